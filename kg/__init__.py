@@ -1,0 +1,1 @@
+"""From files to graph: crystals, readers, grains, sheets, the study folder and Neo4j."""

@@ -1,0 +1,16 @@
+"""The array type and the compiler settings that all numerical code shares."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile once per installation, and release the GIL so that files are read in parallel threads."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

@@ -1,0 +1,27 @@
+"""The errors that a user can act on. The command line prints them without a traceback."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class GrainKGError(Exception):
+    """Something is wrong with the input or the set-up; the message names the cause."""
+
+
+@contextmanager
+def naming(source: Path | str) -> Iterator[None]:
+    """Put the name of the file or sample in front of whatever goes wrong with it."""
+    try:
+        yield
+    except GrainKGError as error:
+        raise type(error)(f"{source}: {error}") from error
+    except OSError as error:
+        raise GrainKGError(f"{source}: {error.strerror or error}") from error
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short if there are many."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,1 @@
+"""From a map of points to a microstructure of grains and boundaries."""

@@ -1,0 +1,38 @@
+"""Every choice that turns a map into a grain graph. It is stored with each sample and each model."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from kg.errors import GrainKGError
+
+_Bins = Annotated[int, Field(ge=1, le=36)]
+
+
+class Checked(BaseModel):
+    """Immutable settings that refuse an unknown name or a bad value with a plain message."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+            raise GrainKGError(f"{'.'.join(map(str, fault['loc']))}: {cause}") from None
+
+
+class Recipe(Checked):
+    threshold_deg: float = Field(10.0, gt=0, le=60, description="Neighbouring points further apart are in two grains")
+    min_points: int = Field(5, ge=1, description="Smaller grains count as unindexed")
+    fill_steps: int = Field(2, ge=0, le=20, description="Gaps up to twice this many points wide are filled")
+    strong_share: float = Field(0.3, gt=0, le=1, description="A boundary is strong from this share of the perimeter")
+    size_class_um: float = Field(3.0, gt=0, description="The width of a size class")
+    size_classes: int = Field(31, ge=1, le=200, description="The last class is open-ended")
+    orientation_classes: tuple[_Bins, _Bins, _Bins] = Field((8, 6, 2), description="Bins of phi1, Phi and phi2")
+
+    @classmethod
+    def raw(cls, threshold_deg: float = 10.0) -> "Recipe":
+        """No filling and no minimum size."""
+        return cls(threshold_deg=threshold_deg, min_points=1, fill_steps=0)

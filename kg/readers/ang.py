@@ -1,0 +1,53 @@
+"""EDAX's .ang, which EMsoft and ASTAR write too: unnamed columns, radians, crystal frame x ∥ a."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from kg.crystal.phase import Phase, stated_phase
+from kg.errors import GrainKGError
+from kg.grains.grid import check_size
+from kg.grains.map import Map
+from kg.readers import edax, text
+
+_KEYWORD = re.compile(r"#\s*(phase|materialname|symmetry|latticeconstants|ncols_odd|nrows)\b:?\s*(.*)", re.IGNORECASE)
+
+
+def read(path: Path, fallback: Phase | None) -> Map:
+    header = text.read_header(path, lambda line, _: bool(re.match(r"[-+]?[.,]?\d\S*[\s,;]+[-+.\d]", line)))
+    if header.width < 8:
+        cause = f"its rows have {header.width} columns, not 8 or more" if header.width else "it has no rows of numbers"
+        raise GrainKGError(f"it is not an .ang map: {cause}")
+    entries = [(match[1].lower(), match[2].strip()) for line in header.lines if (match := _KEYWORD.match(line))]
+    claimed = [text.numbers_in(value)[:1] or [0] for key, value in entries if key in ("ncols_odd", "nrows")]
+    check_size(float(np.prod(claimed)))
+    phases = _phases(entries, fallback)
+    columns = text.read_columns(path, header, list(range(8)))
+    if any("ACOM" in line for line in header.lines[:3]):  # ASTAR gives positions in nm
+        columns[3] /= 1000
+        columns[4] /= 1000
+    return edax.assemble(phases, columns)
+
+
+def _phases(entries: list[tuple[str, str]], fallback: Phase | None) -> dict[int, Phase]:
+    """Blocks may lack their number and the lines between them, so a keyword's return starts a new one."""
+    blocks: list[dict[str, str]] = [{}]
+    for key, value in entries:
+        if key in ("ncols_odd", "nrows") or (key == "phase" and not value.isdecimal()):
+            continue
+        if key in blocks[-1] or (key == "phase" and blocks[-1]):
+            blocks.append({})
+        blocks[-1][key] = value
+    phases = {
+        int(block.get("phase", position)): stated_phase(
+            block.get("materialname", ""),
+            edax.laue_class(block.get("symmetry", "")),
+            tuple(text.numbers_in(block.get("latticeconstants", ""))) or None,
+            fallback,
+        )
+        for position, block in enumerate(blocks, 1)
+    }
+    if len(phases) < len(blocks):
+        raise GrainKGError("two phases in its header have the same number")
+    return phases

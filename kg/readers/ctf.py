@@ -1,0 +1,64 @@
+"""Oxford's Channel text file, which Bruker and MTEX write too: named columns, degrees, crystal frame x ∥ a*."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from kg.crystal.phase import Phase, stated_phase
+from kg.errors import GrainKGError
+from kg.grains.grid import check_size
+from kg.grains.map import Map, map_from_points
+from kg.progress import log
+from kg.readers import oxford, text
+
+_REQUIRED = ["phase", "x", "y", "euler1", "euler2", "euler3"]
+_QUALITY = {"mad": "mad_deg", "bc": "contrast"}
+
+
+def read(path: Path, fallback: Phase | None) -> Map:
+    header = text.read_header(path, lambda _, above: _column_names(above) is not None)
+    names = _column_names(header.lines)
+    if names is None:
+        raise GrainKGError("it is not a Channel text file: no line names the columns Phase, X, Y, Euler1, ...")
+    claimed = _claimed_points(header.lines)
+    check_size(claimed)
+    phases = _phases(header.lines, fallback)
+    if "z" in names and header.width == len(names) - 1:  # some exports name a Z that they never write
+        names.remove("z")
+    if missing := [name for name in _REQUIRED if name not in names]:
+        raise GrainKGError(f"it has no column {missing[0].capitalize()}")
+    wanted = [name for name in (*_REQUIRED, "z", *_QUALITY) if name in names]
+    values = text.read_columns(path, header, [names.index(name) for name in wanted], max(len(names), header.width))
+    columns = dict(zip(wanted, values, strict=True))
+    del values
+
+    euler = np.stack([columns.pop(name) for name in _REQUIRED[3:]], -1)
+    number, euler = oxford.convert(phases, columns.pop("phase"), np.radians(euler, out=euler))
+    quality = {ours: columns[theirs] for theirs, ours in _QUALITY.items() if theirs in columns}
+    ebsd = map_from_points([columns[axis] for axis in "xyz" if axis in columns], phases, number, euler, quality)
+    if ebsd.points < claimed:
+        log.warning("%s: it holds %s of the %s points in its header", path, f"{ebsd.points:,}", f"{claimed:,.0f}")
+    return ebsd
+
+
+def _column_names(lines: list[str]) -> list[str] | None:
+    last = next((line for line in reversed(lines) if line), "")
+    names = re.findall(r"[^\s;,]+", last.lower())
+    return names if "phase" in names and "euler1" in names else None
+
+
+def _claimed_points(lines: list[str]) -> float:
+    cells = [text.numbers_in(line)[:1] for line in lines if re.match(r"[xyz]cells\b", line, re.IGNORECASE)]
+    return float(np.prod([count[0] for count in cells if count])) if cells else 0.0
+
+
+def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
+    start = next((i for i, line in enumerate(lines) if re.match(r"phases\b", line, re.IGNORECASE)), len(lines))
+    phases = {}
+    for number, line in enumerate([line for line in lines[start + 1 :] if line][:-1], 1):
+        fields = line.split("\t") if "\t" in line else re.split(r"\s{2,}", line)
+        lengths, angles, name, code = [*(field.strip(' "') for field in fields), "", "", ""][:4]
+        lattice = tuple(text.numbers_in(f"{lengths} {angles}"))
+        phases[number] = stated_phase(name, oxford.laue_class(code), lattice or None, fallback)
+    return phases or {1: stated_phase("", None, None, fallback)}

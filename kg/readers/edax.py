@@ -1,0 +1,48 @@
+"""What EDAX's formats share."""
+
+import numpy as np
+
+from kg.arrays import Array
+from kg.crystal.phase import Phase
+from kg.crystal.symmetry import LAUE_CLASSES
+from kg.grains.map import UNINDEXED, Map, map_from_points
+
+_CODES = {
+    "1": "-1",
+    "2": "2/m",
+    "20": "2/m",
+    "22": "mmm",
+    "4": "4/m",
+    "42": "4/mmm",
+    "3": "-3",
+    "32": "-3m",
+    "6": "6/m",
+    "62": "6/mmm",
+    "23": "m-3",
+    "43": "m-3m",
+}
+
+
+def laue_class(code: str) -> str | None:
+    code = code.strip().lower()
+    return code if code in LAUE_CLASSES else _CODES.get(code)
+
+
+def assemble(phases: dict[int, Phase], columns: list[Array]) -> Map:
+    """A map from the columns φ1, Φ, φ2, x, y, image quality, confidence index and phase."""
+    x, y, contrast, confidence, number = columns[3:8]
+    euler = np.stack(columns[:3], -1)
+    marked = np.abs(columns[0] - 4 * np.pi) < 1e-3
+    if marked.any():  # in a file that is wrongly in degrees, 12.566 is just an angle
+        marked &= np.abs(columns[1] - 4 * np.pi) < 1e-3
+    blank = (columns[0] == 0) & (columns[1] == 0) & (columns[2] == 0) & (contrast == 0) & (confidence == 0)
+    unindexed = marked | blank | (confidence < 0) | (number < 0)
+    if len(phases) == 1:  # a lone phase is 0 in some files and 1 in others
+        number = np.where(number <= 1, np.float32(next(iter(phases))), number)
+    elif 0 not in phases:
+        if np.any(number == max(phases)) or not np.any(~unindexed & (number == 0)):
+            unindexed |= number == 0
+        else:  # the points count their phases from 0, and the header from 1
+            number = number + 1
+    number = np.where(unindexed, np.float32(UNINDEXED), number)
+    return map_from_points([x, y], phases, number, euler, {"confidence": confidence, "contrast": contrast})

@@ -1,0 +1,197 @@
+"""A folder with a `grains` and a `boundaries` table, in CSV, Excel or Parquet, for one sample or many."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kg.arrays import Array
+from kg.crystal.phase import Phase, phase_named, stated_phase
+from kg.errors import GrainKGError, naming
+from kg.grains.microstructure import EULER, MEASURES
+from kg.grains.table import Columns, GrainTable
+from kg.readers.cells import TEXT_TABLES, WORKBOOKS, read_cells
+from kg.readers.headings import parse_heading
+from kg.readers.numbers import with_decimal_points
+
+_SYNONYMS = {"grain_id": "grain", "id": "grain", "euler1": "phi1", "euler2": "phi", "euler3": "phi2", "file": "sample"}
+_MICROMETRES = {"": 1.0, "um": 1.0, "mm": 1e3, "nm": 1e-3}
+_POWERS = {"x": 1, "y": 1, "z": 1, "length": 1, "diameter": 1, "perimeter": 1, "area": 2, "surface": 2, "volume": 3}
+_NUMERIC = {*_POWERS, "grain", "grain_a", "grain_b", "phi1", "phi", "phi2", "normal_x", "normal_y", "normal_z"}
+
+
+def table_file(folder: Path, stem: str) -> Path | None:
+    found = {path.name.lower(): path for path in folder.iterdir()}
+    return next((found[name] for end in (".parquet", *TEXT_TABLES, *WORKBOOKS) if (name := stem + end) in found), None)
+
+
+@dataclass(frozen=True)
+class SampleRows:
+    """One sample's rows. They are checked only by `table`, so that a bad sample does not stop the others."""
+
+    name: str
+    grains: Columns
+    boundaries: Columns
+    fallback: Phase | None
+
+    def table(self) -> GrainTable:
+        grains, phases = _grains(self.grains, self.fallback)
+        measures = MEASURES[3 if "volume" in self.grains else 2]
+        return GrainTable(grains, _boundaries(self.boundaries, grains["grain"], measures.contact), phases)
+
+
+def read_grain_tables(folder: Path, fallback: Phase | None) -> Iterator[SampleRows]:
+    grains = _read(folder, "grains", ["grain", "phi1", "phi", "phi2"])
+    boundaries = _read(folder, "boundaries", ["grain_a", "grain_b"])
+    with naming(folder):
+        if not len(grains["grain"]):
+            raise GrainKGError("the grain table has no rows")
+        if not {"area", "volume", "diameter"} & set(grains):
+            raise GrainKGError("the grain table needs a column area, volume or diameter")
+        if "phase" not in grains:
+            stated_phase("", None, None, fallback)
+        if "sample" in grains and "sample" not in boundaries and len(set(grains["sample"])) > 1:
+            raise GrainKGError("the grain table has several samples, but the boundary table has no column sample")
+    default = grains["sample"][0] if "sample" in grains else folder.resolve().name
+    pairs = _rows_by_sample(boundaries, default)
+    for key, (name, rows) in _rows_by_sample(grains, default).items():
+        between = pairs[key][1] if key in pairs else np.zeros(0, np.int64)
+        yield SampleRows(name, _take(grains, rows), _take(boundaries, between), fallback)
+
+
+def _take(columns: Columns, rows: Array) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def _rows_by_sample(columns: Columns, default: str) -> dict[str, tuple[str, Array]]:
+    names = pd.Series(columns.get("sample", [default] * len(next(iter(columns.values())))), dtype="str")
+    groups = names.groupby(names.str.casefold(), sort=False).indices
+    return {str(key): (names[int(rows[0])], np.asarray(rows)) for key, rows in groups.items()}
+
+
+def _quantity(heading: str) -> str:
+    quantity = parse_heading(heading.replace("φ", "phi").replace("Φ", "Phi")).quantity
+    return _SYNONYMS.get(quantity, quantity)
+
+
+def _read(folder: Path, stem: str, required: list[str]) -> Columns:
+    """The known columns by their plain names, in µm and degrees."""
+    if (path := table_file(folder, stem)) is None:
+        raise GrainKGError(f"{folder}: it has no {stem} table (.csv, .parquet or .xlsx)")
+    with naming(path):
+        table = _parquet(path) if path.suffix.lower() == ".parquet" else _text_table(path, required[0])
+        columns, units = {}, {}
+        for heading in reversed(table.columns):
+            quantity = _quantity(heading)
+            if quantity in _NUMERIC:
+                units[quantity] = parse_heading(heading).unit
+                columns[quantity] = _numbers(table[heading]) * _scale(quantity, units[quantity])
+            elif quantity in ("sample", "phase"):
+                columns[quantity] = table[heading].astype("str").fillna("").str.strip().to_numpy()
+        if missing := [name for name in required if name not in columns]:
+            raise GrainKGError(f"it has no column {missing[0]}; its columns are {', '.join(table.columns)}")
+        if "sample" in columns and (blank := columns["sample"] == "").any():
+            raise GrainKGError(f"line {table.index[blank][0]} names no sample")
+        if "phi1" in columns and not units["phi1"] and len(table) > 5:
+            largest = np.nanmax([columns["phi1"], columns["phi"], columns["phi2"]])
+            if 0 < largest < 6.2832:
+                raise GrainKGError("its angles look like radians. Head the columns phi1_rad, ... or phi1_deg, ...")
+        return columns
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    try:
+        table = pd.read_parquet(path)
+    except pa.ArrowException as error:
+        raise GrainKGError(f"it cannot be read as Parquet ({error})") from error
+    table = table.reset_index(drop=not any(table.index.names))
+    return table.rename(columns=str).set_axis(pd.RangeIndex(1, len(table) + 1))
+
+
+def _text_table(path: Path, key: str) -> pd.DataFrame:
+    cells = read_cells(path, lambda heading: _quantity(heading) == key)
+    return with_decimal_points(cells, [heading for heading in cells.columns if _quantity(heading) in _NUMERIC])
+
+
+def _numbers(column: pd.Series) -> Array:
+    values = pd.to_numeric(column, errors="coerce")
+    if (bad := values.isna() & column.notna() & column.ne("")).any():
+        raise GrainKGError(f"line {bad.idxmax()}, column {column.name!r}: {column[bad].iloc[0]!r} is not a number")
+    return values.to_numpy(float, na_value=np.nan)
+
+
+def _scale(quantity: str, unit: str) -> float:
+    if quantity not in _POWERS:
+        return 180 / np.pi if unit == "rad" else 1.0
+    if unit.rstrip("23") not in _MICROMETRES:
+        raise GrainKGError(f"the unit of {quantity} is {unit!r}; it must be µm, mm or nm")
+    return _MICROMETRES[unit.rstrip("23")] ** _POWERS[quantity]
+
+
+def _whole(values: Array, name: str) -> Array:
+    if not np.all((np.abs(values) < 2**53) & (values == np.rint(values))):
+        raise GrainKGError(f"the column {name} must hold a whole number in every row")
+    return values.astype(np.int64)
+
+
+def _grains(rows: Columns, fallback: Phase | None) -> tuple[Columns, tuple[Phase, ...]]:
+    numbers, first, uses = np.unique(_whole(rows["grain"], "grain"), return_index=True, return_counts=True)
+    if uses.max() > 1:
+        raise GrainKGError(f"grain {numbers[uses.argmax()]} is listed twice")
+    rows = _take(rows, first)
+    measures = MEASURES[3 if "volume" in rows else 2]
+    size = rows.get("volume", rows.get("area"))
+    if size is None:
+        size = np.pi * rows["diameter"] * np.abs(rows["diameter"]) / 4
+    euler = {ours: rows[theirs] for ours, theirs in zip(EULER, ("phi1", "phi", "phi2"), strict=True)}
+    if (bad := ~(np.isfinite(sum(euler.values()) + size) & (size > 0))).any():
+        raise GrainKGError(f"grain {numbers[bad][0]} lacks an Euler angle or a positive size")
+
+    names, phase = np.unique(rows.get("phase", np.full(len(numbers), "")), return_inverse=True)
+    numbered = [name for name in names if not name or name.replace(".", "").isdecimal()]
+    if len(numbered) > 1:
+        raise GrainKGError("its phases are only numbered. Name them in the column phase, as in Mg or m-3m")
+    named = [stated_phase(name, None, None, fallback) if name in numbered else _phase(name, fallback) for name in names]
+    phases = tuple(dict.fromkeys(named))
+    grains = {"grain": numbers, "phase": np.array([phases.index(own) for own in named])[phase], **euler}
+    grains[measures.size] = size
+    optional = {"x_um": "x", "y_um": "y", "z_um": "z", measures.perimeter: measures.perimeter.split("_")[0]}
+    grains |= {ours: rows[theirs] for ours, theirs in optional.items() if np.isfinite(rows.get(theirs, np.nan)).all()}
+    if np.any(grains.get(measures.perimeter, size) <= 0):
+        raise GrainKGError("a grain's perimeter is not positive")
+    return grains, phases
+
+
+def _phase(name: str, fallback: Phase | None) -> Phase:
+    try:
+        return phase_named(name)
+    except GrainKGError:
+        given = stated_phase(name, None, None, fallback)
+        return Phase(name, given.laue, given.lattice)
+
+
+def _boundaries(rows: Columns, grains: Array, contact_name: str) -> Columns:
+    """Each pair once. Rows in one direction are segments, and add up; the other direction repeats them."""
+    a, b = _whole(rows["grain_a"], "grain_a"), _whole(rows["grain_b"], "grain_b")
+    if len(unknown := np.setdiff1d(np.concatenate([a, b]), grains)):
+        raise GrainKGError(f"a boundary touches grain {unknown[0]}, which is not in the grain table")
+    contact = rows.get(contact_name.split("_")[0], np.full(len(a), np.nan))
+    if (bad := ~((contact > 0) & np.isfinite(contact))).any() and not np.isnan(contact).all():
+        raise GrainKGError(f"the boundary between grains {a[bad][0]} and {b[bad][0]} has no positive size")
+    low, high = np.searchsorted(grains, np.minimum(a, b)), np.searchsorted(grains, np.maximum(a, b))
+    key = low * len(grains) + high
+    kept = (a < b) | ((a > b) & ~np.isin(key, key[a < b]))
+    keys, pair = np.unique(key[kept], return_inverse=True)
+    boundaries = {
+        "grain_a": grains[keys // len(grains)],
+        "grain_b": grains[keys % len(grains)],
+        contact_name: np.bincount(pair, contact[kept], len(keys)).astype(float),
+    }
+    if names := [name for name in ("normal_x", "normal_y", "normal_z") if name in rows]:
+        weight = (np.where(a < b, 1, -1) * np.nan_to_num(contact, nan=1))[kept]
+        normal = np.array([np.bincount(pair, np.nan_to_num(rows[n][kept]) * weight, len(keys)) for n in names], float)
+        boundaries |= dict(zip(names, normal / np.maximum(np.linalg.norm(normal, axis=0), 1e-300), strict=True))
+    return boundaries

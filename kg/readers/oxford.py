@@ -1,0 +1,23 @@
+"""What Oxford Instruments' formats share."""
+
+import numpy as np
+
+from kg.arrays import Array
+from kg.crystal.phase import Phase
+from kg.crystal.symmetry import LAUE_CLASSES
+from kg.grains.map import UNINDEXED
+
+
+def laue_class(code: str) -> str | None:
+    return LAUE_CLASSES[int(code) - 1] if code.strip().isdecimal() and 1 <= int(code) <= 11 else None
+
+
+def convert(phases: dict[int, Phase], number: Array, euler: Array) -> tuple[Array, Array]:
+    """Phase numbers with 0 marked as unindexed, and angles turned from x ∥ a* to x ∥ a."""
+    if len(phases) == 1:
+        euler = next(iter(phases.values())).from_oxford_frame(euler)
+    else:
+        for key, phase in phases.items():
+            own = number == key
+            euler[own] = phase.from_oxford_frame(euler[own])
+    return np.where(number > 0, number, np.float32(UNINDEXED)), euler

@@ -1,0 +1,141 @@
+"""Text maps: a header, then rows of numbers. Parsing is most of a map's cost, so it is compiled."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kg.arrays import Array, compiled
+from kg.errors import GrainKGError
+from kg.grains.grid import check_size
+from kg.progress import log
+
+_HEADER_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 22
+_POWERS_OF_TEN = 10.0 ** np.arange(-400, 309, dtype=float)
+_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_LF, _CR, _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _SEMICOLON, _E, _N = b"\n\r +,-.0;en"
+
+
+class Header(NamedTuple):
+    lines: list[str]
+    first_row: str
+    offset: int  # of the first row, in bytes
+
+    @property
+    def comma_separated(self) -> bool:
+        return "," in self.first_row and (", " in self.first_row or not re.search(r"[\s;]", self.first_row))
+
+    @property
+    def width(self) -> int:
+        return len(re.findall(r"[^\s;,]+" if self.comma_separated else r"[^\s;]+", self.first_row))
+
+
+def read_header(path: Path, is_row: Callable[[str, list[str]], bool]) -> Header:
+    """The lines before the first one of which `is_row(line, lines_so_far)` is true."""
+    with path.open("rb") as file:
+        head = file.read(_HEADER_BYTES)
+    if not head.strip():
+        raise GrainKGError("the file is empty")
+    lines: list[str] = []
+    offset = 0
+    for raw in head.splitlines(keepends=True):
+        line = raw.decode("utf-8-sig", errors="replace").strip()
+        if line and is_row(line, lines):
+            return Header(lines, line, offset)
+        lines.append(line)
+        offset += len(raw)
+    return Header(lines, "", offset)
+
+
+def numbers_in(text: str) -> list[float]:
+    return [float(number.replace(",", ".")) for number in re.findall(_NUMBER, text)]
+
+
+def read_columns(path: Path, header: Header, wanted: list[int], width: int | None = None) -> list[Array]:
+    """The columns at these positions, in single precision. Rows must be `width` wide, or as wide as the first."""
+    width = width or header.width
+    slot = np.full(width, -1)
+    slot[wanted] = np.arange(len(wanted))
+    blocks: list[Array] = []
+    line, rows, rest = len(header.lines) + 1, 0, b""
+    with path.open("rb") as file:
+        file.seek(header.offset)
+        while True:
+            fresh = file.read(_CHUNK_BYTES)
+            chunk = rest + fresh
+            # Whole lines only, and never half of a CR LF.
+            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1 if fresh else len(chunk)
+            chunk, rest = chunk[:end] + b"\n" * (not fresh), chunk[end:]
+            if len(rest) > _CHUNK_BYTES:
+                raise GrainKGError(f"line {line} does not end: the file is damaged or is not text")
+            block = np.empty((len(wanted), len(chunk) // (2 * width) + 1), np.float32)
+            text = np.frombuffer(chunk, np.uint8)
+            parsed, lines, stop = _parse(text, slot, header.comma_separated, _POWERS_OF_TEN, block)
+            blocks.append(block[:, :parsed].copy())
+            line, rows = line + lines, rows + parsed
+            check_size(rows)
+            if stop < len(chunk):
+                faulty, *following = chunk[stop:].splitlines()
+                if (
+                    any(more.strip(b" \t\r\n\0\x1a") for more in (*following, rest, file.read(_CHUNK_BYTES)))
+                    or not rows
+                ):
+                    shown = faulty[:80].decode("utf-8", errors="replace").expandtabs(2)
+                    raise GrainKGError(f"line {line} should be {width} numbers, but reads {shown!r}")
+                log.warning("%s: the last line is cut short, and was left out", path)
+                break
+            if not fresh:
+                break
+    return [np.concatenate([block[column] for block in blocks]) for column in range(len(wanted))]
+
+
+@compiled
+def _parse(text: Array, slot: Array, comma_separated: bool, powers: Array, out: Array) -> tuple[int, int, int]:
+    """Parse lines into the columns of `out`. Returns rows, lines, and where the first bad line starts, or the end."""
+    i = row = lines = column = line_start = 0
+    separator = _COMMA if comma_separated else _SEMICOLON
+    while i < len(text):
+        c = text[i]
+        if c == _LF or c == _CR:  # noqa: SIM109 (a tuple test is slow when compiled)
+            if 0 < column < len(slot) or column > len(slot):
+                return row, lines, line_start
+            row += column > 0
+            i += 2 if c == _CR and i + 1 < len(text) and text[i + 1] == _LF else 1
+            lines, column, line_start = lines + 1, 0, i
+            continue
+        if c <= _SPACE or c == separator:
+            i += 1
+            continue
+        negative = c == _MINUS
+        if negative or c == _PLUS:
+            i += 1
+        digits, exponent, start = 0.0, 0, i
+        while _ZERO <= text[i] <= _ZERO + 9:
+            digits = digits * 10 + (text[i] - _ZERO)
+            i += 1
+        if text[i] == _POINT or (text[i] == _COMMA and not comma_separated):
+            i, start = i + 1, start + 1
+            while _ZERO <= text[i] <= _ZERO + 9:
+                digits, exponent = digits * 10 + (text[i] - _ZERO), exponent - 1
+                i += 1
+        if i == start:
+            if not (i + 3 < len(text) and text[i] | 32 == _N and text[i + 2] | 32 == _N):
+                return row, lines, line_start
+            digits, i = np.nan, i + 3
+        elif text[i] | 32 == _E:
+            sign, power = -1 if text[i + 1] == _MINUS else 1, 0
+            i += 2 if sign < 0 or text[i + 1] == _PLUS else 1
+            while _ZERO <= text[i] <= _ZERO + 9:
+                power = min(power * 10 + (text[i] - _ZERO), 999)
+                i += 1
+            exponent += sign * power
+        if text[i] > _SPACE and text[i] != separator:
+            return row, lines, line_start
+        if column < len(slot) and slot[column] >= 0:
+            value = digits * powers[min(max(exponent, -400), 308) + 400]
+            out[slot[column], row] = -value if negative else value
+        column += 1
+    return row, lines, i
