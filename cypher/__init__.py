@@ -1,0 +1,35 @@
+"""Every Cypher statement of grainkg, as files."""
+
+import json
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+
+class NamedQuery(NamedTuple):
+    description: str
+    defaults: dict[str, Any]
+    text: str
+
+
+@cache
+def statement(name: str) -> str:
+    """The text of a file, such as `load/sample`."""
+    return files(__name__).joinpath(f"{name}.cypher").read_text(encoding="utf-8")
+
+
+def statements(name: str) -> list[str]:
+    """The statements of a file that has several."""
+    return [part for part in statement(name).split(";\n") if part.strip()]
+
+
+def named_queries() -> dict[str, NamedQuery]:
+    """The library. A query starts with a comment that describes it, then `// :param name => default` lines."""
+    names = sorted(file.name.removesuffix(".cypher") for file in files(__name__).joinpath("queries").iterdir())
+    library = {}
+    for name in names:
+        text = statement(f"queries/{name}")
+        defaults = {key: json.loads(value) for key, value in re.findall(r"^// :param (\w+) => (.*)$", text, re.M)}
+        library[name] = NamedQuery(text.splitlines()[0].removeprefix("// "), defaults, text)
+    return library

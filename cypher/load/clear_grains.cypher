@@ -1,0 +1,2 @@
+MATCH (:Sample {grainkg_id: $id})-[:HAS_GRAIN]->(g:Grain {study: $study})
+DETACH DELETE g

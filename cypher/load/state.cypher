@@ -1,0 +1,4 @@
+// What the graph holds of this study, by content hash.
+RETURN
+  COLLECT { MATCH (n:Study {grainkg_id: $study}) RETURN properties(n) } AS study,
+  COLLECT { MATCH (s:Sample) WHERE s.grainkg_id STARTS WITH $study + '/' RETURN [s.name, s.fingerprint] } AS samples

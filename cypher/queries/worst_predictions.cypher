@@ -1,0 +1,6 @@
+// Where the current model is most wrong, on samples that were held out from the network that predicted them.
+// :param limit => 10
+MATCH (:Model {study: $study, current: true})-[p:PREDICTED]->(s:Sample)
+RETURN s.name AS sample, p.target AS target, p.measured AS measured, p.value AS predicted
+ORDER BY abs(p.value - p.measured) / abs(p.measured) DESC, sample
+LIMIT $limit

@@ -1,0 +1,89 @@
+"""Reading microstructures back from the graph."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from neo4j.graph import Node, Path, Relationship
+
+from kg.errors import GrainKGError, listed
+from kg.grains.microstructure import Microstructure
+from kg.graph.connection import Graph
+from kg.graph.query import guarded
+
+Selection = dict[str, set[int] | None]  # each sample's chosen grains, or None for all of them
+
+SELECTION_ROWS = 5_000_000
+SELECTION_SECONDS = 300
+_SAMPLES_AT_ONCE = 16
+
+
+def export(graph: Graph, names: Sequence[str]) -> Iterator[tuple[str, Microstructure]]:
+    """The samples in order, a few to a request."""
+    for start in range(0, len(names), _SAMPLES_AT_ONCE):
+        ids = [graph.key(name) for name in names[start : start + _SAMPLES_AT_ONCE]]
+        for sample, grains, boundaries in graph.read("export/samples", ids=ids):
+            types = sample["column_types"]
+            header = {part: json.loads(sample[part]) for part in ("phases", "frame", "recipe", "scan")}
+            tables = (
+                _table(sample["grain_columns"], types[: len(grains)], grains, keys=1),
+                _table(sample["boundary_columns"], types[len(grains) :], boundaries or [], keys=2),
+            )
+            yield sample["name"], Microstructure.from_header(header, *tables)
+
+
+def _table(names: list[str], types: list[str], columns: list[list[Any]], keys: int) -> pd.DataFrame:
+    """Sorted by its first `keys` columns, since the graph keeps no order."""
+    columns = columns or [[] for _ in names]
+    arrays = [np.array(values, object if kind == "str" else kind) for values, kind in zip(columns, types, strict=True)]
+    order = np.lexsort(arrays[:keys][::-1])
+    return pd.DataFrame(
+        {
+            name: pd.array(values[order], "str") if kind == "str" else values[order]
+            for name, kind, values in zip(names, types, arrays, strict=True)
+        }
+    )
+
+
+def select(graph: Graph, text: str, parameters: Mapping[str, Any], known: Sequence[str]) -> Selection:
+    """What a query returns: Sample or Grain nodes, or names in a column `sample` and numbers in a column `grain`."""
+    columns, records, capped = guarded(graph, text, parameters, SELECTION_SECONDS, SELECTION_ROWS)
+    if capped:
+        raise GrainKGError(f"the selection has more than {SELECTION_ROWS:,} rows. Return collect(g.grain) AS grain")
+    whole: set[str] = set()
+    parts: dict[str, set[int]] = {}
+    for record in records:
+        row = dict(record.items())
+        nodes = list(_nodes(list(row.values())))
+        if any(node.get("study") != graph.study for node in nodes if node.labels & {"Sample", "Grain"}):
+            continue
+        whole.update(node["name"] for node in nodes if "Sample" in node.labels)
+        for node in (node for node in nodes if "Grain" in node.labels):
+            parts.setdefault(node["sample"], set()).add(node["grain"])
+        name = row.get("sample", next(iter(row.values())) if len(row) == 1 else None)
+        name = name.get("name") if isinstance(name, Node) else name
+        if isinstance(name, str):
+            whole.add(name)
+            numbers = row["grain"] if isinstance(row.get("grain"), list) else [row.get("grain")]
+            for number in (number for number in numbers if isinstance(number, int)):
+                parts.setdefault(name, set()).add(number)
+    chosen: Selection = {name: parts.get(name) for name in known if name in whole or name in parts}
+    if not chosen:
+        returned = f"it returns {listed(columns)}" if records else "it returns no rows"
+        raise GrainKGError(
+            f"the query selects no sample of this study: {returned}. "
+            "Return Sample or Grain nodes, or sample names AS sample"
+        )
+    return chosen
+
+
+def _nodes(value: object) -> Iterator[Node]:
+    if isinstance(value, Node):
+        yield value
+    elif isinstance(value, Path | Relationship):
+        yield from (node for node in value.nodes if node is not None and node.labels)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _nodes(item)

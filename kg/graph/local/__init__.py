@@ -1,0 +1,1 @@
+"""The private Neo4j server of a study whose graph is `local`."""

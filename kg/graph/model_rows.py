@@ -1,0 +1,25 @@
+"""A study's models as the parameters of `load/models`."""
+
+from typing import Any
+
+import pandas as pd
+
+from kg.graph.connection import Graph
+from kg.study.folder import StudyFolder
+from kg.study.models import HELD_OUT, model_folders, read_card
+from kg.study.records import read_table
+
+
+def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
+    versions = model_folders(folder)
+    models = []
+    for version, path in versions.items():
+        card = read_card(path)
+        properties = {"version": version, "current": version == max(versions)}
+        properties |= {key: card[key] for key in ("name", "targets", "trained_at", "simulated")}
+        predictions = [
+            {"sample": graph.key(row.pop("sample")), "properties": {k: v for k, v in row.items() if not pd.isna(v)}}
+            for row in read_table(path / HELD_OUT)[0].to_pylist()
+        ]
+        models.append({"properties": graph.node(f"model/{version}", properties), "predictions": predictions})
+    return models

@@ -1,0 +1,68 @@
+"""A sheet as the parameters of `load/sheet`: alloys, conditions and measurements."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import pandas as pd
+
+from kg.files import digest
+from kg.graph.connection import Graph
+from kg.readers.headings import parse_heading
+from kg.sheet.sheet import Sheet
+
+Row = dict[Any, Any]
+
+
+def sheet_rows(graph: Graph, sheet: Sheet) -> dict[str, Any]:
+    headings = {name: parse_heading(name) for name in sheet.roles}
+    tests = {name: headings[name].key for name in sheet.columns("test")}
+    direction = next((name for name in tests if re.search("direction|angle|axis", tests[name])), None)
+    alloys: dict[str, Row] = {}
+    members: dict[str, list[tuple[Row, str, str | None]]] = defaultdict(list)
+    amounts = sheet.composition.to_dict("index")
+    for number, row in enumerate(sheet.values.to_dict("records")):
+        alloy = _alloy(graph, sheet.alloy[number], amounts.get(number, {}), sheet.composition_unit)
+        key = alloy["properties"]["grainkg_id"] if sheet.alloy[number] else None
+        alloys |= {key: alloy} if key else {}
+        given = {name: value for name, value in row.items() if not pd.isna(value)}
+        members[sheet.condition[number]].append((given, sheet.sample[number], key))
+
+    conditions = []
+    for name, rows in members.items():
+        properties = {
+            headings[column].key: values.pop()
+            for column in sheet.columns("label", "processing")
+            if len(values := {row[column] for row, _, _ in rows if column in row}) == 1
+        }
+        measurements = [
+            {key: row[test] for test, key in tests.items() if test in row}
+            | {"property": column, "value": row[column], "unit": headings[column].unit or None}
+            | {"direction": row.get(direction), "study": graph.study}
+            for row, _, _ in rows
+            for column in sheet.columns("measured")
+            if column in row
+        ]
+        conditions.append(
+            {
+                "properties": graph.node(f"condition/{name}", properties | {"name": name}),
+                "alloys": sorted({key for _, _, key in rows if key}),
+                "samples": sorted({graph.key(sample) for _, sample, _ in rows if sample}),
+                # The maps of one condition repeat its test result, which is still one measurement.
+                "measurements": list({repr(measurement): measurement for measurement in measurements}.values()),
+            }
+        )
+    kept = [node["properties"]["grainkg_id"] for node in (*alloys.values(), *conditions)]  # type: ignore[index]
+    kept += sorted({part["element"]["grainkg_id"] for alloy in alloys.values() for part in alloy["contains"]})
+    return {"alloys": list(alloys.values()), "conditions": conditions, "kept": kept}
+
+
+def _alloy(graph: Graph, name: str, amounts: Row, unit: str) -> Row:
+    present = {symbol: amount for symbol, amount in amounts.items() if amount > 0}
+    return {
+        "properties": graph.node(f"alloy/{digest(name, present)}", {"name": name}),
+        "contains": [
+            {"element": graph.node(f"element/{symbol}", {"symbol": symbol}), "amount": {unit: amount}}
+            for symbol, amount in present.items()
+        ],
+    }

@@ -1,0 +1,1 @@
+"""The study folder: settings, a record for each sample, and the sheets."""

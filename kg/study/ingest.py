@@ -1,0 +1,161 @@
+"""Adding maps, grain tables and sheets to a study."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from kg.crystal.phase import Phase
+from kg.errors import GrainKGError, listed, naming
+from kg.files import digest, file_digest
+from kg.grains.microstructure import Microstructure
+from kg.grains.reconstruct import reconstruct
+from kg.grains.summary import summarise
+from kg.progress import progress
+from kg.readers.sources import Source, find_sources, sample_key
+from kg.sheet.merge import merge_sheets
+from kg.sheet.sheet import read_sheet
+from kg.study.folder import StudyFolder
+from kg.study.records import Record, fingerprint
+from kg.study.settings import Settings
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@dataclass
+class IngestReport:
+    """Sample names by what became of them, and a message for each file that could not be used."""
+
+    added: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    redone: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    rows_without_sample: list[str] = field(default_factory=list)
+    samples_without_row: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+def ingest(
+    folder: StudyFolder, paths: Sequence[Path], sheet: Path | None, phase: Phase | None, replace: bool
+) -> IngestReport:
+    """Each sample is stored whole or not at all. Samples made with other settings than today's are redone."""
+    report, settings = IngestReport(), folder.settings
+    sources, report.failed = find_sources(paths, phase)
+    with folder.locked():
+        stored = {sample_key(name): record for name, record in folder.records().items()}
+
+        def add(source: Source) -> tuple[str, str]:
+            return _add(folder, settings, source, stored.get(sample_key(source.name)), phase, replace)
+
+        for outcome, name in in_parallel(f"Reading {len(sources):,} samples", add, sources, report.failed):
+            getattr(report, outcome).append(name)
+        records = folder.records()
+        if sheet:
+            try:
+                _add_sheet(folder, sheet, list(records))
+            except GrainKGError as error:
+                report.failed.append(str(error))
+        stale = outdated(records, settings)
+        report.redone += in_parallel(
+            f"Redoing {len(stale):,} samples", lambda name: _redo(folder, settings, records[name]), stale, report.failed
+        )
+        folder.tidy()
+        joined = folder.sheet(list(records))
+    report.columns = dict(joined.roles)
+    report.rows_without_sample, report.samples_without_row = joined.unmatched(records)
+    return report
+
+
+def remove(folder: StudyFolder, names: Sequence[str]) -> None:
+    """Take out samples, or sheets by their file name or path. An unknown name removes nothing."""
+    with folder.locked():
+        samples = {sample_key(name): name for name in folder.records()}
+        sheets = {key: source for source in folder.sheets() for key in (source, sample_key(Path(source).name))}
+        if unknown := [n for n in names if sample_key(n) not in samples | sheets and n not in sheets]:
+            raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
+        for name in {name if name in sheets else sample_key(name) for name in names}:
+            if name in samples:
+                folder.remove(samples[name])
+            else:
+                folder.remove_sheet(sheets[name])
+        folder.tidy()
+
+
+def outdated(records: dict[str, Record], settings: Settings) -> list[str]:
+    """The samples that were made with another recipe or frame than the settings give."""
+    wanted = settings.model_dump(mode="json", include={"recipe", "frame"})
+    return [name for name, record in records.items() if any(record.header[key] != wanted[key] for key in wanted)]
+
+
+def in_parallel(
+    description: str, work: Callable[[_Item], _Result], items: Sequence[_Item], faults: list[str]
+) -> Iterator[_Result]:
+    """The results in order. An item that fails leaves its message in `faults`, and the others go on."""
+    if not items:
+        return
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    try:
+        with progress(description, len(items)) as advance:
+            for future in [pool.submit(work, item) for item in items]:
+                try:
+                    yield future.result()
+                except GrainKGError as error:
+                    faults.append(str(error))
+                advance()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _add(
+    folder: StudyFolder, settings: Settings, source: Source, old: Record | None, phase: Phase | None, replace: bool
+) -> tuple[str, str]:
+    path = source.path.resolve()
+    with naming(source.path):
+        source_digest = None if path.is_dir() else digest(file_digest(path), phase and phase.name)
+    if old and source_digest and old.source_digest == source_digest:
+        return "unchanged", old.name
+    measured = source.read()
+    with naming(source.path):
+        microstructure = reconstruct(measured, settings.recipe, settings.frame)
+        record = _record(old.name if old else source.name, str(path), source_digest, microstructure)
+        if old and old.fingerprint == record.fingerprint:
+            return "unchanged", old.name
+        if old and not replace and Path(old.source).exists() and not path.samefile(old.source):
+            raise GrainKGError(
+                f"the study's sample {old.name!r} is another file, {old.source}. "
+                "Rename this one to keep both, or give --replace"
+            )
+        folder.save(record, microstructure)
+    return "replaced" if old else "added", record.name
+
+
+def _redo(folder: StudyFolder, settings: Settings, old: Record) -> str:
+    with naming(old.name):
+        microstructure = folder.load_as(old.name, settings.recipe, settings.frame)
+        folder.save(_record(old.name, old.source, old.source_digest, microstructure), microstructure)
+    return old.name
+
+
+def _record(name: str, source: str, source_digest: str | None, made: Microstructure) -> Record:
+    return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made))
+
+
+def _add_sheet(folder: StudyFolder, path: Path, samples: list[str]) -> None:
+    cells, sheets = read_sheet(path).reset_index(drop=True), folder.sheets()
+    # A sheet of this name that is no longer where it was has moved here.
+    source = next(
+        (old for old in sheets if sample_key(old) == sample_key(str(path.resolve()))),
+        next((old for old in sheets if Path(old).name == path.name and not Path(old).exists()), str(path.resolve())),
+    )
+    if sheets and cells.equals(sheets.get(source)) and source == list(sheets)[-1]:
+        return
+    sheets.pop(source, None)
+    with naming(path):
+        if samples and not merge_sheets([cells], samples, folder.settings.columns).columns("sample"):
+            raise GrainKGError("it has no column `sample` or `file` to join its rows to the maps")
+        merge_sheets([*sheets.values(), cells], samples, folder.settings.columns)  # refuse it before it is stored
+        folder.save_sheet(source, cells)

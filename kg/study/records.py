@@ -1,0 +1,111 @@
+"""The Parquet files of a sample: one for its two tables, and one for its map."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kg.errors import GrainKGError
+from kg.files import digest, replacing
+from kg.grains.grid import Grid
+from kg.grains.map import Map
+from kg.grains.microstructure import GrainMap, Microstructure
+
+_NOTES = b"grainkg"
+_ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a sample's file says of itself, without its tables being read."""
+
+    name: str
+    source: str  # the path that it was read from
+    source_digest: str | None  # of that file and the phase given with it; None for a grain table
+    fingerprint: str  # of its content
+    header: dict[str, Any]
+    summary: dict[str, Any]
+
+    @property
+    def has_map(self) -> bool:
+        return bool(self.header["scan"])
+
+
+def fingerprint(microstructure: Microstructure) -> str:
+    content = hashlib.sha256()
+    for table in (microstructure.grains, microstructure.boundaries):
+        for name, column in table.items():
+            values = column.to_numpy()
+            content.update(str(name).encode())
+            content.update(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
+    if microstructure.grain_map:
+        ebsd = microstructure.grain_map.map
+        for values in (ebsd.phase, ebsd.euler, *ebsd.quality.values()):
+            content.update(values.data)
+    return digest(microstructure.header(), content.hexdigest())
+
+
+def write_sample(path: Path, record: Record, microstructure: Microstructure) -> None:
+    """One row, whose two cells are the tables, so that one rename replaces both."""
+
+    def cell(table: pd.DataFrame) -> Any:
+        rows = pa.StructArray.from_arrays([pa.array(table[name]) for name in table.columns], list(table.columns))
+        return pa.ListArray.from_arrays([0, len(table)], rows)
+
+    cells = {"grains": cell(microstructure.grains), "boundaries": cell(microstructure.boundaries)}
+    write_table(path, pa.table(cells), asdict(record))
+
+
+def read_record(path: Path) -> Record:
+    with _reading(path):
+        return Record(**json.loads(pq.read_metadata(path).metadata[_NOTES]))
+
+
+def read_sample(path: Path) -> tuple[Record, Microstructure]:
+    table, notes = read_table(path)
+    grains, boundaries = (
+        pa.Table.from_struct_array(table[name].combine_chunks().values).to_pandas() for name in ("grains", "boundaries")
+    )
+    return Record(**notes), Microstructure.from_header(notes["header"], grains, boundaries)
+
+
+def write_grain_map(path: Path, grain_map: GrainMap) -> None:
+    ebsd = grain_map.map
+    assert ebsd.grid
+    columns = {"grain": grain_map.grain, "phase": ebsd.phase, **dict(zip(_ANGLES, ebsd.euler.T, strict=True))}
+    write_table(path, pa.table(columns | ebsd.quality), asdict(ebsd.grid))
+
+
+def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
+    table, notes = read_table(path)
+    grid = Grid(tuple(notes["shape"]), tuple(notes["step_um"]), tuple(notes["origin_um"]), notes["shifted_rows"])
+    columns = {name: np.array(table[name]) for name in table.column_names}
+    grain, phase, euler = columns.pop("grain"), columns.pop("phase"), np.stack([columns.pop(a) for a in _ANGLES], -1)
+    return GrainMap(Map(grid, microstructure.phases, phase, euler, columns), grain)
+
+
+def write_table(path: Path, table: Any, notes: dict[str, Any]) -> None:
+    with replacing(path) as scratch:
+        noted = table.replace_schema_metadata({_NOTES: json.dumps(notes)})
+        pq.write_table(noted, scratch, compression="zstd", use_dictionary=False, write_page_checksum=True)
+
+
+def read_table(path: Path) -> tuple[Any, dict[str, Any]]:
+    with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read(use_threads=False), json.loads(file.metadata.metadata[_NOTES])
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, KeyError, TypeError) as error:
+        raise GrainKGError(f"{path} is damaged ({error}). Delete it, and ingest its source again") from error

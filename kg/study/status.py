@@ -1,0 +1,32 @@
+"""What a study holds, and what about it needs attention."""
+
+from typing import Any
+
+from kg.errors import listed
+from kg.study.folder import StudyFolder
+from kg.study.ingest import outdated
+from kg.study.models import model_folders
+
+
+def status(folder: StudyFolder) -> dict[str, Any]:
+    settings, records = folder.settings, folder.records()
+    sheet = folder.sheet(list(records))
+    warnings = []
+    if stale := outdated(records, settings):
+        warnings.append(f"Made with other settings than grainkg.toml now has: {listed(stale)}. Run `grainkg ingest`.")
+    rows_without_sample, samples_without_row = sheet.unmatched(records)
+    return {
+        "study": str(folder.path),
+        "simulated": settings.simulated,
+        "graph": settings.graph,
+        "samples": len(records),
+        "grains": sum(record.summary["grains"] for record in records.values()),
+        "pairs": sum(record.summary["pairs"] for record in records.values()),
+        "conditions": sheet.condition.nunique(),
+        "models": len(model_folders(folder)),
+        "sheets": list(folder.sheets()),
+        "columns": sheet.roles,
+        "rows_without_sample": rows_without_sample,
+        "samples_without_row": samples_without_row,
+        "warnings": warnings,
+    }
