@@ -1,0 +1,64 @@
+"""From EBSD maps to a knowledge graph of grains, and to property predictions.
+
+study = grainkg.Study.create("az31")
+study.ingest("maps", sheet="tests.xlsx")
+model = study.train("yield_MPa")
+model.predict("new_map.ctf")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grainkg.model import Model
+    from grainkg.study import Study
+    from kg.errors import GrainKGError
+    from kg.grains.frame import Frame
+    from kg.grains.map import Map
+    from kg.grains.microstructure import Microstructure
+    from kg.grains.recipe import Recipe
+    from kg.grains.reconstruct import reconstruct
+    from kg.grains.summary import summarise
+    from kg.readers.maps import read_map
+    from learning.hetero import to_hetero
+
+# Imported on first use, so that `grainkg --help` answers at once.
+_HOMES = {
+    "Frame": "kg.grains.frame",
+    "GrainKGError": "kg.errors",
+    "Map": "kg.grains.map",
+    "Microstructure": "kg.grains.microstructure",
+    "Model": "grainkg.model",
+    "Recipe": "kg.grains.recipe",
+    "Study": "grainkg.study",
+    "read_map": "kg.readers.maps",
+    "reconstruct": "kg.grains.reconstruct",
+    "summarise": "kg.grains.summary",
+    "to_hetero": "learning.hetero",
+}
+
+__all__ = [
+    "Frame",
+    "GrainKGError",
+    "Map",
+    "Microstructure",
+    "Model",
+    "Recipe",
+    "Study",
+    "read_map",
+    "reconstruct",
+    "summarise",
+    "to_hetero",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("grainkg")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'grainkg' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from grainkg.cli import main
+
+main()

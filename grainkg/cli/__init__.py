@@ -1,0 +1,59 @@
+"""The command line: a thin file for each command, which imports what it needs only when it runs."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+import grainkg
+from grainkg.cli import demo, grains, graph, ingest, init, predict, query, remove, status, train
+from grainkg.cli.output import Notes
+from kg.errors import GrainKGError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _command in (
+    demo.demo,
+    grains.grains,
+    init.init,
+    ingest.ingest,
+    remove.remove,
+    status.status,
+    query.query,
+    train.train,
+    predict.predict,
+):
+    app.command()(_command)
+app.add_typer(graph.app, name="graph")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(grainkg.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _grainkg(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """From EBSD maps to a knowledge graph of grains, and to property predictions.
+
+    New here? Try `grainkg demo demo-study`.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log, notes = logging.getLogger("grainkg"), Notes()
+    log.addHandler(notes)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="grainkg")
+    except GrainKGError as error:
+        log.error("%s", error)
+        sys.exit(1)
+    except OSError as error:
+        log.error("%s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
+        sys.exit(1)
+    finally:
+        log.removeHandler(notes)

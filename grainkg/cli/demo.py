@@ -1,0 +1,74 @@
+import logging
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from grainkg.cli.options import AsJson
+from grainkg.cli.output import print_json, print_table, say
+from grainkg.cli.predict import print_predictions
+from grainkg.cli.train import print_training, training_report
+
+TARGETS = ("yield_MPa", "stress_at_2pct_MPa")
+QUESTION = """\
+MATCH (c:Condition {study: $study})<-[:TAKEN_FROM]-(s:Sample)-[:HAS_GRAIN]->(g:Grain)
+WITH c, count(g) AS grains, sum(g.diameter_um * g.area_um2) / sum(g.area_um2) AS diameter
+MATCH (c)-[:MEASURED]->(m:Measurement {property: 'yield_MPa'})
+RETURN c.texture AS texture, count(c) AS sheets, sum(grains) AS grains,
+       avg(diameter) AS diameter_um, avg(m.value) AS yield_MPa
+ORDER BY yield_MPa DESC"""
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    graph: Annotated[str, typer.Option(metavar="local|off|URI", help="Where its Neo4j runs.")] = "local",
+    as_json: AsJson = False,
+) -> None:
+    """Build a study from simulated magnesium sheet, then query, train and predict."""
+    from grainkg.demo import open_demo_study, write_demo_files
+    from kg.graph.local.server import GraphUnavailable
+
+    log = logging.getLogger("grainkg")
+    heading = log.info if as_json else lambda text: say(f"\n{text}")
+    study = open_demo_study(folder, graph)
+    study.graph.launch()
+    heading("1. Writing simulated magnesium sheet as .ctf and .ang maps, with a sheet of simulated tensile tests")
+    files = write_demo_files(study.path / "inputs")
+    try:
+        if not study.graph.off:
+            study.graph.sync()
+    except GraphUnavailable as error:
+        log.warning("%s. The demo carries on with the graph off.", error)
+        study.graph.use("off")
+
+    heading("2. Reconstructing the grains" + ("" if study.graph.off else ", and loading them into Neo4j"))
+    if study.ingest(files.maps, sheet=files.sheet).failed:
+        raise typer.Exit(1)
+    status = study.status()
+    heading(f"{status['samples']} samples, {status['grains']:,} grains, {status['pairs']:,} boundaries (simulated)")
+
+    answer: list[dict[Any, Any]] = []
+    if study.graph.off:
+        heading("3. No Cypher query: the graph is off")
+    else:
+        heading(f"3. Asking the graph which texture is strongest (simulated)\n\n{QUESTION}\n")
+        answer = study.query(QUESTION).to_dict("records")
+        if not as_json:
+            print_table(answer)
+
+    heading("4. Training HGGAT")
+    model = study.train(*TARGETS)
+    if not as_json:
+        print_training(model)
+
+    heading("5. Predicting for simulated maps that were kept out of the study")
+    predictions = model.predict(files.new_maps).merge(files.truth, on=["sample", "target"]).to_dict("records")
+    if as_json:
+        print_json({**training_report(model), "status": study.status(), "query": answer, "predictions": predictions})
+        return
+    print_predictions(predictions)
+    heading("Try next:")
+    cypher = [] if study.graph.off else ["query", "query worst_predictions"]
+    for command in ("status", *cypher, "predict YOUR_MAP.ctf", "train --target r_value"):
+        say(f"  grainkg {command} --study {shlex.quote(str(folder))}")

@@ -1,0 +1,41 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grainkg
+from grainkg.cli.options import AsJson, Paths, PhaseName, StudyPath
+from grainkg.cli.output import print_join, print_json, say
+from kg.errors import listed
+
+
+def ingest(
+    paths: Paths = None,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV or Excel sheet of alloys and tests.")
+    ] = None,
+    phase: PhaseName = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let a file replace a sample that came from another file.")
+    ] = False,
+    study: StudyPath = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Add maps, grain tables and a sheet to the study.
+
+    Samples made with other settings than grainkg.toml now has are redone.
+    """
+    report = grainkg.Study(study).ingest(*paths or [], sheet=sheet, phase=phase, replace=replace)
+    if as_json:
+        print_json(asdict(report))
+    else:
+        outcomes = {outcome: getattr(report, outcome) for outcome in ("added", "replaced", "redone", "unchanged")}
+        for outcome, names in outcomes.items():
+            if names:
+                say(f"{outcome.capitalize()} ({len(names)}): {listed(names, 8)}")
+        if not (any(outcomes.values()) or sheet or report.failed):
+            say("Nothing to do. Name maps or folders, or give a --sheet.")
+        print_join(report.columns if sheet else {}, report.rows_without_sample, report.samples_without_row)
+    if report.failed:
+        raise typer.Exit(1)

@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import cypher
+from kg.errors import GrainKGError
+
+StudyPath = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Paths = Annotated[
+    list[Path] | None, typer.Argument(metavar="[PATH]...", help="Maps, grain tables, or folders that hold them.")
+]
+PhaseName = Annotated[
+    str | None,
+    typer.Option("--phase", metavar="NAME", help="A material (Mg) or Laue class (m-3m), for files that state none."),
+]
+Parameters = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="K=V", help="A value for $K in the Cypher: JSON if it reads as such, else text."),
+]
+
+
+def parse_parameters(pairs: list[str] | None, query: str | None) -> dict[str, Any]:
+    """A named query knows which of its parameters are text, so that a sample called 1.10 keeps its name."""
+    named = cypher.named_queries().get(query or "")
+    parameters: dict[str, Any] = {}
+    for pair in pairs or []:
+        key, equals, text = pair.partition("=")
+        if not (equals and (key := key.strip().removeprefix("$"))):
+            raise GrainKGError(f"--param takes NAME=VALUE, not {pair!r}")
+        parameters[key] = text
+        if not (named and isinstance(named.defaults.get(key), str)):
+            with suppress(ValueError):
+                parameters[key] = json.loads(text)
+    return parameters

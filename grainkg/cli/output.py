@@ -1,0 +1,79 @@
+"""Printing. Users' text is never read as markup or as terminal codes."""
+
+import json
+import logging
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from kg.errors import listed
+
+SIMULATED = "These results come from simulated data."
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
+        print(_CONTROL.sub("?", prefix + record.getMessage()), file=sys.stderr)
+
+
+def say(text: str = "") -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(_CONTROL.sub("?", text).encode(encoding, "replace").decode(encoding), flush=True)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(_without_nan(document), indent=2))
+
+
+def print_table(rows: Sequence[Mapping[Any, Any]], headings: Mapping[str, str] | None = None) -> None:
+    """Aligned columns that are never cut or wrapped. `headings` chooses and renames them."""
+    headings = headings or {key: key for key in rows[0]}
+    columns = []
+    for key, heading in headings.items():
+        values = [row[key] for row in rows]
+        cells = [heading, *map(_cell, values)]
+        width = max(map(len, cells))
+        numeric = all(isinstance(value, int | float | None) for value in values)
+        cells.insert(1, "-" * width)
+        columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
+    for line in zip(*columns, strict=True):
+        say("  ".join(line).rstrip())
+
+
+def print_fields(fields: Mapping[str, Any]) -> None:
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        say(f"{name:<{width}}  {_cell(value)}")
+
+
+def print_join(columns: Mapping[str, str], rows: Iterable[str], samples: Iterable[str]) -> None:
+    """How the sheet was understood, and what in it or among the maps found no partner."""
+    if columns:
+        say("Columns of the sheet (correct a role under [columns] in grainkg.toml):")
+        roles = dict.fromkeys(columns.values())
+        print_fields({f"  {role}": listed((name for name in columns if columns[name] == role), 40) for role in roles})
+    for words, names in (("Rows with no map", list(rows)), ("Maps with no row", list(samples))):
+        if names:
+            say(f"{words} ({len(names)}): {listed(names, 40)}")
+
+
+def _cell(value: Any) -> str:
+    value = _without_nan(value)
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    return "-" if value is None else " ".join(str(value).split())
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import grainkg
+from grainkg.cli.options import AsJson, Paths, PhaseName, StudyPath
+from grainkg.cli.output import print_json, print_table, say
+
+
+def predict(
+    paths: Paths = None,
+    sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="The model's inputs for these samples.")] = None,
+    phase: PhaseName = None,
+    version: Annotated[int | None, typer.Option(metavar="N", help="An earlier model.")] = None,
+    study: StudyPath = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Predict with the current model.
+
+    With no PATH, it predicts for the study's own samples.
+    """
+    table = grainkg.Study(study).model(version).predict(*paths or [], sheet=sheet, phase=phase)
+    (print_json if as_json else print_predictions)(table.to_dict("records"))
+    if table.attrs["failed"]:
+        raise typer.Exit(1)
+
+
+def print_predictions(rows: list[dict[Any, Any]]) -> None:
+    names = {"low": "90% low", "high": "90% high"}
+    print_table(rows, {key: names.get(key, key) for key in rows[0] if key not in ("outside", "simulated")})
+    for sample, reasons in dict.fromkeys((row["sample"], row["outside"]) for row in rows):
+        if isinstance(reasons, str):
+            say(f"{sample} lies outside the training data, so do not trust its value or interval: {reasons}.")
+    if rows[0]["simulated"]:
+        say("The model was trained on simulated data.")

@@ -1,0 +1,37 @@
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import cypher
+import grainkg
+from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_parameters
+from grainkg.cli.output import SIMULATED, print_json, print_table, say
+
+
+def query(
+    text: Annotated[str | None, typer.Argument(metavar="[CYPHER|NAME]", help="With none, lists the names.")] = None,
+    parameters: Parameters = None,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Stop the query after this long.")] = 30,
+    max_rows: Annotated[int, typer.Option(metavar="N", help="Cut the result here, and say so.")] = 10_000,
+    study: StudyPath = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Run a read-only Cypher query, or one of the library by name."""
+    rows: list[dict[Any, Any]]
+    if text is None:
+        library = cypher.named_queries().items()
+        rows = [{"name": name, "parameters": own.defaults, "description": own.description} for name, own in library]
+    else:
+        opened = grainkg.Study(study)
+        table = opened.query(text, parse_parameters(parameters, text), timeout=timeout, max_rows=max_rows)
+        rows = table.to_dict("records")
+        if opened.simulated:
+            logging.getLogger("grainkg").info(SIMULATED)
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(rows)
+    else:
+        say("No rows.")

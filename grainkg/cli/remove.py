@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grainkg
+from grainkg.cli.options import AsJson, StudyPath
+from grainkg.cli.output import print_json, say
+from kg.errors import listed
+
+
+def remove(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Samples, or the file names of sheets.")],
+    study: StudyPath = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Take samples or sheets out of the study and its graph."""
+    grainkg.Study(study).remove(*names)
+    if as_json:
+        print_json({"removed": names})
+    else:
+        say(f"Removed {listed(names)}.")

@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grainkg
+from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_parameters
+from grainkg.cli.output import SIMULATED, print_json, print_table, say
+
+_SCORES = {
+    "target": "target",
+    "split": "held out",
+    "model": "model",
+    "r2": "R²",
+    "explained_variance": "explained variance",
+    "mae": "MAE",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "mape_pct": "MAPE %",
+}
+
+
+def train(
+    target: Annotated[list[str], typer.Option(metavar="COL", help="A column to predict. May be repeated.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="hggat or ggat.")] = "hggat",
+    inputs: Annotated[str | None, typer.Option(metavar="COL,...", help="Columns to use beside the graph.")] = None,
+    select: Annotated[str | None, typer.Option(metavar="CYPHER", help="The samples or grains to train on.")] = None,
+    parameters: Parameters = None,
+    group: Annotated[str | None, typer.Option(metavar="COL", help="What stays together. Default: condition.")] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="COL", help="Rows marked `train` train; each other value is a test set.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the folds and the weights.")] = 0,
+    epochs: Annotated[int, typer.Option(metavar="N", help="Stop here at the latest.")] = 300,
+    device: Annotated[str | None, typer.Option(metavar="cpu|cuda", help="Default: cuda if there is one.")] = None,
+    study: StudyPath = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Validate, fit and save a model."""
+    trained = grainkg.Study(study).train(
+        *target,
+        model=model,
+        inputs=[name.strip() for name in inputs.split(",") if name.strip()] if inputs else None,
+        select=select,
+        parameters=parse_parameters(parameters, select),
+        group=group,
+        split=split,
+        device=device,
+        seed=seed,
+        epochs=epochs,
+    )
+    if as_json:
+        print_json(training_report(trained))
+    else:
+        print_training(trained)
+
+
+def training_report(model: "grainkg.Model") -> dict[str, object]:
+    card = model.card
+    about = {key: card[key] for key in ("conditions", "simulated", "scores", "notes")}
+    return {"model": card["name"], "version": model.version, "samples": len(card["samples"]), **about}
+
+
+def print_training(model: "grainkg.Model") -> None:
+    card = model.card
+    inputs = f", with the inputs {', '.join(own['name'] for own in card['inputs'])}" if card["inputs"] else ""
+    say(f"{card['name']} on {len(card['samples'])} samples of {card['conditions']} independent conditions{inputs}.")
+    print_table(card["scores"], _SCORES)
+    for note in card["notes"] + [SIMULATED] * card["simulated"]:
+        say(note)
+    say(f"Saved as model {model.version}, in {model.path}.")

@@ -1,0 +1,217 @@
+"""The study, as users see it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from grainkg.graph import StudyGraph
+from grainkg.model import Model
+from kg.crystal.phase import phase_named
+from kg.errors import GrainKGError, listed
+from kg.grains.frame import Frame
+from kg.grains.microstructure import Microstructure
+from kg.grains.recipe import Recipe
+from kg.graph import export, query
+from kg.graph.connection import Graph, connect
+from kg.graph.local.server import GraphUnavailable
+from kg.graph.sync import sync
+from kg.progress import log
+from kg.study import ingest
+from kg.study.folder import StudyFolder
+from kg.study.models import model_folders, new_model_folder
+from kg.study.status import status
+
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
+
+AnyPath = str | PathLike[str]
+
+
+class Study:
+    """A folder of samples, sheets and models, and its graph."""
+
+    def __init__(self, path: AnyPath = ".") -> None:
+        self._folder = StudyFolder(Path(path))
+        self.graph = StudyGraph(self._folder)
+
+    @classmethod
+    def create(
+        cls,
+        path: AnyPath,
+        graph: str = "local",
+        *,
+        recipe: Recipe | None = None,
+        frame: Frame | None = None,
+        simulated: bool = False,
+    ) -> "Study":
+        """Make a study. `graph` is "local", "off" or the address of a Neo4j server."""
+        settings = {"recipe": recipe or Recipe(), "frame": frame or Frame()}
+        return cls(StudyFolder.create(Path(path), graph=graph, simulated=simulated, **settings).path)
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def simulated(self) -> bool:
+        return self._folder.settings.simulated
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.path)!r})"
+
+    def ingest(
+        self, *paths: AnyPath, sheet: AnyPath | None = None, phase: str | None = None, replace: bool = False
+    ) -> ingest.IngestReport:
+        """Add maps, grain tables, folders of either, and a sheet; then bring the graph up to date.
+
+        What cannot be used is named in the report's `failed`, and does not stop the rest. `replace` lets a file take
+        the place of a sample that came from another file of the same name.
+        """
+        fallback = phase_named(phase) if phase else None
+        self.graph.launch()  # it starts while the maps are read
+        report = ingest.ingest(self._folder, list(map(Path, paths)), Path(sheet) if sheet else None, fallback, replace)
+        if not self.graph.off:
+            try:
+                self.graph.sync()
+            except GraphUnavailable as error:
+                report.failed.append(f"The study's folder is up to date, but its graph is not. {error}")
+        for fault in report.failed:
+            log.error("%s", fault)
+        return report
+
+    def remove(self, *names: str) -> None:
+        """Take samples or sheets out of the study and its graph. The files that they came from stay."""
+        ingest.remove(self._folder, names)
+        if not self.graph.off:
+            self.graph.sync()
+
+    def status(self) -> dict[str, Any]:
+        """What the study holds. It does not start Neo4j."""
+        return status(self._folder)
+
+    def samples(self) -> pd.DataFrame:
+        """A row of descriptors for each sample."""
+        summaries = {name: record.summary for name, record in self._folder.records().items()}
+        return pd.DataFrame.from_dict(summaries, orient="index").rename_axis("sample")
+
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        timeout: float = query.TIMEOUT_SECONDS,
+        max_rows: int = query.MAX_ROWS,
+    ) -> pd.DataFrame:
+        """Run read-only Cypher, or a query of the library by its name. `attrs["capped"]` says if rows were cut."""
+        text, values = query.resolve(cypher, parameters or {})
+        with self._synced() as graph:
+            result = query.guarded(graph, text, values, timeout, max_rows)
+        if result.capped:
+            log.warning("The result was cut at the cap of %s rows (--max-rows).", f"{max_rows:,}")
+        table = pd.DataFrame([query.plain(list(record)) for record in result.records], None, result.columns, object)
+        for name in table.columns:
+            # Whole numbers beside nulls would turn into floats.
+            if not (table[name].isna().any() and table[name].map(type).isin([int, bool]).any()):
+                table[name] = table[name].infer_objects()
+        table.attrs["capped"] = result.capped
+        return table
+
+    def microstructures(
+        self, select: str | None = None, parameters: Mapping[str, Any] | None = None
+    ) -> dict[str, Microstructure]:
+        """Every sample, or the samples or grains that the Cypher `select` returns. From Neo4j, unless it is off."""
+        if self.graph.off and not select:
+            with self._folder.locked():
+                return {name: self._folder.load(name) for name in self._folder.records()}
+        with self._synced() as graph, self._folder.locked():
+            names = list(self._folder.records())
+            chosen = (
+                export.select(graph, *query.resolve(select, parameters or {}), names)
+                if select
+                else dict.fromkeys(names)
+            )
+            return {
+                name: whole if (grains := chosen[name]) is None else whole.subset(sorted(grains))
+                for name, whole in export.export(graph, list(chosen))
+            }
+
+    def graphs(self, select: str | None = None, parameters: Mapping[str, Any] | None = None) -> dict[str, "HeteroData"]:
+        """The same as `microstructures`, for PyG."""
+        from learning.hetero import to_hetero
+
+        return {name: to_hetero(own) for name, own in self.microstructures(select, parameters).items()}
+
+    def train(
+        self,
+        *targets: str,
+        model: str = "hggat",
+        inputs: Sequence[str] | None = None,
+        select: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        group: str | None = None,
+        split: str | None = None,
+        device: str | None = None,
+        **network: float,
+    ) -> Model:
+        """Validate a model with each condition's maps kept together, and save it as the study's current one.
+
+        `network` may set `seed`, `epochs`, `patience`, `hidden`, `layers` and `learning_rate`.
+        """
+        from learning.examples import examples_from
+
+        settings, records = self._folder.settings, self._folder.records()
+        if stale := ingest.outdated(records, settings):
+            raise GrainKGError(
+                f"the settings have changed since these were read: {listed(stale)}. Run `grainkg ingest`"
+            )
+        sheet = self._folder.sheet(list(records))
+        job = {"inputs": [inputs] if isinstance(inputs, str) else inputs, "group": group, "split": split}
+        examples = examples_from(sheet, records, targets, **job)  # type: ignore[arg-type]
+
+        from learning import training
+        from learning.networks.regressor import NetworkSettings
+
+        name, network_settings = training.model_named(model), NetworkSettings(**network)
+        microstructures = self.microstructures(select, parameters)
+        if not (chosen := pd.Series(examples.sample).isin(microstructures).to_numpy()).any():
+            raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
+        fitted, held_out = training.train(
+            name,
+            examples.take(chosen),
+            microstructures,
+            sheet.columns("test"),
+            network_settings,
+            device,
+            recipe=settings.recipe,
+            frame=settings.frame,
+            simulated=settings.simulated,
+            job=job | {"select": select, "parameters": parameters},
+            fingerprints={name: record.fingerprint for name, record in records.items()},
+        )
+        with self._folder.locked("models"):
+            with new_model_folder(self._folder) as path:
+                fitted.save(path, held_out)
+            saved = self.model()
+        if not self.graph.off:
+            with suppress(GraphUnavailable):  # the model is safe, and the next sync will add it
+                self.graph.sync()
+        return saved
+
+    def model(self, version: int | None = None) -> Model:
+        """The current model, or an earlier version."""
+        versions = model_folders(self._folder)
+        if not versions:
+            raise GrainKGError("the study has no model yet. Train one with `grainkg train --target COLUMN`")
+        if version is not None and version not in versions:
+            raise GrainKGError(f"the study has no model {version}. It has: {listed(versions)}")
+        return Model(versions[version or max(versions)], self._folder)
+
+    @contextmanager
+    def _synced(self) -> Iterator[Graph]:
+        with connect(self._folder) as graph:
+            sync(graph, self._folder)
+            yield graph

@@ -1,0 +1,1 @@
+"""Graph networks. Each holds a whole ensemble: weights and features have the member on their first axis."""

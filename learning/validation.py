@@ -1,0 +1,69 @@
+"""Folds that keep conditions together, scores, and intervals."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kg.arrays import Array
+from kg.errors import GrainKGError
+
+FOLDS = 5
+LEAVE_ONE_OUT_UP_TO = 10
+COVERAGE = 0.9
+_STOPPING_SHARE = 0.15
+
+
+def assign_folds(group: Array, targets: pd.DataFrame, seed: int) -> Array:
+    """Each row's fold. With up to ten groups, each is a fold of its own."""
+    codes, names = pd.factorize(group, sort=True)
+    present = targets.notna().groupby(codes).any()
+    for target, count in present.sum().items():
+        if count < 3:
+            raise GrainKGError(
+                f"{target} has values for {count} independent group{'s' * (count != 1)}, and validation needs at "
+                "least 3. Maps of one condition count once"
+            )
+    shuffled = np.random.default_rng(seed).permutation(len(names))
+    # Dealt out by which targets they have, so that every fold gets its share of a scarce one.
+    scarce_last = present.to_numpy()[:, np.argsort(-present.sum().to_numpy())]
+    place = np.argsort(np.lexsort((shuffled, *scarce_last.T)))
+    return np.asarray((place if len(names) <= LEAVE_ONE_OUT_UP_TO else place % FOLDS)[codes])
+
+
+def stopping_rows(group: Array, available: Array, seed: int) -> Array:
+    """A mask of whole groups among `available`, set aside to tell when to stop training."""
+    names = np.unique(group[available])
+    chosen = np.random.default_rng(seed).choice(names, max(1, round(_STOPPING_SHARE * len(names))), replace=False)
+    return np.asarray(available & np.isin(group, chosen))
+
+
+def shared_conditions(condition: Array, side: Array) -> int:
+    """How many conditions have rows on more than one side."""
+    return int((pd.Series(side).groupby(condition).nunique() > 1).sum())
+
+
+def score(measured: Array, predicted: Array) -> dict[str, Any]:
+    """Over the rows that have a measurement. None where a score is undefined."""
+    known = ~np.isnan(measured)
+    truth, error = measured[known], (predicted - measured)[known]
+    varies, mse = np.ptp(truth) > 0, float(np.mean(error**2))
+    return {
+        "n": len(truth),
+        "r2": float(1 - mse / truth.var()) if varies else None,
+        "explained_variance": float(1 - error.var() / truth.var()) if varies else None,
+        "mse": mse,
+        "rmse": math.sqrt(mse),
+        "mae": float(np.abs(error).mean()),
+        "mape_pct": float(100 * np.abs(error / truth).mean()) if truth.all() else None,
+    }
+
+
+def half_width(error: Array, condition: Array) -> float | None:
+    """The conformal quantile of held-out errors, with each condition counting once. It takes nine conditions."""
+    known = ~np.isnan(error)
+    size, (_, own, rows) = np.abs(error[known]), np.unique(condition[known], return_inverse=True, return_counts=True)
+    order = np.argsort(size)
+    reached = np.cumsum(1 / rows[own][order]) >= COVERAGE * (len(rows) + 1) - 1e-9
+    return float(size[order][reached.argmax()]) if reached.any() else None
