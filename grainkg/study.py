@@ -155,7 +155,7 @@ class Study:
         group: str | None = None,
         split: str | None = None,
         device: str | None = None,
-        **network: float,
+        **network: Any,
     ) -> Model:
         """Validate a model with each condition's maps kept together, and save it as the study's current one.
 

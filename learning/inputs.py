@@ -52,7 +52,7 @@ def encode(inputs: Sequence[Input], table: pd.DataFrame) -> Array:
 
 def rows_to_predict(inputs: Sequence[Input], samples: Sequence[str], sheet: Sheet | None) -> pd.DataFrame:
     """A row for each sample and set of input values, indexed by sample."""
-    rows = pd.DataFrame(index=pd.Index(samples, dtype="str"))
+    rows = pd.DataFrame(index=pd.Index(list(samples), dtype="str"))
     if sheet is not None and inputs:
         given = pd.DataFrame({own.name: _column(sheet, own) for own in inputs}).set_axis(pd.Index(sheet.sample))
         rows = rows.join(given[~given.assign(**{" sample": given.index}).duplicated().to_numpy()])
@@ -63,7 +63,8 @@ def rows_to_predict(inputs: Sequence[Input], samples: Sequence[str], sheet: Shee
                 f"the model needs {own.name!r} for {listed(rows.index[blank].unique())}. Give it in a --sheet"
             )
         choices = [own.levels if missing else [value] for value, missing in zip(values, blank, strict=True)]
-        rows = rows.assign(**{own.name: choices}).explode(own.name)
+        rows[own.name] = pd.Series(choices, rows.index)
+        rows = rows.explode(own.name)
     return rows
 
 

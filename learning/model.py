@@ -85,10 +85,11 @@ class FittedModel:
         data = fitting.GraphRows(graphs, pd.Index(names).get_indexer(rows.index), encode(card.inputs, rows))
         predicted = fitting.predict(self.network, data, fitting.choose_device()).mean(axis=0)
         results = []
-        for (name, row), values in zip(rows.iterrows(), predicted, strict=True):
-            outside = "; ".join(departures[str(name)] + input_departures(card.inputs, row.to_dict()))
+        for name, row, values in zip(rows.index, rows.to_numpy(object), predicted, strict=True):
+            given = dict(zip(rows.columns, row, strict=True))
+            outside = "; ".join(departures[name] + input_departures(card.inputs, given))
             for target, value in zip(card.targets, values, strict=True):
                 reach = np.nan if card.half_widths[target] is None else card.half_widths[target]
                 result = {"target": target, "value": value, "low": value - reach, "high": value + reach}
-                results.append({"sample": name, **row.to_dict(), **result, "outside": outside or None})
+                results.append({"sample": name, **given, **result, "outside": outside or None})
         return pd.DataFrame(results).assign(simulated=card.simulated)

@@ -65,8 +65,7 @@ def reduced_euler_deg(orientation: Array, group: Array) -> Array:
 def reduced_extent_deg(group: Array) -> Array:
     """The upper limits of the angles that `reduced_euler_deg` returns."""
     z_axis = rotations.to_matrix(group)[:, 2, 2]
-    if np.any(np.abs(z_axis) < 0.5):
+    tilt = 90.0 if np.any(z_axis < 0) else 180.0
+    if np.any(np.abs(z_axis) < 0.5):  # cubic: some cube axis is always this near to any direction
         tilt = np.degrees(np.arccos(3**-0.5))
-    else:
-        tilt = 90.0 if np.any(z_axis < 0) else 180.0
     return np.array([360.0, tilt, 360.0 / np.sum(z_axis > 0.5)])

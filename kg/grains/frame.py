@@ -19,8 +19,8 @@ class Frame(Checked):
     stay in the map's axes.
     """
 
-    euler_axes: str = Field("RD TD", description="Where the x and y of the Euler angles point")
-    map_axes: str = Field("RD TD", description="Where the map's x (right) and y (down) point")
+    euler_axes: str = Field(default="RD TD", description="Where the x and y of the Euler angles point")
+    map_axes: str = Field(default="RD TD", description="Where the map's x (right) and y (down) point")
 
     @field_validator("euler_axes", "map_axes")
     @classmethod

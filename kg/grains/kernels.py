@@ -17,7 +17,7 @@ def _neighbour(shape: Shape, stencil: Array, z: int, y: int, x: int, k: int) -> 
     """The index of the point's kth neighbour, or -1 outside the map."""
     x, y, z = x + stencil[y & 1, k, 0], y + stencil[y & 1, k, 1], z + stencil[y & 1, k, 2]
     if 0 <= x < shape[2] and 0 <= y < shape[1] and 0 <= z < shape[0]:
-        return (z * shape[1] + y) * shape[2] + x
+        return int((z * shape[1] + y) * shape[2] + x)
     return -1
 
 

@@ -24,13 +24,17 @@ class Checked(BaseModel):
 
 
 class Recipe(Checked):
-    threshold_deg: float = Field(10.0, gt=0, le=60, description="Neighbouring points further apart are in two grains")
-    min_points: int = Field(5, ge=1, description="Smaller grains count as unindexed")
-    fill_steps: int = Field(2, ge=0, le=20, description="Gaps up to twice this many points wide are filled")
-    strong_share: float = Field(0.3, gt=0, le=1, description="A boundary is strong from this share of the perimeter")
-    size_class_um: float = Field(3.0, gt=0, description="The width of a size class")
-    size_classes: int = Field(31, ge=1, le=200, description="The last class is open-ended")
-    orientation_classes: tuple[_Bins, _Bins, _Bins] = Field((8, 6, 2), description="Bins of phi1, Phi and phi2")
+    threshold_deg: float = Field(
+        default=10.0, gt=0, le=60, description="Neighbouring points further apart are in two grains"
+    )
+    min_points: int = Field(default=5, ge=1, description="Smaller grains count as unindexed")
+    fill_steps: int = Field(default=2, ge=0, le=20, description="Gaps up to twice this many points wide are filled")
+    strong_share: float = Field(
+        default=0.3, gt=0, le=1, description="A boundary is strong from this share of the perimeter"
+    )
+    size_class_um: float = Field(default=3.0, gt=0, description="The width of a size class")
+    size_classes: int = Field(default=31, ge=1, le=200, description="The last class is open-ended")
+    orientation_classes: tuple[_Bins, _Bins, _Bins] = Field(default=(8, 6, 2), description="Bins of phi1, Phi and phi2")
 
     @classmethod
     def raw(cls, threshold_deg: float = 10.0) -> "Recipe":

@@ -1,4 +1,4 @@
-"""A microstructure as the parameters of `load/sample`."""
+"""A microstructure as the `$rows` of `load/sample`."""
 
 import json
 from typing import Any

@@ -52,7 +52,7 @@ def sheet_rows(graph: Graph, sheet: Sheet) -> dict[str, Any]:
                 "measurements": list({repr(measurement): measurement for measurement in measurements}.values()),
             }
         )
-    kept = [node["properties"]["grainkg_id"] for node in (*alloys.values(), *conditions)]  # type: ignore[index]
+    kept = [node["properties"]["grainkg_id"] for node in (*alloys.values(), *conditions)]
     kept += sorted({part["element"]["grainkg_id"] for alloy in alloys.values() for part in alloy["contains"]})
     return {"alloys": list(alloys.values()), "conditions": conditions, "kept": kept}
 

@@ -28,7 +28,8 @@ class SyncReport:
 def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
     with folder.locked():
         state = graph.read("load/state")[0]
-        study, held = next(iter(state["study"]), {}), dict(state["samples"])
+        study: dict[str, Any] = next(iter(state["study"]), {})
+        held = dict(state["samples"])
         check_format("graph", study.get("format", GRAPH_FORMAT), GRAPH_FORMAT)
         records, settings = folder.records(), folder.settings
         stale = [record for name, record in records.items() if held.get(name) != record.fingerprint]
@@ -80,5 +81,5 @@ def _load(graph: Graph, folder: StudyFolder, records: list[Record], held: set[st
             if number < len(records):
                 coming = pool.submit(rows, records[number])
             clear = ["load/clear_grains"] if record.name in held else []
-            graph.write(*clear, "load/sample", id=graph.key(record.name), **ready)
+            graph.write(*clear, "load/sample", id=graph.key(record.name), rows=ready)
             advance()

@@ -83,7 +83,8 @@ def _read(folder: Path, stem: str, required: list[str]) -> Columns:
         raise GrainKGError(f"{folder}: it has no {stem} table (.csv, .parquet or .xlsx)")
     with naming(path):
         table = _parquet(path) if path.suffix.lower() == ".parquet" else _text_table(path, required[0])
-        columns, units = {}, {}
+        columns: Columns = {}
+        units = {}
         for heading in reversed(table.columns):
             quantity = _quantity(heading)
             if quantity in _NUMERIC:

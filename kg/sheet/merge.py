@@ -25,7 +25,7 @@ def merge_sheets(sheets: Sequence[pd.DataFrame], samples: list[str], overrides: 
 
 def _overlay(older: Sheet, newer: Sheet) -> pd.DataFrame:
     roles = older.roles | newer.roles
-    old, new = (sheet.cells.reindex(columns=list(roles)).fillna("").astype("str") for sheet in (older, newer))
+    old, new = (sheet.cells.reindex(columns=list(roles), fill_value="").astype("str") for sheet in (older, newer))
     old_key, new_key = (sheet.sample.mask(sheet.sample == "", row_keys(sheet.named)) for sheet in (older, newer))
     superseded = old_key.isin(new_key[new_key != ""])
 

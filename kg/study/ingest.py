@@ -151,7 +151,7 @@ def _add_sheet(folder: StudyFolder, path: Path, samples: list[str]) -> None:
         (old for old in sheets if sample_key(old) == sample_key(str(path.resolve()))),
         next((old for old in sheets if Path(old).name == path.name and not Path(old).exists()), str(path.resolve())),
     )
-    if sheets and cells.equals(sheets.get(source)) and source == list(sheets)[-1]:
+    if [source] == list(sheets)[-1:] and cells.equals(sheets[source]):
         return
     sheets.pop(source, None)
     with naming(path):

@@ -26,12 +26,14 @@ def check_format(what: str, found: object, known: int) -> None:
 class Settings(Checked):
     format: int = STUDY_FORMAT
     id: str = Field(pattern=r"^[\w-]+$", description="Marks this study's nodes in a shared database")
-    graph: str = Field("local", description="local, off, or an address such as bolt://localhost:7687")
-    idle_minutes: float = Field(15, gt=0, description="A local Neo4j stops after this long unused")
-    simulated: bool = Field(False, description="If true, every result says that its data are simulated")
-    recipe: Recipe = Field(Recipe(), description="After a change here, `grainkg ingest` redoes every sample")
-    frame: Frame = Field(Frame(), description="Specimen axes: RD (or ED), TD and ND, with - for the opposite way")
-    columns: dict[str, Role] = Field({}, description='Corrects the role of a column, as in "Ag" = "measured"')
+    graph: str = Field(default="local", description="local, off, or an address such as bolt://localhost:7687")
+    idle_minutes: float = Field(default=15, gt=0, description="A local Neo4j stops after this long unused")
+    simulated: bool = Field(default=False, description="If true, every result says that its data are simulated")
+    recipe: Recipe = Field(default=Recipe(), description="After a change here, `grainkg ingest` redoes every sample")
+    frame: Frame = Field(
+        default=Frame(), description="Specimen axes: RD (or ED), TD and ND, with - for the opposite way"
+    )
+    columns: dict[str, Role] = Field(default={}, description='Corrects the role of a column, as in "Ag" = "measured"')
 
     @field_validator("graph")
     @classmethod

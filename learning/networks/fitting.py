@@ -71,7 +71,7 @@ def fit(
 ) -> Regressor:
     """Train a member for each row of the masks `training` and `stopping`. `build` makes a network of n members.
 
-    A GPU trains all members at once on every graph. A CPU has no time to spare, so each core trains one on its own rows.
+    A GPU trains all members at once on every graph. On a CPU, each core trains one member on its own rows.
     """
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)

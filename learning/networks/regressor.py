@@ -14,12 +14,12 @@ ENCODERS = {"hggat": HGGAT, "ggat": GGAT}
 
 
 class NetworkSettings(Checked):
-    hidden: int = Field(64, ge=1, le=1024)
-    layers: int = Field(2, ge=1, le=8)
-    learning_rate: float = Field(5e-3, gt=0)
-    epochs: int = Field(300, ge=1)
-    patience: int = Field(15, ge=1)
-    seed: int = Field(0, ge=0, lt=2**32)
+    hidden: int = Field(default=64, ge=1, le=1024)
+    layers: int = Field(default=2, ge=1, le=8)
+    learning_rate: float = Field(default=5e-3, gt=0)
+    epochs: int = Field(default=300, ge=1)
+    patience: int = Field(default=15, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 class Regressor(nn.Module):

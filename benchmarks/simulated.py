@@ -1,0 +1,43 @@
+"""Simulated magnesium maps of any size."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+HEADER = """\
+Channel Text File
+Prj\tSimulated magnesium
+Author\t
+JobMode\tGrid
+XCells\t{side}
+YCells\t{side}
+XStep\t{step}
+YStep\t{step}
+AcqE1\t0
+AcqE2\t0
+AcqE3\t0
+Euler angles refer to Sample Coordinate system (CS0)!\tMag\t400\tCoverage\t100\tDevice\t0\tKV\t20\tTiltAngle\t70\tTiltAxis\t0
+Phases\t1
+3.2094;3.2094;5.2108\t90;90;120\tMagnesium\t9\t194
+Phase\tX\tY\tBands\tError\tEuler1\tEuler2\tEuler3\tMAD\tBC\tBS
+"""  # noqa: E501
+
+
+def write_map(path: Path, side: int, grains: int, seed: int = 0, step: float = 0.5) -> None:
+    """Voronoi grains of random orientation, with 0.3° of noise at each point."""
+    random = np.random.default_rng(seed)
+    y, x = np.indices((side, side)).reshape(2, -1)
+    _, grain = KDTree(random.random((grains, 2)) * side).query(np.stack([x, y], 1), workers=-1)
+    euler = Rotation.random(grains, random).as_euler("ZXZ", degrees=True)[grain]
+    euler = ((euler + random.normal(0, 0.3, euler.shape)) % 360).round(3)
+    ones = np.ones(len(x), int)
+    quality = [random.uniform(0.2, 0.9, len(x)).round(4), *random.integers(100, 250, (2, len(x)))]
+    columns = [ones, (x * step).round(4), (y * step).round(4), 8 * ones, 0 * ones, *euler.T, *quality]
+    with path.open("wb") as file:
+        file.write(HEADER.format(side=side, step=step).encode())
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
+        pyarrow.csv.write_csv(pa.table(columns, names=[str(i) for i in range(len(columns))]), file, options)

@@ -1,0 +1,55 @@
+"""Simulated maps and sheets whose truth is known."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+import grainkg
+from grainkg.demo.writers import write_ang, write_ctf
+from kg.crystal.phase import phase_named
+from kg.grains.grid import Grid
+from kg.grains.map import map_on_grid
+
+MG = phase_named("Mg")
+
+
+def voronoi(seed, grains=12, side=32):
+    """The grain at each point, and each grain's Bunge angles in degrees."""
+    random = np.random.default_rng(seed)
+    _, grain = KDTree(random.random((grains, 2)) * side).query(np.indices((side, side)).reshape(2, -1).T)
+    return grain.reshape(side, side), Rotation.random(grains, random).as_euler("ZXZ", degrees=True) % 360
+
+
+def map_file(path, seed=0, step=1.0, **sizes):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (write_ang if path.suffix.lower() == ".ang" else write_ctf)(path, *voronoi(seed, **sizes), step)
+    return path
+
+
+def ebsd(grain, euler_deg, step=1.0, phase=MG, **grid):
+    """A map in memory. Negative `grain` is unindexed."""
+    grain = np.asarray(grain)
+    shape = (1,) * (3 - grain.ndim) + grain.shape
+    steps = step if isinstance(step, tuple) else (step,) * 3
+    euler = np.radians(np.asarray(euler_deg, float))[grain.ravel()]
+    return map_on_grid(Grid(shape, steps, **grid), {1: phase}, np.where(grain.ravel() < 0, -1, 1), euler, {})
+
+
+def microstructure(seed=0, step=1.0, recipe=None, **sizes):
+    return grainkg.reconstruct(ebsd(*voronoi(seed, **sizes), step), recipe).without_map()
+
+
+def lab(folder, conditions=3, maps=2):
+    """Yield follows Hall-Petch in the step size, which sets the grain size."""
+    rows = ["sample,condition,alloy,Mg (wt%),Zn (wt%),anneal temperature (°C),yield_MPa,elongation_pct"]
+    for c in range(conditions):
+        step = round(0.6 + 3.0 * c / (conditions - 1), 2)
+        for m in range(maps):
+            map_file(folder / "maps" / f"c{c}_{m}.{'ang' if m % 2 else 'ctf'}", 10 * c + m, step)
+            rows.append(
+                f"c{c}_{m},C{c},Z{1 + c % 2},Bal.,{1 + c % 2},{250 + 50 * c},{60 + 100 / step**0.5:.1f},{10 + c}"
+            )
+    (folder / "tests.csv").write_text("\n".join(rows) + "\n", encoding="utf-8")
+    return SimpleNamespace(maps=folder / "maps", sheet=folder / "tests.csv")

@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import pytest
+
+import grainkg
+from tests import made
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, grainkg.cli; print({'torch', 'pandas', 'numpy', 'neo4j'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_only_learning_imports_torch(lab, tmp_path):
+    ingest = "grainkg.Study.create(sys.argv[1], 'off').ingest(sys.argv[2])"
+    script = f"import sys, grainkg; {ingest}; print('torch' in sys.modules)"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, tmp_path / "s", lab.maps], text=True).strip() == "False"
+    )
+
+
+def test_the_journey_in_json(cli, lab, tmp_path, monkeypatch):
+    keys = {"points", "indexed", "grains", "pairs", "diameter_area_weighted_um", "twin_boundary_share"}
+    assert keys <= set(cli("grains", lab.maps / "c0_0.ctf", "--raw", "--json").json)
+    assert cli("init", tmp_path / "s", "--graph", "off").code == 0
+    monkeypatch.chdir(tmp_path / "s")
+    assert len(cli("ingest", lab.maps, "--sheet", lab.sheet, "--json").json["added"]) == 6
+    trained = cli("train", "--target", "yield_MPa", "--target", "elongation_pct", "--epochs", 2, "--json").json
+    assert [(row["model"], row["target"]) for row in trained["scores"]] == [
+        (model, target) for target in ("yield_MPa", "elongation_pct") for model in (trained["model"], "mean")
+    ]
+    assert {"split", "r2", "mae", "rmse", "mape_pct"} <= set(trained["scores"][0])
+    first, _ = cli("predict", lab.maps / "c0_1.ang", "--json").json
+    assert (first["sample"], first["target"], first["low"], first["high"]) == ("c0_1", "yield_MPa", None, None)
+    status = cli("status", "--json").json
+    assert (status["samples"], status["models"]) == (6, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["status", "--study", "nowhere"], "is not a study"),
+        (["init", "."], "a study already"),
+        (["demo", "."], "not empty"),
+        (["grains", "absent.ctf"], "absent.ctf: No such file"),
+        (["grains", "absent.ctf", "--threshold", "-1"], "threshold_deg"),
+        (["ingest", "--sheet", "absent.csv"], "absent.csv: No such file"),
+        (["query", "RETURN 1"], "graph is off"),
+        (["query", "smaples"], "no query named"),
+        (["query", "samples", "--param", "x"], "NAME=VALUE"),
+        (["train", "--target", "ys"], "no sheet"),
+        (["predict"], "no model yet"),
+    ],
+)
+def test_a_mistake_gives_one_message(cli, study, monkeypatch, arguments, cause):
+    monkeypatch.chdir(study.path)
+    result = cli(*arguments)
+    assert (result.code, result.err.count("\n")) == (1, 1)
+    assert cause in result.err
+
+
+def test_names_are_printed_as_they_are(cli, study, tmp_path):
+    result = cli("ingest", made.map_file(tmp_path / "[bold]x\x1b.ctf"), "--study", study.path)
+    assert "Added (1): [bold]x?" in result.out
+
+
+@pytest.mark.neo4j
+def test_the_demo(cli, address, tmp_path):
+    result = cli("demo", tmp_path / "demo", "--graph", address, "--json").json
+    score = next(row for row in result["scores"] if (row["model"], row["target"]) == (result["model"], "yield_MPa"))
+    assert score["r2"] > 0.7
+    assert result["simulated"]
+    assert sum(row["grains"] for row in result["query"]) == result["status"]["grains"]
+    assert not {row["sample"] for row in result["predictions"]} & set(grainkg.Study(tmp_path / "demo").samples().index)
+    assert [row["value"] for row in result["predictions"]] == pytest.approx(
+        [row["simulation"] for row in result["predictions"]], rel=0.25
+    )

@@ -1,0 +1,112 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from grainkg import GrainKGError
+from kg.sheet.merge import merge_sheets
+from kg.sheet.sheet import Sheet, read_sheet
+
+CLEAN = """\
+sample,condition,Mg,Zn (wt%),anneal temperature (°C),direction,yield_MPa,modulus_GPa,note
+1.1,A,Bal.,1.5,300,RD,1215.5,45.037,
+1.10,A,Bal.,1.5,300,TD,,44.125,redo
+m 2,B,Bal.,,350,RD,180,44.900,
+"""
+SAMPLES = ["1.1", "1.10", "M_2"]
+
+
+def sheet(tmp_path, text, encoding="utf-8", samples=SAMPLES, **roles):
+    (tmp_path / "s.csv").write_bytes(text.encode(encoding))
+    return Sheet(read_sheet(tmp_path / "s.csv"), samples, roles)
+
+
+def test_roles_values_and_the_join(tmp_path):
+    read = sheet(tmp_path, CLEAN)
+    assert list(read.roles.values()) == [
+        *("sample", "condition", "composition", "composition", "processing", "test", "measured", "measured", "label")
+    ]
+    assert read.sample.tolist() == SAMPLES
+    assert read.composition.to_dict("list") == {"Mg": [98.5, 98.5, 100], "Zn": [1.5, 1.5, 0]}
+    assert read.alloy.tolist() == ["Mg-1.5Zn", "Mg-1.5Zn", "Mg"]
+    np.testing.assert_array_equal(read.values[read.find("Yield (MPa)")], [1215.5, np.nan, 180])
+    assert sheet(tmp_path, CLEAN, note="test").roles["note"] == "test"
+
+
+def european(text):
+    return text.replace(",", ";").replace(".5", ",5").replace("45.", "45,").replace("44.", "44,")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN, "utf-8-sig"),
+        (european(CLEAN), "cp1252"),
+        (european(CLEAN).replace("1215,5", "1.215,5"), "utf-8"),
+        (CLEAN.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
+        ("Tensile tests, March\nSample:,all\n\n" + CLEAN.replace("\n", "\n,,,\n"), "utf-8"),
+        (CLEAN.replace("1215.5", '"1,215.5"').replace("180", "180 ± 4").replace("TD,,", "TD,n/a,"), "utf-8"),
+        (CLEAN.replace("1215.5", "1 215.5").replace("180", "180 MPa").replace("1.10,A", " 1.10 , a"), "utf-8"),
+        (CLEAN.replace(" (°C)", "").replace("note\n", "note\n,,,,°C,,,,\n"), "utf-8"),
+    ],
+)
+def test_sheets_as_they_are_saved_read_like_the_clean_one(tmp_path, text, encoding):
+    pd.testing.assert_frame_equal(sheet(tmp_path, text, encoding).values, sheet(tmp_path, CLEAN).values)
+
+
+def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    page = book.create_sheet("Data")
+    for row in (["Results"], [], ["File", "Condition", "YS (MPa)"], [r"D:\maps\A1.CTF", "x", 1.234], [7, None, None]):
+        page.append(row)
+    page.merge_cells("B4:B5")
+    book.save(tmp_path / "s.xlsx")
+    read = Sheet(read_sheet(tmp_path / "s.xlsx"), ["a1", "7"], {})
+    assert (read.sample.tolist(), read.condition.tolist()) == (["a1", "7"], ["x", "x"])
+    assert read.values["YS (MPa)"][0] == 1.234
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('sample,load_N\na,"1,234"\n', "line 2, column 'load_N': 1,234 could have a decimal mark or a thousands"),
+        ("sample;load_N\na;1.234\nb;980,5\n", "1.234 could have"),
+        ("sample,yield_MPa\na,120,5\n", "line 2 has 3 cells"),
+        ("sample,condition\na,x\na,y\n", "several conditions"),
+        ("sample,Zn (wt%),Al (at%)\na,1,2\n", "mixes wt% and at%"),
+        ("sample,yield_MPa\n", "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_an_ambiguous_sheet_is_refused_with_the_cause(tmp_path, text, cause):
+    with pytest.raises(GrainKGError, match=cause):
+        sheet(tmp_path, text)
+
+
+def test_text_among_numbers_is_missing_and_reported(tmp_path, caplog):
+    read = sheet(tmp_path, "sample,yield_MPa\na,120\nb,broke\nc,0.2 GPa\nd,130\n")
+    np.testing.assert_array_equal(read.values["yield_MPa"], [120, np.nan, np.nan, 130])
+    assert "'broke' (line 3)" in caplog.text
+
+
+def test_atomic_per_cent_becomes_weight_per_cent(tmp_path):
+    read = sheet(tmp_path, "sample,Mg (at%),Zn (at%)\na,bal,1\n")
+    assert read.composition_unit == "wt_pct"
+    assert read.composition["Zn"][0] == pytest.approx(100 * 65.38 / (65.38 + 99 * 24.305), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["sample,alloy,anneal_C,ys\na,X,300,1\nb,X,300,2\nc,Y,300,3\n", "sample,alloy,ys\na,X,120\nb,X,120\nc,X,130\n"],
+)
+def test_conditions_follow_from_the_treatment_or_else_the_results(tmp_path, text):
+    assert sheet(tmp_path, text).condition.tolist() == ["a", "a", "c"]
+
+
+def test_a_newer_sheet_replaces_only_what_it_gives():
+    first = pd.DataFrame({"sample": ["a", "b"], "condition": ["x", "y"], "ys": ["100", "110"], "uts": ["200", "210"]})
+    second = pd.DataFrame({"Sample": ["A", "c"], "YS": ["105", "120"], "hardness": ["60", ""]})
+    merged = merge_sheets([first, second], ["a", "b", "c"], {})
+    results = merged.values[["ys", "uts", "hardness"]].groupby([merged.sample, merged.condition]).sum()
+    assert results.T.to_dict("list") == {("a", "x"): [105, 200, 60], ("b", "y"): [110, 210, 0], ("c", "c"): [120, 0, 0]}

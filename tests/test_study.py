@@ -1,0 +1,119 @@
+import shutil
+
+import pytest
+
+import grainkg
+from grainkg import GrainKGError
+from kg.study import records
+from tests import made
+
+
+def snapshot(study):
+    return {path: path.stat().st_mtime_ns for path in study.path.rglob("*.parquet")}
+
+
+def change_setting(study, old, new):
+    settings = study.path / "grainkg.toml"
+    assert old in settings.read_text()
+    settings.write_text(settings.read_text().replace(old, new))
+
+
+def test_the_folder_returns_what_was_reconstructed(study, lab):
+    study.ingest(lab.maps)
+    expected = {path.stem: grainkg.reconstruct(grainkg.read_map(path)) for path in lab.maps.iterdir()}
+    assert study.microstructures() == expected
+    assert study.status()["grains"] == sum(len(own.grains) for own in expected.values())
+
+
+def test_ingesting_again_changes_nothing(study, lab):
+    study.ingest(lab.maps, sheet=lab.sheet)
+    before = snapshot(study)
+    assert len(study.ingest(lab.maps, lab.maps / "c0_0.ctf", sheet=lab.sheet).unchanged) == 6
+    assert snapshot(study) == before
+
+
+def test_a_changed_file_replaces_its_sample_whole_or_not_at_all(study, tmp_path, monkeypatch):
+    study.ingest(path := made.map_file(tmp_path / "a.ctf"))
+    before = study.microstructures()
+    made.map_file(path, seed=1)
+
+    def full_disk(path, *_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(records, "write_sample", full_disk)
+        assert "No space left" in study.ingest(path).failed[0]
+    assert study.microstructures() == before
+    assert study.ingest(path).replaced == ["a"]
+    assert study.microstructures() == {"a": grainkg.reconstruct(grainkg.read_map(path))}
+    assert len(snapshot(study)) == 2
+
+
+def test_one_bad_file_is_named_and_does_not_stop_the_others(study, lab):
+    (lab.maps / "broken.ctf").write_text("nonsense")
+    report = study.ingest(lab.maps, lab.maps / "absent.ang")
+    assert len(report.added) == 6
+    assert ["broken.ctf" in report.failed[0], "absent.ang" in report.failed[1]] == [True, True]
+
+
+def test_two_files_of_one_name_never_overwrite_each_other_unasked(study, tmp_path):
+    first, second = (made.map_file(tmp_path / "maps" / f"{t}C" / "map.ctf", seed=t) for t in (300, 350))
+    assert "Rename" in study.ingest(tmp_path / "maps").failed[0]
+    assert "--replace" in study.ingest(second).failed[0]
+    assert study.microstructures()["map"] == grainkg.reconstruct(grainkg.read_map(first))
+    assert study.ingest(second, replace=True).replaced == ["map"]
+
+
+def test_unmatched_rows_and_files_are_listed(study, lab):
+    (lab.maps / "c0_0.ctf").rename(lab.maps / "stray.ctf")
+    report = study.ingest(lab.maps, sheet=lab.sheet)
+    assert (report.rows_without_sample, report.samples_without_row) == (["c0_0"], ["stray"])
+
+
+def test_a_bad_sheet_leaves_the_stored_one(study, lab):
+    study.ingest(lab.maps, sheet=lab.sheet)
+    lab.sheet.write_text("specimen no,yield_MPa\n1,2\n")
+    assert "no column `sample`" in study.ingest(sheet=lab.sheet).failed[0]
+    assert study.status()["conditions"] == 3
+
+
+def test_a_moved_study_is_redone_by_a_new_recipe_without_its_source_files(study, lab, tmp_path):
+    study.ingest(lab.maps, sheet=lab.sheet)
+    expected = grainkg.reconstruct(grainkg.read_map(lab.maps / "c1_0.ctf"), grainkg.Recipe(threshold_deg=50))
+    shutil.rmtree(lab.maps)
+    moved = grainkg.Study(shutil.move(study.path, tmp_path / "elsewhere"))
+    change_setting(moved, "threshold_deg = 10.0", "threshold_deg = 50")
+    with pytest.raises(GrainKGError, match="Run `grainkg ingest`"):
+        moved.train("yield_MPa")
+    assert len(moved.ingest().redone) == 6
+    assert moved.microstructures()["c1_0"] == expected
+
+
+def test_removing_samples_and_sheets(study, lab):
+    study.ingest(lab.maps, sheet=lab.sheet)
+    with pytest.raises(GrainKGError, match="no sample or sheet nope"):
+        study.remove("c0_0", "nope")
+    study.remove("C0_1", "tests.csv")
+    assert [study.status()[key] for key in ("samples", "conditions")] == [5, 0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("format = 1", "format = 99", "format 99.*Upgrade"),
+        ("min_points", "minpoints", "minpoints: no such setting"),
+        ('graph = "off"', "graph = off", "grainkg.toml.*line"),
+        ('graph = "off"', 'graph = "http://x"', "must be local, off"),
+    ],
+)
+def test_bad_settings_are_named(study, old, new, cause):
+    change_setting(study, old, new)
+    with pytest.raises(GrainKGError, match=cause):
+        grainkg.Study(study.path)
+
+
+def test_a_password_never_reaches_the_settings_or_a_message(tmp_path):
+    with pytest.raises(GrainKGError, match="NEO4J_PASSWORD") as error:
+        grainkg.Study.create(tmp_path / "s", "bolt://neo4j:hunter22@localhost")
+    assert "hunter22" not in str(error.value)
+    assert not (tmp_path / "s").exists()
