@@ -29,14 +29,13 @@ def export(graph: Graph, names: Sequence[str]) -> Iterator[tuple[str, Microstruc
             header = {part: json.loads(sample[part]) for part in ("phases", "frame", "recipe", "scan")}
             tables = (
                 _table(sample["grain_columns"], types[: len(grains)], grains, keys=1),
-                _table(sample["boundary_columns"], types[len(grains) :], boundaries or [], keys=2),
+                _table(sample["boundary_columns"], types[len(grains) :], boundaries, keys=2),
             )
             yield sample["name"], Microstructure.from_header(header, *tables)
 
 
 def _table(names: list[str], types: list[str], columns: list[list[Any]], keys: int) -> pd.DataFrame:
     """Sorted by its first `keys` columns, since the graph keeps no order."""
-    columns = columns or [[] for _ in names]
     arrays = [np.array(values, object if kind == "str" else kind) for values, kind in zip(columns, types, strict=True)]
     order = np.lexsort(arrays[:keys][::-1])
     return pd.DataFrame(

@@ -72,6 +72,7 @@ def keep(home: Home, java: list[str], idle_seconds: float) -> None:
         if home.process("java"):
             home.state_file.unlink()
         _stop(server)
+        server.wait()
 
 
 def _origin(home: Home) -> str:
