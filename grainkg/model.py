@@ -45,42 +45,49 @@ class Model:
         )
 
     def predict(
-        self, *paths: str | PathLike[str], sheet: str | PathLike[str] | None = None, phase: str | None = None
+        self,
+        *paths: str | PathLike[str],
+        sheet: str | PathLike[str] | None = None,
+        phase: str | None = None,
+        slice_um: float | None = None,
     ) -> pd.DataFrame:
         """Predict for maps and grain tables, or with no paths for the study's samples, by the model's own recipe.
 
-        `sheet` gives the model's inputs. Files that cannot be used are named in `attrs["failed"]`.
+        `sheet` gives the model's inputs, and the maps' axes. Files that cannot be used are named in `attrs["failed"]`.
         """
         from learning.model import FittedModel
 
         fitted = FittedModel.load(self.path)
-        card, faults = fitted.card, list[str]()
+        card = fitted.card
         cells = read_sheet(Path(sheet)) if sheet else None
+
+        sources, faults = find_sources(map(Path, paths), phase_named(phase) if phase else None, slice_um)
+        names = [source.name for source in sources] if paths else list(self._folder.records())
+        if cells is None:
+            joined = None if paths else self._folder.sheet(names)
+        else:
+            joined = Sheet(cells, names, self._folder.settings.columns)
+        frames = joined.frames(names, card.frame) if joined else dict.fromkeys(names, card.frame)
 
         def from_file(source: Source) -> tuple[str, Microstructure]:
             measured = source.read()
             with naming(source.path):
-                microstructure = reconstruct(measured, card.recipe, card.frame)
+                microstructure = reconstruct(measured, card.recipe, frames[source.name])
                 card.domain.departures(microstructure)
             return source.name, microstructure.without_map()
 
         def from_study(name: str) -> tuple[str, Microstructure]:
             with naming(name):
-                microstructure = self._folder.load_as(name, card.recipe, card.frame)
+                microstructure = self._folder.load_as(name, card.recipe)
                 card.domain.departures(microstructure)
             return name, microstructure.without_map()
 
         if paths:
-            sources, faults = find_sources(map(Path, paths), phase_named(phase) if phase else None)
             found = dict(in_parallel("Reconstructing grains", from_file, sources, faults))
         else:
-            found = dict(in_parallel("Reading the study", from_study, list(self._folder.records()), faults))
+            found = dict(in_parallel("Reading the study", from_study, names, faults))
         if not found:
             raise GrainKGError("\n".join(faults) or "the study has no samples. Name the maps to predict for")
-        if cells is None:
-            joined = None if paths else self._folder.sheet(list(found))
-        else:
-            joined = Sheet(cells, found, self._folder.settings.columns)
         table = fitted.predict(found, joined)
         table.attrs["failed"] = faults
         for fault in faults:

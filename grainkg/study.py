@@ -10,6 +10,7 @@ import pandas as pd
 
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
+from kg import results
 from kg.crystal.phase import phase_named
 from kg.errors import GrainKGError, listed
 from kg.grains.frame import Frame
@@ -19,11 +20,12 @@ from kg.graph import export, query
 from kg.graph.connection import Graph, connect
 from kg.graph.local.server import GraphUnavailable
 from kg.graph.sync import sync
-from kg.progress import log
+from kg.progress import log, progress
 from kg.study import ingest
 from kg.study.folder import StudyFolder
 from kg.study.models import model_folders, new_model_folder
 from kg.study.status import status
+from kg.tables import TABLE_FORMATS, write_table
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
@@ -64,7 +66,12 @@ class Study:
         return f"Study({str(self.path)!r})"
 
     def ingest(
-        self, *paths: AnyPath, sheet: AnyPath | None = None, phase: str | None = None, replace: bool = False
+        self,
+        *paths: AnyPath,
+        sheet: AnyPath | None = None,
+        phase: str | None = None,
+        slice_um: float | None = None,
+        replace: bool = False,
     ) -> ingest.IngestReport:
         """Add maps, grain tables, folders of either, and a sheet; then bring the graph up to date.
 
@@ -73,12 +80,16 @@ class Study:
         """
         fallback = phase_named(phase) if phase else None
         self.graph.launch()  # it starts while the maps are read
-        report = ingest.ingest(self._folder, list(map(Path, paths)), Path(sheet) if sheet else None, fallback, replace)
+        report = ingest.ingest(
+            self._folder, list(map(Path, paths)), Path(sheet) if sheet else None, fallback, replace, slice_um
+        )
         if not self.graph.off:
             try:
                 self.graph.sync()
             except GraphUnavailable as error:
                 report.failed.append(f"The study's folder is up to date, but its graph is not. {error}")
+        for warning in report.warnings:
+            log.warning("%s", warning)
         for fault in report.failed:
             log.error("%s", fault)
         return report
@@ -95,8 +106,36 @@ class Study:
 
     def samples(self) -> pd.DataFrame:
         """A row of descriptors for each sample."""
-        summaries = {name: record.summary for name, record in self._folder.records().items()}
-        return pd.DataFrame.from_dict(summaries, orient="index").rename_axis("sample")
+        records = self._folder.records().items()
+        return results.summary_table({n: own.summary for n, own in records}, {n: own.header for n, own in records})
+
+    def microstructure(self, sample: str) -> Microstructure:
+        """One sample with its map, for figures."""
+        return self._folder.load(sample, with_map=True)
+
+    def export(
+        self,
+        folder: AnyPath,
+        samples: Sequence[str] | None = None,
+        formats: str | Sequence[str] = results.DEFAULT_FORMATS,
+    ) -> list[Path]:
+        """Write each sample's tables and figures, and a table `samples` of all their descriptors. Returns the files."""
+        formats, table, files = results.known_formats(formats), self.samples(), []
+        names = [samples] if isinstance(samples, str) else list(samples or table.index)
+        if not names:
+            raise GrainKGError("the study has no samples")
+        with progress(f"Writing {len(names):,} samples", len(names)) as advance:
+            for name in names:
+                files += results.save_results(
+                    self.microstructure(name), folder, name, formats, simulated=self.simulated
+                )
+                advance()
+        sheet = self._folder.sheet(list(table.index))
+        table.insert(0, "condition", sheet.condition.groupby(sheet.sample).first())
+        for ending in (ending for ending in formats if ending in TABLE_FORMATS):
+            files.append(Path(folder) / f"samples.{ending}")
+            write_table(files[-1], table.assign(simulated=self.simulated).reset_index())
+        return files
 
     def query(
         self,
@@ -164,11 +203,11 @@ class Study:
         from learning.examples import examples_from
 
         settings, records = self._folder.settings, self._folder.records()
-        if stale := ingest.outdated(records, settings):
+        sheet = self._folder.sheet(list(records))
+        if stale := ingest.outdated(records, settings, sheet):
             raise GrainKGError(
                 f"the settings have changed since these were read: {listed(stale)}. Run `grainkg ingest`"
             )
-        sheet = self._folder.sheet(list(records))
         job = {"inputs": [inputs] if isinstance(inputs, str) else inputs, "group": group, "split": split}
         examples = examples_from(sheet, records, targets, **job)  # type: ignore[arg-type]
 

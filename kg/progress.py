@@ -4,9 +4,6 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
 log = logging.getLogger("grainkg")
 
 
@@ -16,6 +13,9 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
 
     Where standard error is not a terminal, one log line stands for the bar.
     """
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     if not console.is_terminal:
         log.info("%s", description)

@@ -24,22 +24,20 @@ def to_hetero(microstructure: Microstructure) -> HeteroData:
     A boundary's `edge_attr` is its share of the source's perimeter, its length (area in 3D) and its misorientation
     in degrees, with NaN for what is not known.
     """
-    grains, boundaries, recipe = microstructure.grains, microstructure.boundaries, microstructure.recipe
+    grains, boundaries, recipe = microstructure.grain_columns, microstructure.boundary_columns, microstructure.recipe
     phase = microstructure.phase_numbers
     data = HeteroData()
-    data["grain"].x = _floats([grains[name].to_numpy() for name in ("diameter_um", *EULER)])
-    data["grain"].number = torch.tensor(grains["grain"].to_numpy())
+    data["grain"].x = _floats([grains[name] for name in ("diameter_um", *EULER)])
+    data["grain"].number = torch.tensor(grains["grain"])
     data["grain"].phase = torch.tensor(phase)
     data["grain"].size_fraction = torch.tensor(microstructure.size_fractions, dtype=torch.float32)
 
     links = microstructure.connections()
     index = torch.tensor(np.stack([links.source, links.target]))
-    measured = [
-        np.tile(boundaries[name].to_numpy(), 2) for name in (microstructure.measures.contact, "misorientation_deg")
-    ]
+    measured = [np.tile(boundaries[name], 2) for name in (microstructure.measures.contact, "misorientation_deg")]
     attributes, twin = (
         _floats([links.share, *measured]),
-        torch.tensor(np.tile(boundaries["twin"].notna().to_numpy(), 2)),
+        torch.tensor(np.tile(boundaries["twin"].astype(bool), 2)),
     )
     for relation, own in ((STRONG, torch.tensor(links.strong)), (WEAK, torch.tensor(~links.strong))):
         data[relation].edge_index, data[relation].edge_attr = index[:, own], attributes[own]
@@ -47,13 +45,13 @@ def to_hetero(microstructure: Microstructure) -> HeteroData:
 
     cells = int(np.prod(recipe.orientation_classes))
     for is_, of, key, count in (
-        (SIZE_IS, SIZE_OF, grains["size_class"].to_numpy(), recipe.size_classes),
-        (ORIENTATION_IS, ORIENTATION_OF, phase * cells + grains["orientation_class"].to_numpy(), cells),
+        (SIZE_IS, SIZE_OF, grains["size_class"], recipe.size_classes),
+        (ORIENTATION_IS, ORIENTATION_OF, phase * cells + grains["orientation_class"], cells),
     ):
         present, node = np.unique(key, return_inverse=True)
         data[is_[2]].number = torch.tensor(present % count)
         data[is_[2]].x = torch.nn.functional.one_hot(data[is_[2]].number, count).float()
-        data[is_].edge_index = torch.tensor(np.stack([np.arange(len(grains)), node]))
+        data[is_].edge_index = torch.tensor(np.stack([np.arange(len(node)), node]))
         data[of].edge_index = data[is_].edge_index.flip(0)
     return data
 

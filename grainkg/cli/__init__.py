@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli import demo, grains, graph, ingest, init, predict, query, remove, status, train
+from grainkg.cli import demo, export, grains, graph, ingest, init, predict, query, remove, status, train
 from grainkg.cli.output import Notes
 from kg.errors import GrainKGError
 
@@ -19,6 +19,7 @@ for _command in (
     ingest.ingest,
     remove.remove,
     status.status,
+    export.export,
     query.query,
     train.train,
     predict.predict,

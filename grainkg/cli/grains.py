@@ -1,28 +1,68 @@
+import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, PhaseName
+from grainkg.cli.options import AsJson, Formats, PhaseName, SliceSpacing
 from grainkg.cli.output import print_fields, print_json, say
 from kg.errors import naming
 
 
 def grains(
-    path: Annotated[Path, typer.Argument(metavar="MAP")],
+    path: Annotated[Path, typer.Argument(metavar="MAP", help="A map, a folder of slices, or a grain table.")],
     threshold: Annotated[float, typer.Option(metavar="DEG", help="The misorientation that parts two grains.")] = 10,
-    raw: Annotated[bool, typer.Option("--raw", help="No filling and no minimum size.")] = False,
+    raw: Annotated[bool, typer.Option("--raw", help="No quality cut, no filling and no minimum size.")] = False,
+    min_points: Annotated[int | None, typer.Option(metavar="N", help="The smallest grain. Default: 5.")] = None,
+    merge_twins: Annotated[bool, typer.Option("--merge-twins", help="Size twins with their parent.")] = False,
+    no_edge_grains: Annotated[bool, typer.Option("--no-edge-grains", help="Size only whole grains.")] = False,
+    load: Annotated[str, typer.Option(metavar="DIR", help="For Schmid factors: TD, 45, 'ND compression'.")] = "RD",
+    map_axes: Annotated[str, typer.Option(metavar="'X Y'", help="Where the map's x and y point.")] = "RD TD",
+    euler_axes: Annotated[str, typer.Option(metavar="'X Y'", help="The Euler angles' x and y in the map.")] = "x y",
     phase: PhaseName = None,
+    slice_um: SliceSpacing = None,
+    scan: Annotated[str | None, typer.Option(metavar="NAME", help="Which scan, of a file with several.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write tables and figures here.")] = None,
+    formats: Formats = "csv,png",
     as_json: AsJson = False,
 ) -> None:
     """Analyse one map, with no study."""
-    recipe = grainkg.Recipe.raw(threshold) if raw else grainkg.Recipe(threshold_deg=threshold)
-    ebsd = grainkg.read_map(path, phase)
-    with naming(path):
-        summary = grainkg.summarise(grainkg.reconstruct(ebsd, recipe))
-    if as_json:
-        print_json(summary)
+    from kg.study.comparability import doubts
+
+    log = logging.getLogger("grainkg")
+    chosen: dict[str, Any] = {"threshold_deg": threshold, "merge_twins": merge_twins, "load": load}
+    chosen |= {"edge_grains": "exclude" if no_edge_grains else "keep"}
+    chosen |= {} if min_points is None else {"min_points": min_points}
+    recipe = (grainkg.Recipe.raw if raw else grainkg.Recipe)(**chosen)
+    frame = grainkg.Frame(map_axes=map_axes, euler_axes=euler_axes)
+    measured = grainkg.read(path, phase, slice_um=slice_um, scan=scan)
+    if isinstance(measured, grainkg.Map) and measured.grid is None:
+        log.warning("%s: its points are scattered, not on a grid, so it has no grains.", path)
+        summary = {"points": measured.points, "indexed": measured.indexed}
+        summary |= dict.fromkeys(["grains", "pairs", "diameter_area_weighted_um", "twin_boundary_share"])
     else:
-        say(repr(ebsd))
-        print_fields(summary)
+        with naming(path):
+            microstructure = grainkg.reconstruct(measured, recipe, frame)
+        summary, name = grainkg.summarise(microstructure), path.resolve().stem
+        for doubt in doubts({name: summary}):
+            log.warning("%s", doubt)
+        if out:
+            log.info("Wrote %d files to %s.", len(grainkg.save_results(microstructure, out, name, formats)), out)
+    if as_json:
+        print_json(summary | {"recipe": recipe.model_dump(), "frame": frame.model_dump()})
+        return
+    if isinstance(measured, grainkg.Map):
+        say(f"{measured!r}\n")
+    print_fields(_readable(summary) | frame.model_dump() | {"threshold_deg": threshold, "load": recipe.load})
+
+
+def _readable(summary: dict[str, Any]) -> dict[str, Any]:
+    """Each interval beside its value, and nothing that is a list or does not apply."""
+    fields = {}
+    for name, value in summary.items():
+        if interval := summary.get(f"{name}_ci95"):
+            fields[name] = f"{value:.4g}  (95%: {interval[0]:.3g} to {interval[1]:.3g})"
+        elif not isinstance(value, list | None):
+            fields[name] = value
+    return fields

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Paths, PhaseName, StudyPath
+from grainkg.cli.options import AsJson, Paths, PhaseName, SliceSpacing, StudyPath
 from grainkg.cli.output import print_join, print_json, say
 from kg.errors import listed
 
@@ -16,6 +16,7 @@ def ingest(
         Path | None, typer.Option(metavar="FILE", help="A CSV or Excel sheet of alloys and tests.")
     ] = None,
     phase: PhaseName = None,
+    slice_um: SliceSpacing = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Let a file replace a sample that came from another file.")
     ] = False,
@@ -26,7 +27,7 @@ def ingest(
 
     Samples made with other settings than grainkg.toml now has are redone.
     """
-    report = grainkg.Study(study).ingest(*paths or [], sheet=sheet, phase=phase, replace=replace)
+    report = grainkg.Study(study).ingest(*paths or [], sheet=sheet, phase=phase, slice_um=slice_um, replace=replace)
     if as_json:
         print_json(asdict(report))
     else:

@@ -19,6 +19,11 @@ PhaseName = Annotated[
     str | None,
     typer.Option("--phase", metavar="NAME", help="A material (Mg) or Laue class (m-3m), for files that state none."),
 ]
+SliceSpacing = Annotated[
+    float | None,
+    typer.Option("--slice-um", metavar="UM", help="The spacing of slices. With it, a folder is one 3D map."),
+]
+Formats = Annotated[str, typer.Option("--format", metavar="EXT,...", help="Any of csv, parquet, png, svg and pdf.")]
 Parameters = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="K=V", help="A value for $K in the Cypher: JSON if it reads as such, else text."),

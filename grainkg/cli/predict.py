@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Paths, PhaseName, StudyPath
+from grainkg.cli.options import AsJson, Paths, PhaseName, SliceSpacing, StudyPath
 from grainkg.cli.output import print_json, print_table, say
 
 
@@ -12,6 +12,7 @@ def predict(
     paths: Paths = None,
     sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="The model's inputs for these samples.")] = None,
     phase: PhaseName = None,
+    slice_um: SliceSpacing = None,
     version: Annotated[int | None, typer.Option(metavar="N", help="An earlier model.")] = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
@@ -20,7 +21,7 @@ def predict(
 
     With no PATH, it predicts for the study's own samples.
     """
-    table = grainkg.Study(study).model(version).predict(*paths or [], sheet=sheet, phase=phase)
+    table = grainkg.Study(study).model(version).predict(*paths or [], sheet=sheet, phase=phase, slice_um=slice_um)
     (print_json if as_json else print_predictions)(table.to_dict("records"))
     if table.attrs["failed"]:
         raise typer.Exit(1)

@@ -23,12 +23,16 @@ def twin_laws(phase: Phase) -> dict[str, Array]:
     return {name: _equivalents(law, phase.operators) for name, law in laws.items()}
 
 
-def twin_types(misorientation: Array, phase: Phase) -> Array:
-    """The name of the nearest law within the tolerance, or None."""
-    laws = twin_laws(phase)
-    distances = [symmetry.angle_to_nearest_deg(misorientation, law) for law in laws.values()]
-    nearest = np.argmin([*distances, np.full(len(misorientation), TOLERANCE_DEG)], axis=0)
-    return np.asarray(np.array([*laws, None], object)[nearest])
+def twin_types(misorientation: Array, angle_deg: Array, phase: Phase) -> Array:
+    """The name of the nearest law within the tolerance, or None. `angle_deg` is each one's disorientation."""
+    names, nearest = np.full(len(angle_deg), None, object), np.full(len(angle_deg), TOLERANCE_DEG)
+    for name, law in twin_laws(phase).items():
+        own_angle = symmetry.angle_to_nearest_deg(law[:1], phase.operators)
+        near = np.flatnonzero(np.abs(angle_deg - own_angle) <= TOLERANCE_DEG)  # no other can be within it
+        distance = symmetry.angle_to_nearest_deg(misorientation[near], law)
+        closer = distance <= nearest[near]
+        names[near[closer]], nearest[near[closer]] = name, distance[closer]
+    return names
 
 
 def _hexagonal_laws(phase: Phase, c_over_a: float) -> dict[str, Array]:

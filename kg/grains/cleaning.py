@@ -1,18 +1,51 @@
-"""Removing specks and closing small gaps in a labelled map."""
+"""Dropping doubtful points and specks, and closing small gaps."""
 
 import numpy as np
 
 from kg.arrays import Array
+from kg.errors import GrainKGError
 from kg.grains import kernels
 from kg.grains.grid import Grid
+from kg.grains.map import UNINDEXED, Map
+from kg.grains.recipe import Recipe
 
 
-def grain_points(label: Array) -> Array:
-    return np.bincount(label + 1)[1:]
+def good_points(ebsd: Map, recipe: Recipe) -> Array:
+    """The phase at each point, with those that fail the quality cut unindexed."""
+    phase = ebsd.phase.copy()
+    if (deviation := _measured(ebsd, "mad_deg")) is not None:
+        phase[deviation > recipe.max_mad_deg] = UNINDEXED
+    if recipe.min_contrast and (contrast := _measured(ebsd, "contrast")) is not None:
+        phase[contrast < recipe.min_contrast] = UNINDEXED
+    return phase
+
+
+def good_grains(ebsd: Map, label: Array, points: Array, recipe: Recipe) -> Array:
+    """Which grains are large and sure enough. A point of low confidence that agrees with a sure one is right."""
+    kept = points >= recipe.min_points
+    if len(points) and not kept.any():
+        raise GrainKGError(f"no grain has {recipe.min_points} points or more. Is the phase right?")
+    if recipe.min_confidence and (confidence := _measured(ebsd, "confidence")) is not None:
+        sure = np.zeros(len(points) + 1, bool)
+        sure[label[confidence >= np.float32(recipe.min_confidence)]] = True
+        kept &= sure[:-1]
+    if not kept.any():
+        raise GrainKGError("no grain passes the recipe's quality cut (min_confidence, max_mad_deg and min_contrast)")
+    return kept
+
+
+def _measured(ebsd: Map, name: str) -> Array | None:
+    """Converters fill a column that they have no values for with one number."""
+    if (values := ebsd.quality.get(name)) is None:
+        return None
+    indexed = ebsd.phase >= 0
+    return values if np.any((values != values[indexed.argmax()]) & indexed) else None
 
 
 def keep_grains(label: Array, kept: Array) -> Array:
     """Labels with only the grains marked in `kept`, numbered afresh."""
+    if kept.all():
+        return label
     renumbered = np.where(kept, np.cumsum(kept) - 1, -1)
     return np.asarray(np.append(renumbered, -1).astype(np.int32)[label])
 
@@ -23,8 +56,8 @@ def fill_gaps(grid: Grid, label: Array, absent: Array, steps: int) -> Array:
     Grains grow for `steps` points, then draw back from whatever gap is left, so that a pore or a particle keeps its
     outline. Points that the scan never visited stay empty.
     """
-    label = label.copy()
     gaps = np.flatnonzero((label < 0) & ~absent)
+    label = label.copy() if len(gaps) else label
     for _ in range(steps):
         empty = gaps[label[gaps] < 0]
         label[empty] = kernels.commonest_neighbours(grid.shape, grid.stencil, label, empty)

@@ -11,6 +11,8 @@ from kg.arrays import Array, compiled
 Shape = tuple[int, int, int]
 Quaternion = tuple[float, float, float, float]
 
+_NEAR = 0.97  # within 28°, no operator of 60° or more can do better than the identity
+
 
 @compiled
 def _neighbour(shape: Shape, stencil: Array, z: int, y: int, x: int, k: int) -> int:
@@ -42,18 +44,15 @@ def _product(a: Quaternion, b: Quaternion) -> Quaternion:
 
 
 @compiled
-def _nearest(q: Quaternion, reference: Quaternion, groups: Array, orders: Array, p: int) -> Quaternion:
-    """The equivalent of q that lies nearest to the reference, with the same sign."""
-    cosine = _dot(q, reference)
-    if abs(cosine) < 0.97:  # within 28°, no operator of 60° or more can do better than the identity
-        gap, best = _product((q[0], -q[1], -q[2], -q[3]), reference), 0
-        for s in range(1, orders[p]):
-            trial = gap[0] * groups[p, s, 0] + gap[1] * groups[p, s, 1]
-            trial += gap[2] * groups[p, s, 2] + gap[3] * groups[p, s, 3]
-            if abs(trial) > abs(cosine):
-                cosine, best = trial, s
-        q = _product(q, (groups[p, best, 0], groups[p, best, 1], groups[p, best, 2], groups[p, best, 3]))
-    return q if cosine >= 0 else (-q[0], -q[1], -q[2], -q[3])
+def _nearest(q: Quaternion, reference: Quaternion, groups: Array, order: int, p: int) -> Quaternion:
+    """The equivalent of q that lies nearest to the reference, up to its sign."""
+    gap, best, cosine = _product((q[0], -q[1], -q[2], -q[3]), reference), 0, 0.0
+    for s in range(order):
+        trial = gap[0] * groups[p, s, 0] + gap[1] * groups[p, s, 1]
+        trial = abs(trial + gap[2] * groups[p, s, 2] + gap[3] * groups[p, s, 3])
+        if trial > cosine:
+            cosine, best = trial, s
+    return _product(q, (groups[p, best, 0], groups[p, best, 1], groups[p, best, 2], groups[p, best, 3]))
 
 
 @compiled
@@ -65,22 +64,47 @@ def _root(parent: Array, i: int) -> int:
 
 
 @compiled
+def lowest_connected(count: int, a: Array, b: Array) -> Array:
+    """For each of `count` nodes, the lowest one that the pairs a, b join it to."""
+    parent = np.arange(count, dtype=np.int32)
+    for n in range(len(a)):
+        i, j = _root(parent, a[n]), _root(parent, b[n])
+        parent[max(i, j)] = min(i, j)
+    for i in range(count):
+        parent[i] = parent[parent[i]]
+    return parent
+
+
+@compiled
 def segment(
-    shape: Shape, stencil: Array, phase: Array, orientation: Array, groups: Array, orders: Array, threshold: float
-) -> Array:
-    """Label connected points of one phase within `threshold` radians of each other, in order of first point."""
+    shape: Shape, stencil: Array, phase: Array, orientation: Array, groups: Array, orders: Array, angles: Array
+) -> tuple[Array, Array, tuple[int, int]]:
+    """Label connected points of one phase within `angles[0]` radians of each other, in order of first point.
+
+    Also returns each grain's number of points, and how many neighbours are over `angles[1]` and `angles[2]` apart.
+    """
     parent = np.empty(len(phase), np.int32)
-    least, i = np.cos(threshold / 2), 0
+    least, noise, high = np.cos(angles[0] / 2), np.cos(angles[1] / 2), np.cos(angles[2] / 2)
+    i = over_noise = over_high = 0
     for z in range(shape[0]):
         for y in range(shape[1]):
             for x in range(shape[2]):
-                parent[i], p, q = i, phase[i], _row(orientation, i)
-                for k in range(stencil.shape[1] // 2, stencil.shape[1]):
+                p, q, own = phase[i], _row(orientation, i), i
+                for k in range(stencil.shape[1] // 2, stencil.shape[1] if p >= 0 else 0):
                     j = _neighbour(shape, stencil, z, y, x, k)
-                    if p >= 0 and j >= 0 and phase[j] == p:
-                        a, b = _root(parent, i), _root(parent, j)
-                        if a != b and _dot(q, _nearest(_row(orientation, j), q, groups, orders, p)) >= least:
-                            parent[max(a, b)] = min(a, b)
+                    if j < 0 or phase[j] != p:
+                        continue
+                    cosine = abs(_dot(q, _row(orientation, j)))
+                    if cosine < _NEAR:
+                        cosine = abs(_dot(q, _nearest(_row(orientation, j), q, groups, orders[p], p)))
+                    over_noise, over_high = over_noise + (cosine < noise), over_high + (cosine < high)
+                    if cosine >= least and parent[j] != own:
+                        while parent[j] != j:  # not `_root`: a call costs more than the rest of this loop
+                            parent[j] = parent[parent[j]]
+                            j = parent[j]
+                        parent[max(own, j)] = min(own, j)
+                        own = min(own, j)
+                parent[i] = own
                 i += 1
     count = 0
     for i in range(len(phase)):  # a parent comes before its children, so it already holds their label
@@ -91,7 +115,10 @@ def segment(
             count += 1
         else:
             parent[i] = parent[parent[i]]
-    return parent
+    points = np.zeros(count + 1, np.int64)
+    for g in parent:
+        points[g] += 1
+    return parent, points[:count], (over_noise, over_high)
 
 
 @compiled
@@ -101,7 +128,7 @@ def mean_orientations(
     """Each grain's phase, mean orientation, and the mean angle of its points from that, in radians."""
     grain_phase, mean = np.full(count, -1, np.int64), np.zeros((count, 4))
     spread, points = np.zeros(count), np.zeros(count)
-    for sweep in range(3):  # about the first point, about that mean, then for the spread
+    for sweep in range(2):  # about the first point, then about that mean
         total = np.zeros((count, 4))
         for i in range(len(label)):
             g = label[i]
@@ -111,19 +138,27 @@ def mean_orientations(
                 grain_phase[g] = phase[i]
                 for c in range(4):
                     mean[g, c] = orientation[i, c]
-            centre = _row(mean, g)
-            q = _nearest(_row(orientation, i), centre, groups, orders, phase[i])
-            for c in range(4):
-                total[g, c] += q[c]
-            if sweep == 2:
+            centre, q = _row(mean, g), _row(orientation, i)
+            if abs(_dot(q, centre)) < _NEAR:
+                q = _nearest(q, centre, groups, orders[phase[i]], phase[i])
+            if _dot(q, centre) < 0:
+                q = (-q[0], -q[1], -q[2], -q[3])
+            total[g, 0] += q[0]
+            total[g, 1] += q[1]
+            total[g, 2] += q[2]
+            total[g, 3] += q[3]
+            if sweep:
                 chord = (q[0] - centre[0], q[1] - centre[1], q[2] - centre[2], q[3] - centre[3])
-                spread[g] += 4 * np.arcsin(np.sqrt(_dot(chord, chord)) / 2)
+                squared = _dot(chord, chord)
+                spread[g] += np.sqrt(squared) * (2 + squared / 12 + 3 * squared**2 / 320)  # 4 asin(chord / 2)
                 points[g] += 1
         for g in range(count):
             norm = np.sqrt(_dot(_row(total, g), _row(total, g)))
             for c in range(4):
                 mean[g, c] = total[g, c] / norm
-    return grain_phase, mean, spread / points
+    for g in range(count):
+        spread[g] /= points[g]
+    return grain_phase, mean, spread
 
 
 @compiled
@@ -148,17 +183,20 @@ def commonest_neighbours(shape: Shape, stencil: Array, label: Array, points: Arr
 @compiled
 def outline(
     shape: Shape, stencil: Array, label: Array, count: int, absent: Array, row_shifts: Array
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array, Array]:
     """What the shapes of the grains need, in one sweep.
 
-    Returns each grain's sums of the products of (1, x, y, z) in steps; its number of faces towards each neighbour
-    direction; whether it touches the edge of the scan; and a row (point, neighbour, direction) for each face between
-    two grains.
+    Returns each grain's sums of the products of (1, x, y, z) in steps, in the upper triangle; its number of faces
+    towards each neighbour direction; whether it touches the edge of the scan; each pair of touching grains, lower
+    first; and the pair's number of faces in each direction, seen from the lower.
     """
     directions = stencil.shape[1]
     moments, exposed = np.zeros((count, 4, 4)), np.zeros((count, directions))
     on_edge = np.zeros(count, np.bool_)
-    faces = np.empty((len(label) * (directions // 2), 3), np.int32)  # pages that stay untouched cost no memory
+    # A grain's pairs are a linked list, newest first. Rows that stay untouched cost no memory.
+    most = min(len(label) * (directions // 2), count * (count - 1) // 2)
+    pairs, faces = np.empty((most, 2), np.int64), np.empty((most, directions), np.int32)
+    newest, older = np.full(count, -1, np.int32), np.empty(most, np.int32)
     i, found = -1, 0
     for z in range(shape[0]):
         for y in range(shape[1]):
@@ -168,8 +206,8 @@ def outline(
                 if g < 0:
                     continue
                 position = (1.0, x + row_shifts[y & 1], float(y), float(z))
-                for a in range(4):
-                    for b in range(4):
+                for a in range(4 if z else 3):
+                    for b in range(a, 4 if z else 3):
                         moments[g, a, b] += position[a] * position[b]
                 for k in range(directions):
                     j = _neighbour(shape, stencil, z, y, x, k)
@@ -178,7 +216,43 @@ def outline(
                     exposed[g, k] += 1
                     if j < 0 or absent[j]:
                         on_edge[g] = True
-                    elif j > i and label[j] >= 0:
-                        faces[found, 0], faces[found, 1], faces[found, 2] = i, j, k
-                        found += 1
-    return moments, exposed, on_edge, faces[:found]
+                    elif 0 <= label[j] < g:  # kept with the later grain, since a matrix comes before its many islands
+                        pair = newest[g]
+                        while pair >= 0 and pairs[pair, 0] != label[j]:
+                            pair = older[pair]
+                        if pair < 0:
+                            pair, found = found, found + 1
+                            pairs[pair, 0], pairs[pair, 1], older[pair], newest[g] = label[j], g, newest[g], pair
+                            for direction in range(directions):
+                                faces[pair, direction] = 0
+                        faces[pair, (k + directions // 2) % directions] += 1
+    return moments, exposed, on_edge, pairs[:found], faces[:found]
+
+
+@compiled
+def chord_ends(shape: Shape, label: Array, owner: Array, owners: int, row_period: int) -> Array:
+    """How often lines along x, y and z pass between each owner of grains and another, passing over any gap.
+
+    Lines along y visit every `row_period`th row.
+    """
+    ends = np.zeros((3, owners))
+    behind, i = np.full((shape[1] if shape[0] > 1 else 0, shape[2]), -1, np.int32), -1
+    for _ in range(shape[0]):
+        above = np.full((row_period, shape[2]), -1, np.int32)
+        for y in range(shape[1]):
+            left, line = -1, y % row_period
+            for x in range(shape[2]):
+                i += 1
+                if label[i] < 0:
+                    continue
+                g = owner[label[i]]
+                if left >= 0 and left != g:
+                    ends[0, g], ends[0, left] = ends[0, g] + 1, ends[0, left] + 1
+                if above[line, x] >= 0 and above[line, x] != g:
+                    ends[1, g], ends[1, above[line, x]] = ends[1, g] + 1, ends[1, above[line, x]] + 1
+                left = above[line, x] = g
+                if shape[0] > 1:
+                    if behind[y, x] >= 0 and behind[y, x] != g:
+                        ends[2, g], ends[2, behind[y, x]] = ends[2, g] + 1, ends[2, behind[y, x]] + 1
+                    behind[y, x] = g
+    return ends

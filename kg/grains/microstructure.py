@@ -1,21 +1,27 @@
 """A microstructure: a table of grains and a table of the boundaries between them."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from kg.arrays import Array
-from kg.crystal import rotations
+from kg.crystal import rotations, slip
+from kg.crystal.load import AnyLoad, load_named
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, listed
 from kg.grains.frame import Frame
 from kg.grains.map import Map
 from kg.grains.recipe import Recipe
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 EULER = ["phi1_deg", "Phi_deg", "phi2_deg"]
+
+Columns = dict[str, Array]  # text is in arrays of objects, with None where there is none
 
 
 class Measures(NamedTuple):
@@ -49,72 +55,95 @@ class Connections(NamedTuple):
 class Microstructure:
     """`grains` is sorted by `grain`. `boundaries` has each pair once, sorted, with `grain_a` < `grain_b`.
 
-    `scan` says what became of the map's points; it is empty for a grain table.
+    Both are made from plain columns when first asked for, since importing pandas takes longer than a large map does.
+    `scan` has what was measured on the map's points; it is empty for a grain table.
     """
 
-    grains: pd.DataFrame
-    boundaries: pd.DataFrame
+    grain_columns: Columns
+    boundary_columns: Columns
     phases: tuple[Phase, ...]
     frame: Frame
     recipe: Recipe
     scan: dict[str, Any] = field(default_factory=dict)
     grain_map: GrainMap | None = None
 
+    @cached_property
+    def grains(self) -> "pd.DataFrame":
+        return _data_frame(self.grain_columns)
+
+    @cached_property
+    def boundaries(self) -> "pd.DataFrame":
+        return _data_frame(self.boundary_columns)
+
     @property
     def dimensions(self) -> int:
-        return 3 if MEASURES[3].size in self.grains else 2
+        return 3 if MEASURES[3].size in self.grain_columns else 2
 
     @property
     def measures(self) -> Measures:
         return MEASURES[self.dimensions]
 
-    @property
+    @cached_property
     def orientations(self) -> Array:
-        return rotations.from_euler(np.radians(np.stack([self.grains[angle].to_numpy() for angle in EULER], -1)))
+        return orientations_in(self.grain_columns)
 
     @property
     def size_fractions(self) -> Array:
         """Each grain's share of the area, or in 3D of the volume."""
-        size = self.grains[self.measures.size].to_numpy()
+        size = self.grain_columns[self.measures.size]
         return np.asarray(size / size.sum())
 
     @property
+    def contacts(self) -> Array:
+        """Each boundary's length, or in 3D its area. All are 1 if they are not known."""
+        return np.asarray(np.nan_to_num(self.boundary_columns[self.measures.contact], nan=1.0))
+
+    @cached_property
     def phase_numbers(self) -> Array:
         """Each grain's index into `phases`."""
-        if len(self.phases) == 1:
-            return np.zeros(len(self.grains), np.int64)
-        return np.asarray(pd.Index([phase.name for phase in self.phases]).get_indexer(pd.Index(self.grains["phase"])))
+        numbers = np.zeros(len(self.grain_columns["grain"]), np.int64)
+        for number, phase in enumerate(self.phases[1:], 1):
+            numbers[self.grain_columns["phase"] == phase.name] = number
+        return numbers
 
     @property
     def pairs(self) -> tuple[Array, Array]:
         """The rows of the grain table on the two sides of each boundary."""
-        numbers = self.grains["grain"].to_numpy()
-        return (
-            np.searchsorted(numbers, self.boundaries["grain_a"].to_numpy()),
-            np.searchsorted(numbers, self.boundaries["grain_b"].to_numpy()),
-        )
+        numbers, boundaries = self.grain_columns["grain"], self.boundary_columns
+        return np.searchsorted(numbers, boundaries["grain_a"]), np.searchsorted(numbers, boundaries["grain_b"])
 
     def connections(self) -> Connections:
         a, b = self.pairs
         source = np.concatenate([a, b])
-        contact = np.tile(self.boundaries[self.measures.contact].to_numpy(), 2)
+        contact = np.tile(self.boundary_columns[self.measures.contact], 2)
         if np.isnan(contact).any():  # with no boundary sizes, each neighbour has an equal share
-            share = 1 / self.grains["neighbours"].to_numpy()[source]
+            share = 1 / self.grain_columns["neighbours"][source]
         else:
-            share = contact / self.grains[self.measures.perimeter].to_numpy()[source]
+            share = contact / self.grain_columns[self.measures.perimeter][source]
         strong = share >= self.recipe.strong_share - 1e-9  # 3 faces of 10 are 0.3 whatever the step
         return Connections(source, np.concatenate([b, a]), share, strong)
 
-    def subset(self, grains: ArrayLike) -> "Microstructure":
-        """These grains and the boundaries between them. Shares still refer to the whole perimeters."""
-        wanted = np.unique(grains)
-        if len(unknown := np.setdiff1d(wanted, self.grains["grain"])):
-            raise GrainKGError(f"there is no grain {listed(unknown)}")
-        inside = self.boundaries["grain_a"].isin(wanted) & self.boundaries["grain_b"].isin(wanted)
+    def loaded(self, load: AnyLoad) -> "Microstructure":
+        """With the Schmid factors and slip transfer of another load, such as "TD", 45 or "ND compression"."""
+        crystals = (rotations.to_matrix(self.orientations), self.phases, self.phase_numbers, load_named(load))
+        transfer = {"slip_transfer": slip.slip_transfer(*crystals, *self.pairs)}
         return replace(
             self,
-            grains=self.grains[self.grains["grain"].isin(wanted)].reset_index(drop=True),
-            boundaries=self.boundaries[inside].reset_index(drop=True),
+            grain_columns=self.grain_columns | slip.schmid_factors(*crystals),
+            boundary_columns=self.boundary_columns | transfer,
+            recipe=Recipe(**self.recipe.model_dump() | {"load": load}),
+        )
+
+    def subset(self, grains: ArrayLike) -> "Microstructure":
+        """These grains and the boundaries between them. Shares still refer to the whole perimeters."""
+        wanted, numbers = np.unique(grains), self.grain_columns["grain"]
+        if len(unknown := np.setdiff1d(wanted, numbers)):
+            raise GrainKGError(f"there is no grain {listed(unknown)}")
+        kept, (a, b) = np.isin(numbers, wanted), self.pairs
+        return replace(
+            self,
+            grain_columns={name: values[kept] for name, values in self.grain_columns.items()},
+            boundary_columns={name: values[kept[a] & kept[b]] for name, values in self.boundary_columns.items()},
             grain_map=None,
         )
 
@@ -131,7 +160,7 @@ class Microstructure:
         }
 
     @classmethod
-    def from_header(cls, header: dict[str, Any], grains: pd.DataFrame, boundaries: pd.DataFrame) -> "Microstructure":
+    def from_header(cls, header: dict[str, Any], grains: Columns, boundaries: Columns) -> "Microstructure":
         phases = tuple(Phase(p["name"], p["laue"], p["lattice"] and tuple(p["lattice"])) for p in header["phases"])
         return cls(grains, boundaries, phases, Frame(**header["frame"]), Recipe(**header["recipe"]), header["scan"])
 
@@ -145,6 +174,20 @@ class Microstructure:
 
     def __repr__(self) -> str:
         names = ", ".join(f"{phase.name} ({phase.laue})" for phase in self.phases)
-        return (
-            f"{self.dimensions}D microstructure: {len(self.grains):,} grains, {len(self.boundaries):,} pairs; {names}"
-        )
+        grains, pairs = len(self.grain_columns["grain"]), len(self.boundary_columns["grain_a"])
+        return f"{self.dimensions}D microstructure: {grains:,} grains, {pairs:,} pairs; {names}"
+
+
+def orientations_in(grains: Columns) -> Array:
+    return rotations.from_euler(np.radians(np.stack([grains[name] for name in EULER], -1)))
+
+
+def equivalent_diameter(size: Array, dimensions: int) -> Array:
+    """Of the circle with this area, or the sphere with this volume."""
+    return np.asarray(np.sqrt(4 * size / np.pi) if dimensions == 2 else np.cbrt(6 * size / np.pi))
+
+
+def _data_frame(columns: Columns) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame({name: pd.array(own, "str") if own.dtype == object else own for name, own in columns.items()})

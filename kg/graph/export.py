@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from neo4j.graph import Node, Path, Relationship
 
 from kg.errors import GrainKGError, listed
-from kg.grains.microstructure import Microstructure
+from kg.grains.microstructure import Columns, Microstructure
 from kg.graph.connection import Graph
 from kg.graph.query import guarded
 
@@ -34,16 +33,11 @@ def export(graph: Graph, names: Sequence[str]) -> Iterator[tuple[str, Microstruc
             yield sample["name"], Microstructure.from_header(header, *tables)
 
 
-def _table(names: list[str], types: list[str], columns: list[list[Any]], keys: int) -> pd.DataFrame:
+def _table(names: list[str], types: list[str], columns: list[list[Any]], keys: int) -> Columns:
     """Sorted by its first `keys` columns, since the graph keeps no order."""
-    arrays = [np.array(values, object if kind == "str" else kind) for values, kind in zip(columns, types, strict=True)]
+    arrays = [np.array(values, kind) for values, kind in zip(columns, types, strict=True)]
     order = np.lexsort(arrays[:keys][::-1])
-    return pd.DataFrame(
-        {
-            name: pd.array(values[order], "str") if kind == "str" else values[order]
-            for name, kind, values in zip(names, types, arrays, strict=True)
-        }
-    )
+    return {name: values[order] for name, values in zip(names, arrays, strict=True)}
 
 
 def select(graph: Graph, text: str, parameters: Mapping[str, Any], known: Sequence[str]) -> Selection:

@@ -4,26 +4,26 @@ import json
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kg.files import digest
 from kg.grains import classes
-from kg.grains.microstructure import Microstructure
+from kg.grains.microstructure import Columns, Microstructure
 from kg.graph.connection import Graph
 from kg.study.records import Record
 
 
 def sample_rows(graph: Graph, record: Record, microstructure: Microstructure) -> dict[str, Any]:
-    grains, boundaries, recipe = microstructure.grains, microstructure.boundaries, microstructure.recipe
+    grains, boundaries, recipe = microstructure.grain_columns, microstructure.boundary_columns, microstructure.recipe
     sample = {
         "name": record.name,
         "fingerprint": record.fingerprint,
         **record.summary,
-        "phase_names": [phase.name for phase in microstructure.phases],
+        **microstructure.frame.model_dump(),
+        "load": recipe.load,
         **{part: json.dumps(value) for part, value in record.header.items()},
-        "grain_columns": list(grains.columns),
-        "boundary_columns": list(boundaries.columns),
-        "column_types": [str(kind) for kind in (*grains.dtypes, *boundaries.dtypes)],
+        "grain_columns": list(grains),
+        "boundary_columns": list(boundaries),
+        "column_types": [str(values.dtype) for values in (*grains.values(), *boundaries.values())],
     }
 
     def class_node(properties: dict[str, Any]) -> dict[str, Any]:
@@ -37,12 +37,15 @@ def sample_rows(graph: Graph, record: Record, microstructure: Microstructure) ->
         class_node({"number": n, "phase": phase.name, **classes.orientation_class_edges(n, phase, recipe)})
         for phase, n in ((microstructure.phases[p], n) for p, n in cells.tolist())
     ]
-    own = _dictionaries(_lists(grains) | {"study": [graph.study] * len(grains), "sample": [record.name] * len(grains)})
+    own = _dictionaries(_lists(grains) | {"study": [graph.study] * len(size), "sample": [record.name] * len(size)})
 
     links = microstructure.connections()
-    forward = boundaries.drop(columns=["grain_a", "grain_b"])
-    backward = forward.assign(**{name: -forward[name] for name in forward.columns if name.startswith("normal_")})
-    properties = _dictionaries(_lists(pd.concat([forward, backward])) | {"share": links.share.tolist()})
+    both_ways = {
+        name: np.concatenate([values, -values if name.startswith("normal_") else values])
+        for name, values in boundaries.items()
+        if name not in ("grain_a", "grain_b")
+    }
+    properties = _dictionaries(_lists(both_ways | {"share": links.share}))
     relations: dict[bool, list[Any]] = {True: [], False: []}
     for strong, *row in zip(
         links.strong.tolist(), links.source.tolist(), links.target.tolist(), properties, strict=True
@@ -58,11 +61,11 @@ def sample_rows(graph: Graph, record: Record, microstructure: Microstructure) ->
     }
 
 
-def _lists(table: pd.DataFrame) -> dict[str, list[Any]]:
+def _lists(table: Columns) -> dict[str, list[Any]]:
     """Columns of Python values. What is missing is None, so that the graph has no such property."""
     return {
-        str(name): column.astype(object).where(column.notna(), None).tolist() if column.hasnans else column.tolist()
-        for name, column in table.items()
+        name: (np.where(np.isnan(values), np.array(None), values) if values.dtype == float else values).tolist()
+        for name, values in table.items()
     }
 
 

@@ -13,10 +13,11 @@ from kg.grains.grid import check_size
 from kg.progress import log
 
 _HEADER_BYTES = 1 << 20
-_CHUNK_BYTES = 1 << 22
+_CHUNK_BYTES = 1 << 20
 _POWERS_OF_TEN = 10.0 ** np.arange(-400, 309, dtype=float)
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_LF, _CR, _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _SEMICOLON, _E, _N = b"\n\r +,-.0;en"
+_ENOUGH = 10**17  # digits beyond these would overflow, and single precision has no use for them
+_TAB, _LF, _CR, _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _SEMICOLON, _E, _N = b"\t\n\r +,-.0;en"
 
 
 class Header(NamedTuple):
@@ -94,48 +95,66 @@ def read_columns(path: Path, header: Header, wanted: list[int], width: int | Non
 
 @compiled
 def _parse(text: Array, slot: Array, comma_separated: bool, powers: Array, out: Array) -> tuple[int, int, int]:
-    """Parse lines into the columns of `out`. Returns rows, lines, and where the first bad line starts, or the end."""
-    i = row = lines = column = line_start = 0
-    separator = _COMMA if comma_separated else _SEMICOLON
-    while i < len(text):
+    """Parse lines into the columns of `out`. Returns rows, lines, and where the first bad line starts, or the end.
+
+    The text must end with a line end. Indices are unsigned, which spares a test for negative ones at each byte.
+    """
+    i, one = np.uint64(0), np.uint64(1)
+    row = lines = column = line_start = 0
+    separator, mark = (_COMMA, _POINT) if comma_separated else (_SEMICOLON, _COMMA)
+    while i < np.uint64(len(text)):
         c = text[i]
         if c == _LF or c == _CR:  # noqa: SIM109 (a tuple test is slow when compiled)
             if 0 < column < len(slot) or column > len(slot):
                 return row, lines, line_start
             row += column > 0
-            i += 2 if c == _CR and i + 1 < len(text) and text[i + 1] == _LF else 1
-            lines, column, line_start = lines + 1, 0, i
+            i += one
+            if c == _CR and i < np.uint64(len(text)) and text[i] == _LF:
+                i += one
+            lines, column, line_start = lines + 1, 0, np.int64(i)
             continue
         if c <= _SPACE or c == separator:
-            i += 1
+            i += one
             continue
         negative = c == _MINUS
         if negative or c == _PLUS:
-            i += 1
-        digits, exponent, start = 0.0, 0, i
-        while _ZERO <= text[i] <= _ZERO + 9:
-            digits = digits * 10 + (text[i] - _ZERO)
-            i += 1
-        if text[i] == _POINT or (text[i] == _COMMA and not comma_separated):
-            i, start = i + 1, start + 1
-            while _ZERO <= text[i] <= _ZERO + 9:
-                digits, exponent = digits * 10 + (text[i] - _ZERO), exponent - 1
-                i += 1
+            i += one
+            c = text[i]
+        digits, exponent, start = 0, 0, i
+        while np.uint8(c - _ZERO) < 10:
+            if digits < _ENOUGH:
+                digits = digits * 10 + (c - _ZERO)
+            else:
+                exponent += 1
+            i += one
+            c = text[i]
+        if c == _POINT or c == mark:  # noqa: SIM109
+            i, start = i + one, start + one
+            c = text[i]
+            while np.uint8(c - _ZERO) < 10:
+                if digits < _ENOUGH:
+                    digits, exponent = digits * 10 + (c - _ZERO), exponent - 1
+                i += one
+                c = text[i]
+        value = np.float64(digits)
         if i == start:
-            if not (i + 3 < len(text) and text[i] | 32 == _N and text[i + 2] | 32 == _N):
+            if not (np.int64(i) + 3 < len(text) and c | 32 == _N and text[i + one + one] | 32 == _N):
                 return row, lines, line_start
-            digits, i = np.nan, i + 3
-        elif text[i] | 32 == _E:
-            sign, power = -1 if text[i + 1] == _MINUS else 1, 0
-            i += 2 if sign < 0 or text[i + 1] == _PLUS else 1
+            value, i = np.nan, i + np.uint64(3)
+        elif c | 32 == _E:
+            sign, power = -1 if text[i + one] == _MINUS else 1, 0
+            i += one + one if sign < 0 or text[i + one] == _PLUS else one
             while _ZERO <= text[i] <= _ZERO + 9:
                 power = min(power * 10 + (text[i] - _ZERO), 999)
-                i += 1
+                i += one
             exponent += sign * power
-        if text[i] > _SPACE and text[i] != separator:
+        c = text[i]
+        if c == _TAB or c == _SPACE or c == separator:  # noqa: SIM109
+            i += one
+        elif c > _SPACE:
             return row, lines, line_start
-        if column < len(slot) and slot[column] >= 0:
-            value = digits * powers[min(max(exponent, -400), 308) + 400]
-            out[slot[column], row] = -value if negative else value
+        if column < len(slot) and slot[np.uint64(column)] >= 0:
+            value *= powers[np.uint64(min(max(exponent, -400), 308) + 400)]
+            out[np.uint64(slot[np.uint64(column)]), np.uint64(row)] = -value if negative else value
         column += 1
-    return row, lines, i
+    return row, lines, np.int64(i)

@@ -8,7 +8,7 @@ import periodictable
 
 from kg.readers.headings import parse_heading
 
-Role = Literal["sample", "condition", "alloy", "composition", "processing", "test", "measured", "label"]
+Role = Literal["sample", "condition", "alloy", "frame", "composition", "processing", "test", "measured", "label"]
 
 ELEMENTS = {e.symbol.lower(): e for e in periodictable.elements if 0 < e.number < 84 or e.symbol in ("Th", "U")}
 BALANCE = r"(?i)bal\.?|balance|rest|rem\.?"
@@ -17,6 +17,7 @@ _NAMED: dict[Role, str] = {
     "sample": r"(sample|file|map|ebsd_file)_?(name|id)?",
     "condition": r"condition_?(name|id)?",
     "alloy": r"(alloy|material)_?(name)?",
+    "frame": r"(map|euler)_axes",
 }
 _WORDS: dict[Role, str] = {
     "label": r"fold|split|id|doi|reference|year|date|notes?|comments?|operator|batch|replicate|column",
@@ -27,7 +28,7 @@ _WORDS: dict[Role, str] = {
 
 
 def named_role(heading: str) -> Role | None:
-    """The role of a column that says which sample, condition or alloy a row is."""
+    """The role of a column that says which sample, condition or alloy a row is, or how its map lies."""
     quantity = parse_heading(heading).quantity
     return next((role for role, pattern in _NAMED.items() if re.fullmatch(pattern, quantity)), None)
 

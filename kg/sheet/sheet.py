@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from kg.errors import GrainKGError, listed, naming
+from kg.grains.frame import Frame
 from kg.progress import log
 from kg.readers.cells import read_cells
 from kg.readers.headings import parse_heading
@@ -18,7 +19,7 @@ from kg.sheet.roles import BALANCE, Role, guess_role, named_role
 from kg.sheet.values import numbers_of
 
 MAX_CELLS = 5_000_000
-_NAMES = ("sample", "condition", "alloy")
+_NAMES = ("sample", "condition", "alloy", "frame")
 
 
 def read_sheet(path: Path) -> pd.DataFrame:
@@ -99,6 +100,19 @@ class Sheet:
         """The names of rows that have no sample, and of samples that have no row."""
         rows = self.named[(self.sample == "") & (self.named != "")].unique().tolist()
         return rows, sorted(set(samples) - set(self.sample)) if self.roles else []
+
+    def frames(self, samples: Iterable[str], usual: Frame) -> dict[str, Frame]:
+        """Each sample's frame: the usual one, but for what its rows say in the columns `map_axes` and `euler_axes`."""
+        stated: dict[str, dict[str, str]] = {name: {} for name in samples}
+        for column in self.columns("frame"):
+            setting = parse_heading(column).quantity
+            for name, row, text in zip(self.sample, self.named, self.cells[column], strict=True):
+                if text:
+                    with naming(f"the row of {row!r}, column {column!r}"):
+                        axes = getattr(Frame(**{setting: text}), setting)
+                    if stated.get(name, {}).setdefault(setting, axes) != axes:
+                        raise GrainKGError(f"the sheet gives the sample {name!r} two different {setting}")
+        return {name: usual.model_copy(update=own) for name, own in stated.items()}
 
     def _first(self, role: Role) -> pd.Series:
         result = pd.Series("", self.cells.index, dtype="str")

@@ -76,9 +76,10 @@ class StudyFolder:
             return replace(microstructure, grain_map=grain_map)
         return microstructure
 
-    def load_as(self, name: str, recipe: Recipe, frame: Frame) -> Microstructure:
-        """The sample as this recipe and frame make it. If it has to be redone, it comes with its map."""
+    def load_as(self, name: str, recipe: Recipe, frame: Frame | None = None) -> Microstructure:
+        """The sample as this recipe, and this frame or its own, make it. If it has to be redone, it comes with its map."""
         stored = self.load(name)
+        frame = frame or stored.frame
         if (stored.recipe, stored.frame) == (recipe, frame):
             return stored
         grain_map = self.load(name, with_map=True).grain_map

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -17,7 +16,7 @@ from kg.errors import GrainKGError
 from kg.files import digest, replacing
 from kg.grains.grid import Grid
 from kg.grains.map import Map
-from kg.grains.microstructure import GrainMap, Microstructure
+from kg.grains.microstructure import Columns, GrainMap, Microstructure
 
 _NOTES = b"grainkg"
 _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
@@ -41,10 +40,9 @@ class Record:
 
 def fingerprint(microstructure: Microstructure) -> str:
     content = hashlib.sha256()
-    for table in (microstructure.grains, microstructure.boundaries):
-        for name, column in table.items():
-            values = column.to_numpy()
-            content.update(str(name).encode())
+    for table in (microstructure.grain_columns, microstructure.boundary_columns):
+        for name, values in table.items():
+            content.update(name.encode())
             content.update(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
     if microstructure.grain_map:
         ebsd = microstructure.grain_map.map
@@ -56,11 +54,11 @@ def fingerprint(microstructure: Microstructure) -> str:
 def write_sample(path: Path, record: Record, microstructure: Microstructure) -> None:
     """One row, whose two cells are the tables, so that one rename replaces both."""
 
-    def cell(table: pd.DataFrame) -> Any:
-        rows = pa.StructArray.from_arrays([pa.array(table[name]) for name in table.columns], list(table.columns))
-        return pa.ListArray.from_arrays([0, len(table)], rows)
+    def cell(table: Columns) -> Any:
+        arrays = [pa.array(values, pa.string() if values.dtype == object else None) for values in table.values()]
+        return pa.ListArray.from_arrays([0, len(arrays[0])], pa.StructArray.from_arrays(arrays, list(table)))
 
-    cells = {"grains": cell(microstructure.grains), "boundaries": cell(microstructure.boundaries)}
+    cells = {"grains": cell(microstructure.grain_columns), "boundaries": cell(microstructure.boundary_columns)}
     write_table(path, pa.table(cells), asdict(record))
 
 
@@ -72,7 +70,8 @@ def read_record(path: Path) -> Record:
 def read_sample(path: Path) -> tuple[Record, Microstructure]:
     table, notes = read_table(path)
     grains, boundaries = (
-        pa.Table.from_struct_array(table[name].combine_chunks().values).to_pandas() for name in ("grains", "boundaries")
+        {field.name: np.array(rows.field(field.name)) for field in rows.type}
+        for rows in (table[name].combine_chunks().values for name in ("grains", "boundaries"))
     )
     return Record(**notes), Microstructure.from_header(notes["header"], grains, boundaries)
 

@@ -30,9 +30,7 @@ class Settings(Checked):
     idle_minutes: float = Field(default=15, gt=0, description="A local Neo4j stops after this long unused")
     simulated: bool = Field(default=False, description="If true, every result says that its data are simulated")
     recipe: Recipe = Field(default=Recipe(), description="After a change here, `grainkg ingest` redoes every sample")
-    frame: Frame = Field(
-        default=Frame(), description="Specimen axes: RD (or ED), TD and ND, with - for the opposite way"
-    )
+    frame: Frame = Field(default=Frame(), description="A sheet's columns map_axes and euler_axes overrule these")
     columns: dict[str, Role] = Field(default={}, description='Corrects the role of a column, as in "Ag" = "measured"')
 
     @field_validator("graph")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kg.errors import listed
+from kg.study.comparability import doubts
 from kg.study.folder import StudyFolder
 from kg.study.ingest import outdated
 from kg.study.models import model_folders
@@ -11,9 +12,9 @@ from kg.study.models import model_folders
 def status(folder: StudyFolder) -> dict[str, Any]:
     settings, records = folder.settings, folder.records()
     sheet = folder.sheet(list(records))
-    warnings = []
-    if stale := outdated(records, settings):
-        warnings.append(f"Made with other settings than grainkg.toml now has: {listed(stale)}. Run `grainkg ingest`.")
+    warnings = [str(doubt) for doubt in doubts({name: record.summary for name, record in records.items()})]
+    if stale := outdated(records, settings, sheet):
+        warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. Run `grainkg ingest`.")
     rows_without_sample, samples_without_row = sheet.unmatched(records)
     return {
         "study": str(folder.path),

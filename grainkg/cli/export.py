@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grainkg
+from grainkg.cli.options import AsJson, Formats, StudyPath
+from grainkg.cli.output import print_json, say
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    sample: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this one. May be repeated.")] = None,
+    formats: Formats = "csv,png",
+    study: StudyPath = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Write each sample's tables and figures, and a table of all samples."""
+    files = grainkg.Study(study).export(folder, sample, formats)
+    if as_json:
+        print_json({"files": list(map(str, files))})
+    else:
+        say(f"Wrote {len(files)} files to {folder}.")

@@ -1,0 +1,99 @@
+"""Slip and twinning systems, their Schmid factors, and how well slip lines up across a boundary."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from kg.arrays import Array
+from kg.crystal import rotations
+from kg.crystal.load import Load
+from kg.crystal.phase import Phase
+
+
+class Family(NamedTuple):
+    """Unit vectors in crystal axes, a row for each system. A twin shears one way only."""
+
+    normal: Array
+    shear: Array
+    one_way: bool
+
+
+@cache
+def families(phase: Phase) -> dict[str, Family]:
+    """By name, the easiest slip first. There are none for a phase that is not hexagonal or cubic."""
+    systems = _hexagonal(phase) if phase.laue == "6/mmm" else _cubic(phase) if phase.laue == "m-3m" else {}
+    turns = rotations.to_matrix(phase.operators)
+    found = {}
+    for name, (plane, direction) in systems.items():
+        normal, shear, one_way = turns @ phase.normal(plane), turns @ phase.direction(direction), name.endswith("twin")
+        alike = (normal @ normal.T) * (shear @ shear.T)
+        first = ((alike if one_way else np.abs(alike)) > 1 - 1e-9).argmax(1) == np.arange(len(turns))
+        found[name] = Family(normal[first], shear[first], one_way)
+    return found
+
+
+def resolved(family: Family, load_in_crystal: Array, sense: float) -> Array:
+    """The Schmid factor of each system (rows) in each grain (columns). It is negative for a twin that cannot form."""
+    factors = (family.normal @ load_in_crystal.T) * (family.shear @ load_in_crystal.T)
+    return np.asarray(sense * factors if family.one_way else np.abs(factors))
+
+
+def schmid_factors(turn: Array, phases: tuple[Phase, ...], phase: Array, load: Load) -> dict[str, Array]:
+    """The highest factor in each family, as columns. `turn` is each grain's orientation matrix.
+
+    It is NaN in a phase that lacks the family, and 0 where the load opposes every twin.
+    """
+    columns: dict[str, Array] = {}
+    for number, own in enumerate(phases):
+        along = load.axis @ turn[phase == number]
+        for name, family in families(own).items():
+            column = columns.setdefault(f"schmid_{name}", np.full(len(turn), np.nan))
+            column[phase == number] = resolved(family, along, load.sense).max(axis=0, initial=0)
+    return columns
+
+
+def slip_transfer(turn: Array, phases: tuple[Phase, ...], phase: Array, load: Load, a: Array, b: Array) -> Array:
+    """Luster and Morris's m′ = cos ψ cos κ between grains a and b, for the most stressed system of the easiest slip."""
+    normal, shear = np.full((2, len(turn), 3), np.nan)
+    for number, own in enumerate(phases):
+        for family in list(families(own).values())[:1]:
+            turns = turn[phase == number]
+            system = resolved(family, load.axis @ turns, load.sense).argmax(axis=0)
+            normal[phase == number] = np.einsum("gij,gj->gi", turns, family.normal[system])
+            shear[phase == number] = np.einsum("gij,gj->gi", turns, family.shear[system])
+    return np.asarray(np.abs(np.einsum("ij,ij->i", normal[a], normal[b]) * np.einsum("ij,ij->i", shear[a], shear[b])))
+
+
+_Systems = dict[str, tuple[list[int], list[int]]]
+
+
+def _hexagonal(phase: Phase) -> _Systems:
+    basal: _Systems = {"basal": ([0, 0, 0, 1], [2, -1, -1, 0])}
+    prismatic: _Systems = {"prismatic": ([0, 1, -1, 0], [2, -1, -1, 0])}
+    if (ratio := phase.c_over_a) is None:
+        return basal | prismatic
+    pyramidal: _Systems = {
+        "pyramidal_a": ([0, 1, -1, 1], [2, -1, -1, 0]),
+        "pyramidal_ca1": ([1, 0, -1, 1], [-2, 1, 1, 3]),
+        "pyramidal_ca2": ([1, 1, -2, 2], [-1, -1, 2, 3]),
+    }
+    if ratio > np.sqrt(3):  # zinc and cadmium
+        return basal | prismatic | pyramidal | {"contraction_twin": ([1, 0, -1, 2], [1, 0, -1, -1])}
+    extension: _Systems = {"extension_twin": ([1, 0, -1, 2], [-1, 0, 1, 1])}
+    if ratio < 1.61:  # titanium and zirconium
+        return prismatic | basal | pyramidal | extension | {"contraction_twin": ([1, 1, -2, 2], [1, 1, -2, -3])}
+    return basal | prismatic | pyramidal | extension | {"contraction_twin": ([1, 0, -1, 1], [1, 0, -1, -2])}
+
+
+def _cubic(phase: Phase) -> _Systems:
+    """{111}<110> and {110}<111> have the same factors, so they are one family. The rest needs the lattice's centring."""
+    shared: _Systems = {"111_110": ([1, 1, 1], [1, -1, 0])}
+    name, a = phase.name.lower(), phase.lattice[0] if phase.lattice else 0.0
+    face, body = (bool(re.search(words, name)) for words in ("fcc|austenit", "bcc|ferrit|martensit|beta"))
+    if body or (not face and 2.8 < a < 3.35):  # from iron to tantalum
+        return shared | {"bcc_112": ([1, 1, 2], [-1, -1, 1]), "bcc_twin": ([1, 1, 2], [-1, -1, 1])}
+    if face or 3.5 < a < 4.1:  # from nickel to silver
+        return shared | {"fcc_twin": ([1, 1, 1], [1, 1, -2])}
+    return shared

@@ -1,0 +1,77 @@
+"""Grain size by each of its definitions, with 95% intervals that treat the grains as a sample."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kg.arrays import Array
+from kg.grains.microstructure import Microstructure, equivalent_diameter
+
+Estimates = dict[str, float | list[float] | None]
+
+_FEWEST = 5  # grains, for an interval
+
+
+def counted_grains(microstructure: Microstructure) -> tuple[Array, Array]:
+    """The size of each grain, with its twins if the recipe merges them, and whether it touches the edge."""
+    grains = microstructure.grain_columns
+    size = grains[microstructure.measures.size]
+    on_edge = grains.get("on_edge", np.zeros(len(size), bool))
+    if not microstructure.recipe.merge_twins:
+        return size, on_edge
+    parent = np.unique(grains["parent"], return_inverse=True)[1]
+    return np.bincount(parent, size), np.bincount(parent, on_edge) > 0
+
+
+def counted_sizes(microstructure: Microstructure) -> Array:
+    """The areas or volumes that the size statistics rest on."""
+    size, on_edge = counted_grains(microstructure)
+    return size if microstructure.recipe.edge_grains == "keep" else size[~on_edge]
+
+
+def size_descriptors(microstructure: Microstructure) -> Estimates:
+    size, (whole, on_edge) = counted_sizes(microstructure), counted_grains(microstructure)
+    diameter = equivalent_diameter(size, microstructure.dimensions)
+    # Jeffries' count: a grain that the edge cuts is half a grain, and the four at the corners are a quarter each.
+    count = np.where(on_edge, 0.5 - 1 / max(on_edge.sum(), 4), 1.0)
+    area = ratio("area", whole, count) if microstructure.dimensions == 2 else ratio("area", whole[:0], count[:0])
+    return {
+        "grains_counted": len(size),
+        **ratio("diameter_mean_um", diameter, np.ones(len(size))),
+        **ratio("diameter_area_weighted_um", diameter * size, size),
+        **_median("diameter_median_um", diameter),
+        **converted("astm_number_planimetric", area, lambda um2: -np.log2(um2 * 1e-6) - 2.954),
+    }
+
+
+def astm_from_intercept(intercept: Estimates) -> Estimates:
+    return converted("astm_number_intercept", intercept, lambda um: -2 * np.log2(um * 1e-3) - 3.288)
+
+
+def ratio(name: str, above: Array, below: Array) -> Estimates:
+    """Σ above / Σ below over grains. The interval is the jackknife's, on a log scale since sizes are skewed."""
+    if not below.sum():
+        return {name: None, f"{name}_ci95": None}
+    value, n = float(above.sum() / below.sum()), len(above)
+    if np.count_nonzero(below) < _FEWEST:
+        return {name: value, f"{name}_ci95": None}
+    error = np.log((above.sum() - above) / (below.sum() - below)).std() * np.sqrt(n - 1)
+    reach = float(np.exp((1.96 + 2.37 / (n - 1) + 3.3 / (n - 1) ** 2) * error))  # Student's t
+    return {name: value, f"{name}_ci95": [value / reach, value * reach]}
+
+
+def converted(name: str, estimate: Estimates, function: Callable[[Array], Array]) -> Estimates:
+    value, interval = (None if own is None else function(np.array(own)) for own in estimate.values())
+    return {
+        name: None if value is None else float(value),
+        f"{name}_ci95": None if interval is None else sorted(interval.tolist()),
+    }
+
+
+def _median(name: str, values: Array) -> Estimates:
+    ordered, n = np.sort(values), len(values)
+    low = int((n + 1) / 2 - 0.98 * np.sqrt(n)) - 1  # the rank that the binomial distribution gives
+    return {
+        name: float(ordered[(n - 1) // 2] + ordered[n // 2]) / 2 if n else None,
+        f"{name}_ci95": [float(ordered[low]), float(ordered[-1 - low])] if low >= 0 else None,
+    }

@@ -1,0 +1,76 @@
+"""A microstructure's tables and figures, written to a folder."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kg.errors import GrainKGError, listed
+from kg.grains.microstructure import Microstructure
+from kg.grains.summary import summarise
+from kg.tables import TABLE_FORMATS, write_table
+
+FIGURE_FORMATS = ("png", "svg", "pdf")
+DEFAULT_FORMATS = ("csv", "png")
+
+
+def known_formats(formats: str | Sequence[str]) -> list[str]:
+    text = formats if isinstance(formats, str) else ",".join(formats)
+    names = list(dict.fromkeys(text.lower().replace(",", " ").replace(".", "").split()))
+    if not names or (set(names) - {*TABLE_FORMATS, *FIGURE_FORMATS}):
+        raise GrainKGError(f"the formats must be among {listed(TABLE_FORMATS + FIGURE_FORMATS)}, not {text!r}")
+    return names
+
+
+def save_results(
+    microstructure: Microstructure,
+    folder: str | PathLike[str],
+    name: str = "sample",
+    formats: str | Sequence[str] = DEFAULT_FORMATS,
+    *,
+    simulated: bool = False,
+) -> list[Path]:
+    """Write the grains, boundaries, descriptors and figures, each as NAME_what.FORMAT. Returns the files."""
+    formats, written = known_formats(formats), []
+
+    def path(what: str, ending: str) -> Path:
+        written.append(Path(folder) / f"{file_name(name)}_{what}.{ending}")
+        return written[-1]
+
+    marked = {"simulated": True} if simulated else {}
+    summary = summary_table({name: summarise(microstructure)}, {name: microstructure.header()}).reset_index()
+    for what, table in (
+        ("grains", microstructure.grains),
+        ("boundaries", microstructure.boundaries),
+        ("summary", summary),
+    ):
+        for ending in (ending for ending in formats if ending in TABLE_FORMATS):
+            write_table(path(what, ending), table.assign(**marked))
+    if endings := [ending for ending in formats if ending in FIGURE_FORMATS]:
+        from kg.figures import save, standard_figures
+
+        for what, figure in standard_figures(microstructure, name, simulated).items():
+            for ending in endings:
+                save(figure, path(what, ending))
+    return written
+
+
+def file_name(sample: str) -> str:
+    """A sample's name, with what cannot be in a file's name written as in a URL."""
+    return "".join(f"%{ord(c):02X}" if c in '<>:"/\\|?*%' or c < " " else c for c in sample)
+
+
+def summary_table(summaries: Mapping[str, Mapping[str, Any]], headers: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+    """A row for each sample, with its frame and recipe. An interval is two columns."""
+    rows = {}
+    for sample, summary in summaries.items():
+        row: dict[str, Any] = {}
+        for key, value in {**summary, **headers[sample]["frame"], **headers[sample]["recipe"]}.items():
+            if key.endswith("_ci95"):
+                row[f"{key}_low"], row[f"{key}_high"] = value or (None, None)
+            else:
+                row[key] = value
+        rows[sample] = row
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("sample")

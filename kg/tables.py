@@ -1,0 +1,32 @@
+"""Writing tables for other programs."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from kg.errors import GrainKGError
+from kg.files import replacing
+
+TABLE_FORMATS = ("csv", "parquet")
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    if path.suffix.lower().lstrip(".") not in TABLE_FORMATS:
+        raise GrainKGError(f"{path}: a table must be .csv or .parquet")
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".parquet":
+            table.to_parquet(scratch, index=False)
+        else:
+            scratch.write_bytes(csv_bytes(table))
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """CSV that Excel opens as UTF-8, and in which text is never taken for a formula."""
+
+    def inert(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+    safe = pd.DataFrame(
+        {inert(name): own if pd.api.types.is_numeric_dtype(own) else own.map(inert) for name, own in table.items()}
+    )
+    return safe.to_csv(index=False).encode("utf-8-sig")
