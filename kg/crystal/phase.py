@@ -1,7 +1,9 @@
 """A phase: its name, Laue class and lattice."""
 
+import math
 import re
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +11,11 @@ from numpy.typing import ArrayLike
 from kg.arrays import Array
 from kg.crystal import rotations, symmetry
 from kg.errors import GrainKGError
+from kg.progress import log
 
 Lattice = tuple[float, ...]
+
+_LAST_SPACE_GROUPS = (2, 15, 74, 88, 142, 148, 167, 176, 194, 206, 230)  # of each Laue class
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,9 @@ _MATERIALS = {
     "beta-Ti": _cubic("Beta titanium", 3.3065),
 }
 _SPELLINGS = {"aluminum": "Al", "iron": "Fe", "alphati": "Ti", "cubic": "m-3m", "m3m": "m-3m", "hexagonal": "6/mmm"}
+# EDAX's names
+_SPELLINGS |= {"titanium(alpha)": "Ti", "titanium(beta)": "beta-Ti", "zirconium(alpha)": "Zr"}
+_SPELLINGS |= {"iron(alpha)": "Fe", "iron(gamma)": "austenite"}
 
 
 def _plain(name: str) -> str:
@@ -113,15 +121,83 @@ def phase_named(name: str) -> Phase:
     )
 
 
-def stated_phase(name: str, laue: str | None, lattice: Lattice | None, fallback: Phase | None) -> Phase:
-    """A phase as a file states it. `fallback` is the user's, for a file that gives no symmetry."""
-    if laue is None:
+def stated_phase(
+    name: str, laue: str | None, lattice: Lattice | None, fallback: Phase | None, space_group: float = 0
+) -> Phase:
+    """A phase as a file states it. `fallback` is the user's, for a file that gives no symmetry that can be right.
+
+    Files get the space group wrong more often than the Laue class, so it comes second.
+    """
+    name, lattice = name.strip(), _real_cell(lattice)
+    stated = [own for own in (laue, symmetry_of_space_group(space_group)) if own]
+    chosen = next((own for own in stated if lattice is None or _allows(lattice, own)), None)
+    whose = f" for the phase {name!r}" if name else ""
+    fault = f"it states no crystal symmetry{whose}"
+    if stated and lattice and chosen != stated[0]:
+        cell = " ".join(f"{value:.4g}" for value in lattice)
+        fault = f"the symmetry {stated[0]} stated{whose} does not fit its lattice ({cell})"
+        if instead := chosen or (fallback and fallback.laue):
+            log.warning("%s, so %s is used", fault, instead)
+    if chosen is None:
         if fallback is None:
-            whose = f" for the phase {name!r}" if name else ""
-            raise GrainKGError(f"it states no crystal symmetry{whose}. Give it with --phase, such as Mg or m-3m")
-        return fallback
-    if lattice is not None:
-        cosines = np.cos(np.radians(lattice[3:]))
-        if not (len(lattice) == 6 and min(lattice) > 0 and 1 - cosines @ cosines + 2 * cosines.prod() > 1e-6):
-            lattice = None
-    return Phase(name.strip() or laue, laue, lattice)
+            raise GrainKGError(f"{fault}. Give it with --phase, such as Mg or m-3m")
+        if fallback.lattice:
+            return fallback
+        chosen = fallback.laue
+    if lattice and not _allows(lattice, chosen):
+        lattice = None
+    if lattice and chosen in symmetry.HEXAGONAL_AXES:
+        lattice = _on_hexagonal_axes(lattice)
+    return Phase(name or chosen, chosen, lattice)
+
+
+def listed_phase(name: str, fallback: Phase | None) -> Phase:
+    """The phase of a table's row, which gives a name, a number or nothing, and no symmetry."""
+    if not name or name.replace(".", "").isdecimal():
+        return stated_phase("", None, None, fallback)
+    try:
+        return phase_named(name)
+    except GrainKGError:
+        return replace(stated_phase(name, None, None, fallback), name=name)
+
+
+def symmetry_of_space_group(number: float) -> str | None:
+    return symmetry.LAUE_CLASSES[bisect_left(_LAST_SPACE_GROUPS, number)] if 1 <= number <= 230 else None
+
+
+def _real_cell(lattice: Lattice | None) -> Lattice | None:
+    """None for a cell that cannot exist, and for the edges of 1 Å that stand for an unknown one."""
+    if lattice is None or len(lattice) != 6 or not all(1e-3 < value < 1e4 for value in lattice):
+        return None
+    cosines = np.cos(np.radians(lattice[3:]))
+    return lattice if lattice[:3] != (1, 1, 1) and 1 - cosines @ cosines + 2 * cosines.prod() > 1e-6 else None
+
+
+def _allows(lattice: Lattice, laue: str) -> bool:
+    """Loosely, since a slightly distorted phase, such as martensite, is often indexed in its parent's class."""
+    a, b, c, *angles = lattice
+    right = [abs(angle - 90) < 3 for angle in angles]
+    equal_edges = max(a, b, c) < 1.1 * min(a, b, c)
+    if laue in symmetry.HEXAGONAL_AXES:
+        if laue in ("-3", "-3m") and _is_rhombohedral(lattice):
+            return True
+        return right[0] and right[1] and (abs(abs(angles[2] - 90) - 30) < 3 or (right[2] and not equal_edges))
+    if laue in symmetry.CUBIC:
+        return all(right) and equal_edges
+    if laue in ("4/m", "4/mmm"):
+        return all(right) and max(a, b) < 1.1 * min(a, b)
+    return sum(right) >= {"mmm": 3, "2/m": 2, "-1": 0}[laue]
+
+
+def _is_rhombohedral(lattice: Lattice) -> bool:
+    return bool(np.ptp(lattice[:3]) < 1e-3 * lattice[0] and np.ptp(lattice[3:]) < 0.01)
+
+
+def _on_hexagonal_axes(lattice: Lattice) -> Lattice:
+    a, b, c, alpha = lattice[:4]
+    if _is_rhombohedral(lattice):
+        cosine = math.cos(math.radians(alpha))
+        a, c = a * math.sqrt(2 - 2 * cosine), a * math.sqrt(max(3 + 6 * cosine, 1e-6))
+    elif abs(a / b - math.sqrt(0.75)) < 0.005:  # one exporter writes only the part of a that lies along a*
+        a = b
+    return (a, a, c, 90.0, 90.0, 120.0)

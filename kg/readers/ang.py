@@ -3,13 +3,11 @@
 import re
 from pathlib import Path
 
-import numpy as np
-
 from kg.crystal.phase import Phase, stated_phase
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
 from kg.grains.map import Map
-from kg.readers import edax, text
+from kg.readers import edax, raster, text
 
 _KEYWORD = re.compile(r"#\s*(phase|materialname|symmetry|latticeconstants|ncols_odd|nrows)\b:?\s*(.*)", re.IGNORECASE)
 
@@ -20,21 +18,26 @@ def read(path: Path, fallback: Phase | None) -> Map:
         cause = f"its rows have {header.width} columns, not 8 or more" if header.width else "it has no rows of numbers"
         raise GrainKGError(f"it is not an .ang map: {cause}")
     entries = [(match[1].lower(), match[2].strip()) for line in header.lines if (match := _KEYWORD.match(line))]
-    claimed = [text.numbers_in(value)[:1] or [0] for key, value in entries if key in ("ncols_odd", "nrows")]
-    check_size(float(np.prod(claimed)))
+    claimed = {key: text.number_in(value) for key, value in entries if key in ("ncols_odd", "nrows")}
+    width, height = claimed.get("ncols_odd", 0), claimed.get("nrows", 0)
+    check_size(width * height)
     phases = _phases(entries, fallback)
     columns = text.read_columns(path, header, list(range(8)))
     if any("ACOM" in line for line in header.lines[:3]):  # ASTAR gives positions in nm
         columns[3] /= 1000
         columns[4] /= 1000
-    return edax.assemble(phases, columns)
+    ebsd = edax.assemble(phases, columns)
+    # A header of another width describes some other grid, and says nothing of what is missing.
+    if ebsd.grid and ebsd.grid.shape[2] == width:
+        raster.note_missing(path, ebsd.points, (width - 0.5 * ebsd.grid.hexagonal) * height // 1)
+    return ebsd
 
 
 def _phases(entries: list[tuple[str, str]], fallback: Phase | None) -> dict[int, Phase]:
     """Blocks may lack their number and the lines between them, so a keyword's return starts a new one."""
     blocks: list[dict[str, str]] = [{}]
     for key, value in entries:
-        if key in ("ncols_odd", "nrows") or (key == "phase" and not value.isdecimal()):
+        if key in ("ncols_odd", "nrows") or (key == "phase" and not re.fullmatch(r"[0-9]{1,6}", value)):
             continue
         if key in blocks[-1] or (key == "phase" and blocks[-1]):
             blocks.append({})

@@ -13,9 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from kg.errors import GrainKGError
 from kg.progress import log
+from kg.readers.folders import TEXT_TABLES, WORKBOOKS
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-TEXT_TABLES = (".csv", ".tsv", ".txt")
 MAX_BYTES = 500_000_000
 
 Rows = list[list[str]]
@@ -29,8 +28,7 @@ def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
 
     `is_key` knows a column name that marks the header row, and the worksheet to read.
     """
-    if path.stat().st_size > MAX_BYTES:
-        raise GrainKGError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB for a CSV or Excel table")
+    _check_size(path)
     if path.suffix.lower() in WORKBOOKS:
         sheets = [rows for rows in _worksheets(path) if any(map(any, rows))] or [[]]
         rows = next((rows for rows in sheets if any(is_key(cell) for row in rows[:50] for cell in row)), sheets[0])
@@ -39,6 +37,22 @@ def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
     else:
         raise GrainKGError(f"it is not a table in a known format ({', '.join(TEXT_TABLES + WORKBOOKS)})")
     return _under_header(rows, is_key, path)
+
+
+def read_text(path: Path, most_bytes: int | None = None) -> str:
+    """The text of a table, or its start."""
+    if most_bytes is None:
+        _check_size(path)
+    with path.open("rb") as file:
+        decoded = from_bytes(file.read(most_bytes), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise GrainKGError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'")
+    return text
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise GrainKGError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB for a CSV or Excel table")
 
 
 def _worksheets(path: Path) -> list[Rows]:
@@ -63,9 +77,7 @@ def _worksheets(path: Path) -> list[Rows]:
 
 
 def _delimited(path: Path) -> Rows:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise GrainKGError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'")
+    text = read_text(path)
 
     def split(part: str, separator: str) -> Rows:
         reader = csv.reader(io.StringIO(part, newline=""), delimiter=separator, skipinitialspace=True)

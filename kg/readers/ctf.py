@@ -1,5 +1,6 @@
 """Oxford's Channel text file, which Bruker and MTEX write too: named columns, degrees, crystal frame x ∥ a*."""
 
+import math
 import re
 from pathlib import Path
 
@@ -9,8 +10,7 @@ from kg.crystal.phase import Phase, stated_phase
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
 from kg.grains.map import Map, map_from_points
-from kg.progress import log
-from kg.readers import oxford, text
+from kg.readers import angles, oxford, raster, text
 
 _REQUIRED = ["phase", "x", "y", "euler1", "euler2", "euler3"]
 _QUALITY = {"mad": "mad_deg", "bc": "contrast"}
@@ -21,7 +21,7 @@ def read(path: Path, fallback: Phase | None) -> Map:
     names = _column_names(header.lines)
     if names is None:
         raise GrainKGError("it is not a Channel text file: no line names the columns Phase, X, Y, Euler1, ...")
-    claimed = _claimed_points(header.lines)
+    claimed = math.prod(_setting(header.lines, f"{axis}cells") or 1 for axis in "xyz")
     check_size(claimed)
     phases = _phases(header.lines, fallback)
     if "z" in names and header.width == len(names) - 1:  # some exports name a Z that they never write
@@ -34,11 +34,13 @@ def read(path: Path, fallback: Phase | None) -> Map:
     del values
 
     euler = np.stack([columns.pop(name) for name in _REQUIRED[3:]], -1)
-    number, euler = oxford.convert(phases, columns.pop("phase"), np.radians(euler, out=euler))
+    number, euler = oxford.convert(phases, columns.pop("phase"), angles.from_degrees(path, euler))
+    if "z" not in columns and (slices := _setting(header.lines, "zcells")) > 1 and len(number) > claimed / slices > 0:
+        step = _setting(header.lines, "zstep")
+        columns["z"] = np.arange(len(number)) // (claimed / slices) * step
     quality = {ours: columns[theirs] for theirs, ours in _QUALITY.items() if theirs in columns}
     ebsd = map_from_points([columns[axis] for axis in "xyz" if axis in columns], phases, number, euler, quality)
-    if ebsd.points < claimed:
-        log.warning("%s: it holds %s of the %s points in its header", path, f"{ebsd.points:,}", f"{claimed:,.0f}")
+    raster.note_missing(path, ebsd.points, claimed)
     return ebsd
 
 
@@ -48,9 +50,8 @@ def _column_names(lines: list[str]) -> list[str] | None:
     return names if "phase" in names and "euler1" in names else None
 
 
-def _claimed_points(lines: list[str]) -> float:
-    cells = [text.numbers_in(line)[:1] for line in lines if re.match(r"[xyz]cells\b", line, re.IGNORECASE)]
-    return float(np.prod([count[0] for count in cells if count])) if cells else 0.0
+def _setting(lines: list[str], key: str) -> float:
+    return text.number_in(next((line for line in lines if re.match(rf"{key}\b", line, re.IGNORECASE)), ""))
 
 
 def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
@@ -58,7 +59,7 @@ def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
     phases = {}
     for number, line in enumerate([line for line in lines[start + 1 :] if line][:-1], 1):
         fields = line.split("\t") if "\t" in line else re.split(r"\s{2,}", line)
-        lengths, angles, name, code = [*(field.strip(' "') for field in fields), "", "", ""][:4]
-        lattice = tuple(text.numbers_in(f"{lengths} {angles}"))
-        phases[number] = stated_phase(name, oxford.laue_class(code), lattice or None, fallback)
+        edges, corners, name, code, group = [*(field.strip(' "') for field in fields), "", "", "", ""][:5]
+        lattice = tuple(text.numbers_in(f"{edges} {corners}"))
+        phases[number] = stated_phase(name, oxford.laue_class(code), lattice, fallback, text.number_in(group))
     return phases or {1: stated_phase("", None, None, fallback)}

@@ -21,22 +21,30 @@ _CODES = {
     "23": "m-3",
     "43": "m-3m",
 }
+# Converters write a point group in place of the code.
+_POINT_GROUPS = {"222": "mmm", "422": "4/mmm", "622": "6/mmm", "432": "m-3m", "m3m": "m-3m", "m3": "m-3"}
 
 
 def laue_class(code: str) -> str | None:
     code = code.strip().lower()
-    return code if code in LAUE_CLASSES else _CODES.get(code)
+    return code if code in LAUE_CLASSES else (_CODES | _POINT_GROUPS).get(code)
+
+
+def marked_unindexed(euler: Array, contrast: Array, confidence: Array) -> Array:
+    """A negative confidence index, angles of 4π, or nothing but zeros."""
+    marked = np.abs(euler[:, 0] - 4 * np.pi) < 1e-3
+    if marked.any():  # in a file that is in degrees, 12.566 is just an angle
+        marked &= np.abs(euler[:, 1] - 4 * np.pi) < 1e-3
+    blank = (contrast == 0) & (confidence == 0)
+    blank[blank] = ~euler[blank].any(1)
+    return np.asarray(marked | blank | (confidence < 0))
 
 
 def assemble(phases: dict[int, Phase], columns: list[Array]) -> Map:
     """A map from the columns φ1, Φ, φ2, x, y, image quality, confidence index and phase."""
     x, y, contrast, confidence, number = columns[3:8]
     euler = np.stack(columns[:3], -1)
-    marked = np.abs(columns[0] - 4 * np.pi) < 1e-3
-    if marked.any():  # in a file that is wrongly in degrees, 12.566 is just an angle
-        marked &= np.abs(columns[1] - 4 * np.pi) < 1e-3
-    blank = (columns[0] == 0) & (columns[1] == 0) & (columns[2] == 0) & (contrast == 0) & (confidence == 0)
-    unindexed = marked | blank | (confidence < 0) | (number < 0)
+    unindexed = marked_unindexed(euler, contrast, confidence) | (number < 0)
     if len(phases) == 1:  # a lone phase is 0 in some files and 1 in others
         number = np.where(number <= 1, np.float32(next(iter(phases))), number)
     elif 0 not in phases:

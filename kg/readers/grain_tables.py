@@ -1,7 +1,7 @@
 """A folder with a `grains` and a `boundaries` table, in CSV, Excel or Parquet, for one sample or many."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from kg.arrays import Array
-from kg.crystal.phase import Phase, phase_named, stated_phase
+from kg.crystal.phase import Phase, listed_phase, stated_phase
 from kg.errors import GrainKGError, naming
 from kg.grains.microstructure import EULER, MEASURES
 from kg.grains.table import Columns, GrainTable
-from kg.readers.cells import TEXT_TABLES, WORKBOOKS, read_cells
+from kg.readers.cells import read_cells
+from kg.readers.folders import table_file
 from kg.readers.headings import parse_heading
 from kg.readers.numbers import with_decimal_points
 
@@ -21,11 +22,6 @@ _SYNONYMS = {"grain_id": "grain", "id": "grain", "euler1": "phi1", "euler2": "ph
 _MICROMETRES = {"": 1.0, "um": 1.0, "mm": 1e3, "nm": 1e-3}
 _POWERS = {"x": 1, "y": 1, "z": 1, "length": 1, "diameter": 1, "perimeter": 1, "area": 2, "surface": 2, "volume": 3}
 _NUMERIC = {*_POWERS, "grain", "grain_a", "grain_b", "phi1", "phi", "phi2", "normal_x", "normal_y", "normal_z"}
-
-
-def table_file(folder: Path, stem: str) -> Path | None:
-    found = {path.name.lower(): path for path in folder.iterdir()}
-    return next((found[name] for end in (".parquet", *TEXT_TABLES, *WORKBOOKS) if (name := stem + end) in found), None)
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,7 @@ def _read(folder: Path, stem: str, required: list[str]) -> Columns:
             quantity = _quantity(heading)
             if quantity in _NUMERIC:
                 units[quantity] = parse_heading(heading).unit
-                columns[quantity] = _numbers(table[heading]) * _scale(quantity, units[quantity])
+                columns[quantity] = numbers_of(table[heading]) * unit_scale(quantity, units[quantity])
             elif quantity in ("sample", "phase"):
                 columns[quantity] = table[heading].astype("str").fillna("").str.strip().to_numpy()
         if missing := [name for name in required if name not in columns]:
@@ -117,14 +113,14 @@ def _text_table(path: Path, key: str) -> pd.DataFrame:
     return with_decimal_points(cells, [heading for heading in cells.columns if _quantity(heading) in _NUMERIC])
 
 
-def _numbers(column: pd.Series) -> Array:
+def numbers_of(column: pd.Series) -> Array:
     values = pd.to_numeric(column, errors="coerce")
     if (bad := values.isna() & column.notna() & column.ne("")).any():
         raise GrainKGError(f"line {bad.idxmax()}, column {column.name!r}: {column[bad].iloc[0]!r} is not a number")
     return values.to_numpy(float, na_value=np.nan)
 
 
-def _scale(quantity: str, unit: str) -> float:
+def unit_scale(quantity: str, unit: str) -> float:
     if quantity not in _POWERS:
         return 180 / np.pi if unit == "rad" else 1.0
     if unit.rstrip("23") not in _MICROMETRES:
@@ -132,14 +128,14 @@ def _scale(quantity: str, unit: str) -> float:
     return _MICROMETRES[unit.rstrip("23")] ** _POWERS[quantity]
 
 
-def _whole(values: Array, name: str) -> Array:
+def whole_numbers(values: Array, name: str) -> Array:
     if not np.all((np.abs(values) < 2**53) & (values == np.rint(values))):
         raise GrainKGError(f"the column {name} must hold a whole number in every row")
     return values.astype(np.int64)
 
 
 def _grains(rows: Columns, fallback: Phase | None) -> tuple[Columns, tuple[Phase, ...]]:
-    numbers, first, uses = np.unique(_whole(rows["grain"], "grain"), return_index=True, return_counts=True)
+    numbers, first, uses = np.unique(whole_numbers(rows["grain"], "grain"), return_index=True, return_counts=True)
     if uses.max() > 1:
         raise GrainKGError(f"grain {numbers[uses.argmax()]} is listed twice")
     rows = _take(rows, first)
@@ -152,31 +148,34 @@ def _grains(rows: Columns, fallback: Phase | None) -> tuple[Columns, tuple[Phase
         raise GrainKGError(f"grain {numbers[bad][0]} lacks an Euler angle or a positive size")
 
     names, phase = np.unique(rows.get("phase", np.full(len(numbers), "")), return_inverse=True)
-    numbered = [name for name in names if not name or name.replace(".", "").isdecimal()]
-    if len(numbered) > 1:
-        raise GrainKGError("its phases are only numbered. Name them in the column phase, as in Mg or m-3m")
-    named = [stated_phase(name, None, None, fallback) if name in numbered else _phase(name, fallback) for name in names]
-    phases = tuple(dict.fromkeys(named))
-    grains = {"grain": numbers, "phase": np.array([phases.index(own) for own in named])[phase], **euler}
+    phases, own = distinct_phases(list(names), fallback)
+    grains = {"grain": numbers, "phase": np.array(own)[phase], **euler}
     grains[measures.size] = size
     optional = {"x_um": "x", "y_um": "y", "z_um": "z", measures.perimeter: measures.perimeter.split("_")[0]}
     grains |= {ours: rows[theirs] for ours, theirs in optional.items() if np.isfinite(rows.get(theirs, np.nan)).all()}
+    if "on_edge" in rows:
+        grains["on_edge"] = rows["on_edge"] != 0
     if np.any(grains.get(measures.perimeter, size) <= 0):
         raise GrainKGError("a grain's perimeter is not positive")
     return grains, phases
 
 
-def _phase(name: str, fallback: Phase | None) -> Phase:
-    try:
-        return phase_named(name)
-    except GrainKGError:
-        given = stated_phase(name, None, None, fallback)
-        return Phase(name, given.laue, given.lattice)
+def distinct_phases(names: list[str], fallback: Phase | None) -> tuple[tuple[Phase, ...], list[int]]:
+    """The phases of a column's values, and each value's place among them. Several numbers stay several phases."""
+    named = [listed_phase(name, fallback) for name in names]
+    numbered = [i for i, name in enumerate(names) if not name or name.replace(".", "").isdecimal()]
+    if len(numbered) > 1:
+        if "" in names:
+            raise GrainKGError("the column phase is blank in some rows")
+        for i in numbered:
+            named[i] = replace(named[i], name=f"{named[i].name} ({names[i].removesuffix('.0')})")
+    phases = tuple(dict.fromkeys(named))
+    return phases, [phases.index(own) for own in named]
 
 
 def _boundaries(rows: Columns, grains: Array, contact_name: str) -> Columns:
     """Each pair once. Rows in one direction are segments, and add up; the other direction repeats them."""
-    a, b = _whole(rows["grain_a"], "grain_a"), _whole(rows["grain_b"], "grain_b")
+    a, b = whole_numbers(rows["grain_a"], "grain_a"), whole_numbers(rows["grain_b"], "grain_b")
     if len(unknown := np.setdiff1d(np.concatenate([a, b]), grains)):
         raise GrainKGError(f"a boundary touches grain {unknown[0]}, which is not in the grain table")
     contact = rows.get(contact_name.split("_")[0], np.full(len(a), np.nan))

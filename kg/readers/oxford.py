@@ -7,9 +7,11 @@ from kg.crystal.phase import Phase
 from kg.crystal.symmetry import LAUE_CLASSES
 from kg.grains.map import UNINDEXED
 
+_CODES = {str(code): laue for code, laue in enumerate(LAUE_CLASSES, 1)}
+
 
 def laue_class(code: str) -> str | None:
-    return LAUE_CLASSES[int(code) - 1] if code.strip().isdecimal() and 1 <= int(code) <= 11 else None
+    return _CODES.get(code.strip().removesuffix(".0"))
 
 
 def convert(phases: dict[int, Phase], number: Array, euler: Array) -> tuple[Array, Array]:

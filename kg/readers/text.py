@@ -54,6 +54,11 @@ def numbers_in(text: str) -> list[float]:
     return [float(number.replace(",", ".")) for number in re.findall(_NUMBER, text)]
 
 
+def number_in(text: str) -> float:
+    """The first number, or 0 if there is none."""
+    return next(iter(numbers_in(text)), 0.0)
+
+
 def read_columns(path: Path, header: Header, wanted: list[int], width: int | None = None) -> list[Array]:
     """The columns at these positions, in single precision. Rows must be `width` wide, or as wide as the first."""
     width = width or header.width

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,16 +41,24 @@ class IngestReport:
 
 
 def ingest(
-    folder: StudyFolder, paths: Sequence[Path], sheet: Path | None, phase: Phase | None, replace: bool
+    folder: StudyFolder,
+    paths: Sequence[Path],
+    sheet: Path | None,
+    phase: Phase | None,
+    replace: bool,
+    slice_um: float | None = None,
 ) -> IngestReport:
     """Each sample is stored whole or not at all. Samples made with other settings than today's are redone."""
     report, settings = IngestReport(), folder.settings
-    sources, report.failed = find_sources(paths, phase)
+    sources, report.failed = find_sources(paths, phase, slice_um)
+    hashed = cache(file_digest)  # one table or HDF5 file may hold many samples
     with folder.locked():
         stored = {sample_key(name): record for name, record in folder.records().items()}
 
         def add(source: Source) -> tuple[str, str]:
-            return _add(folder, settings, source, stored.get(sample_key(source.name)), phase, replace)
+            with naming(source.path):
+                source_digest = digest(*map(hashed, source.files), phase and phase.name, *source.options)
+            return _add(folder, settings, source, stored.get(sample_key(source.name)), source_digest, replace)
 
         for outcome, name in in_parallel(f"Reading {len(sources):,} samples", add, sources, report.failed):
             getattr(report, outcome).append(name)
@@ -111,12 +120,10 @@ def in_parallel(
 
 
 def _add(
-    folder: StudyFolder, settings: Settings, source: Source, old: Record | None, phase: Phase | None, replace: bool
+    folder: StudyFolder, settings: Settings, source: Source, old: Record | None, source_digest: str, replace: bool
 ) -> tuple[str, str]:
     path = source.path.resolve()
-    with naming(source.path):
-        source_digest = None if path.is_dir() else digest(file_digest(path), phase and phase.name)
-    if old and source_digest and old.source_digest == source_digest:
+    if old and old.source_digest == source_digest:
         return "unchanged", old.name
     measured = source.read()
     with naming(source.path):

@@ -1,0 +1,37 @@
+"""The unit and the crystal frame of Euler angles, where a file does not settle them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from kg.arrays import Array
+from kg.crystal.phase import Phase
+from kg.crystal.symmetry import HEXAGONAL_AXES
+from kg.progress import log
+
+_FULL_TURN = 2 * np.pi + 0.01
+
+
+def evident_unit(euler: Array) -> str | None:
+    """`deg` or `rad`, or None if the angles are too few or too small to tell."""
+    largest = max(np.fmax.reduce(euler, None, initial=0), -np.fmin.reduce(euler, None, initial=0))
+    if largest > _FULL_TURN:
+        return "deg"
+    # In degrees, these would be many orientations that all lie within 7° of the axes.
+    varied = len(np.unique(np.nan_to_num(euler[:: len(euler) // 10_000 + 1]), axis=0)) > 5
+    return "rad" if varied and largest > np.pi / 2 and not np.any(euler[:, 1] > np.pi + 0.01) else None
+
+
+def from_degrees(path: Path, euler: Array) -> Array:
+    """Radians, in place, for a format that has degrees; some converters write radians into it all the same."""
+    if evident_unit(euler) == "rad":
+        log.warning("%s: its Euler angles should be in degrees, but all are below 2π: they are read as radians", path)
+        return euler
+    return np.asarray(np.radians(euler, out=euler))
+
+
+def note_assumed_frame(path: Path, phases: Iterable[Phase], frame: str) -> None:
+    """The wrong frame changes no grain and no misorientation angle, so nothing else would show it."""
+    if any(phase.laue in HEXAGONAL_AXES for phase in phases):
+        log.warning("%s: it states no crystal frame; %s is assumed. Twins and slip systems depend on it", path, frame)

@@ -1,0 +1,132 @@
+"""Safe access to an HDF5 file: nothing outside it is followed, and sizes are checked before anything is read."""
+
+import json
+import math
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from kg.arrays import Array
+from kg.errors import GrainKGError
+from kg.grains.grid import check_size
+from kg.readers.text import number_in
+
+_PATIENCE_S = 30
+_BEST_COMPRESSION = 2000  # zlib reaches about 1,000
+
+
+@dataclass(frozen=True)
+class Node:
+    """A group or a dataset, which is false if it is not there. Names match whatever their case and spaces."""
+
+    file: Path
+    place: tuple[str, ...]
+    outline: dict[str, Any]
+
+    def __bool__(self) -> bool:
+        return bool(self.outline)
+
+    def __truediv__(self, name: str) -> "Node":
+        return self.first(name)
+
+    def first(self, *names: str) -> "Node":
+        """The child with the first of these names that is there."""
+        found = {_key(child.name): child for child in self.children}
+        missing = Node(self.file, (*self.place, names[0]), {})
+        child = next((found[key] for name in names if (key := _key(name)) in found), missing)
+        if child.outline.get("elsewhere"):
+            raise GrainKGError(f"{child} is a link to data kept elsewhere, which is not followed")
+        return child
+
+    def __str__(self) -> str:
+        return "/" + "/".join(self.place)
+
+    @property
+    def name(self) -> str:
+        return self.place[-1].strip() if self.place else ""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.outline.get("shape", ()))
+
+    @property
+    def children(self) -> list["Node"]:
+        return [Node(self.file, (*self.place, name), own) for name, own in self.outline.get("children", {}).items()]
+
+    def numbered(self) -> dict[int, "Node"]:
+        return {int(child.name): child for child in self.children if child.name.isdecimal() and len(child.name) < 7}
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def attribute(self, name: str) -> "Node":
+        values = self.outline.get("attributes", {}).get(name)
+        return Node(self.file, (*self.place, name), {"values": values} if values else {})
+
+    @property
+    def texts(self) -> list[str]:
+        return [str(value).strip() for value in self.outline.get("values", [])]
+
+    @property
+    def text(self) -> str:
+        return next(iter(self.texts), "")
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return tuple(float(f"{number_in(text):.8g}") for text in self.texts)
+
+    @property
+    def number(self) -> float:
+        return next(iter(self.numbers), 0.0)
+
+    def array(self, points: int | None = None, width: int = 1) -> Array:
+        """One value or `width` values for each point, in single precision."""
+        if not self.outline.get("numeric"):
+            raise GrainKGError(f"it has no array of numbers at {self}")
+        size = math.prod(self.shape)
+        check_size(min(size, 10**30) // width)
+        if size % width or size != width * (size // width if points is None else points):
+            raise GrainKGError(f"{self} has {size:,} values, which is not {width} for each point")
+        if self.outline["bytes"] > max(_BEST_COMPRESSION * self.file.stat().st_size, 1 << 24):
+            raise GrainKGError(f"{self} claims {size:,} values, far more than the file can hold")
+        try:
+            with h5py.File(self.file, "r", locking=False) as file:
+                values = np.asarray(file[str(self)][()], np.float32)
+        except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+            raise GrainKGError(f"{self} is damaged ({error})") from error
+        return values.reshape((-1, width) if width > 1 else -1)
+
+
+def open_tree(path: Path) -> Node:
+    status = path.stat()
+    if not h5py.is_hdf5(path):
+        raise GrainKGError("it is not an HDF5 file" if status.st_size else "the file is empty")
+    return Node(path, (), _outline(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=512)
+def _outline(path: Path, *version: int) -> dict[str, Any]:
+    # -P keeps the modules of this folder from shadowing those of the standard library.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_outline.py")), str(path)]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_PATIENCE_S)
+    except subprocess.TimeoutExpired:
+        raise GrainKGError(f"it is damaged: its structure could not be read in {_PATIENCE_S} s") from None
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2][:200] or "the HDF5 library stopped on it"
+        raise GrainKGError(f"it is damaged or cut short ({cause})")
+    outline: dict[str, Any] = json.loads(done.stdout)
+    return outline
+
+
+def _key(name: str) -> str:
+    return name.replace(" ", "").replace("_", "").casefold()
