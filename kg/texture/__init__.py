@@ -1,0 +1,1 @@
+"""Pole densities, texture descriptors and inverse pole figure colours."""
