@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from kg.grains.reconstruct import reconstruct
     from kg.grains.summary import summarise
     from kg.readers.maps import read_map
+    from kg.readers.sources import read_one as read
+    from kg.results import save_results
     from learning.hetero import to_hetero
 
 # Imported on first use, so that `grainkg --help` answers at once.
@@ -31,8 +33,10 @@ _HOMES = {
     "Model": "grainkg.model",
     "Recipe": "kg.grains.recipe",
     "Study": "grainkg.study",
+    "read": "kg.readers.sources:read_one",
     "read_map": "kg.readers.maps",
     "reconstruct": "kg.grains.reconstruct",
+    "save_results": "kg.results",
     "summarise": "kg.grains.summary",
     "to_hetero": "learning.hetero",
 }
@@ -45,8 +49,10 @@ __all__ = [
     "Model",
     "Recipe",
     "Study",
+    "read",
     "read_map",
     "reconstruct",
+    "save_results",
     "summarise",
     "to_hetero",
 ]
@@ -57,7 +63,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("grainkg")
     if name not in _HOMES:
         raise AttributeError(f"module 'grainkg' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    module, _, own_name = _HOMES[name].partition(":")
+    return getattr(import_module(module), own_name or name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -97,7 +98,7 @@ def test_cleaning_closes_specks_and_thin_gaps_but_not_a_pore():
 
 def test_a_frame_turns_orientations_and_can_be_undone():
     ebsd = made.ebsd([[0] * 3 + [1] * 3] * 3, APART)
-    turned = reconstruct(ebsd, frame=Frame(euler_axes="ed, nd"))
+    turned = reconstruct(ebsd, frame=Frame(map_axes="ed, nd"))
     np.testing.assert_allclose(rotations.to_matrix(turned.orientations[0])[:, 2], [0, -1, 0], atol=1e-6)
     undone = reconstruct(GrainTable.of(turned))
     assert np.abs((undone.orientations * reconstruct(ebsd).orientations).sum(1)) == pytest.approx([1, 1])
@@ -127,3 +128,36 @@ def test_summary_weighs_diameters_by_area_and_twins_by_length():
 def test_a_bad_recipe_is_refused_by_name(values):
     with pytest.raises(GrainKGError, match=next(iter(values))):
         Recipe(**values)
+
+
+def test_the_euler_axes_are_given_in_the_map_and_follow_it_into_the_specimen():
+    frame = Frame(map_axes="RD–ND", euler_axes="-Y, -X")
+    assert (frame.map_axes, frame.euler_axes) == ("RD ND", "-y -x")
+    np.testing.assert_array_equal(frame.euler_to_specimen.T, [[0, 0, -1], [-1, 0, 0], [0, 1, 0]])
+    assert Frame(map_axes="RD -ND").map_to_specimen[2, 1] == -1
+
+
+def test_the_quality_cut_drops_bad_fits_and_grains_with_no_sure_point():
+    grain = np.repeat([[0] * 4 + [1] * 4 + [2] * 4], 4, axis=0)
+    confidence, deviation = np.full((2, 4, 12), [[[0.02]], [[0.5]]], np.float32)
+    confidence[0, [0, 4]], deviation[1, 1] = 0.1, 2.5
+    ebsd = replace(made.ebsd(grain, APART), quality={"confidence": confidence.ravel(), "mad_deg": deviation.ravel()})
+    found = reconstruct(ebsd, Recipe(fill_steps=0))
+    assert (found.grains["points"].tolist(), found.scan["dropped_share"]) == ([15, 16], 17 / 48)
+    assert reconstruct(ebsd, Recipe.raw()).grains["points"].tolist() == [16, 16, 16]
+    assert len(reconstruct(replace(ebsd, quality={"confidence": np.zeros(48, np.float32)})).grains) == 3
+    with pytest.raises(GrainKGError, match="quality cut"):
+        reconstruct(ebsd, Recipe(min_confidence=0.9))
+
+
+def test_the_default_recipe_recovers_the_grains_of_a_noisy_map():
+    grain, euler = made.voronoi(0, grains=40, side=160)
+    random, truth = np.random.default_rng(0), summarise(reconstruct(made.ebsd(grain, euler)))
+    chance = random.random(grain.shape)
+    wild = Rotation.random(500, random).as_euler("ZXZ", degrees=True)
+    noisy = np.select([chance < 0.15, chance < 0.2], [-1, 40 + random.integers(500, size=grain.shape)], grain)
+    found = summarise(reconstruct(made.ebsd(noisy, np.concatenate([euler, wild]))))
+    assert found["grains"] == truth["grains"]
+    for name in ("diameter_area_weighted_um", "diameter_mean_um", "intercept_mean_um"):
+        assert found[name] == pytest.approx(truth[name], rel=0.04)
+    assert (found["dropped_share"], found["filled_share"]) == pytest.approx((0.05, 0.2), abs=0.01)

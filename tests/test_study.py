@@ -1,5 +1,6 @@
 import shutil
 
+import pandas as pd
 import pytest
 
 import grainkg
@@ -117,3 +118,42 @@ def test_a_password_never_reaches_the_settings_or_a_message(tmp_path):
         grainkg.Study.create(tmp_path / "s", "bolt://neo4j:hunter22@localhost")
     assert "hunter22" not in str(error.value)
     assert not (tmp_path / "s").exists()
+
+
+def test_rows_of_the_sheet_say_how_their_maps_lie(study, lab):
+    def with_axes(*axes):
+        pd.read_csv(lab.sheet).assign(**{"Map axes": [*axes, *[""] * 4]}).to_csv(lab.sheet, index=False)
+        return study.ingest(lab.maps, sheet=lab.sheet)
+
+    assert not with_axes("ed-nd", "").redone
+    expected = grainkg.reconstruct(grainkg.read_map(lab.maps / "c0_0.ctf"), frame=grainkg.Frame(map_axes="ED ND"))
+    assert study.microstructures()["c0_0"] == expected
+    assert with_axes("", "TD ND").redone == ["c0_0", "c0_1"]
+    assert "row of 'c0_0', column 'Map axes'" in with_axes("top", "").failed[0]
+    assert study.samples()["map_axes"].tolist()[:3] == ["RD TD", "TD ND", "RD TD"]
+
+
+def test_maps_that_are_not_comparable_are_named_with_the_reason(study, tmp_path):
+    for name, step, grains in (("a", 1, 130), ("b", 1.1, 130), ("coarse", 2, 130), ("few", 1, 60)):
+        made.map_file(tmp_path / "maps" / f"{name}.ctf", len(name), step, grains=grains, side=120)
+    lines = (tmp_path / "maps" / "a.ctf").read_text().splitlines(keepends=True)
+    poor = [f"0{line[1:]}" if number > 10 and number % 4 == 0 else line for number, line in enumerate(lines)]
+    assert not study.ingest(tmp_path / "maps" / "a.ctf", tmp_path / "maps" / "b.ctf").warnings
+    (tmp_path / "maps" / "poor.ctf").write_text("".join(poor))
+    warnings = study.ingest(*(tmp_path / "maps").iterdir()).warnings
+    assert [text.rsplit(": ", 1)[1].split()[0] for text in warnings] == ["coarse", "few", "poor"]
+    assert all(words in text for words, text in zip(["step", "grains", "indexed"], warnings, strict=True))
+    assert study.status()["warnings"] == warnings
+
+
+def test_exported_tables_keep_names_as_text_and_files_in_their_folder(study, tmp_path):
+    (tables := tmp_path / "tables").mkdir()
+    (tables / "grains.csv").write_text("sample,grain,phi1,Phi,phi2,area\n=1+1,1,10,20,30,4\n../up,1,10,20,30,5\n")
+    (tables / "boundaries.csv").write_text("sample,grain_a,grain_b\n")
+    study.ingest(tables, phase="Mg")
+    files = study.export(tmp_path / "out", formats="CSV, parquet")
+    assert sorted(files) == sorted((tmp_path / "out").iterdir())
+    assert pd.read_csv(tmp_path / "out" / "samples.csv")["sample"].tolist() == ["../up", "'=1+1"]
+    assert pd.read_parquet(tmp_path / "out" / "=1+1_grains.parquet").equals(study.microstructure("=1+1").grains)
+    with pytest.raises(GrainKGError, match="formats must be"):
+        study.export(tmp_path / "out", formats="jpg")

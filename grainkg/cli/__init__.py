@@ -1,5 +1,6 @@
 """The command line: a thin file for each command, which imports what it needs only when it runs."""
 
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -45,6 +46,7 @@ def _grainkg(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # imports make many objects and no garbage, and looking for it slows the start
     log, notes = logging.getLogger("grainkg"), Notes()
     log.addHandler(notes)
     log.setLevel(logging.INFO)

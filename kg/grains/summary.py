@@ -9,6 +9,7 @@ from kg.crystal import twins
 from kg.grains.microstructure import Microstructure
 from kg.grains.sizes import size_descriptors
 from kg.grains.table import BOUNDARY_KINDS
+from kg.texture.descriptors import texture_descriptors
 
 MISORIENTATION_BIN_DEG = 5
 
@@ -35,6 +36,7 @@ def summarise(microstructure: Microstructure) -> dict[str, Any]:
         "spread_area_weighted_deg": over_area("spread_deg"),
         "recrystallised_share": None if spread is None else _mean(spread < limit, weight),
         **_boundaries(microstructure),
+        **texture_descriptors(microstructure),
         **{f"{name}_area_weighted": over_area(name) for name in grains if name.startswith("schmid_")},
         "slip_transfer_mean": _mean(microstructure.boundary_columns["slip_transfer"], microstructure.contacts),
     }

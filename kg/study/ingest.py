@@ -11,13 +11,16 @@ from typing import TypeVar
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, listed, naming
 from kg.files import digest, file_digest
+from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
+from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
 from kg.grains.summary import summarise
 from kg.progress import progress
 from kg.readers.sources import Source, find_sources, sample_key
 from kg.sheet.merge import merge_sheets
-from kg.sheet.sheet import read_sheet
+from kg.sheet.sheet import Sheet, read_sheet
+from kg.study.comparability import doubts
 from kg.study.folder import StudyFolder
 from kg.study.records import Record, fingerprint
 from kg.study.settings import Settings
@@ -38,6 +41,7 @@ class IngestReport:
     rows_without_sample: list[str] = field(default_factory=list)
     samples_without_row: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)  # why samples of the study are not comparable
 
 
 def ingest(
@@ -54,26 +58,32 @@ def ingest(
     hashed = cache(file_digest)  # one table or HDF5 file may hold many samples
     with folder.locked():
         stored = {sample_key(name): record for name, record in folder.records().items()}
+        names = list(({sample_key(own.name): own.name for own in (*sources, *stored.values())}).values())
+        if sheet:  # first, since it may say how the maps lie
+            try:
+                _add_sheet(folder, sheet, names)
+            except GrainKGError as error:
+                report.failed.append(str(error))
+        frames = {sample_key(name): own for name, own in folder.sheet(names).frames(names, settings.frame).items()}
 
         def add(source: Source) -> tuple[str, str]:
+            key = sample_key(source.name)
             with naming(source.path):
                 source_digest = digest(*map(hashed, source.files), phase and phase.name, *source.options)
-            return _add(folder, settings, source, stored.get(sample_key(source.name)), source_digest, replace)
+            return _add(folder, settings.recipe, frames[key], source, stored.get(key), source_digest, replace)
+
+        def redo(name: str) -> str:
+            return _redo(folder, settings.recipe, frames[sample_key(name)], records[name])
 
         for outcome, name in in_parallel(f"Reading {len(sources):,} samples", add, sources, report.failed):
             getattr(report, outcome).append(name)
         records = folder.records()
-        if sheet:
-            try:
-                _add_sheet(folder, sheet, list(records))
-            except GrainKGError as error:
-                report.failed.append(str(error))
-        stale = outdated(records, settings)
-        report.redone += in_parallel(
-            f"Redoing {len(stale):,} samples", lambda name: _redo(folder, settings, records[name]), stale, report.failed
-        )
-        folder.tidy()
         joined = folder.sheet(list(records))
+        stale = outdated(records, settings, joined)
+        report.redone += in_parallel(f"Redoing {len(stale):,} samples", redo, stale, report.failed)
+        report.unchanged = [name for name in report.unchanged if name not in stale]
+        folder.tidy()
+        report.warnings = [str(own) for own in doubts({name: own.summary for name, own in folder.records().items()})]
     report.columns = dict(joined.roles)
     report.rows_without_sample, report.samples_without_row = joined.unmatched(records)
     return report
@@ -94,10 +104,14 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         folder.tidy()
 
 
-def outdated(records: dict[str, Record], settings: Settings) -> list[str]:
-    """The samples that were made with another recipe or frame than the settings give."""
-    wanted = settings.model_dump(mode="json", include={"recipe", "frame"})
-    return [name for name, record in records.items() if any(record.header[key] != wanted[key] for key in wanted)]
+def outdated(records: dict[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
+    """The samples that were made with another recipe or frame than the settings and the sheet give."""
+    frames = sheet.frames(records, settings.frame)
+    return [
+        name
+        for name, record in records.items()
+        if (Recipe(**record.header["recipe"]), Frame(**record.header["frame"])) != (settings.recipe, frames[name])
+    ]
 
 
 def in_parallel(
@@ -120,14 +134,20 @@ def in_parallel(
 
 
 def _add(
-    folder: StudyFolder, settings: Settings, source: Source, old: Record | None, source_digest: str, replace: bool
+    folder: StudyFolder,
+    recipe: Recipe,
+    frame: Frame,
+    source: Source,
+    old: Record | None,
+    source_digest: str,
+    replace: bool,
 ) -> tuple[str, str]:
     path = source.path.resolve()
     if old and old.source_digest == source_digest:
         return "unchanged", old.name
     measured = source.read()
     with naming(source.path):
-        microstructure = reconstruct(measured, settings.recipe, settings.frame)
+        microstructure = reconstruct(measured, recipe, frame)
         record = _record(old.name if old else source.name, str(path), source_digest, microstructure)
         if old and old.fingerprint == record.fingerprint:
             return "unchanged", old.name
@@ -140,14 +160,14 @@ def _add(
     return "replaced" if old else "added", record.name
 
 
-def _redo(folder: StudyFolder, settings: Settings, old: Record) -> str:
+def _redo(folder: StudyFolder, recipe: Recipe, frame: Frame, old: Record) -> str:
     with naming(old.name):
-        microstructure = folder.load_as(old.name, settings.recipe, settings.frame)
+        microstructure = folder.load_as(old.name, recipe, frame)
         folder.save(_record(old.name, old.source, old.source_digest, microstructure), microstructure)
     return old.name
 
 
-def _record(name: str, source: str, source_digest: str | None, made: Microstructure) -> Record:
+def _record(name: str, source: str, source_digest: str, made: Microstructure) -> Record:
     return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made))
 
 
@@ -164,5 +184,6 @@ def _add_sheet(folder: StudyFolder, path: Path, samples: list[str]) -> None:
     with naming(path):
         if samples and not merge_sheets([cells], samples, folder.settings.columns).columns("sample"):
             raise GrainKGError("it has no column `sample` or `file` to join its rows to the maps")
-        merge_sheets([*sheets.values(), cells], samples, folder.settings.columns)  # refuse it before it is stored
+        # A sheet that cannot be used is refused before it is stored.
+        merge_sheets([*sheets.values(), cells], samples, folder.settings.columns).frames(samples, Frame())
         folder.save_sheet(source, cells)

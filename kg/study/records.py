@@ -28,7 +28,7 @@ class Record:
 
     name: str
     source: str  # the path that it was read from
-    source_digest: str | None  # of that file and the phase given with it; None for a grain table
+    source_digest: str  # of its files, and the options that they were read with
     fingerprint: str  # of its content
     header: dict[str, Any]
     summary: dict[str, Any]
