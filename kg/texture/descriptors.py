@@ -37,6 +37,6 @@ def texture_descriptors(microstructure: "Microstructure") -> dict[str, float | s
         "texture_effective_grains": texture.effective_grains,
         "texture_max_mrd_5deg": sharp.max_mrd,
         "texture_max_mrd_10deg": smooth.max_mrd,
-        "texture_random_max_mrd_10deg": random_max_mrd_10deg(texture.phase, texture.effective_grains),
+        "texture_random_max_mrd_10deg": random_max_mrd_10deg(texture.phase, texture.weights),
         **{name: float(value) if texture.phase.laue in _UNIAXIAL else None for name, value in basal.items()},
     }

@@ -161,7 +161,8 @@ def _fixed_by_symmetry(h: int, k: int, last: int, laue: str) -> bool:
 def _maximum(fine: Array, starts: Array, coarse: Array, half_width_deg: float) -> tuple[float, Array]:
     """Climb from the highest of the starts that lie apart."""
     heights = kernels.density(coarse, starts)
-    floor, summits = 0.7 * heights.max(), []
+    floor = 0.7 * heights.max()
+    summits: list[tuple[float, Array]] = []
     while len(summits) < _STARTS and heights.max() > floor:
         start = starts[heights.argmax()]
         summits.append(kernels.climb(fine, start))

@@ -11,12 +11,15 @@ _ONE_POLE = (45.0, 12.2, 5.0, 2.11, 0.94, 0.43, 0.213, 0.104)
 _FOUR_POLES = (10.5, 4.57, 1.9, 0.875, 0.411, 0.197, 0.0968, 0.0472)
 
 
-def random_max_mrd_10deg(phase: Phase, grains: float) -> float:
-    """The expected maximum of the phase's first usual pole figure, for this many equal grains oriented at random."""
+def random_max_mrd_10deg(phase: Phase, weights: Array) -> float:
+    """The expected maximum of the phase's first usual pole figure, were grains with these shares oriented at random."""
     excess = _FOUR_POLES if phase.laue in symmetry.CUBIC else _ONE_POLE
     counts = 4.0 ** np.arange(len(excess))
-    # Noise falls as the root of the count. What is left varies slowly, and is constant beyond the table.
-    return float(1 + np.interp(np.log(grains), np.log(counts), excess * np.sqrt(counts)) / np.sqrt(grains))
+    # The maximum in standard deviations depends on the skew, so it is that of as many equal grains as skew alike.
+    # It varies slowly, and is constant beyond the table. The effective count alone would read up to 25% low.
+    variance = np.sum(weights**2)
+    alike = variance**3 / np.sum(weights**3) ** 2
+    return float(1 + np.sqrt(variance) * np.interp(np.log(alike), np.log(counts), excess * np.sqrt(counts)))
 
 
 def random_misorientation_density(phase: Phase, angles_deg: Array) -> Array:
