@@ -1,0 +1,26 @@
+"""The figures that are made for every sample."""
+
+from matplotlib.figure import Figure
+
+from kg.figures import histograms, maps, poles
+from kg.figures.section import has_positions
+from kg.grains.microstructure import Microstructure
+
+
+def standard_figures(
+    microstructure: Microstructure, title: str | None = None, simulated: bool = False
+) -> dict[str, Figure]:
+    """Every figure that applies to this microstructure, under a name fit for a file."""
+    m, figures = microstructure, {}
+    if has_positions(m):
+        figures["ipf_map"] = maps.ipf_map(m, title=title, simulated=simulated)
+        if m.grains["phase"].nunique() > 1:
+            figures["phase_map"] = maps.phase_map(m, title=title, simulated=simulated)
+        figures["grain_size_map"] = maps.grain_map(m, "diameter_um", title=title, simulated=simulated)
+        if "spread_deg" in m.grains and m.grains["spread_deg"].max() > 0.01:  # more than rounding error
+            figures["spread_map"] = maps.grain_map(m, "spread_deg", title=title, simulated=simulated)
+    figures["pole_figures"] = poles.pole_figures(m, title=title, simulated=simulated)
+    figures["grain_size_histogram"] = histograms.grain_size_histogram(m, title=title, simulated=simulated)
+    if m.boundaries["misorientation_deg"].notna().any():
+        figures["misorientation_histogram"] = histograms.misorientation_histogram(m, title=title, simulated=simulated)
+    return figures
