@@ -30,10 +30,11 @@ class Cells:
 
     @property
     def view(self) -> Extent:
-        """The extent without the ragged ends of a hexagonal grid's rows."""
+        """The extent without the ragged edges of a hexagonal grid."""
         left, right, bottom, top = self.extent
         trim = self.grid.step_um[0] if self.grid.hexagonal and self.grid.shape[2] > 8 else 0
-        return left + trim / 2, right - trim, bottom, top
+        tips = self.grid.step_um[1] / 6 if trim else 0
+        return left + trim / 2, right - trim, bottom - tips, top + tips
 
     def image(self, colours: Array) -> Array:
         """The picture that fills `extent`, from each cell's RGBA bytes."""
