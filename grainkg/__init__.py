@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from grainkg import figures
     from grainkg.model import Model
     from grainkg.study import Study
     from kg.errors import GrainKGError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from kg.readers.maps import read_map
     from kg.readers.sources import read_one as read
     from kg.results import save_results
+    from kg.texture.poles import pole_density
     from learning.hetero import to_hetero
 
 # Imported on first use, so that `grainkg --help` answers at once.
@@ -33,6 +35,7 @@ _HOMES = {
     "Model": "grainkg.model",
     "Recipe": "kg.grains.recipe",
     "Study": "grainkg.study",
+    "pole_density": "kg.texture.poles",
     "read": "kg.readers.sources:read_one",
     "read_map": "kg.readers.maps",
     "reconstruct": "kg.grains.reconstruct",
@@ -49,6 +52,8 @@ __all__ = [
     "Model",
     "Recipe",
     "Study",
+    "figures",
+    "pole_density",
     "read",
     "read_map",
     "reconstruct",
@@ -61,6 +66,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("grainkg")
+    if name == "figures":
+        return import_module("grainkg.figures")
     if name not in _HOMES:
         raise AttributeError(f"module 'grainkg' has no attribute {name!r}")
     module, _, own_name = _HOMES[name].partition(":")

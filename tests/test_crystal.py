@@ -77,7 +77,10 @@ def test_size_classes_have_fixed_edges_and_an_open_end():
 def test_twins_are_known_by_their_textbook_axis_and_angle(material, axis, degrees, expected):
     phase = phase_named(material)
     law = rotations.multiply(phase.operators[:, None], rotations.from_axis_angle(axis, np.radians(degrees)))
-    assert set(twins.twin_types(rotations.multiply(law, phase.operators).reshape(-1, 4), phase)) == {expected}
+    variants = rotations.multiply(law, phase.operators).reshape(-1, 4)
+    assert set(twins.twin_types(variants, symmetry.angle_to_nearest_deg(variants, phase.operators), phase)) == {
+        expected
+    }
 
 
 @pytest.mark.parametrize("lattice", [(3, 3, 5, 90, 90, 120), (9, 17, 5, 90, 104, 90), (8, 13, 14, 93, 116, 91)])

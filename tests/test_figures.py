@@ -53,7 +53,7 @@ def test_an_ipf_map_has_each_colour_in_its_place():
 
 @pytest.mark.parametrize("grain_means", [False, True])
 def test_the_frame_turns_the_colours_and_the_arrows(grain_means):
-    m = drawn(frame=Frame(euler_axes="TD ND", map_axes="-ND ED"))
+    m = drawn(frame=Frame(euler_axes="-z -x", map_axes="-ND ED"))
     figure = figures.ipf_map(m, "ED", grain_means=grain_means)
     assert colours_at(figure, CENTRES[:3]) == [RED, BLUE, GREEN]
     (compass,) = {arrow.axes for arrow in figure.findobj(FancyArrow)}
@@ -158,7 +158,7 @@ def test_every_figure_states_its_frame_and_keeps_its_text_on_the_page(tmp_path):
 
 def test_a_table_without_positions_or_boundaries_gets_the_figures_that_apply():
     m = drawn([[0, 0]]).without_map()
-    m = replace(m, grains=m.grains.drop(columns=["x_um", "y_um"]), scan={})
+    m = replace(m, grain_columns={k: v for k, v in m.grain_columns.items() if k not in ("x_um", "y_um")}, scan={})
     assert list(figures.standard_figures(m)) == ["pole_figures", "grain_size_histogram"]
     with pytest.raises(GrainKGError, match="no positions"):
         figures.ipf_map(m)

@@ -60,6 +60,8 @@ def test_one_bad_file_is_named_and_does_not_stop_the_others(study, lab):
 def test_two_files_of_one_name_never_overwrite_each_other_unasked(study, tmp_path):
     first, second = (made.map_file(tmp_path / "maps" / f"{t}C" / "map.ctf", seed=t) for t in (300, 350))
     assert "Rename" in study.ingest(tmp_path / "maps").failed[0]
+    first = first.rename(tmp_path / "map.ctf")
+    assert study.ingest(first).unchanged == ["map"]
     assert "--replace" in study.ingest(second).failed[0]
     assert study.microstructures()["map"] == grainkg.reconstruct(grainkg.read_map(first))
     assert study.ingest(second, replace=True).replaced == ["map"]
@@ -69,6 +71,14 @@ def test_unmatched_rows_and_files_are_listed(study, lab):
     (lab.maps / "c0_0.ctf").rename(lab.maps / "stray.ctf")
     report = study.ingest(lab.maps, sheet=lab.sheet)
     assert (report.rows_without_sample, report.samples_without_row) == (["c0_0"], ["stray"])
+
+
+def test_another_sheet_of_the_same_name_adds_to_the_study_though_the_first_is_gone(study, lab, tmp_path):
+    study.ingest(lab.maps, sheet=lab.sheet)
+    lab.sheet.unlink()
+    (tmp_path / "tests.csv").write_text("sample,condition,yield_MPa\nnew,D,100\n")
+    study.ingest(sheet=tmp_path / "tests.csv")
+    assert study.status()["conditions"] == 4
 
 
 def test_a_bad_sheet_leaves_the_stored_one(study, lab):
@@ -94,7 +104,7 @@ def test_removing_samples_and_sheets(study, lab):
     study.ingest(lab.maps, sheet=lab.sheet)
     with pytest.raises(GrainKGError, match="no sample or sheet nope"):
         study.remove("c0_0", "nope")
-    study.remove("C0_1", "tests.csv")
+    study.remove("C0_1", "c0_1.ang", "tests.csv")
     assert [study.status()[key] for key in ("samples", "conditions")] == [5, 0]
 
 

@@ -123,7 +123,7 @@ def test_a_split_texture_gives_its_tilt(about, towards, other):
 
 
 def test_the_frame_moves_the_pole():
-    turned = table(Rotation.identity(1), frame=Frame(euler_axes="ED -ND"))
+    turned = table(Rotation.identity(1), frame=Frame(map_axes="ED -ND"))
     assert np.abs(pole_density(turned, "0001").peak) == pytest.approx([0, 1, 0], abs=1e-6)
     assert texture_descriptors(turned)["kearns_td"] == pytest.approx(1)
 

@@ -88,7 +88,7 @@ def _hexagonal(phase: Phase) -> _Systems:
 
 
 def _cubic(phase: Phase) -> _Systems:
-    """{111}<110> and {110}<111> have the same factors, so they are one family. The rest needs the lattice's centring."""
+    """{111}<110> and {110}<111> have the same factors, so they are one family. The rest needs the centring."""
     shared: _Systems = {"111_110": ([1, 1, 1], [1, -1, 0])}
     name, a = phase.name.lower(), phase.lattice[0] if phase.lattice else 0.0
     face, body = (bool(re.search(words, name)) for words in ("fcc|austenit", "bcc|ferrit|martensit|beta"))

@@ -10,7 +10,8 @@ from kg.arrays import Array
 from kg.errors import GrainKGError
 from kg.figures.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, counted, plain, wrapped
 from kg.figures.quantities import column_label, grain_values, significant_phases, size_name
-from kg.grains.microstructure import Microstructure
+from kg.grains.microstructure import Microstructure, equivalent_diameter
+from kg.grains.sizes import counted_grains, counted_sizes
 from kg.texture.uniform import random_misorientation_density
 
 _WIDTH, _HEIGHT, _LEFT, _ABOVE, _BELOW = 2.7, 1.85, 0.55, 0.2, 0.38
@@ -23,15 +24,19 @@ def grain_size_histogram(
 ) -> Figure:
     """The grains' diameters by number and by area, side by side, since their means differ."""
     m, size = microstructure, size_name(microstructure)
-    diameter = m.grains["diameter_um"].to_numpy()
-    notes = [f"All {counted(len(diameter), 'grain')}{', of every phase' * (len(m.phases) > 1)}."]
-    if "on_edge" in m.grains and (cut := int(m.grains["on_edge"].sum())):
-        notes.append(f"The map's edge cuts {cut:,} of them.")
+    if not len(sizes := counted_sizes(m)):
+        raise GrainKGError("every grain touches the map's edge, and the recipe excludes those")
+    diameter = equivalent_diameter(sizes, m.dimensions)
+    twins = "each with its twins" if m.recipe.merge_twins else "twins counted apart"
+    notes = [f"{counted(len(sizes), 'grain')}{' of every phase' * (len(m.phases) > 1)}, {twins}."]
+    if cut := int(counted_grains(m)[1].sum()):
+        kept = m.recipe.edge_grains == "keep"
+        notes.append(f"The map's edge cuts {cut:,} {'of them' if kept else 'more, which are left out'}.")
     page, panels = _panels(m, 2, column_label(m, "diameter_um"), notes, title, simulated)
     edges = _edges(np.append(diameter, 0))
     kinds = [
         (np.ones(len(diameter)), "Number", "Number mean", _BLUE),
-        (m.size_fractions, size.capitalize(), f"{size.capitalize()}-weighted mean", _ORANGE),
+        (sizes, size.capitalize(), f"{size.capitalize()}-weighted mean", _ORANGE),
     ]
     for axes, (weights, name, mean_name, colour) in zip(panels, kinds, strict=True):
         _bars(axes, diameter, weights, edges, name, colour)

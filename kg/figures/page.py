@@ -96,7 +96,7 @@ def wrapped(text: str, width: float, size_pt: float, most: int | None = None) ->
 
 
 def axis_names(frame: Frame) -> tuple[str, str, str]:
-    return "ED" if "ED" in frame.euler_axes + frame.map_axes else "RD", "TD", "ND"
+    return "ED" if "ED" in frame.map_axes else "RD", "TD", "ND"
 
 
 def barred(indices: Sequence[int]) -> str:
@@ -111,6 +111,10 @@ def counted(count: int, noun: str) -> str:
 
 def _caption(m: Microstructure, notes: Sequence[str], width: float) -> list[str]:
     grains = f"Grain threshold {m.recipe.threshold_deg:g}°." if m.scan else "Threshold unknown (grain table)."
-    euler, (right, down) = m.frame.euler_axes.split(), m.frame.map_axes.split()
+    right, down = m.frame.map_axes.split()
+    euler = [
+        "-" * bool(axis.sum() < 0) + axis_names(m.frame)[int(abs(axis).argmax())]
+        for axis in m.frame.euler_to_specimen.T
+    ]
     frame = f"Euler axes: x ∥ {euler[0]}, y ∥ {euler[1]}. Map axes: {right} right, {down} down.".replace("-", "−")
     return [*wrapped(" ".join([*notes, grains]), width, _CAPTION_PT), *wrapped(frame, width, _CAPTION_PT)]

@@ -38,6 +38,9 @@ def column_label(microstructure: Microstructure, column: str) -> str:
         "aspect_ratio": "Aspect ratio",
         "neighbours": "Number of neighbours",
     }
+    if column.startswith("schmid_"):
+        family = column.removeprefix("schmid_").replace("111_110", "{111}<110> or {110}<111>").replace("_", " ")
+        return f"Schmid factor, {family} (load: {microstructure.recipe.load})"
     return labels.get(column, column)
 
 

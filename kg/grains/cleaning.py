@@ -56,7 +56,7 @@ def fill_gaps(grid: Grid, label: Array, absent: Array, steps: int) -> Array:
     Grains grow for `steps` points, then draw back from whatever gap is left, so that a pore or a particle keeps its
     outline. Points that the scan never visited stay empty.
     """
-    gaps = np.flatnonzero((label < 0) & ~absent)
+    gaps = np.flatnonzero((label < 0) & ~absent & (steps > 0))
     label = label.copy() if len(gaps) else label
     for _ in range(steps):
         empty = gaps[label[gaps] < 0]
@@ -70,3 +70,18 @@ def fill_gaps(grid: Grid, label: Array, absent: Array, steps: int) -> Array:
             hole[filled] = kernels.commonest_neighbours(grid.shape, grid.stencil, hole, filled)
         label[hole == 0] = -1
     return label
+
+
+def rejoined(grid: Grid, unfilled: Array, count: int, absent: Array, alike: Array) -> Array | None:
+    """New labels that make one grain of the pieces that only a gap had parted, or None if there are none.
+
+    `alike` is the pairs that touch after filling and are within the threshold. Those that met before it stay apart.
+    """
+    if not alike.size:
+        return None
+    met = kernels.outline(grid.shape, grid.stencil, unfilled, count, absent, grid.row_shifts)[3]
+    a, b = alike[:, ~np.isin(alike[0] * count + alike[1], met[:, 0] * count + met[:, 1])].astype(np.int32)
+    if not len(a):
+        return None
+    first = kernels.lowest_connected(count, np.ascontiguousarray(a), np.ascontiguousarray(b))
+    return np.append(np.unique(first, return_inverse=True)[1], -1).astype(np.int32)

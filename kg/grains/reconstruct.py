@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kg.arrays import Array
-from kg.crystal import rotations
+from kg.crystal import rotations, symmetry
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError
 from kg.grains import cleaning, geometry, kernels
@@ -35,15 +35,20 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
     angles = np.radians([recipe.threshold_deg, NOISE_DEG, HIGH_ANGLE_DEG])
     label, points, (apart, high) = kernels.segment(grid.shape, grid.stencil, *crystals, angles)
     kept = cleaning.good_grains(ebsd, label, points, recipe)
-    label, count = cleaning.keep_grains(label, kept), int(kept.sum())
-    # Before filling, so that only measured orientations count.
-    phase, mean, spread = kernels.mean_orientations(label, count, *crystals)
-    del orientation, crystals
+    unfilled, count, measured = cleaning.keep_grains(label, kept), int(kept.sum()), int(points[kept].sum())
+    phase, mean, spread = kernels.mean_orientations(unfilled, count, *crystals)  # of measured points only
 
-    absent, measured = ebsd.phase == ABSENT, int(points[kept].sum())
-    if recipe.fill_steps:
-        label = cleaning.fill_gaps(grid, label, absent, recipe.fill_steps)
+    absent = ebsd.phase == ABSENT
+    label = cleaning.fill_gaps(grid, unfilled, absent, recipe.fill_steps)
     shapes, boundaries = geometry.shapes(grid, label, count, absent)
+    if shapes["points"].sum() > measured:
+        pairs = np.stack([boundaries["grain_a"], boundaries["grain_b"]]) - 1
+        alike = pairs[:, _alike(*pairs, phase, mean, ebsd.phases, recipe.threshold_deg)]
+        if (whole := cleaning.rejoined(grid, unfilled, count, absent, alike)) is not None:
+            label, count = whole[label], int(whole.max()) + 1
+            phase, mean, spread = kernels.mean_orientations(whole[unfilled], count, *crystals)
+            shapes, boundaries = geometry.shapes(grid, label, count, absent)
+    del orientation, crystals, unfilled
     grains = {"phase": phase, **euler_columns(mean), "spread_deg": np.degrees(spread), **shapes}
     microstructure = GrainTable(grains, boundaries, ebsd.phases).analyse(recipe, frame)
     scanned, indexed = ebsd.points, ebsd.indexed
@@ -59,6 +64,15 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
     }
     label += 1
     return replace(microstructure, scan=scan, grain_map=GrainMap(ebsd, label))
+
+
+def _alike(a: Array, b: Array, phase: Array, mean: Array, phases: tuple[Phase, ...], threshold_deg: float) -> Array:
+    alike = np.zeros(len(a), bool)
+    for number, own in enumerate(phases):
+        within = (phase[a] == number) & (phase[b] == number)
+        misorientation = symmetry.misorientation(mean[a[within]], mean[b[within]])
+        alike[within] = symmetry.angle_to_nearest_deg(misorientation, own.operators) <= threshold_deg
+    return alike
 
 
 def _operator_table(phases: tuple[Phase, ...]) -> tuple[Array, Array]:

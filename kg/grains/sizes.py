@@ -55,9 +55,15 @@ def ratio(name: str, above: Array, below: Array) -> Estimates:
     value, n = float(above.sum() / below.sum()), len(above)
     if np.count_nonzero(below) < _FEWEST:
         return {name: value, f"{name}_ci95": None}
-    error = np.log((above.sum() - above) / (below.sum() - below)).std() * np.sqrt(n - 1)
-    reach = float(np.exp((1.96 + 2.37 / (n - 1) + 3.3 / (n - 1) ** 2) * error))  # Student's t
-    return {name: value, f"{name}_ci95": [value / reach, value * reach]}
+    pull = -np.log((above.sum() - above) / (below.sum() - below))
+    pull -= pull.mean()
+    norm = np.sqrt(np.square(pull).sum()) + 1e-15
+    skew, peak = (np.sum((pull / norm) ** power) for power in (3, 4))
+    # A few large grains carry the sum: Johnson's shift for their skew, and Satterthwaite's degrees of freedom.
+    freedom = min(n - 1, 2 / max(peak - 1 / n, 1e-12))
+    reach = 1.96 + 2.37 / freedom + 3.3 / freedom**2  # Student's t
+    ends = (1.45 * skew + np.array([-reach, reach])) * norm * np.sqrt((n - 1) / n)
+    return {name: value, f"{name}_ci95": (value * np.exp(ends)).tolist()}
 
 
 def converted(name: str, estimate: Estimates, function: Callable[[Array], Array]) -> Estimates:

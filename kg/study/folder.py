@@ -77,7 +77,7 @@ class StudyFolder:
         return microstructure
 
     def load_as(self, name: str, recipe: Recipe, frame: Frame | None = None) -> Microstructure:
-        """The sample as this recipe, and this frame or its own, make it. If it has to be redone, it comes with its map."""
+        """The sample by this recipe, in this frame or its own. If it has to be redone, it comes with its map."""
         stored = self.load(name)
         frame = frame or stored.frame
         if (stored.recipe, stored.frame) == (recipe, frame):

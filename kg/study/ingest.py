@@ -92,15 +92,17 @@ def ingest(
 def remove(folder: StudyFolder, names: Sequence[str]) -> None:
     """Take out samples, or sheets by their file name or path. An unknown name removes nothing."""
     with folder.locked():
-        samples = {sample_key(name): name for name in folder.records()}
+        records = folder.records()
+        samples = {sample_key(name + Path(own.source).suffix): name for name, own in records.items()}
+        samples |= {sample_key(name): name for name in records}
         sheets = {key: source for source in folder.sheets() for key in (source, sample_key(Path(source).name))}
         if unknown := [n for n in names if sample_key(n) not in samples | sheets and n not in sheets]:
             raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
-        for name in {name if name in sheets else sample_key(name) for name in names}:
-            if name in samples:
-                folder.remove(samples[name])
-            else:
-                folder.remove_sheet(sheets[name])
+        keys = {name if name in sheets else sample_key(name) for name in names}
+        for name in {samples[key] for key in keys if key in samples}:
+            folder.remove(name)
+        for source in {sheets[key] for key in keys if key not in samples}:
+            folder.remove_sheet(source)
         folder.tidy()
 
 
@@ -151,9 +153,9 @@ def _add(
         record = _record(old.name if old else source.name, str(path), source_digest, microstructure)
         if old and old.fingerprint == record.fingerprint:
             return "unchanged", old.name
-        if old and not replace and Path(old.source).exists() and not path.samefile(old.source):
+        if old and not replace and not _same_file(old.source, path):
             raise GrainKGError(
-                f"the study's sample {old.name!r} is another file, {old.source}. "
+                f"the study's sample {old.name!r} came from another file, {old.source}. "
                 "Rename this one to keep both, or give --replace"
             )
         folder.save(record, microstructure)
@@ -167,17 +169,18 @@ def _redo(folder: StudyFolder, recipe: Recipe, frame: Frame, old: Record) -> str
     return old.name
 
 
+def _same_file(source: str, path: Path) -> bool:
+    return source == str(path.resolve()) or (Path(source).exists() and path.samefile(source))
+
+
 def _record(name: str, source: str, source_digest: str, made: Microstructure) -> Record:
     return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made))
 
 
 def _add_sheet(folder: StudyFolder, path: Path, samples: list[str]) -> None:
     cells, sheets = read_sheet(path).reset_index(drop=True), folder.sheets()
-    # A sheet of this name that is no longer where it was has moved here.
-    source = next(
-        (old for old in sheets if sample_key(old) == sample_key(str(path.resolve()))),
-        next((old for old in sheets if Path(old).name == path.name and not Path(old).exists()), str(path.resolve())),
-    )
+    same = (old for old, own in sheets.items() if _same_file(old, path) or own.equals(cells))
+    source = next(same, str(path.resolve()))
     if [source] == list(sheets)[-1:] and cells.equals(sheets[source]):
         return
     sheets.pop(source, None)

@@ -1,0 +1,25 @@
+"""Figures for a paper. Each function returns a matplotlib `Figure`, and `save` writes it."""
+
+from kg.figures import (
+    grain_map,
+    grain_size_histogram,
+    histogram,
+    ipf_map,
+    misorientation_histogram,
+    phase_map,
+    pole_figures,
+    save,
+    standard_figures,
+)
+
+__all__ = [
+    "grain_map",
+    "grain_size_histogram",
+    "histogram",
+    "ipf_map",
+    "misorientation_histogram",
+    "phase_map",
+    "pole_figures",
+    "save",
+    "standard_figures",
+]
