@@ -23,7 +23,10 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile once per installation, and release the GIL so that files are read in parallel threads."""
+    """Compile once per installation, and release the GIL so that files are read in parallel threads.
+
+    Keep to plain loops: loading code that calls such as `np.max` imports SciPy, which slows every start.
+    """
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
     dispatcher._cache = _QuickCache(function)
     return cast(_Function, dispatcher)

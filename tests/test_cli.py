@@ -12,6 +12,13 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
+def test_one_map_is_analysed_without_the_slow_imports(lab):
+    command = [sys.executable, "-X", "importtime", "-m", "grainkg", "grains", lab.maps / "c0_0.ctf"]
+    _, compiled = (subprocess.run(command, capture_output=True, text=True, check=True).stderr for _ in range(2))
+    imported = {line.rsplit("|")[-1].strip() for line in compiled.splitlines()}
+    assert imported & {"numba", "pandas", "scipy.linalg", "matplotlib", "h5py"} == {"numba"}
+
+
 def test_only_learning_imports_torch(lab, tmp_path):
     ingest = "grainkg.Study.create(sys.argv[1], 'off').ingest(sys.argv[2])"
     script = f"import sys, grainkg; {ingest}; print('torch' in sys.modules)"

@@ -1,4 +1,5 @@
 import logging
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +29,7 @@ def grains(
     as_json: AsJson = False,
 ) -> None:
     """Analyse one map, with no study."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin, on matrices this small
     from kg.study.comparability import doubts
 
     log = logging.getLogger("grainkg")

@@ -36,7 +36,8 @@ def families(phase: Phase) -> dict[str, Family]:
 
 def resolved(family: Family, load_in_crystal: Array, sense: float) -> Array:
     """The Schmid factor of each system (rows) in each grain (columns). It is negative for a twin that cannot form."""
-    factors = (family.normal @ load_in_crystal.T) * (family.shear @ load_in_crystal.T)
+    load = np.ascontiguousarray(load_in_crystal.T)
+    factors = np.einsum("si,ig->sg", family.normal, load) * np.einsum("si,ig->sg", family.shear, load)
     return np.asarray(sense * factors if family.one_way else np.abs(factors))
 
 

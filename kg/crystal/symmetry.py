@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from kg.arrays import Array
+from kg.arrays import Array, compiled
 from kg.crystal import rotations
 
 _X, _Y, _Z, _DIAGONAL = (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)
@@ -24,6 +24,7 @@ _GENERATORS: dict[str, list[tuple[tuple[int, int, int], int]]] = {
     "m-3m": [(_Z, 4), (_DIAGONAL, 3)],
 }
 LAUE_CLASSES = tuple(_GENERATORS)
+_BLOCK = 2048  # orientations whose equivalents fit the processor's cache
 CUBIC = ("m-3", "m-3m")
 HEXAGONAL_AXES = ("-3", "-3m", "6/m", "6/mmm")
 
@@ -47,14 +48,26 @@ def misorientation(a: Array, b: Array) -> Array:
 
 def angle_to_nearest_deg(rotation: Array, references: Array) -> Array:
     """How far each rotation is from the nearest reference. With a class's operators, this is the disorientation."""
-    closest = np.zeros(len(rotation))
-    for start in range(0, len(rotation), 4096):  # in blocks, to bound memory
-        closest[start : start + 4096] = np.abs(references @ rotation[start : start + 4096].T).max(0)
+    closest = _largest_cosine(np.array(rotation, float, order="C"), np.array(references, float, order="C"))
     return np.asarray(np.degrees(2 * np.arccos(np.minimum(closest, 1))))
+
+
+@compiled
+def _largest_cosine(q: Array, r: Array) -> Array:
+    largest = np.empty(len(q))
+    for i in range(len(q)):
+        best = 0.0
+        for j in range(len(r)):
+            best = max(best, abs(q[i, 0] * r[j, 0] + q[i, 1] * r[j, 1] + q[i, 2] * r[j, 2] + q[i, 3] * r[j, 3]))
+        largest[i] = best
+    return largest
 
 
 def reduced_euler_deg(orientation: Array, group: Array) -> Array:
     """The one set of Bunge angles that all equivalent orientations share: least Φ, then least φ2, then least φ1."""
+    if len(orientation) > _BLOCK:
+        blocks = range(0, len(orientation), _BLOCK)
+        return np.concatenate([reduced_euler_deg(orientation[start : start + _BLOCK], group) for start in blocks])
     euler = np.degrees(rotations.to_euler(rotations.multiply(orientation[:, None], group[None])))
     # Whole ten-thousandths of a degree, so that rounding cannot break a tie or tip an angle over 360°.
     ticks = np.rint(euler * 1e4).astype(np.int64) % 3_600_000

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kg.arrays import Array
+from kg.arrays import Array, compiled
 from kg.errors import GrainKGError
 
 MAX_POINTS = 100_000_000
+_BLOCK = 1 << 16
 
 
 def check_size(points: float) -> None:
@@ -81,9 +82,9 @@ def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] |
     if len(fitted) < len(axes):
         return None
     (column, x0, dx), (row, y0, dy) = fitted[:2]
-    layer, z0, dz = fitted[2] if z is not None else (np.zeros(1, np.int64), 0.0, 0.0)
+    layer, z0, dz = fitted[2] if z is not None else (np.zeros(1, np.int32), 0.0, 0.0)
     shifted_rows = None
-    if dx and dy and np.ptp((column + row) & 1) == 0:
+    if dx and dy and all(np.ptp((column[:n] + row[:n]) & 1) == 0 for n in (100, None)):
         shifted_rows, column, dx = int((column[0] + row[0] + 1) & 1), column >> 1, 2 * dx
     shape = (int(layer.max()) + 1, int(row.max()) + 1, int(column.max()) + 1)
     if not (dx or dy):
@@ -94,14 +95,16 @@ def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] |
     check_size(grid.size)
     row += layer * shape[1]
     row *= shape[2]
-    return grid, row + column
+    row += column
+    return grid, row
 
 
 def _fit_axis(values: Array) -> tuple[Array, float, float] | None:
     """Each value's index, the first position and the step; positions may be printed with too few digits."""
-    positions = np.unique(values).astype(float)
+    blocks = [np.unique(values[start : start + _BLOCK]) for start in range(0, len(values), _BLOCK)]
+    positions = np.unique(np.concatenate(blocks)).astype(float)
     if len(positions) == 1:
-        return np.zeros(len(values), np.int64), float(positions[0]), 0.0
+        return np.zeros(len(values), np.int32), float(positions[0]), 0.0
     gaps = np.diff(positions)
     rough = np.quantile(gaps[gaps > 0.05 * np.quantile(gaps, 0.9, method="lower")], 0.5, method="lower")
     rough = gaps[np.abs(gaps / rough - 1) < 0.55].mean()
@@ -110,4 +113,12 @@ def _fit_axis(values: Array) -> tuple[Array, float, float] | None:
     step = float(f"{(positions[-1] - positions[0]) / index[-1]:.7g}")
     if index[-1] > MAX_POINTS or np.abs(positions - positions[0] - index * step).max() > 0.35 * step:
         return None
-    return np.rint((values - float(positions[0])) / step).astype(np.int64), float(positions[0]), step
+    return _steps_from(np.ascontiguousarray(values), float(positions[0]), step), float(positions[0]), step
+
+
+@compiled
+def _steps_from(values: Array, first: float, step: float) -> Array:
+    index = np.empty(len(values), np.int32)
+    for i in range(len(values)):
+        index[i] = int((values[i] - first) / step + 0.5)
+    return index

@@ -197,7 +197,7 @@ def outline(
     most = min(len(label) * (directions // 2), count * (count - 1) // 2)
     pairs, faces = np.empty((most, 2), np.int64), np.empty((most, directions), np.int32)
     newest, older = np.full(count, -1, np.int32), np.empty(most, np.int32)
-    i, found = -1, 0
+    i, found, run = -1, 0, 0
     for z in range(shape[0]):
         for y in range(shape[1]):
             for x in range(shape[2]):
@@ -205,10 +205,17 @@ def outline(
                 g = label[i]
                 if g < 0:
                     continue
-                position = (1.0, x + row_shifts[y & 1], float(y), float(z))
-                for a in range(4 if z else 3):
-                    for b in range(a, 4 if z else 3):
-                        moments[g, a, b] += position[a] * position[b]
+                run += 1
+                if x + 1 == shape[2] or label[i + 1] != g:  # a run of points is summed at once, about its middle
+                    middle = (1.0, x - (run - 1) / 2 + row_shifts[y & 1], float(y), float(z))
+                    for a in range(4):
+                        for b in range(a, 4):
+                            moments[g, a, b] += run * middle[a] * middle[b]
+                    moments[g, 1, 1] += run * (run * run - 1) / 12
+                    run = 0
+                elif run > 1 and directions == 4 and 0 < y < shape[1] - 1:
+                    if label[i - shape[2]] == g and label[i + shape[2]] == g:
+                        continue
                 for k in range(directions):
                     j = _neighbour(shape, stencil, z, y, x, k)
                     if j >= 0 and label[j] == g:

@@ -42,14 +42,16 @@ def gather(matrices: Array, family: Array, weights: Array, blur: Array, kappa: f
                 cells[cell, i] += weight * mean_cosine * (pole[i] if pole[face] > 0 else -pole[i])
             cells[cell, 3] += weight
 
-    used = np.flatnonzero(cells[:, 3] > 0)
-    lobes = np.empty((len(used), 6))
-    for row in range(len(used)):
-        x, y, z, weight = cells[used[row]]
-        length = np.sqrt(x * x + y * y + z * z)
-        own = 2 * length / (weight - length)
-        lobes[row] = x / length, y / length, z / length, own, weight * (own + 1) / 2, 2 * _NEGLIGIBLE ** (1 / own) - 1
-    return lobes
+    lobes, row = np.empty((len(cells), 6)), 0
+    for cell in range(len(cells)):
+        x, y, z, weight = cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3]
+        if weight > 0:
+            length = np.sqrt(x * x + y * y + z * z)
+            own = 2 * length / (weight - length)
+            lobes[row, 0], lobes[row, 1], lobes[row, 2] = x / length, y / length, z / length
+            lobes[row, 3], lobes[row, 4], lobes[row, 5] = own, weight * (own + 1) / 2, 2 * _NEGLIGIBLE ** (1 / own) - 1
+            row += 1
+    return lobes[:row]
 
 
 @compiled

@@ -71,8 +71,8 @@ class Texture(NamedTuple):
         if phase is not None and phase not in present:
             raise GrainKGError(f"no grain is of the phase {phase!r}. There are {listed(present)}")
         number = next(iter(present.values())) if phase is None else present[phase]
-        own, grains = microstructure.phase_numbers == number, microstructure.grains
-        spread = np.nan_to_num(grains["spread_deg"].to_numpy(float)) if "spread_deg" in grains else np.zeros(len(own))
+        own, grains = microstructure.phase_numbers == number, microstructure.grain_columns
+        spread = np.nan_to_num(grains.get("spread_deg", np.zeros(len(own))))
         matrices = rotations.to_matrix(microstructure.orientations[own].astype(float))
         weights = microstructure.size_fractions[own] / shares[number]
         return cls(microstructure.phases[number], matrices, weights, spread[own])
