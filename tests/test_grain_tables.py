@@ -39,6 +39,7 @@ def test_many_samples_in_one_table(study, tmp_path):
         lambda text: "Grains of March\n\n" + text.replace(",", "\t").replace("\n", "\r\n\r\n"),
         lambda text: text.partition("\n")[0].upper() + "\n" + text.partition("\n")[2],
         lambda text: text.replace("area_um2", "Area (µm²)").replace("phi1,Phi,phi2", "φ1 (°),Φ (°),φ2 (°)"),
+        lambda text: text.replace("\n", "\n,-,-,-\n", 1) + "Total,11,10,146.8\n",
         lambda text: text.replace("A,1,2,3.5", "A,1,2,3\nA,1,2,0.5\nA,2,1,3.5"),
     ],
 )
@@ -77,6 +78,12 @@ def test_a_bad_table_or_sample_is_named(study, tmp_path, grains, boundaries, cau
     assert report.added == added
     assert len(report.failed) == 1
     assert cause in report.failed[0]
+
+
+def test_numbered_phases_stay_distinct(study, tmp_path):
+    grains = "grain,phase,phi1,Phi,phi2,area\n1,1,0,0,0,1\n2,2,0,40,0,1\n"
+    study.ingest(folder(tmp_path / "t", grains, "grain_a,grain_b\n1,2\n"), phase="Ti")
+    assert study.microstructures()["t"].grains["phase"].tolist() == ["Titanium (1)", "Titanium (2)"]
 
 
 def test_a_table_needs_a_phase(study, tmp_path):

@@ -15,6 +15,8 @@ _FULL_TURN = 2 * np.pi + 0.01
 
 def evident_unit(euler: Array) -> str | None:
     """`deg` or `rad`, or None if the angles are too few or too small to tell."""
+    if np.any(euler[:: len(euler) // 100 + 1] > _FULL_TURN):  # the usual case, at a glance
+        return "deg"
     largest = max(np.fmax.reduce(euler, None, initial=0), -np.fmin.reduce(euler, None, initial=0))
     if largest > _FULL_TURN:
         return "deg"

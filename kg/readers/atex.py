@@ -10,7 +10,7 @@ from kg.errors import GrainKGError
 from kg.grains.table import Columns
 from kg.progress import log
 from kg.readers.cells import read_cells
-from kg.readers.grain_tables import numbers_of
+from kg.readers.grain_tables import data_rows, numbers_of
 from kg.readers.headings import parse_heading
 from kg.readers.numbers import with_decimal_points
 
@@ -74,7 +74,7 @@ def _step(areas: Array, rough: float) -> float | None:
 def _read(path: Path, wanted: dict[str, str]) -> tuple[Columns, Columns]:
     """The wanted columns as numbers, and the others as text."""
     key = next(iter(wanted))
-    cells = read_cells(path, lambda heading: parse_heading(heading).quantity.replace("_", "") == key)
+    cells = data_rows(read_cells(path, lambda heading: parse_heading(heading).quantity.replace("_", "") == key))
     headings = {parse_heading(heading).quantity.replace("_", ""): heading for heading in reversed(cells.columns)}
     if missing := [name for name in wanted if name not in headings]:
         raise GrainKGError(f"it has no column {missing[0]}")

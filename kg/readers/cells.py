@@ -110,7 +110,8 @@ def _under_header(rows: Rows, is_key: Callable[[str], bool], path: Path) -> pd.D
             )
         if len(row) < len(header) and "\n" in row[-1]:
             raise GrainKGError(f"line {line} opens a quotation mark that is never closed")
-    table = pd.DataFrame([row[: len(header)] for _, row in body], [line for line, _ in body], dtype=object)
+    padded = [row[: len(header)] + [""] * (len(header) - len(row)) for _, row in body]
+    table = pd.DataFrame(padded, [line for line, _ in body], dtype=object)
     table = table.reindex(columns=range(len(header)), fill_value="").fillna("").astype("str")
     table = table.mask(table.apply(lambda column: column.str.lower().isin(_BLANKS)), "")
     if len(table) and any(units := list(table.iloc[0])) and all(_UNIT.fullmatch(unit) for unit in units if unit):

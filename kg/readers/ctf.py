@@ -46,7 +46,9 @@ def read(path: Path, fallback: Phase | None) -> Map:
 
 def _column_names(lines: list[str]) -> list[str] | None:
     last = next((line for line in reversed(lines) if line), "")
-    names = re.findall(r"[^\s;,]+", last.lower())
+    # The names of X-ray columns have spaces in them.
+    names = re.findall(r"[^\s;,][^\t]*" if "\t" in last else r"[^\s;,]+", last.lower())
+    names = [name.strip(' "') for name in names]
     return names if "phase" in names and "euler1" in names else None
 
 

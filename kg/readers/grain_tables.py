@@ -109,8 +109,16 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 
 def _text_table(path: Path, key: str) -> pd.DataFrame:
-    cells = read_cells(path, lambda heading: _quantity(heading) == key)
+    cells = data_rows(read_cells(path, lambda heading: _quantity(heading) == key))
     return with_decimal_points(cells, [heading for heading in cells.columns if _quantity(heading) in _NUMERIC])
+
+
+def data_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    """The table without rows of dashes, and without the totals that a spreadsheet adds below."""
+    cells = cells[cells.ne("").any(axis=1)]
+    while len(cells) > 1 and str(cells.iloc[-1, 0]).lower().rstrip(":") in ("total", "sum", "mean", "average"):
+        cells = cells.iloc[:-1]
+    return cells
 
 
 def numbers_of(column: pd.Series) -> Array:

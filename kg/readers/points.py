@@ -11,7 +11,7 @@ from kg.errors import GrainKGError, listed
 from kg.grains.map import UNINDEXED, Map, map_from_points
 from kg.readers import angles, ctf, edax, oxford, text
 from kg.readers.cells import read_cells
-from kg.readers.grain_tables import numbers_of, unit_scale
+from kg.readers.grain_tables import data_rows, numbers_of, unit_scale
 from kg.readers.headings import parse_heading
 from kg.readers.kinds import POINT_COLUMNS, POINTS, column_name, headings_in, kind_of, names_points
 from kg.readers.numbers import with_decimal_points
@@ -82,7 +82,7 @@ def _bare_numbers(path: Path, header: text.Header) -> _Columns | None:
 
 
 def _typed_cells(path: Path) -> _Columns:
-    cells = read_cells(path, lambda heading: column_name(heading) == "phi1")
+    cells = data_rows(read_cells(path, lambda heading: column_name(heading) == "phi1"))
     headings = {name: str(cells.columns[place]) for name, place in _wanted(list(cells.columns)).items()}
     cells = with_decimal_points(cells, [heading for name, heading in headings.items() if name != "phase"])
 
