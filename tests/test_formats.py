@@ -278,3 +278,14 @@ def test_an_hdf5_file_that_is_foreign_cut_short_or_too_slow(tmp_path, monkeypatc
     monkeypatch.setattr(hdf5_tree, "_PATIENCE_S", 0.001)
     with pytest.raises(GrainKGError, match="could not be read in"):
         read_map(written(tmp_path, "bruker.h5"))
+
+
+def test_a_blanked_string_heap_is_refused(tmp_path, monkeypatch):
+    """The HDF5 library steps through its heap by each entry's size, so zeros can keep it there for ever."""
+    monkeypatch.setattr(hdf5_tree, "_PATIENCE_S", 2)
+    data = bytearray((path := written(tmp_path, "aztec.h5oina")).read_bytes())
+    start = data.index(b"GCOL") + 16
+    data[start : start + 64] = bytes(64)
+    path.write_bytes(data)
+    with pytest.raises(GrainKGError, match="it is damaged"):
+        read_map(path)

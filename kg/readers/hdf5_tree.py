@@ -82,7 +82,8 @@ class Node:
 
     @property
     def numbers(self) -> tuple[float, ...]:
-        return tuple(float(f"{number_in(text):.8g}") for text in self.texts)
+        """Rounded to the seven digits of single precision, in which most are stored."""
+        return tuple(float(f"{number_in(text):.7g}") for text in self.texts)
 
     @property
     def number(self) -> float:
