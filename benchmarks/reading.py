@@ -18,7 +18,7 @@ _TIMED = """
 import json, sys, time
 {imports}
 seconds = []
-for _ in range(int(sys.argv[2])):
+for path in sys.argv[1:]:
     start = time.process_time(), time.perf_counter()
     {work}
     seconds.append([time.process_time() - start[0], time.perf_counter() - start[1]])
@@ -26,11 +26,11 @@ print(json.dumps(dict(grains=len(grains), pairs=len(pairs), seconds=seconds)))
 """
 MTEX = _TIMED.format(
     imports="from mtex import calcGrains, degree, loadEBSD",
-    work="grains = calcGrains(loadEBSD(sys.argv[1])['indexed'], angle=10 * degree); pairs = grains.neighbors()",
+    work="grains = calcGrains(loadEBSD(path)['indexed'], angle=10 * degree); pairs = grains.neighbors()",
 )
 OURS = _TIMED.format(
     imports="import grainkg",
-    work="found = grainkg.reconstruct(grainkg.read_map(sys.argv[1]), grainkg.Recipe.raw()); "
+    work="found = grainkg.reconstruct(grainkg.read_map(path), grainkg.Recipe.raw()); "
     "grains, pairs = found.grains, found.boundaries",
 )
 
@@ -57,8 +57,10 @@ def simulate(path, side, grains):
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def warm(python, script, path, repeats=REPEATS):
-    return min(run(python, "-c", script, path, 1 + repeats).output["seconds"][1:])
+def warm(python, script, *paths):
+    """The best CPU and wall seconds for each file, in a process that has read them all before."""
+    seconds = run(python, "-c", script, *paths * (1 + REPEATS)).output["seconds"][len(paths) :]
+    return [min(seconds[number :: len(paths)]) for number in range(len(paths))]
 
 
 def report(what, ours, theirs):
@@ -69,7 +71,7 @@ def main(mtex_python):
     with tempfile.TemporaryDirectory() as scratch:
         simulate(path := Path(scratch) / "million.ctf", 1000, 10_000)
         simulate(large := Path(scratch) / "ten_million.ctf", 3163, 100_000)
-        commands = [sys.executable, "-m", "grainkg", "grains", path, "--raw", "--json"], [mtex_python, "-c", MTEX, path, 1]
+        commands = [sys.executable, "-m", "grainkg", "grains", path, "--raw", "--json"], [mtex_python, "-c", MTEX, path]
         # In turns, so that both meet the same machine. The first turn fills both compilers' caches.
         turns = [[run(*command) for command in commands] for _ in range(1 + REPEATS)][1:]
         ours, theirs = (min(runs, key=lambda own: own.cpu) for runs in zip(*turns, strict=True))
@@ -79,10 +81,10 @@ def main(mtex_python):
         report("Whole process, CPU s", ours.cpu, theirs.cpu)
         report("Whole process, wall s", ours.wall, theirs.wall)
         report("Peak memory, MB", ours.megabytes, theirs.megabytes)
-        ours_warm, theirs_warm = warm(sys.executable, OURS, path), warm(mtex_python, MTEX, path)
+        (ours_warm, ten), (theirs_warm,) = warm(sys.executable, OURS, path, large), warm(mtex_python, MTEX, path)
         report("Warm, CPU s", ours_warm[0], theirs_warm[0])
         report("Warm, wall s", ours_warm[1], theirs_warm[1])
-        ten, whole = warm(sys.executable, OURS, large, 3), run(*commands[0][:4], large, "--raw", "--json")
+        whole = run(*commands[0][:4], large, "--raw", "--json")
         print(f"Ten million points, warm: {ten[0]:.2f} CPU s, {ten[0] / ours_warm[0]:.1f} times one million")
         print(f"Whole process: {whole.cpu:.2f} CPU s, {whole.cpu / ours.cpu:.1f} times; {whole.megabytes:.0f} MB")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kg.arrays import Array, compiled
 from kg.errors import GrainKGError
-from kg.grains.grid import check_size
+from kg.grains.grid import MAX_POINTS, check_size
 from kg.progress import log
 
 _HEADER_BYTES = 1 << 20
@@ -65,7 +65,9 @@ def read_columns(path: Path, header: Header, wanted: list[int], width: int | Non
     width = width or header.width
     slot = np.full(width, -1)
     slot[wanted] = np.arange(len(wanted))
-    blocks: list[Array] = []
+    # Room for as many rows as the file could hold. Pages that stay untouched cost no memory.
+    columns = [np.empty(min(path.stat().st_size // (2 * width) + 1, MAX_POINTS), np.float32) for _ in wanted]
+    block = np.empty((len(wanted), _CHUNK_BYTES // width + 1), np.float32)
     line, rows, rest = len(header.lines) + 1, 0, b""
     with path.open("rb") as file:
         file.seek(header.offset)
@@ -77,12 +79,14 @@ def read_columns(path: Path, header: Header, wanted: list[int], width: int | Non
             chunk, rest = chunk[:end] + b"\n" * (not fresh), chunk[end:]
             if len(rest) > _CHUNK_BYTES:
                 raise GrainKGError(f"line {line} does not end: the file is damaged or is not text")
-            block = np.empty((len(wanted), len(chunk) // (2 * width) + 1), np.float32)
             text = np.frombuffer(chunk, np.uint8)
             parsed, lines, stop = _parse(text, slot, header.comma_separated, _POWERS_OF_TEN, block)
-            blocks.append(block[:, :parsed].copy())
+            check_size(rows + parsed)
+            if rows + parsed > len(columns[0]):
+                raise GrainKGError("it is still being written")
+            for column, values in zip(columns, block, strict=True):
+                column[rows : rows + parsed] = values[:parsed]
             line, rows = line + lines, rows + parsed
-            check_size(rows)
             if stop < len(chunk):
                 faulty, *following = chunk[stop:].splitlines()
                 if (
@@ -95,7 +99,7 @@ def read_columns(path: Path, header: Header, wanted: list[int], width: int | Non
                 break
             if not fresh:
                 break
-    return [np.concatenate([block[column] for block in blocks]) for column in range(len(wanted))]
+    return [column[:rows] for column in columns]
 
 
 @compiled
