@@ -41,7 +41,7 @@ def grains(
     measured = grainkg.read(path, phase, slice_um=slice_um, scan=scan)
     if isinstance(measured, grainkg.Map) and measured.grid is None:
         log.warning("%s: its points are scattered, not on a grid, so it has no grains.", path)
-        summary = {"points": measured.points, "indexed": measured.indexed}
+        summary: dict[str, Any] = {"points": measured.points, "indexed": measured.indexed}
         summary |= dict.fromkeys(["grains", "pairs", "diameter_area_weighted_um", "twin_boundary_share"])
     else:
         with naming(path):

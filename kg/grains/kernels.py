@@ -200,6 +200,7 @@ def outline(
     i, found, run = -1, 0, 0
     for z in range(shape[0]):
         for y in range(shape[1]):
+            inner_row = directions == 4 and 0 < y < shape[1] - 1
             for x in range(shape[2]):
                 i += 1
                 g = label[i]
@@ -213,9 +214,8 @@ def outline(
                             moments[g, a, b] += run * middle[a] * middle[b]
                     moments[g, 1, 1] += run * (run * run - 1) / 12
                     run = 0
-                elif run > 1 and directions == 4 and 0 < y < shape[1] - 1:
-                    if label[i - shape[2]] == g and label[i + shape[2]] == g:
-                        continue
+                elif run > 1 and inner_row and label[i - shape[2]] == g and label[i + shape[2]] == g:
+                    continue
                 for k in range(directions):
                     j = _neighbour(shape, stencil, z, y, x, k)
                     if j >= 0 and label[j] == g:

@@ -131,7 +131,7 @@ class Microstructure:
             self,
             grain_columns=self.grain_columns | slip.schmid_factors(*crystals),
             boundary_columns=self.boundary_columns | transfer,
-            recipe=Recipe(**self.recipe.model_dump() | {"load": load}),
+            recipe=self.recipe.but(load=load),
         )
 
     def subset(self, grains: ArrayLike) -> "Microstructure":

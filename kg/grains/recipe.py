@@ -1,6 +1,6 @@
 """Every choice that turns a map into a grain graph. It is stored with each sample and each model."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -23,6 +23,9 @@ class Checked(BaseModel):
             fault = error.errors()[0]
             cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
             raise GrainKGError(f"{'.'.join(map(str, fault['loc']))}: {cause}") from None
+
+    def but(self, **changes: Any) -> Self:
+        return type(self)(**self.model_dump() | changes)
 
 
 class Recipe(Checked):
@@ -55,5 +58,6 @@ class Recipe(Checked):
     @classmethod
     def raw(cls, threshold_deg: float = 10.0, **others: Any) -> "Recipe":
         """No quality cut, no filling and no minimum size."""
-        uncleaned = {"min_confidence": 0, "max_mad_deg": 1e9, "min_points": 1, "fill_steps": 0}
-        return cls(threshold_deg=threshold_deg, **uncleaned | others)
+        return cls(threshold_deg=threshold_deg, min_confidence=0, max_mad_deg=1e9, min_points=1, fill_steps=0).but(
+            **others
+        )

@@ -43,7 +43,7 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
     shapes, boundaries = geometry.shapes(grid, label, count, absent)
     if shapes["points"].sum() > measured:
         pairs = np.stack([boundaries["grain_a"], boundaries["grain_b"]]) - 1
-        alike = pairs[:, _alike(*pairs, phase, mean, ebsd.phases, recipe.threshold_deg)]
+        alike = pairs[:, _alike(pairs[0], pairs[1], phase, mean, ebsd.phases, recipe.threshold_deg)]
         if (whole := cleaning.rejoined(grid, unfilled, count, absent, alike)) is not None:
             label, count = whole[label], int(whole.max()) + 1
             phase, mean, spread = kernels.mean_orientations(whole[unfilled], count, *crystals)

@@ -120,7 +120,7 @@ def _parse(text: Array, slot: Array, comma_separated: bool, powers: Array, out: 
             i += one
             if c == _CR and i < np.uint64(len(text)) and text[i] == _LF:
                 i += one
-            lines, column, line_start = lines + 1, 0, np.int64(i)
+            lines, column, line_start = lines + 1, 0, int(np.int64(i))
             continue
         if c <= _SPACE or c == separator:
             i += one
@@ -145,7 +145,7 @@ def _parse(text: Array, slot: Array, comma_separated: bool, powers: Array, out: 
                     digits, exponent = digits * 10 + (c - _ZERO), exponent - 1
                 i += one
                 c = text[i]
-        value = np.float64(digits)
+        value = float(digits)
         if i == start:
             if not (np.int64(i) + 3 < len(text) and c | 32 == _N and text[i + one + one] | 32 == _N):
                 return row, lines, line_start
@@ -166,4 +166,4 @@ def _parse(text: Array, slot: Array, comma_separated: bool, powers: Array, out: 
             value *= powers[np.uint64(min(max(exponent, -400), 308) + 400)]
             out[np.uint64(slot[np.uint64(column)]), np.uint64(row)] = -value if negative else value
         column += 1
-    return row, lines, np.int64(i)
+    return row, lines, len(text)

@@ -58,7 +58,9 @@ def ingest(
     hashed = cache(file_digest)  # one table or HDF5 file may hold many samples
     with folder.locked():
         stored = {sample_key(name): record for name, record in folder.records().items()}
-        names = list(({sample_key(own.name): own.name for own in (*sources, *stored.values())}).values())
+        names = [record.name for record in stored.values()] + [
+            s.name for s in sources if sample_key(s.name) not in stored
+        ]
         if sheet:  # first, since it may say how the maps lie
             try:
                 _add_sheet(folder, sheet, names)

@@ -65,7 +65,7 @@ def write_settings(path: Path, settings: Settings) -> None:
 
 def change_setting(path: Path, name: str, value: Any) -> None:
     """Change one setting and keep the user's comments."""
-    checked = Settings(**read_settings(path).model_dump() | {name: value})
+    checked = read_settings(path).but(**{name: value})
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     document[name] = checked.model_dump(mode="json")[name]
     write_text(path, tomlkit.dumps(document))
