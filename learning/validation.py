@@ -1,18 +1,46 @@
 """Folds that keep conditions together, scores, and intervals."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kg.arrays import Array
 from kg.errors import GrainKGError
+from learning.rows import Predictor
 
 FOLDS = 5
 LEAVE_ONE_OUT_UP_TO = 10
 COVERAGE = 0.9
 _STOPPING_SHARE = 0.15
+
+
+class Plan(NamedTuple):
+    """Each row's fold, or -1 in a test set, and the number of the group that it must stay with."""
+
+    fold: Array
+    group: Array
+    seed: int
+
+    @property
+    def fitted(self) -> Array:
+        return self.fold >= 0
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold.max()) + 1
+
+
+class Validated(NamedTuple):
+    """A model, its predictions (rows, targets) for rows that it had not seen, and the means to choose among models.
+
+    `inner[k]` predicts some of fold k's training rows, from others of them. It is NaN elsewhere.
+    """
+
+    model: Predictor
+    held_out: Array
+    inner: Array
 
 
 def assign_folds(group: Array, targets: pd.DataFrame, seed: int) -> Array:
@@ -32,11 +60,18 @@ def assign_folds(group: Array, targets: pd.DataFrame, seed: int) -> Array:
     return np.asarray((place if len(names) <= LEAVE_ONE_OUT_UP_TO else place % FOLDS)[codes])
 
 
-def stopping_rows(group: Array, available: Array, seed: int) -> Array:
+def stopping_rows(group: Array, available: Array, targets: Array, seed: int) -> Array:
     """A mask of whole groups among `available`, set aside to tell when to stop training."""
     names = np.unique(group[available])
-    chosen = np.random.default_rng(seed).choice(names, max(1, round(_STOPPING_SHARE * len(names))), replace=False)
-    return np.asarray(available & np.isin(group, chosen))
+    order, wanted = np.random.default_rng(seed).permutation(names), max(1, round(_STOPPING_SHARE * len(names)))
+    stopping = np.zeros_like(available)
+    for name in order:
+        more = stopping | (available & (group == name))
+        if (~np.isnan(targets[available & ~more])).any(axis=0).all():  # a scarce target keeps something to learn from
+            stopping, wanted = more, wanted - 1
+        if not wanted:
+            break
+    return stopping
 
 
 def shared_conditions(condition: Array, side: Array) -> int:

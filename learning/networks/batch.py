@@ -32,17 +32,27 @@ class Edges:
         return cls(source, target, starts, by_source, source_starts, target[by_source])
 
 
-class GraphBatch:
-    """`x` has the node features of each type, and `graph` says which graph each grain is in."""
+class Pooling:
+    """`graph` says which graph each grain is in, and `weight` is its share of that graph."""
+
+    def __init__(self, counts: Sequence[int], weight: Tensor, members: int) -> None:
+        self.members, self.graphs, self.weight = members, len(counts), weight
+        self.graph = torch.repeat_interleave(torch.tensor(counts)).to(weight.device)
+        self._pool = (self.graph == torch.arange(len(counts), device=weight.device)[:, None]) * weight
+
+    def mean(self, values: Tensor) -> Tensor:
+        """From (members, grains, features) to each graph's mean over its grains."""
+        return torch.bmm(self._pool.expand(len(values), -1, -1), values)
+
+
+class GraphBatch(Pooling):
+    """`x` has the node features of each type. Each grain weighs the same."""
 
     def __init__(self, graphs: Sequence[HeteroData], members: int, device: torch.device) -> None:
-        self.members = members
         self.x = {kind: torch.cat([graph[kind].x for graph in graphs]).to(device) for kind in graphs[0].node_types}
         counts = {kind: torch.tensor([len(graph[kind].x) for graph in graphs]) for kind in self.x}
-        self.graph = torch.repeat_interleave(counts["grain"]).to(device)
-        self.graphs = len(graphs)
-        inside = self.graph == torch.arange(len(graphs), device=device)[:, None]
-        self._pool = inside / inside.sum(dim=1, keepdim=True)
+        weight = torch.repeat_interleave(1 / counts["grain"], counts["grain"]).to(device)
+        super().__init__(counts["grain"].tolist(), weight, members)
         self.index: dict[tuple[str, str, str], Tensor] = {}
         for relation in RELATIONS:
             shifts = torch.stack([counts[kind].cumsum(0) - counts[kind] for kind in relation[::2]])
@@ -59,7 +69,3 @@ class GraphBatch:
             parts += [torch.arange(sources, device=self.graph.device).expand(2, -1)] * loops
             self._edges[key] = Edges.of(torch.cat(parts, dim=1), sources, targets, self.members)
         return self._edges[key]
-
-    def mean(self, values: Tensor) -> Tensor:
-        """From (members, grains, features) to each graph's mean over its grains."""
-        return torch.bmm(self._pool.expand(len(values), -1, -1), values)

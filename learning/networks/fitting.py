@@ -1,20 +1,22 @@
 """Training an ensemble with early stopping, and predicting with it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
+from torch.nn import functional
 
 from kg.arrays import Array
 from kg.errors import GrainKGError
 from kg.progress import progress
-from learning.networks.batch import GraphBatch
-from learning.networks.regressor import NetworkSettings, Regressor
+from learning.networks.batch import Pooling
+from learning.networks.regressor import Regressor
+from learning.networks.settings import NetworkSettings
 
 BATCH_GRAPHS = 24
 BATCH_GRAINS = 20_000  # bounds memory; a larger graph is a batch of its own
@@ -22,19 +24,37 @@ BATCH_GRAINS = 20_000  # bounds memory; a larger graph is a batch of its own
 
 @dataclass(frozen=True)
 class GraphRows:
-    """Rows of `inputs`, each with the index of its graph. A sample tested in three directions is three rows."""
+    """Rows of `inputs`, each with the number of its graph. A sample tested in three fields is three rows."""
 
-    graphs: Sequence[HeteroData]
+    batch: Callable[[list[int], int, torch.device], Pooling]  # of these graphs, for so many members
+    grains: list[int]  # of each graph
     graph: Array
     inputs: Array
 
 
+class Lesson(NamedTuple):
+    """For each member: scaled labels (rows, targets), and masks of the rows to train on and to stop by."""
+
+    labels: Array
+    training: Array
+    stopping: Array
+    robust: bool  # Huber's loss in place of the squared error
+
+
 @dataclass(frozen=True)
-class _Step:
-    batch: GraphBatch
-    rows: Tensor
+class Step:
+    batch: Pooling
+    rows: Array
     graph: Tensor
     inputs: Tensor
+
+    @classmethod
+    def of(cls, data: GraphRows, graphs: list[int], members: int, device: torch.device) -> "Step":
+        graphs = sorted(graphs)
+        rows = np.flatnonzero(np.isin(data.graph, graphs))
+        graph = torch.tensor(np.searchsorted(graphs, data.graph[rows]), device=device)
+        inputs = torch.tensor(data.inputs[rows], dtype=torch.float32, device=device)
+        return cls(data.batch(graphs, members, device), rows, graph, inputs)
 
     def run(self, network: Regressor) -> Tensor:
         predicted: Tensor = network(self.batch, self.graph, self.inputs)
@@ -52,38 +72,27 @@ def choose_device(name: str | None = None) -> torch.device:
 def predict(network: Regressor, data: GraphRows, device: torch.device) -> Array:
     """(members, rows, targets)."""
     network.to(device)
-    result = np.empty((network.members, len(data.graph), network.target_mean.shape[2]))
+    result = np.empty((network.members, len(data.graph), network.targets))
     with torch.no_grad():
         for graphs in _batches(data, np.unique(data.graph), BATCH_GRAPHS):
-            step = _step(data, graphs, network.members, device)
-            result[:, step.rows.cpu().numpy()] = step.run(network).cpu().numpy()
+            step = Step.of(data, graphs, network.members, device)
+            result[:, step.rows] = step.run(network).cpu().numpy()
     return result
 
 
 def fit(
-    build: Callable[[int], Regressor],
-    data: GraphRows,
-    targets: Array,
-    training: Array,
-    stopping: Array,
-    settings: NetworkSettings,
-    device: torch.device,
+    build: Callable[[int], Regressor], data: GraphRows, lesson: Lesson, settings: NetworkSettings, device: torch.device
 ) -> Regressor:
-    """Train a member for each row of the masks `training` and `stopping`. `build` makes a network of n members.
+    """`build` makes a network of n members.
 
     A GPU trains all members at once on every graph. On a CPU, each core trains one member on its own rows.
     """
+    members = len(lesson.labels)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        ensemble = build(len(training))
-        parts = [slice(None)] if device.type == "cuda" else [slice(m, m + 1) for m in range(len(training))]
-        for member, own in enumerate(training | stopping):
-            for kind, values in (("input", data.inputs[own]), ("target", targets[own])):
-                scale = np.nanstd(values, axis=0)
-                varies = scale > 1e-9 * np.abs(np.nanmean(values, axis=0))
-                ensemble.get_buffer(f"{kind}_mean")[member] = torch.tensor(np.nanmean(values, axis=0))
-                ensemble.get_buffer(f"{kind}_scale")[member] = torch.tensor(np.where(varies, scale, 1.0))
-        networks = [build(len(training[part])) for part in parts]
+        ensemble = build(members)
+        parts = [slice(None)] if device.type == "cuda" else [slice(m, m + 1) for m in range(members)]
+        networks = [build(len(lesson.labels[part])) for part in parts]
     cancelled = Event()
 
     def train(network: Regressor, part: slice) -> None:
@@ -93,13 +102,14 @@ def fit(
 
         torch.set_num_threads(max(1, cores // len(parts)))
         network.load_state_dict({name: value[part] for name, value in ensemble.state_dict().items()})
-        best = _train(network.to(device), data, targets, training[part], stopping[part], settings, on_epoch)
+        own = Lesson(lesson.labels[part], lesson.training[part], lesson.stopping[part], lesson.robust)
+        best = Trainer(network.to(device), data, own, settings, part.start or 0).train(on_epoch)
         for name, value in ensemble.state_dict().items():
             value[part] = best[name].cpu()
         advance()
 
     cores = torch.get_num_threads()
-    description = f"Training {len(training)} networks on the {'GPU' if device.type == 'cuda' else 'CPU'}"
+    description = f"Training {members} networks on the {'GPU' if device.type == 'cuda' else 'CPU'}"
     with progress(description, len(parts)) as advance, ThreadPoolExecutor(cores) as pool:
         try:
             list(pool.map(train, networks, parts))
@@ -109,72 +119,74 @@ def fit(
     return ensemble
 
 
-def _train(
-    network: Regressor,
-    data: GraphRows,
-    targets: Array,
-    training: Array,
-    stopping: Array,
-    settings: NetworkSettings,
-    on_epoch: Callable[[str], bool],
-) -> dict[str, Tensor]:
-    """Each member's weights at its lowest loss on its stopping rows."""
-    device, random = network.target_mean.device, np.random.default_rng(settings.seed)
-    labels = torch.tensor(np.nan_to_num(targets), dtype=torch.float32, device=device)
+class Trainer:
+    """All the data go to the device first, so that nothing inside an epoch waits for it."""
 
-    def prepared(mask: Array, size: int) -> list[tuple[_Step, Tensor, Tensor]]:
-        weights = mask[:, :, None] & ~np.isnan(targets)
-        shares = torch.tensor(weights / weights.sum(axis=(1, 2), keepdims=True), dtype=torch.float32, device=device)
-        graphs = random.permutation(np.unique(data.graph[mask.any(axis=0)]))
-        steps = [_step(data, own, network.members, device) for own in _batches(data, graphs, size)]
-        return [(step, labels[step.rows], shares[:, step.rows]) for step in steps]
+    def __init__(
+        self, network: Regressor, data: GraphRows, lesson: Lesson, settings: NetworkSettings, stream: int = 0
+    ) -> None:
+        self.network, self.settings, self.robust = network, settings, lesson.robust
+        self.device, self.random = network.output.bias.device, np.random.default_rng([settings.seed, stream])
 
-    def loss(step: _Step, label: Tensor, share: Tensor) -> Tensor:
-        """Each member's part of the mean squared standardised error (eq. 13), over the labels that exist."""
-        return (((step.run(network) - label) / network.target_scale).square() * share).sum(dim=(1, 2))
+        def tensor(values: Array) -> Tensor:
+            return torch.tensor(np.nan_to_num(values), dtype=torch.float32, device=self.device)
 
-    # With few maps, small batches still give an epoch several steps.
-    steps = prepared(training, int(np.clip(len(data.graphs) // 8, 2, BATCH_GRAPHS)))
-    checks = prepared(stopping, 2 * BATCH_GRAPHS)
-    optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
-    best = {name: value.clone() for name, value in network.state_dict().items()}
-    lowest = torch.full((network.members,), torch.inf, device=device)
-    waited = torch.zeros_like(lowest)
-    for epoch in range(1, settings.epochs + 1):
-        for number in random.permutation(len(steps)):
-            optimiser.zero_grad()
-            (loss(*steps[number]).sum() * len(steps)).backward()
-            optimiser.step()
-        with torch.no_grad():
-            current = torch.stack([loss(*check) for check in checks]).sum(dim=0)
-            better = (current < lowest) & (waited < settings.patience)
+        def prepared(mask: Array, size: int) -> list[tuple[Step, Tensor, Tensor]]:
+            weights = mask[:, :, None] & ~np.isnan(lesson.labels)
+            shares = weights / np.maximum(weights.sum(axis=(1, 2), keepdims=True), 1)
+            graphs = self.random.permutation(np.unique(data.graph[mask.any(axis=0)]))
+            steps = [Step.of(data, own, network.members, self.device) for own in _batches(data, graphs, size)]
+            return [(step, tensor(lesson.labels[:, step.rows]), tensor(shares[:, step.rows])) for step in steps]
+
+        # With few maps, small batches still give an epoch several steps.
+        self.steps = prepared(lesson.training, int(np.clip(len(data.grains) // 8, 2, BATCH_GRAPHS)))
+        self.checks = prepared(lesson.stopping, 2 * BATCH_GRAPHS)
+        self.optimiser = torch.optim.AdamW(
+            network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay or 0, fused=True
+        )
+
+    def epoch(self) -> None:
+        for number in self.random.permutation(len(self.steps)):
+            self.optimiser.zero_grad()
+            (self._loss(*self.steps[number]).sum() * len(self.steps)).backward()
+            self.optimiser.step()
+
+    def train(self, on_epoch: Callable[[str], bool]) -> dict[str, Tensor]:
+        """Each member's weights at its lowest loss on its stopping rows."""
+        patience = self.settings.patience
+        best = {name: value.clone() for name, value in self.network.state_dict().items()}
+        lowest = self._stopping_loss()
+        waited = torch.zeros_like(lowest)
+        for epoch in range(1, self.settings.epochs + 1):
+            self.epoch()
+            current = self._stopping_loss()
+            better = (current < lowest) & (waited < patience)
             lowest, waited = torch.where(better, current, lowest), torch.where(better, 0, waited + 1)
-            for name, value in network.state_dict().items():
+            for name, value in self.network.state_dict().items():
                 best[name] = torch.where(better[:, None, None], value, best[name])
-        if not on_epoch(f"epoch {epoch}, stopping loss {lowest.mean():.3f}") or waited.min() >= settings.patience:
-            break
-    return best
+            if not on_epoch(f"epoch {epoch}, stopping loss {lowest.mean():.3f}") or waited.min() >= patience:
+                break
+        return best
+
+    def _loss(self, step: Step, label: Tensor, share: Tensor) -> Tensor:
+        """Each member's part of the mean error (eq. 13), over the labels that exist."""
+        predicted = step.run(self.network)
+        if self.robust:
+            return (functional.smooth_l1_loss(predicted, label, reduction="none", beta=0.3) * share).sum(dim=(1, 2))
+        return ((predicted - label).square() * share).sum(dim=(1, 2))
+
+    @torch.no_grad()
+    def _stopping_loss(self) -> Tensor:
+        return torch.stack([self._loss(*check) for check in self.checks]).sum(dim=0)
 
 
 def _batches(data: GraphRows, graphs: Array, size: int) -> list[list[int]]:
     batches: list[list[int]] = []
     grains = 0
     for graph in graphs.tolist():
-        own = data.graphs[graph]["grain"].num_nodes
-        if not batches or len(batches[-1]) == size or grains + own > BATCH_GRAINS:
+        if not batches or len(batches[-1]) == size or grains + data.grains[graph] > BATCH_GRAINS:
             batches.append([])
             grains = 0
         batches[-1].append(graph)
-        grains += own
+        grains += data.grains[graph]
     return batches
-
-
-def _step(data: GraphRows, graphs: list[int], members: int, device: torch.device) -> _Step:
-    graphs = sorted(graphs)
-    rows = np.flatnonzero(np.isin(data.graph, graphs))
-    return _Step(
-        GraphBatch([data.graphs[graph] for graph in graphs], members, device),
-        torch.tensor(rows, device=device),
-        torch.tensor(np.searchsorted(graphs, data.graph[rows]), device=device),
-        torch.tensor(data.inputs[rows], dtype=torch.float32, device=device),
-    )

@@ -18,8 +18,8 @@ class GGAT(nn.Module):
         self.embedding = Dense(members, 4, hidden)
         self.layers = nn.ModuleList(NodeAttention(members, hidden, hidden) for _ in range(layers))
 
-    def forward(self, batch: GraphBatch) -> Tensor:
+    def forward(self, batch: GraphBatch) -> tuple[Tensor, Tensor | None]:
         h = self.embedding(4 * batch.x["grain"] / self.get_buffer("extent") - 2).relu()
         for layer in self.layers:
             h = layer(h, h, batch.edges(STRONG, WEAK, loops=True))
-        return batch.mean(h)
+        return h, None

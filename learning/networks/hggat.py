@@ -68,19 +68,19 @@ def _spread(of_classes: Tensor, node: Tensor) -> Tensor:
 
 
 class HGGAT(nn.Module):
-    """Grains start at zero and attribute nodes one-hot. The result is each graph's mean over its grains (eq. 12)."""
+    """Grains start at zero and attribute nodes one-hot. The result is the grains' features, and the last β."""
 
     def __init__(self, members: int, recipe: Recipe, hidden: int, layers: int) -> None:
         super().__init__()
         inputs = recipe.size_classes + math.prod(recipe.orientation_classes)
         self.layers = nn.ModuleList(HGGATLayer(members, hidden if k else inputs, hidden) for k in range(layers))
 
-    def forward(self, batch: GraphBatch) -> Tensor:
+    def forward(self, batch: GraphBatch) -> tuple[Tensor, Tensor | None]:
         size, orientation = batch.x["size"], batch.x["orientation"]
         h = {
             "size": functional.pad(size, (0, orientation.shape[1])).expand(batch.members, -1, -1),
             "orientation": functional.pad(orientation, (size.shape[1], 0)).expand(batch.members, -1, -1),
         }
         for layer in self.layers:
-            h, _ = layer(h, batch, last=layer is self.layers[-1])
-        return batch.mean(h["grain"])
+            h, beta = layer(h, batch, last=layer is self.layers[-1])
+        return h["grain"], beta

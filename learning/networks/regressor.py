@@ -1,51 +1,34 @@
-"""A graph encoder with its output layer and scaling, so that it answers in physical units."""
+"""A graph encoder with its output layer."""
 
-import torch
-from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional
 
-from kg.grains.recipe import Checked, Recipe
-from learning.networks.batch import GraphBatch
-from learning.networks.ggat import GGAT
-from learning.networks.hggat import HGGAT
+from learning.networks.batch import Pooling
 from learning.networks.layers import Dense
-
-ENCODERS = {"hggat": HGGAT, "ggat": GGAT}
-
-
-class NetworkSettings(Checked):
-    hidden: int = Field(default=64, ge=1, le=1024)
-    layers: int = Field(default=2, ge=1, le=8)
-    learning_rate: float = Field(default=5e-3, gt=0)
-    epochs: int = Field(default=300, ge=1)
-    patience: int = Field(default=15, ge=1)
-    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 class Regressor(nn.Module):
-    """The output is linear (eq. 12 without its ReLU). Inputs need a hidden layer, to interact with the graph."""
+    """The output is linear in the grains' features (eq. 12 without its ReLU), so each grain's part of it is exact.
 
-    input_mean: Tensor
-    input_scale: Tensor
-    target_mean: Tensor
-    target_scale: Tensor
+    The sheet's inputs set the weights and the bias of that output. It starts at zero.
+    """
 
-    def __init__(
-        self, name: str, members: int, recipe: Recipe, inputs: int, targets: int, settings: NetworkSettings
-    ) -> None:
+    def __init__(self, encoder: nn.Module, members: int, hidden: int, inputs: int, targets: int) -> None:
         super().__init__()
-        hidden = settings.hidden
-        self.members = members
-        self.encoder = ENCODERS[name](members, recipe, hidden, settings.layers)
-        self.mixer = Dense(members, hidden + inputs, hidden) if inputs else None
-        self.output = Dense(members, hidden, targets)
-        for kind, count in (("input", inputs), ("target", targets)):
-            self.register_buffer(f"{kind}_mean", torch.zeros(members, 1, count))
-            self.register_buffer(f"{kind}_scale", torch.ones(members, 1, count))
+        self.encoder, self.members, self.targets = encoder, members, targets
+        self.mixer = Dense(members, inputs, hidden) if inputs else None
+        self.output = Dense(members, hidden * bool(inputs), (hidden + 1) * targets)
+        nn.init.zeros_(self.output.weight)
 
-    def forward(self, batch: GraphBatch, graph: Tensor, inputs: Tensor) -> Tensor:
+    def forward(self, batch: Pooling, graph: Tensor, inputs: Tensor) -> Tensor:
         """(members, rows, targets), for rows that each have a `graph` of the batch and `inputs`."""
-        h = self.encoder(batch).index_select(1, graph)
-        if self.mixer:
-            h = self.mixer(torch.cat([h, (inputs - self.input_mean) / self.input_scale], dim=2)).relu()
-        return torch.addcmul(self.target_mean, self.output(h), self.target_scale)
+        weights, bias = self.head(inputs)
+        pooled = batch.mean(self.encoder(batch)[0]).index_select(1, graph)
+        return (pooled[..., None] * weights).sum(dim=2) + bias
+
+    def head(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """For each member and row, the weights (hidden, targets) and the bias."""
+        inputs = inputs.expand(self.members, -1, -1)
+        mixed = functional.silu(self.mixer(inputs)) / self.mixer.weight.shape[2] ** 0.5 if self.mixer else inputs
+        both = self.output(mixed).unflatten(2, (-1, self.targets))
+        return both[:, :, 1:], both[:, :, 0]

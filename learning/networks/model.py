@@ -1,0 +1,125 @@
+"""A fitted ensemble of networks. Each member adds what it has learned to a base: the mean, or a ridge regression."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from kg.arrays import Array
+from learning.hetero import to_hetero
+from learning.networks import fitting
+from learning.networks.batch import GraphBatch
+from learning.networks.ggat import GGAT
+from learning.networks.hggat import HGGAT
+from learning.networks.regressor import Regressor
+from learning.networks.settings import NETWORKS, Design, NetworkSettings
+from learning.networks.sym import LoadedBatch, SymHGGAT
+from learning.regression.model import Regression
+from learning.rows import Attribution, Rows
+from learning.scaling import Scaling
+
+PATHS = ("strong boundaries", "weak boundaries", "size class", "orientation class")
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    name: str
+    settings: dict[str, Any]
+    grain_scaling: Scaling | None
+    input_scaling: Scaling
+    bases: list[list[Regression]]  # for each member and target
+    reach: Array  # the size of each base's errors, which is the network's unit
+    weights: dict[str, Array]
+
+    @property
+    def design(self) -> Design:
+        return NETWORKS[self.name]
+
+    def predict(self, rows: Rows) -> Array:
+        return np.asarray(self.by_member(rows, fitting.choose_device()).mean(axis=0))
+
+    def by_member(self, rows: Rows, device: torch.device) -> Array:
+        """(members, rows, targets)."""
+        x, learned = base_features(self.design, rows), fitting.predict(self._network(rows), self.data(rows), device)
+        for member, bases in enumerate(self.bases):
+            for i, base in enumerate(bases):
+                scaled = base.function(base.features(x)) + self.reach[member, i] * learned[member, :, i]
+                learned[member, :, i] = base.target.undone(scaled)
+        return learned
+
+    def attribute(self, rows: Rows, row: int) -> list[Attribution]:
+        network, data, design = self._network(rows), self.data(rows), self.design
+        step = fitting.Step.of(data, [int(data.graph[row])], network.members, torch.device("cpu"))
+        with torch.no_grad():
+            h, beta = network.encoder(step.batch)
+            weights, bias = (own[:, np.searchsorted(step.rows, row)] for own in network.head(step.inputs))
+        weight, learned = step.batch.weight.double().numpy(), (h @ weights).double().numpy()
+        x = base_features(design, rows)[row]
+        grains = np.zeros((len(weight), 0))
+        if design.encoder == "sym":
+            graph = rows.graphs(design.boundaries, design.mechanics)[data.graph[row]]
+            grains, weight = graph.grains.astype(float), graph.weight
+        paths = PATHS[2 * (not design.boundaries) : 2 + 2 * design.attribute_nodes]
+        attention = None if beta is None else dict(zip(paths, beta.mean(dim=(0, 1)).tolist(), strict=True))
+        attributions = []
+        for i, bases in enumerate(zip(*self.bases, strict=True)):
+            shares = []
+            for member, base in enumerate(bases):
+                reference, parts = base.by_grain(x, grains, weight)
+                reach = self.reach[member, i]
+                reference, parts = (
+                    reference + reach * bias[member, i].item(),
+                    parts + reach * weight * learned[member, :, i],
+                )
+                shares.append(base.target.shares(reference, parts))
+            references, contributions = zip(*shares, strict=True)
+            attributions.append(Attribution(float(np.mean(references)), np.mean(contributions, axis=0), attention))
+        return attributions
+
+    def data(self, rows: Rows) -> fitting.GraphRows:
+        inputs = np.arcsinh(self.input_scaling(network_inputs(self.design, rows)))
+        if (scaling := self.grain_scaling) is not None:
+            loaded = rows.graphs(self.design.boundaries, self.design.mechanics)
+            return fitting.GraphRows(
+                lambda numbers, members, device: LoadedBatch([loaded[n] for n in numbers], members, device, scaling),
+                [len(graph.weight) for graph in loaded],
+                rows.case,
+                inputs,
+            )
+        graphs = [to_hetero(own) for own in rows.microstructures]
+        return fitting.GraphRows(
+            lambda numbers, members, device: GraphBatch([graphs[n] for n in numbers], members, device),
+            [graph["grain"].num_nodes for graph in graphs],
+            rows.sample,
+            inputs,
+        )
+
+    def build(self, rows: Rows, members: int) -> Regressor:
+        settings, recipe = NetworkSettings(**self.settings), rows.microstructures[0].recipe
+        assert settings.hidden
+        encoder: torch.nn.Module
+        if self.grain_scaling:
+            encoder = SymHGGAT(members, len(self.grain_scaling.mean), settings.hidden, settings.layers, self.design)
+        else:
+            encoder = (HGGAT if self.name == "hggat" else GGAT)(members, recipe, settings.hidden, settings.layers)
+        return Regressor(encoder, members, settings.hidden, len(self.input_scaling.mean), len(self.bases[0]))
+
+    def _network(self, rows: Rows) -> Regressor:
+        with torch.random.fork_rng(devices=[]):
+            network = self.build(rows, len(self.bases))
+        network.load_state_dict({name: torch.tensor(values) for name, values in self.weights.items()})
+        return network
+
+
+def network_inputs(design: Design, rows: Rows) -> Array:
+    """The paper's networks know nothing of directions in space, so to them a load is one more input."""
+    tables = [rows.encoded()] + [rows.encoded("load")] * (design.encoder != "sym")
+    return np.concatenate([table.to_numpy(float) for table in tables], axis=1)
+
+
+def base_features(design: Design, rows: Rows) -> Array:
+    if design.encoder != "sym":
+        return np.zeros((len(rows.sample), 0))
+    means = np.array([graph.mean for graph in rows.graphs(design.boundaries, design.mechanics)])
+    return np.concatenate([means[rows.case], network_inputs(design, rows)], axis=1)

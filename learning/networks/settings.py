@@ -1,0 +1,37 @@
+"""The networks by name, and what can be set of them. Importing this does not import torch."""
+
+from typing import NamedTuple
+
+from pydantic import Field
+
+from kg.grains.recipe import Checked
+
+
+class Design(NamedTuple):
+    encoder: str
+    boundaries: bool = True
+    attribute_nodes: bool = True
+    mechanics: bool = True
+
+
+NETWORKS = {
+    "hggat-sym": Design("sym"),
+    "hggat": Design("hggat"),
+    "ggat": Design("ggat"),
+    "hggat-sym-no-edges": Design("sym", boundaries=False),
+    "hggat-sym-no-attributes": Design("sym", attribute_nodes=False),
+    "hggat-sym-no-mechanics": Design("sym", mechanics=False),
+}
+
+
+class NetworkSettings(Checked):
+    """What is None is chosen by the network and the size of the data."""
+
+    hidden: int | None = Field(default=None, ge=2, le=1024)
+    layers: int = Field(default=2, ge=1, le=8)
+    learning_rate: float = Field(default=5e-3, gt=0)
+    weight_decay: float | None = Field(default=None, ge=0)
+    epochs: int = Field(default=300, ge=1)
+    patience: int = Field(default=15, ge=1)
+    ensemble: int | None = Field(default=None, ge=1, le=20)
+    seed: int = Field(default=0, ge=0, lt=2**32)

@@ -1,0 +1,1 @@
+"""Models on a table of descriptors: the baselines of the graph networks."""

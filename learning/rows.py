@@ -1,0 +1,134 @@
+"""What a model is asked about: for each row a microstructure, a load and the sheet's inputs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from kg.arrays import Array
+from kg.crystal.phase import Phase
+from kg.errors import GrainKGError
+from kg.grains.microstructure import EULER, Microstructure
+from kg.progress import progress
+from kg.sheet.loads import loads
+from learning.features.graph import LoadedGraph, loaded_graph
+from learning.features.loaded import Loaded
+from learning.features.texture import Features, texture_features
+from learning.inputs import LOAD, Input, encode
+
+_Result = TypeVar("_Result")
+
+
+class Attribution(NamedTuple):
+    """The grains' contributions add up to the prediction less the reference."""
+
+    reference: float
+    grains: Array
+    attention: dict[str, float] | None = None
+
+
+class Predictor(Protocol):
+    def predict(self, rows: "Rows") -> Array:
+        """(rows, targets), in the targets' units."""
+
+    def attribute(self, rows: "Rows", row: int) -> list[Attribution]:
+        """One for each target."""
+
+
+class Rows:
+    """Each view of the rows is made once. A sample under one load is a `case`, however many rows it has."""
+
+    def __init__(
+        self,
+        samples: Sequence[str] | Array,
+        microstructures: Mapping[str, Microstructure],
+        table: pd.DataFrame,
+        inputs: Sequence[Input],
+        phases: Sequence[Phase],
+    ) -> None:
+        self.table, self.inputs, self.phases = table, inputs, phases
+        self.sample, names = pd.factorize(np.asarray(samples, object))
+        self.microstructures = [microstructures[name] for name in names]
+        self.case, cases = pd.MultiIndex.from_arrays([self.sample, self._loads()]).factorize()
+        self._cases: list[tuple[int, str]] = list(cases)
+        self._descriptors: dict[str, pd.DataFrame] = {}
+        self._graphs: dict[tuple[bool, bool], list[LoadedGraph]] = {}
+
+    def loaded(self, row: int) -> Loaded:
+        return self._loaded(self._cases[self.case[row]])
+
+    def encoded(self, *roles: str) -> pd.DataFrame:
+        """The inputs of these roles, or by default all but the load, which most models take as a direction in space."""
+        return encode([own for own in self.inputs if (own.role in roles if roles else own.role != "load")], self.table)
+
+    def graphs(self, boundaries: bool, mechanics: bool) -> list[LoadedGraph]:
+        """One for each case."""
+        if (key := (boundaries, mechanics)) not in self._graphs:
+            self._graphs[key] = self._each_case("Loading the grain graphs", lambda own: loaded_graph(own, *key))
+        return self._graphs[key]
+
+    def descriptors(self, kind: str) -> pd.DataFrame:
+        """A row of numbers for each row: first those of the microstructure, then the inputs."""
+        if kind not in self._descriptors:
+            self._descriptors[kind] = pd.concat(self._describe(kind), axis=1)
+        return self._descriptors[kind]
+
+    def grain_descriptors(self, kind: str, row: int) -> Array | None:
+        """The grains' values of the microstructure's descriptors, or None if those are not means over the grains."""
+        if kind not in ("moments", "hall-petch"):
+            return None
+        features = texture_features(self.loaded(row))
+        return np.stack([features[name] for name in self.descriptors(kind).columns if name in features], axis=1)
+
+    def _describe(self, kind: str) -> list[pd.DataFrame]:
+        if kind == "moments":
+            means = self._each_case("Describing the textures", lambda own: _means(own, texture_features(own)))
+            return [pd.DataFrame(means).iloc[self.case].reset_index(drop=True), self.encoded()]
+        if kind == "hall-petch":
+            moments = self.descriptors("moments")
+            easiest = [name for name in moments.columns if name.startswith("phase0_schmid_")][:1]
+            return [moments[["inverse_root_diameter", *easiest]], self.encoded("test", "load", "named")]
+        if kind == "paper":
+            statistics = pd.DataFrame([_statistics(own) for own in self.microstructures])
+            return [statistics.iloc[self.sample].reset_index(drop=True), encode(self.inputs, self.table)]
+        return [pd.DataFrame(index=pd.RangeIndex(len(self.sample)))]
+
+    def _loads(self) -> list[str]:
+        usual = [self.microstructures[number].recipe.load for number in self.sample]
+        stated = {own.name: self.table[own.name].tolist() for own in self.inputs if own.role == "load"}
+        if not stated:
+            return usual
+        direction, mode = (pd.Series(stated.get(name, ""), range(len(usual)), dtype="str").fillna("") for name in LOAD)
+        found = loads(direction, mode)
+        if found.isna().any():
+            strange = f"{direction[found.isna()].iloc[0]} {mode[found.isna()].iloc[0]}".strip()
+            raise GrainKGError(f"{strange!r} is not a load. Give RD, TD, ND or an angle from RD")
+        return list(found)
+
+    def _loaded(self, case: tuple[int, str]) -> Loaded:
+        return Loaded(self.microstructures[case[0]], case[1], self.phases)
+
+    def _each_case(self, description: str, work: Callable[[Loaded], _Result]) -> list[_Result]:
+        if len(self._cases) < 50:
+            return [work(self._loaded(case)) for case in self._cases]
+        results = []
+        with progress(description, len(self._cases)) as advance, ThreadPoolExecutor(2) as pool:
+            for result in pool.map(lambda case: work(self._loaded(case)), self._cases):
+                results.append(result)
+                advance()
+        return results
+
+
+def _means(loaded: Loaded, features: Features) -> dict[str, float]:
+    return {name: float(loaded.weight @ values) for name, values in features.items()}
+
+
+def _statistics(microstructure: Microstructure) -> dict[str, float]:
+    """The first paper's features."""
+    return {
+        f"{name}_{statistic}": float(getattr(np, statistic)(microstructure.grain_columns[name]))
+        for name in ("diameter_um", *EULER)
+        for statistic in ("min", "mean", "max")
+    }
