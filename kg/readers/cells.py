@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -14,13 +13,13 @@ from python_calamine import CalamineError, CalamineWorkbook
 from kg.errors import GrainKGError
 from kg.progress import log
 from kg.readers.folders import TEXT_TABLES, WORKBOOKS
+from kg.readers.headings import is_unit, with_unit
 
 MAX_BYTES = 500_000_000
 
 Rows = list[list[str]]
 
 _BLANKS = {"", "-", "--", "–", "—", "?", "n/a", "na", "n.a.", "n.d.", "nan", "null", "#n/a", "#div/0!", "#value!"}
-_UNIT = re.compile(r"[(\[].*[)\]]|[MG]Pa|[µμumn]m[23²³]?|(wt|at)?\.? ?%|°C?|deg|rad|K|h|min|s|HV|mrd", re.IGNORECASE)
 
 
 def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
@@ -113,8 +112,8 @@ def _under_header(rows: Rows, is_key: Callable[[str], bool], path: Path) -> pd.D
     table = pd.DataFrame([row[: len(header)] for _, row in body], [line for line, _ in body], dtype=object)
     table = table.reindex(columns=range(len(header)), fill_value="").fillna("").astype("str")
     table = table.mask(table.apply(lambda column: column.str.lower().isin(_BLANKS)), "")
-    if len(table) and any(units := list(table.iloc[0])) and all(_UNIT.fullmatch(unit) for unit in units if unit):
-        header = [f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in zip(header, units, strict=True)]
+    if len(table) and any(units := list(table.iloc[0])) and all(is_unit(unit) for unit in units if unit):
+        header = [with_unit(name, unit) for name, unit in zip(header, units, strict=True)]
         table = table.iloc[1:]
     table.columns = pd.Index(_unique([" ".join(name.split()) for name in header], path))
     return table[[name for name, given in zip(table, header, strict=True) if given or table[name].ne("").any()]]

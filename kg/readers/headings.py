@@ -17,18 +17,21 @@ _UNITS = {
     "nm2": r"nm\^?2",
     "nm3": r"nm\^?3",
     "wt_pct": r"(?:wt|mass|weight)[\s._]*(?:%|pct)",
-    "at_pct": r"at[\s._]*(?:%|pct)",
+    "at_pct": r"(?:at|atomic|mol)[\s._]*(?:%|pct)",
     "ppm": "w?ppm",
     "pct": "%|pct|percent",
-    "C": r"[°o]\s?c|deg[\s_]?c|c",
-    "K": "k",
+    "C": r"[°o]\s?c|deg[\s_.]*c|celsius|c",
+    "K": "°?k|kelvin",
+    "F": r"°\s?f|deg[\s_.]*f",
     "deg": "°|deg|degrees?",
     "rad": "rad|radians?",
+    "per_s": r"1?/s|per[\s_]s|s\^?[-−]1",
+    "days": "days?",
     "h": "h|hrs?|hours?",
     "min": "mins?|minutes?",
-    "s": "s|sec|seconds?",
+    "s": "s|secs?|seconds?",
     "HV": "hv",
-    "mrd": "mrd",
+    "mrd": r"m\.?[ru]\.?d\.?",
 }
 _ANY_UNIT = "|".join(_UNITS.values())
 
@@ -49,7 +52,7 @@ def unit_named(text: str) -> str:
 
 
 def parse_heading(text: str) -> Heading:
-    plain = _plain(text)
+    plain = re.sub(r"(?i)^property:\s*(?=\S)", "", _plain(text))  # as Citrination's tables head their columns
     match = re.fullmatch(r"(.+?)[\s_]*[(\[]([^()\[\]]+)[)\]]", plain) or re.fullmatch(
         rf"(.+?)(?:[\s_,/]+|(?=[%°]))({_ANY_UNIT})", plain, re.IGNORECASE
     )
@@ -57,5 +60,17 @@ def parse_heading(text: str) -> Heading:
     return Heading(re.sub(r"[\W_]+", "_", quantity.casefold()).strip("_") or "column", unit)
 
 
+def is_unit(text: str) -> bool:
+    return unit_named(text) in _UNITS or bool(re.fullmatch(r"[(\[].*[)\]]|[a-zA-Zµμ]{1,3}/[a-z]{1,3}[23²³]?", text))
+
+
+def with_unit(heading: str, unit: str) -> str:
+    """The heading with the unit from the row below it, unless it says that already."""
+    unit, own = unit.strip("()[]"), parse_heading(heading).unit
+    repeats = unit_named(unit) == own or (unit_named(unit) == "pct" and own.endswith("pct"))
+    return heading if repeats or not unit else f"{heading} ({unit})"
+
+
 def _plain(text: str) -> str:
+    text = re.sub(r"(?i)\^?\{?\\circ\}?", "°", re.sub(r"(?i)\\mu ?", "u", text.replace("$", "")))  # LaTeX
     return unicodedata.normalize("NFKC", text).replace("μ", "u").replace("Μ", "u").strip()

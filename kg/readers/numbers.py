@@ -10,7 +10,8 @@ from kg.errors import GrainKGError
 _TAIL = r"(?:[eE][-+]?\d+)?"
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a thousand or so to some, and about one to others
 _POINT = rf"[-+]?(?:\d*|\d{{1,3}}(?:,\d{{3}})+)\.\d+{_TAIL}|[-+]?\d{{1,3}}(?:,\d{{3}}){{2,}}"
-_COMMA = rf"[-+]?(?:\d*|\d{{1,3}}(?:\.\d{{3}})+),\d+{_TAIL}"
+_COMMA = rf"[-+]?(?:\d*|\d{{1,3}}(?:\.\d{{3}})+),\d+{_TAIL}|[-+]?\d{{1,3}}(?:\.\d{{3}}){{2,}}"
+_AFTER = r"\s*(?:(?:±|\+/?-).*|[^\s\d/]{0,7})"  # a scatter or a unit
 _LEADING_NUMBER = re.compile(r"^([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)?(.*)$", re.DOTALL)
 
 
@@ -21,13 +22,17 @@ def with_decimal_points(cells: pd.DataFrame, columns: Iterable[str]) -> pd.DataF
     """
     parts = {name: _split(cells[name]) for name in columns if cells[name].str.contains(r"[,.−–'’\s]").any()}
     marks = {name: _decimal_marks(number) for name, (number, _) in parts.items()}
-    in_file = set().union(*marks.values())
+    # A note or a DOI that starts with digits says nothing about how the file writes numbers.
+    in_file = set().union(*(_decimal_marks(number[rest.str.fullmatch(_AFTER)]) for number, rest in parts.values()))
     cells = cells.copy()
     for name, (number, rest) in parts.items():
         either, known = number.str.fullmatch(_EITHER), marks[name] or in_file
-        comma = number.str.fullmatch(_COMMA) & (~either | (known == {","}))
-        unsure = either & number.str.contains(",") & (len(known) != 1)
-        unsure |= either & number.str.contains(".", regex=False) & (marks[name] == {","})
+        dotted, others = either & number.str.contains(".", regex=False), number[~either & (number != "")]
+        hundreds = len(others) > 0 and bool(others.str.fullmatch(r"[-+]?\d{3,}").all())  # as 980 is beside 1.050
+        thousands = hundreds and known == {","}
+        comma = (number.str.fullmatch(_COMMA) & (~either | (known == {","}))) | (dotted & thousands)
+        unsure = either & ~dotted & (len(known) != 1)
+        unsure |= dotted & (known != {"."} and not thousands and (hundreds or "," in known))
         if unsure.any():
             raise GrainKGError(
                 f"line {unsure.idxmax()}, column {name!r}: {number[unsure].iloc[0]} could have a decimal mark or a "
