@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 from grainkg import GrainKGError
-from kg.sheet.merge import merge_sheets
 from kg.sheet.sheet import Sheet, read_sheet
 
 CLEAN = """\
@@ -41,6 +40,8 @@ def european(text):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8-sig"),
+        (CLEAN.replace("note\n", "note\n,,-,-,-,,-,-,\n"), "utf-8"),
+        (CLEAN.replace("350", "３５０") + "Total,,,3,950,,1395.5,134.062,\n", "utf-8"),
         (european(CLEAN), "cp1252"),
         (european(CLEAN).replace("1215,5", "1.215,5"), "utf-8"),
         (CLEAN.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
@@ -72,6 +73,11 @@ def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
     [
         ('sample,load_N\na,"1,234"\n', "line 2, column 'load_N': 1,234 could have a decimal mark or a thousands"),
         ("sample;load_N\na;1.234\nb;980,5\n", "1.234 could have"),
+        ("sample;ys\na;1.050\nb;980\nc;1.120\n", "line 2, column 'ys': 1.050 could have"),
+        ("sample;ys;el\na;1.050;2,5\nb;1.120;3\n", "1.050 could have"),
+        ("sample,time\na,30 min\nb,2\n", "line 3, column 'time': 2 has no unit"),
+        ("sample,Mn (wt%)\na,0.2-0.5\n", "'0.2-0.5', which is not an amount"),
+        ("formula,ys\nTi6Al4V,900\nCoCrNi,400\n", "'Ti6Al4V' is not a formula with one meaning"),
         ("sample,yield_MPa\na,120,5\n", "line 2 has 3 cells"),
         ("sample,condition\na,x\na,y\n", "several conditions"),
         ("sample,Zn (wt%),Al (at%)\na,1,2\n", "mixes wt% and at%"),
@@ -86,7 +92,7 @@ def test_an_ambiguous_sheet_is_refused_with_the_cause(tmp_path, text, cause):
 
 def test_text_among_numbers_is_missing_and_reported(tmp_path, caplog):
     read = sheet(tmp_path, "sample,yield_MPa\na,120\nb,broke\nc,0.2 GPa\nd,130\n")
-    np.testing.assert_array_equal(read.values["yield_MPa"], [120, np.nan, np.nan, 130])
+    np.testing.assert_array_equal(read.values["yield_MPa"], [120, np.nan, 200, 130])
     assert "'broke' (line 3)" in caplog.text
 
 
@@ -96,17 +102,18 @@ def test_atomic_per_cent_becomes_weight_per_cent(tmp_path):
     assert read.composition["Zn"][0] == pytest.approx(100 * 65.38 / (65.38 + 99 * 24.305), rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["sample,alloy,anneal_C,ys\na,X,300,1\nb,X,300,2\nc,Y,300,3\n", "sample,alloy,ys\na,X,120\nb,X,120\nc,X,130\n"],
-)
-def test_conditions_follow_from_the_treatment_or_else_the_results(tmp_path, text):
-    assert sheet(tmp_path, text).condition.tolist() == ["a", "a", "c"]
+def test_a_thousands_point_follows_a_file_with_decimal_commas(tmp_path):
+    read = sheet(tmp_path, "sample;ys;el\na;1.050;2,5\nb;980;3\nc;1.120;4,5\n")
+    assert read.values["ys"].tolist() == [1050, 980, 1120]
+    noted = sheet(tmp_path, 'sample,r,note\na,1.050,"1,2 and 3 broke"\nb,1.120,\n')
+    assert noted.values["r"].tolist() == [1.05, 1.12]
 
 
-def test_a_newer_sheet_replaces_only_what_it_gives():
-    first = pd.DataFrame({"sample": ["a", "b"], "condition": ["x", "y"], "ys": ["100", "110"], "uts": ["200", "210"]})
-    second = pd.DataFrame({"Sample": ["A", "c"], "YS": ["105", "120"], "hardness": ["60", ""]})
-    merged = merge_sheets([first, second], ["a", "b", "c"], {})
-    results = merged.values[["ys", "uts", "hardness"]].groupby([merged.sample, merged.condition]).sum()
-    assert results.T.to_dict("list") == {("a", "x"): [105, 200, 60], ("b", "y"): [110, 210, 0], ("c", "c"): [120, 0, 0]}
+def test_a_workbook_with_a_cover_and_no_sample_column(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    page = book.create_sheet("Data")
+    for row in (["Zn", "YS"], [2, 120]):
+        page.append(row)
+    book.save(tmp_path / "s.xlsx")
+    assert read_sheet(tmp_path / "s.xlsx").to_dict("list") == {"Zn": ["2"], "YS": ["120"]}

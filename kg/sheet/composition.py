@@ -1,39 +1,114 @@
-"""Compositions in weight per cent."""
+"""Compositions in weight per cent, from element columns or formulas."""
 
+import re
+from typing import NamedTuple
+
+import numpy as np
 import pandas as pd
 
 from kg.errors import GrainKGError
 from kg.readers.headings import parse_heading
-from kg.sheet.roles import BALANCE, ELEMENTS
+from kg.sheet.elements import ELEMENTS, element_of
+from kg.sheet.formulas import parse_formula
+from kg.sheet.values import BALANCE, amounts_of
 
 
-def composition(cells: pd.DataFrame, numbers: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """A column for each element's symbol, and their unit. A blank is zero and "Bal." is the rest.
+class Composition(NamedTuple):
+    amounts: pd.DataFrame  # a column for each element's symbol
+    unit: str
+    atomic_fractions: pd.DataFrame | None  # NaN in a row that gives no composition
+    written_unit: str  # of the element columns, as stated or as taken
+
+
+def composition(cells: pd.DataFrame, names: pd.Series, names_unit: str) -> Composition:
+    """`cells` are the composition columns. A row takes its elements, else its formula, else its alloy's name.
 
     Atomic per cent is converted where every alloy adds up to 100; otherwise the base element's mass is unknown.
     """
-    headings = {name: parse_heading(name) for name in cells.columns}
-    if strangers := [name for name, heading in headings.items() if heading.quantity not in ELEMENTS]:
-        raise GrainKGError(f"the composition column {strangers[0]!r} is not headed by an element's symbol")
-    atomic = {heading.unit == "at_pct" for heading in headings.values() if heading.unit in ("at_pct", "wt_pct")}
-    if len(atomic) > 1:
-        raise GrainKGError("its composition mixes wt% and at% columns. Use one, or mark the others as labels")
-    amounts = numbers.fillna(0.0) * [1e-4 if heading.unit == "ppm" else 1.0 for heading in headings.values()]
-    rest = 100 - amounts.sum(axis=1)
+    elements = [name for name in cells.columns if element_of(name)]
+    amounts, written_unit = _from_columns(cells[elements])
+    atomic = pd.Series(written_unit == "at_pct", cells.index)
+    open_rows = cells[elements].eq("").all(axis=1)
+    if base := _base_named(amounts, names):
+        amounts.insert(0, base, (100 - amounts.sum(axis=1)).mask(open_rows, 0.0))
+    sources = [(name, cells[name], parse_heading(name).unit) for name in cells.columns if name not in elements]
+    for column, texts, unit in [*sources, ("", names, names_unit)]:
+        texts = texts[open_rows & (texts != "")]
+        parsed = {text: parse_formula(text, unit) for text in texts.unique()}
+        formulas = {text: own for text, own in parsed.items() if own}
+        if column and (unread := [text for text in parsed if text not in formulas]):
+            raise GrainKGError(
+                f"the composition column {column!r} is not headed by an element's symbol, and {unread[0]!r} is not a "
+                "formula with one meaning. Write Ti-6Al-4V for wt%, or Ni3 Al1 for mole ratios"
+            )
+        # Were only some names formulas, the other alloys would seem to hold nothing.
+        if formulas and (len(formulas) == len(parsed) or len(amounts.columns)):
+            texts = texts[texts.isin(formulas)]
+            table = pd.DataFrame([formulas[text].amounts for text in texts], texts.index)
+            amounts = pd.concat([amounts.drop(texts.index), table]).sort_index().fillna(0.0)
+            atomic[texts.index] = texts.map({text: own.unit for text, own in formulas.items()}) == "at_pct"
+            open_rows[texts.index] = False
+
+    total, masses = amounts.sum(axis=1), np.array([ELEMENTS[symbol.lower()].mass for symbol in amounts.columns])
+    if not (total.any() and (total.between(90, 110) | total.eq(0)).all()):
+        if atomic[total > 0].nunique() > 1:
+            raise GrainKGError("its composition mixes wt% and at%, and gives no base element to convert them by")
+        return Composition(amounts, "at_pct" if atomic.any() else "wt_pct", None, written_unit)
+    moles = amounts.where(atomic, amounts / masses, axis=0)
+    fractions = moles.div(moles.sum(axis=1), axis=0)
+    weights = (100 * fractions * masses).div(fractions @ masses, axis=0).fillna(0.0).round(10)
+    return Composition(amounts.mask(atomic, weights, axis=0), "wt_pct", fractions, written_unit)
+
+
+def alloy_names(amounts: pd.DataFrame) -> pd.Series:
+    """Names such as Mg-2Zn-0.5Ca, or "" where no element is given."""
+
+    def name(row: list[float]) -> str:
+        present = sorted((own for own in zip(amounts.columns, row, strict=True) if own[1] > 0), key=lambda own: -own[1])
+        return "-".join(symbol if amount > 50 else f"{amount:.3g}{symbol}" for symbol, amount in present)
+
+    return pd.Series([name(row) for row in amounts.to_numpy().tolist()], amounts.index, dtype="str")
+
+
+def _from_columns(cells: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """A blank is zero. "Bal." is the rest, and so is a blank for the base element of an alloy that has no other."""
+    columns, symbols, units = {}, [], set()
     for name in cells.columns:
-        amounts[name] = amounts[name].mask(cells[name].str.fullmatch(BALANCE), rest)
-    elements = [ELEMENTS[heading.quantity] for heading in headings.values()]
-    amounts = amounts.T.groupby([element.symbol for element in elements], sort=False).sum().T
-    total = amounts.sum(axis=1)
-    if atomic != {True}:
-        return amounts, "wt_pct"
-    if not (total.between(98, 102) | total.eq(0)).all():
-        return amounts, "at_pct"
-    masses = amounts * [ELEMENTS[symbol.lower()].mass for symbol in amounts.columns]
-    return (100 * masses.div(masses.sum(axis=1), axis=0)).fillna(0.0), "wt_pct"
+        symbol, unit = element_of(name) or ("", "")
+        numbers = amounts_of(f"{symbol} ({unit})" if unit else symbol, cells[name])
+        values = numbers.values if numbers else pd.to_numeric(cells[name], errors="coerce")
+        if (unread := values.isna() & ~cells[name].str.fullmatch(f"{BALANCE}|")).any():
+            raise GrainKGError(
+                f"the column {name!r} holds {cells[name][unread].iloc[0]!r}, which is not an amount. "
+                "Write one number, Bal., or a limit such as <0.01"
+            )
+        unit = numbers.unit if numbers else unit
+        columns[name] = values.fillna(0.0) / (1e4 if unit == "ppm" else 1)
+        symbols.append(symbol)
+        units |= {unit} & {"wt_pct", "at_pct"}
+    if len(units) > 1:
+        raise GrainKGError("its composition mixes wt% and at% columns. Use one, or mark the others as labels")
+    amounts = pd.DataFrame(columns, cells.index, dtype=float)
+    rest = (100 - amounts.sum(axis=1)).round(10)
+    for name in cells.columns:
+        blank = cells[name] == ""
+        base = blank & (rest > 50) & (rest < 100) & (not blank.all() and (amounts[name][~blank] > 50).all())
+        amounts[name] = amounts[name].mask(cells[name].str.fullmatch(BALANCE) | base, rest)
+    if symbols:
+        amounts = amounts.T.groupby(symbols, sort=False).sum().T
+    return amounts, units.pop() if units else "at_pct" if _multi_principal(amounts) else "wt_pct"
 
 
-def alloy_name(amounts: pd.Series) -> str:
-    """A name such as Mg-2Zn-0.5Ca, or "" if no element is given."""
-    present = amounts[amounts > 0].sort_values(ascending=False, kind="stable")
-    return "-".join(str(symbol) if amount > 50 else f"{amount:.3g}{symbol}" for symbol, amount in present.items())
+def _multi_principal(amounts: pd.DataFrame) -> bool:
+    """Alloys with no base and no minor element are high-entropy alloys, which are given in at%."""
+    whole = amounts[amounts.sum(axis=1).between(98, 102)]
+    baseless = (whole.max(axis=1) <= 50) & ((whole == 0) | (whole >= 1)).all(axis=1)
+    return 2 * int(baseless.sum()) > len(amounts)
+
+
+def _base_named(amounts: pd.DataFrame, names: pd.Series) -> str:
+    """The element that starts names such as Mg-2Zn, if the columns give only what was added to it."""
+    bases = {own[1] for name in names.unique() if (own := re.match(r"([A-Z][a-z]?)[-–]\d[\d.,]*[A-Z]", name))}
+    base = bases.pop() if len(bases) == 1 else ""
+    known = base.lower() in ELEMENTS and base not in amounts and 0 < amounts.sum(axis=1).max() < 50
+    return base if known else ""

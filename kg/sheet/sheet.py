@@ -2,42 +2,23 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 import pandas as pd
 
-from kg.errors import GrainKGError, listed, naming
+from kg.errors import GrainKGError, naming
 from kg.grains.frame import Frame
-from kg.progress import log
-from kg.readers.cells import read_cells
 from kg.readers.headings import parse_heading
 from kg.readers.maps import FORMATS
-from kg.readers.numbers import with_decimal_points
 from kg.readers.sources import sample_key
-from kg.sheet.composition import alloy_name, composition
-from kg.sheet.roles import BALANCE, Role, guess_role, named_role
-from kg.sheet.values import numbers_of
+from kg.sheet.columns import Columns
+from kg.sheet.composition import alloy_names
+from kg.sheet.conditions import Rows, as_text, conditions, numbered
+from kg.sheet.elements import element_of
+from kg.sheet.reading import read_sheet
+from kg.sheet.roles import Role, is_file
+from kg.sheet.units import shown
 
-MAX_CELLS = 5_000_000
-_NAMES = ("sample", "condition", "alloy", "frame")
-
-
-def read_sheet(path: Path) -> pd.DataFrame:
-    """A sheet's cells as text, with decimal points. This is what a study stores."""
-    with naming(path):
-        cells = read_cells(path, lambda heading: named_role(heading) == "sample")
-        if cells.empty:
-            raise GrainKGError("it has no rows under its header")
-        if cells.size > MAX_CELLS:
-            raise GrainKGError(f"it has {cells.size:,} cells, and the limit is {MAX_CELLS:,}")
-        cells = with_decimal_points(cells, [name for name in cells.columns if not named_role(name)])
-    for name in cells.columns:
-        if not named_role(name) and (numbers := numbers_of(name, cells[name])) is not None:
-            unread = cells[name][numbers.isna() & ~cells[name].str.fullmatch(f"{BALANCE}|")]
-            if len(unread):
-                shown = listed((f"{text!r} (line {line})" for line, text in unread.items()), 5)
-                log.warning("%s: column %r: not a number, so taken as blank: %s", path, name, shown)
-    return cells
+__all__ = ["Joined", "Sheet", "read_sheet", "row_keys"]
 
 
 def row_keys(cells: pd.Series) -> pd.Series:
@@ -47,54 +28,57 @@ def row_keys(cells: pd.Series) -> pd.Series:
     return names.str.replace(r"[\s_-]+", "_", regex=True)
 
 
-class Sheet:
-    """`values` has the sheet's columns as numbers or text. The other series run over its rows.
+class Joined(Columns):
+    """Rows joined to samples. Its series run over the rows, with "" for nothing.
 
-    `sample` is the name of the row's sample in the study, or "" if there is none. `condition` is never blank.
+    `sample` is the name of the row's sample in the study, and `named` is what the row calls it. `identity` is the
+    surest name that the row has: a file's is surer than a specimen's, which several maps may share.
     """
 
     def __init__(self, cells: pd.DataFrame, samples: Iterable[str], overrides: Mapping[str, Role]) -> None:
-        self.cells = cells.reset_index(drop=True)
-        self.roles: dict[str, Role] = {}
-        chosen = {parse_heading(name): role for name, role in overrides.items()}
-        values = {}
-        for name in self.cells.columns:
-            text = self.cells[name]
-            numbers = numbers_of(name, text)
-            role = self.roles[name] = chosen.get(parse_heading(name)) or guess_role(name, text, numbers)
-            if role in ("composition", "measured"):
-                values[name] = pd.Series(float("nan"), text.index) if numbers is None else numbers
-            elif role in _NAMES or numbers is None or (role != "processing" and numbers.count() < text.ne("").sum()):
-                values[name] = _one_spelling(text).replace("", None)
-            else:
-                values[name] = numbers
-        self.values = pd.DataFrame(values, self.cells.index)
+        super().__init__(cells.reset_index(drop=True), overrides)
+        self.named, self.sample = self.first("sample"), self._joined(list(samples))
+        files = [self.values[name].fillna("") for name in self.columns("sample") if is_file(name)]
+        self.identity = _first_given(self.sample, *files, self.named)
 
-        elements = self.columns("composition")
-        self.composition, self.composition_unit = composition(self.cells[elements], self.values[elements])
-        self.values[elements] = self.values[elements].fillna(0.0)
-        self.named, self.sample = self._first("sample"), self._joined(list(samples))
-        self.alloy = self._first("alloy")
-        if elements:
-            self.alloy = self.alloy.mask(self.alloy == "", self.composition.apply(alloy_name, axis=1))
-        self.states_condition = self._first("condition") != ""
-        self.condition = self._conditions()
+    def _joined(self, samples: list[str]) -> pd.Series:
+        exact = {sample_key(name): name for name in samples}
+        exact |= {sample_key(name + end): name for name in samples for end in FORMATS}
+        keys = row_keys(pd.Series(samples, dtype="str"))
+        loose = {key: name for key, name, twice in zip(keys, samples, keys.duplicated(False), strict=True) if not twice}
+        joined = pd.Series("", self.cells.index, dtype="str")
+        for name in sorted(self.columns("sample"), key=lambda name: not is_file(name)):
+            for matches in (self.cells[name].map(sample_key).map(exact), row_keys(self.cells[name]).map(loose)):
+                joined = joined.mask(joined == "", matches.astype("str").fillna(""))
+        return joined
 
-    def columns(self, *roles: Role) -> list[str]:
-        return [name for name, role in self.roles.items() if role in roles]
 
-    def find(self, wanted: str) -> str:
-        """The column meant by `wanted`, whatever its letter case or the way its unit is written."""
-        if wanted in self.roles:
-            return wanted
-        heading = parse_heading(wanted)
-        for alike in (
-            [name for name in self.roles if parse_heading(name).key.casefold() == heading.key.casefold()],
-            [name for name in self.roles if not heading.unit and parse_heading(name).quantity == heading.quantity],
-        ):
-            if len(alike) == 1:
-                return alike[0]
-        raise GrainKGError(f"the sheet has no column {wanted!r}. It has: {listed(self.roles, 40)}")
+class Sheet(Joined):
+    """Rows grouped into conditions. `specimen` and `condition` are never blank."""
+
+    def __init__(self, cells: pd.DataFrame, samples: Iterable[str], overrides: Mapping[str, Role]) -> None:
+        super().__init__(cells, samples, overrides)
+        formulas = [self.cells[name] for name in self.columns("composition") if not element_of(name)]
+        stated_alloy = self.first("alloy")
+        self.alloy = _first_given(stated_alloy, *formulas, alloy_names(self.composition))
+        stated, treatment = self.first("condition"), self._treatment_names()
+        names = [self.values[name].fillna("") for name in self.columns("sample") if not is_file(name)]
+        described = self._described(stated_alloy, stated, treatment)
+        self.specimen = _first_given(self.sample, self.named, described)
+        rows = Rows(
+            _first_given(self.identity, described),
+            _first_given(*names, pd.Series("", self.cells.index, dtype="str")),
+            stated,
+            self.alloy,
+            stated_alloy != "",
+            self.composition,
+            as_text(self.inputs("processing")),
+            as_text(self.values[self.columns("measured")]),
+        )
+        self.condition, self.states_condition = conditions(rows, treatment)
+        # With no sample to go by, each material that the sheet tells apart is a condition.
+        loose = (self.identity == "") & ~self.states_condition
+        self.condition = numbered(self.condition.mask(loose, described), loose)
 
     def unmatched(self, samples: Iterable[str]) -> tuple[list[str], list[str]]:
         """The names of rows that have no sample, and of samples that have no row."""
@@ -114,48 +98,25 @@ class Sheet:
                         raise GrainKGError(f"the sheet gives the sample {name!r} two different {setting}")
         return {name: usual.model_copy(update=own) for name, own in stated.items()}
 
-    def _first(self, role: Role) -> pd.Series:
-        result = pd.Series("", self.cells.index, dtype="str")
-        for name in self.columns(role):
-            result = result.mask(result == "", self.values[name].fillna(""))
-        return result
+    def _treatment_names(self) -> pd.Series:
+        """Such as "300 °C 1 h"."""
+        names = pd.Series("", self.cells.index, dtype="str")
+        for column in self.columns("processing"):
+            values, unit = self.values[column].dropna(), shown(self.units[column])
+            words = {own: own if isinstance(own, str) else f"{own:g} {unit}" for own in values.unique()}
+            names = (names + " " + self.values[column].map(words).astype("str").fillna("")).str.strip()
+        return names
 
-    def _joined(self, samples: list[str]) -> pd.Series:
-        exact = {sample_key(name): name for name in samples}
-        exact |= {sample_key(name + end): name for name in samples for end in FORMATS}
-        keys = row_keys(pd.Series(samples, dtype="str"))
-        loose = {key: name for key, name, twice in zip(keys, samples, keys.duplicated(False), strict=True) if not twice}
-        joined = pd.Series("", self.cells.index, dtype="str")
-        # A file's name is surer than a specimen's, which several maps may share.
-        for name in sorted(self.columns("sample"), key=lambda name: "file" not in name.lower()):
-            for matches in (self.cells[name].map(sample_key).map(exact), row_keys(self.cells[name]).map(loose)):
-                joined = joined.mask(joined == "", matches.astype("str").fillna(""))
-        return joined
-
-    def _conditions(self) -> pd.Series:
-        """As stated, or else the specimens of one alloy and treatment, or else those with the same results."""
-        specimen = self.sample.mask(self.sample == "", self.named)
-        specimen = specimen.mask(
-            specimen == "", "row " + (self.cells.index + 1).astype("str").to_series(self.cells.index)
-        )
-        stated = self._first("condition").replace("", None).groupby(specimen)
-        if len(clash := stated.nunique().loc[lambda count: count > 1]):
-            names = listed(stated.get_group(clash.index[0]).dropna().unique())
-            raise GrainKGError(f"the sheet puts the sample {clash.index[0]!r} in several conditions: {names}")
-
-        def described(*roles: Role) -> pd.Series:
-            rows = self.values[self.columns(*roles)]
-            text = pd.Series([repr(row) for row in rows.itertuples(index=False, name=None)], rows.index, dtype="str")
-            text = text.where(rows.notna().any(axis=1), "")
-            return specimen.map(text.groupby(specimen).agg(lambda own: "".join(sorted(set(own)))))
-
-        treatment, results = described("processing"), described("measured")
-        kind = treatment.mask(treatment == "", results.mask(results == "", specimen))
-        derived = specimen.groupby(described("alloy", "composition") + kind).transform("first")
-        taken = derived.isin(self._first("condition"))
-        return stated.transform("first").fillna(derived.mask(taken, derived + " (sample)")).astype("str")
+    def _described(self, stated_alloy: pd.Series, condition: pd.Series, treatment: pd.Series) -> pd.Series:
+        """A name for each material, which its replicates and its tests in other directions share."""
+        material = as_text(self.inputs("composition", "processing", "microstructure")) + self.alloy + "\n" + condition
+        alone = (stated_alloy != "") & (material.groupby(stated_alloy).transform("nunique") == 1)
+        names = (self.alloy + " " + _first_given(condition, treatment).mask(alone, "")).str.strip()
+        rows = "row " + pd.Series(self.cells.index + 1).astype("str")
+        return numbered(_first_given(names, rows), material)
 
 
-def _one_spelling(text: pd.Series) -> pd.Series:
-    """Text that differs only in letter case or spacing, spelled as it first appears."""
-    return text.groupby(text.str.casefold().str.replace(r"\s+", " ", regex=True)).transform("first")
+def _first_given(first: pd.Series, *others: pd.Series) -> pd.Series:
+    for other in others:
+        first = first.mask(first == "", other)
+    return first

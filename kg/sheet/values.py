@@ -1,19 +1,54 @@
 """The numbers in a sheet's cells."""
 
+import re
+from typing import NamedTuple
+
 import pandas as pd
 
 from kg.readers.headings import parse_heading, unit_named
+from kg.sheet.units import converted, standard
 
-_VALUE = r"^([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(?:(?:±|\+/?-)\s*[\d.,]+)?\s*([^\d\s.,].{0,7})?$"
+ROOM_TEMPERATURE_C = 25.0
+BALANCE = r"(?i)bal\.?|balance|rest|rem\.?|remainder|base"
+VALUE = re.compile(
+    r"[~≈]?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(?:(?:±|\+/?-)\s*[\d.,]+)?\s*([^\d\s.,].{0,7})?"
+)
+
+_ROOM = re.compile(r"r\.?t\.?|room(?: temp(?:\.|erature)?)?|ambient", re.IGNORECASE)
+_UNDETECTED = r"(?i)[<≤].*|b\.?d\.?l?\.?|nd|n\.d|lod|tr\.?|traces?|nil|none"
 
 
-def numbers_of(heading: str, cells: pd.Series) -> pd.Series | None:
-    """The column as numbers, with NaN for cells that hold none, or None if it is mostly text.
+class Numbers(NamedTuple):
+    values: pd.Series  # NaN for cells that hold no number
+    unit: str
 
-    `215 ± 4` is 215. A unit may follow a number if it is the heading's, or the only one in the column.
+
+def numbers_of(heading: str, cells: pd.Series) -> Numbers | None:
+    """The column as numbers, or None if it is mostly text.
+
+    `215 ± 4` is 215. A cell's own unit is converted to the heading's, or else to one for the whole column.
     """
-    found = cells.str.extract(_VALUE)
-    units = found[1].dropna().map(unit_named)
-    own = parse_heading(heading).unit or (units.iloc[0] if units.nunique() == 1 else "")
-    numbers = found[0].astype(float).mask(units.ne(own).reindex(cells.index, fill_value=False))
-    return numbers if 2 * numbers.count() >= cells.ne("").sum() else None
+    quantity, unit = parse_heading(heading)
+    hot = standard(unit) == "C" or "temp" in quantity
+    by_unit: dict[str, dict[str, float]] = {}
+    for text in cells.unique().tolist():
+        if match := VALUE.fullmatch(text):
+            by_unit.setdefault(unit_named(match[2]) if match[2] else "", {})[text] = float(match[1])
+        elif hot and _ROOM.fullmatch(text):
+            by_unit.setdefault("C", {})[text] = ROOM_TEMPERATURE_C
+    bare, written = by_unit.pop("", {}), list(by_unit)
+    unsure: list[str] = []
+    if not unit and len({standard(own) for own in written}) == 1:
+        unit = written[0] if len(written) == 1 else standard(written[0])
+        if len(written) > 1 or standard(unit) in ("h", "um"):  # beside "30 min", a bare 2 may well be hours
+            unsure = [text for text, value in bare.items() if value]
+    numbers = {text: value for text, value in bare.items() if text not in unsure}
+    for own, found in by_unit.items():
+        numbers |= dict(zip(found, converted(pd.Series(found), own, unit), strict=True))
+    values = cells.map(numbers).astype(float)
+    return Numbers(values, unit) if 2 * (values.notna() | cells.isin(unsure)).sum() >= cells.ne("").sum() else None
+
+
+def amounts_of(heading: str, cells: pd.Series) -> Numbers | None:
+    """As `numbers_of`, for an element: below detection is zero, and the balance is NaN."""
+    return numbers_of(heading, cells.mask(cells.str.fullmatch(_UNDETECTED), "0").mask(cells.str.fullmatch(BALANCE), ""))

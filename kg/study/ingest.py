@@ -178,14 +178,16 @@ def _record(name: str, source: str, source_digest: str, made: Microstructure) ->
 
 
 def _add_sheet(folder: StudyFolder, path: Path, samples: list[str]) -> None:
-    cells, sheets = read_sheet(path).reset_index(drop=True), folder.sheets()
+    cells, sheets = read_sheet(path, folder.settings.columns).reset_index(drop=True), folder.sheets()
     same = (old for old, own in sheets.items() if _same_file(old, path) or own.equals(cells))
     source = next(same, str(path.resolve()))
     if [source] == list(sheets)[-1:] and cells.equals(sheets[source]):
         return
     sheets.pop(source, None)
     with naming(path):
-        if samples and not merge_sheets([cells], samples, folder.settings.columns).columns("sample"):
+        alone = merge_sheets([cells], samples, folder.settings.columns)
+        # Alloys that have no maps may be added beside a sheet of those that have.
+        if samples and not alone.columns("sample") and not (sheets and alone.alloy.ne("").all()):
             raise GrainKGError("it has no column `sample` or `file` to join its rows to the maps")
         # A sheet that cannot be used is refused before it is stored.
         merge_sheets([*sheets.values(), cells], samples, folder.settings.columns).frames(samples, Frame())
