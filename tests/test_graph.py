@@ -94,6 +94,20 @@ def test_alloys_conditions_and_measurements_follow_the_sheet(graph_study, lab):
     ]
 
 
+def test_a_sheet_alone_reaches_the_graph_in_standard_units(tmp_path, address):
+    (sheet := tmp_path / "s.csv").write_text(
+        "alloy,Annealing temp (K),time (min),Grain size (mm),YS (MPa)\n"
+        "Mg-2Zn,573.15,30,0.004,150\nMg-2Zn,673.15,90,0.025,90\n"
+    )
+    study = grainkg.Study.create(tmp_path / "alone", address)
+    study.ingest(sheet=sheet)
+    question = "MATCH (c:Condition {study: $study}) RETURN c.anneal_temperature_C AS t, c.time_h ORDER BY t"
+    assert rows(study, question) == [[300, 0.5], [400, 1.5]]
+    for spelling in ("YS", "ys_MPa", "YS [MPa]"):
+        found = study.query("hall_petch", {"property": spelling})
+        assert found[["inverse_root_diameter", "value"]].to_numpy().tolist() == [[0.5, 150], [0.2, 90]]
+
+
 def test_only_changes_are_loaded_and_nothing_is_left_behind(graph_study, lab):
     assert graph_study.graph.sync() == sync.SyncReport([], [])
     made.map_file(lab.maps / "c0_0.ctf", seed=99)

@@ -1,9 +1,14 @@
 // A measured property beside the grain size of each condition, finest first.
 // :param property => "yield_MPa"
-MATCH (s:Sample {study: $study})-[:TAKEN_FROM]->(c:Condition)
-WITH c, count(s) AS maps, avg(s.diameter_area_weighted_um) AS diameter
-MATCH (c)-[:MEASURED]->(m:Measurement)
+WITH reduce(kept = '', letter IN split(replace(toLower($property), '%', 'pct'), '') |
+            kept + CASE WHEN letter =~ '[\\p{L}\\d]' THEN letter ELSE '' END) AS wanted
+MATCH (c:Condition {study: $study})-[:MEASURED]->(m:Measurement)
 WHERE toLower(m.property) = toLower($property)
-RETURN c.name AS condition, maps, diameter AS diameter_area_weighted_um, diameter ^ -0.5 AS inverse_root_diameter,
-       m.direction AS direction, avg(m.value) AS value, m.unit AS unit
-ORDER BY diameter_area_weighted_um, condition, direction
+   OR wanted IN [unit IN ['', coalesce(m.unit, '')] | toLower(replace(m.quantity + unit, '_', ''))]
+OPTIONAL MATCH (s:Sample)-[:TAKEN_FROM]->(c)
+WITH c, m, count(s) AS maps, avg(s.diameter_area_weighted_um) AS diameter
+WITH c, m, maps, diameter, coalesce(diameter, c.grain_size_um) AS size
+WHERE size IS NOT NULL
+RETURN c.name AS condition, maps, diameter AS diameter_area_weighted_um, size AS grain_size_um,
+       size ^ -0.5 AS inverse_root_diameter, m.direction AS direction, avg(m.value) AS value, m.unit AS unit
+ORDER BY grain_size_um, condition, direction

@@ -1,7 +1,7 @@
 """A sheet as the parameters of `load/sheet`: alloys, conditions and measurements."""
 
-import re
 from collections import defaultdict
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -16,12 +16,15 @@ Row = dict[Any, Any]
 
 def sheet_rows(graph: Graph, sheet: Sheet) -> dict[str, Any]:
     headings = {name: parse_heading(name) for name in sheet.roles}
-    tests = {name: headings[name].key for name in sheet.columns("test")}
-    direction = next((name for name in tests if re.search("direction|angle|axis", tests[name])), None)
+    direction = next(iter(sheet.load_columns), None)
+    described = [name for name in sheet.columns("processing", "microstructure", "test") if name != direction]
+    table = sheet.values.assign(**{name: sheet.standardised(name) for name in described})
+    tests = {name: sheet.input_name(name) for name in sheet.columns("test")}
+    sizes = [name for name in sheet.columns("microstructure") if table[name].dtype == float]
     alloys: dict[str, Row] = {}
     members: dict[str, list[tuple[Row, str, str | None]]] = defaultdict(list)
     amounts = sheet.composition.to_dict("index")
-    for number, row in enumerate(sheet.values.to_dict("records")):
+    for number, row in enumerate(table.to_dict("records")):
         alloy = _alloy(graph, sheet.alloy[number], amounts.get(number, {}), sheet.composition_unit)
         key = alloy["properties"]["grainkg_id"] if sheet.alloy[number] else None
         alloys |= {key: alloy} if key else {}
@@ -31,14 +34,15 @@ def sheet_rows(graph: Graph, sheet: Sheet) -> dict[str, Any]:
     conditions = []
     for name, rows in members.items():
         properties = {
-            headings[column].key: values.pop()
-            for column in sheet.columns("label", "processing")
-            if len(values := {row[column] for row, _, _ in rows if column in row}) == 1
+            sheet.input_name(column): values.pop() if len(values) == 1 else fmean(values)
+            for column in sheet.columns("label", "processing", "microstructure")
+            if (values := {row[column] for row, _, _ in rows if column in row})
+            and (len(values) == 1 or column in sizes)  # each map of a condition may have its own grain size
         }
         measurements = [
             {key: row[test] for test, key in tests.items() if test in row}
-            | {"property": column, "value": row[column], "unit": headings[column].unit or None}
-            | {"direction": row.get(direction), "study": graph.study}
+            | {"property": column, "value": row[column], "unit": sheet.units[column] or None}
+            | {"quantity": headings[column].quantity, "direction": row.get(direction), "study": graph.study}
             for row, _, _ in rows
             for column in sheet.columns("measured")
             if column in row
