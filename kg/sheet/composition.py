@@ -92,7 +92,7 @@ def _from_columns(cells: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     rest = (100 - amounts.sum(axis=1)).round(10)
     for name in cells.columns:
         blank = cells[name] == ""
-        base = blank & (rest > 50) & (rest < 100) & (not blank.all() and (amounts[name][~blank] > 50).all())
+        base = blank & (rest > 50) & (rest < 100) & bool(amounts[name][~blank].min() > 50)
         amounts[name] = amounts[name].mask(cells[name].str.fullmatch(BALANCE) | base, rest)
     if symbols:
         amounts = amounts.T.groupby(symbols, sort=False).sum().T

@@ -52,9 +52,9 @@ def conditions(rows: Rows, treatment_names: pd.Series) -> tuple[pd.Series, pd.Se
     treatment, condition = _gathered(rows.treatment, rows.unit), stated.transform("first").fillna("").astype("str")
 
     # Maps of one specimen are sisters, unless its name was used again for another material.
-    name = _gathered(rows.name, rows.unit)
-    material = [_or_only(own, name) for own in (alloy, treatment, condition)]
-    specimen = name.str.cat(material, sep="\n").where(name != "", rows.unit)
+    called = _gathered(rows.name, rows.unit)
+    material = as_text(pd.concat([_or_only(own, called) for own in (alloy, treatment, condition)], axis=1))
+    specimen = (called + material).where(called != "", rows.unit)
     sisters = rows.unit.groupby(specimen).transform("nunique") > 1
     alloy, treatment, condition = (_gathered(own, specimen) for own in (alloy, treatment, condition))
     results = _gathered(rows.results, specimen)
@@ -64,9 +64,9 @@ def conditions(rows: Rows, treatment_names: pd.Series) -> tuple[pd.Series, pd.Se
     given = condition != ""
     if not given.any():
         return numbered(first, kind), sisters
-    names, parts = _split(rows, condition, specimen, treatment, results, treatment_names)
-    first = first.mask(first.isin(names[given]), first + " (sample)")
-    return numbered(names.where(given, first), parts.where(given, kind)), given | sisters
+    titles, parts = _split(rows, condition, specimen, treatment, results, treatment_names)
+    first = first.mask(first.isin(titles[given]), first + " (sample)")
+    return numbered(titles.where(given, first), parts.where(given, kind)), given | sisters
 
 
 def _split(
