@@ -67,6 +67,30 @@ def test_factors_and_transfer_equal_the_plain_definitions_along_any_load():
         assert pair.slip_transfer == pytest.approx(abs((n1 @ n2) * (b1 @ b2)))
 
 
+@pytest.mark.parametrize(
+    ("material", "plane", "direction", "other", "expected"),
+    [
+        ("Cu", [1, 1, 1], [1, -1, 0], "Fe", 1),  # Kurdjumov and Sachs
+        ("Mg", [0, 0, 0, 1], [2, -1, -1, 0], "Fe", 1),  # Burgers
+        ("Ti", [0, 1, -1, 0], [2, -1, -1, 0], "beta-Ti", 1),
+        ("Cu", [1, 1, 1], [1, -1, 0], "m-3m", np.nan),
+    ],
+)
+def test_slip_passes_into_a_bcc_phase_whose_system_is_parallel(material, plane, direction, other, expected):
+    phases = phase_named(material), phase_named(other)
+    load = np.array([0.7, 0.7, 0.1])  # near 45° to both plane and direction, and off the ties
+
+    def with_system_on_x_and_y(phase, plane, direction):
+        normal, shear = phase.normal(plane), phase.direction(direction)
+        return [normal, shear, np.cross(normal, shear)]
+
+    turn = np.array(
+        [with_system_on_x_and_y(phases[0], plane, direction), with_system_on_x_and_y(phases[1], [1, -1, 0], [1, 1, 1])]
+    )
+    found = slip.slip_transfer(turn, phases, np.arange(2), load_named(load), np.array([0]), np.array([1]))
+    assert found == pytest.approx([expected], nan_ok=True)
+
+
 def test_the_load_is_in_specimen_axes():
     ebsd = made.ebsd(*made.voronoi(0))
     along_map_y = reconstruct(ebsd, Recipe(load=90)).grains["schmid_basal"]

@@ -58,13 +58,17 @@ def schmid_factors(turn: Array, phases: tuple[Phase, ...], phase: Array, load: L
 def slip_transfer(turn: Array, phases: tuple[Phase, ...], phase: Array, load: Load, a: Array, b: Array) -> Array:
     """Luster and Morris's m′ = cos ψ cos κ between grains a and b, for the most stressed system of the easiest slip."""
     normal, shear = np.full((2, len(turn), 3), np.nan)
+    unsure = np.zeros(len(turn), bool)
     for number, own in enumerate(phases):
         for family in list(families(own).values())[:1]:
             turns = turn[phase == number]
             system = resolved(family, load.axis @ turns, load.sense).argmax(axis=0)
             normal[phase == number] = np.einsum("gij,gj->gi", turns, family.normal[system])
             shear[phase == number] = np.einsum("gij,gj->gi", turns, family.shear[system])
-    return np.asarray(np.abs(np.einsum("ij,ij->i", normal[a], normal[b]) * np.einsum("ij,ij->i", shear[a], shear[b])))
+        # Within a phase, m′ is the same if plane and direction swap roles. Between two phases it is not.
+        unsure[phase == number] = list(families(own)) == ["111_110"]
+    transfer = np.abs(np.einsum("ij,ij->i", normal[a], normal[b]) * np.einsum("ij,ij->i", shear[a], shear[b]))
+    return np.where((phase[a] != phase[b]) & (unsure[a] | unsure[b]), np.nan, transfer)
 
 
 _Systems = dict[str, tuple[list[int], list[int]]]
@@ -89,12 +93,13 @@ def _hexagonal(phase: Phase) -> _Systems:
 
 
 def _cubic(phase: Phase) -> _Systems:
-    """{111}<110> and {110}<111> have the same factors, so they are one family. The rest needs the centring."""
+    """{111}<110> and {110}<111> have the same factors, so they share a name. The rest needs the centring."""
     shared: _Systems = {"111_110": ([1, 1, 1], [1, -1, 0])}
     name, a = phase.name.lower(), phase.lattice[0] if phase.lattice else 0.0
     face, body = (bool(re.search(words, name)) for words in ("fcc|austenit", "bcc|ferrit|martensit|beta"))
     if body or (not face and 2.8 < a < 3.35):  # from iron to tantalum
-        return shared | {"bcc_112": ([1, 1, 2], [-1, -1, 1]), "bcc_twin": ([1, 1, 2], [-1, -1, 1])}
+        on_112 = ([1, 1, 2], [-1, -1, 1])
+        return {"111_110": ([1, -1, 0], [1, 1, 1]), "bcc_112": on_112, "bcc_twin": on_112}
     if face or 3.5 < a < 4.1:  # from nickel to silver
         return shared | {"fcc_twin": ([1, 1, 1], [1, 1, -2])}
     return shared
