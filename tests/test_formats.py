@@ -67,6 +67,29 @@ def test_a_damaged_file_is_read_or_refused_by_name(tmp_path, name, monkeypatch):
     check()
 
 
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_given_crystal_frame_overrides_only_an_assumed_one(tmp_path, name, caplog):
+    assumed = {"bruker.h5": "a*", "atex.csv": "a*"}
+    assumed |= dict.fromkeys(["seven.dream3d", "eight.dream3d", "plain.csv", "spaced.txt"], "a")
+    path = written(tmp_path, name)
+    for x, turn in (("a", 30), ("a*", -30)):
+        found = reconstruct(read_one(path, f"Mg:{x}"), Recipe.raw())
+        change = (found.grains["phi2_deg"] - vendors.truth().grains["phi2_deg"] + 180) % 360 - 180
+        assert change.tolist() == pytest.approx([0 if assumed.get(name, x) == x else turn] * len(change), abs=0.05)
+    assert "assumed" not in caplog.text
+
+
+def test_a_study_follows_a_change_of_crystal_frame(tmp_path, study, caplog):
+    vendors.truth().grains.to_csv(tmp_path / "grains.csv")
+    vendors.truth().boundaries.to_csv(tmp_path / "boundaries.csv")
+    paths = written(tmp_path / "maps", "plain.csv"), tmp_path / "grains.csv"
+    assert len(study.ingest(*paths, phase="Mg").added) == 2
+    assert "--phase 'Magnesium:a' or 'Magnesium:a*'" in caplog.text
+    assert len(study.ingest(*paths, phase="Mg:a*").replaced) == 2
+    with pytest.raises(GrainKGError, match="unknown crystal frame"):
+        study.ingest(*paths, phase="Mg:b")
+
+
 def test_text_maps_are_read_without_the_slow_imports(tmp_path):
     paths = [str(written(tmp_path, name)) for name in ("oxford.ctf", "edax.ang")]
     script = f"import sys; from kg.readers.sources import read_one; [*map(read_one, {paths})]; print(*sys.modules)"

@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,12 +22,14 @@ _LAST_SPACE_GROUPS = (2, 15, 74, 88, 142, 148, 167, 176, 194, 206, 230)  # of ea
 class Phase:
     """`lattice` is a, b, c in Å and α, β, γ in degrees, or None if only the symmetry is known.
 
-    Every phase uses the crystal frame x ∥ a, z ∥ c*. Readers convert to it.
+    Every phase uses the crystal frame x ∥ a, z ∥ c*. Readers convert to it. `given_x`, "a" or "a*", is not part of
+    the phase: it is the user's word on where x lies in files that do not settle it.
     """
 
     name: str
     laue: str
     lattice: Lattice | None = None
+    given_x: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def operators(self) -> Array:
@@ -108,7 +110,12 @@ def _plain(name: str) -> str:
 
 
 def phase_named(name: str) -> Phase:
-    """The phase for a material (`Mg`, `Titanium`) or a Laue class (`m-3m`)."""
+    """The phase for a material (`Mg`, `Titanium`) or a Laue class (`m-3m`), perhaps with a frame (`Mg:a*`)."""
+    material, colon, x = (part.strip() for part in name.rpartition(":"))
+    if colon:
+        if x not in ("a", "a*"):
+            raise GrainKGError(f"unknown crystal frame in {name!r}. Give {material}:a for x ∥ a, or {material}:a*")
+        return replace(phase_named(material), given_x=x)
     wanted = _SPELLINGS.get(_plain(name), name.strip())
     if wanted.lower() in symmetry.LAUE_CLASSES:
         return Phase(wanted.lower(), wanted.lower())
@@ -142,7 +149,7 @@ def stated_phase(
         if fallback is None:
             raise GrainKGError(f"{fault}. Give it with --phase, such as Mg or m-3m")
         if fallback.lattice:
-            return fallback
+            return replace(fallback, given_x=None)
         chosen = fallback.laue
     if lattice and not _allows(lattice, chosen):
         lattice = None

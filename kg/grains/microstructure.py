@@ -1,6 +1,6 @@
 """A microstructure: a table of grains and a table of the boundaries between them."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -153,7 +153,7 @@ class Microstructure:
     def header(self) -> dict[str, Any]:
         """Everything but the tables and the map, as JSON values."""
         return {
-            "phases": [asdict(phase) for phase in self.phases],
+            "phases": [{"name": own.name, "laue": own.laue, "lattice": own.lattice} for own in self.phases],
             "frame": self.frame.model_dump(mode="json"),
             "recipe": self.recipe.model_dump(mode="json"),
             "scan": self.scan,

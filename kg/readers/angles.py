@@ -33,7 +33,16 @@ def from_degrees(path: Path, euler: Array) -> Array:
     return np.asarray(np.radians(euler, out=euler))
 
 
-def note_assumed_frame(path: Path, phases: Iterable[Phase], frame: str) -> None:
-    """The wrong frame changes no grain and no misorientation angle, so nothing else would show it."""
-    if any(phase.laue in HEXAGONAL_AXES for phase in phases):
-        log.warning("%s: it states no crystal frame; %s is assumed. Twins and slip systems depend on it", path, frame)
+def x_is_a_star(path: Path, phases: Iterable[Phase], fallback: Phase | None, usual: str) -> bool:
+    """Whether a file that states no crystal frame has x ∥ a*: as the user says, or else as is usual for its kind."""
+    if fallback and fallback.given_x:
+        return fallback.given_x == "a*"
+    # The wrong frame changes no grain and no misorientation angle, so nothing else would show it.
+    if laue := next((phase.laue for phase in phases if phase.laue in HEXAGONAL_AXES), None):
+        name = fallback.name if fallback and fallback.laue == laue else laue
+        log.warning(
+            "%s: it states no crystal frame; x ∥ %s is assumed. Twins and slip systems depend on it. "
+            "Settle it with --phase '%s:a' or '%s:a*'",
+            *(path, usual, name, name),
+        )
+    return usual == "a*"

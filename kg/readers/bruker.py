@@ -22,8 +22,8 @@ def read(scan: Node, fallback: Phase | None) -> Map:
     number = (data / "Phase").array()
     count = len(number)
     euler = np.stack([(data / name).array(count) for name in ("phi1", "PHI", "phi2")], -1)
-    number, euler = oxford.convert(phases, number, angles.from_degrees(scan.file, euler))
-    angles.note_assumed_frame(scan.file, phases.values(), "x ∥ a*")
+    a_star = angles.x_is_a_star(scan.file, phases.values(), fallback, "a*")
+    number, euler = oxford.convert(phases, number, angles.from_degrees(scan.file, euler), a_star)
     quality = {ours: (data / theirs).array(count) for theirs, ours in _QUALITY.items() if data / theirs}
     cells, steps = ([(header / key).number for key in keys] for keys in (("NCOLS", "NROWS"), ("XSTEP", "YSTEP")))
     grid = raster.stated_grid(cells, steps)

@@ -10,7 +10,7 @@ from kg.crystal.phase import Phase, stated_phase
 from kg.errors import GrainKGError, listed
 from kg.grains.grid import Grid
 from kg.grains.map import UNINDEXED, Map, map_on_grid
-from kg.readers import angles, edax, raster
+from kg.readers import angles, edax, oxford, raster
 from kg.readers.hdf5_tree import Node
 
 _LAUE_CODES = dict(enumerate(("6/mmm", "m-3m", "6/m", "m-3", "-1", "2/m", "mmm", "4/m", "4/mmm", "-3", "-3m")))
@@ -46,8 +46,9 @@ def read(container: Node, fallback: Phase | None) -> Map:
     if mask := cells.first("Mask", "GoodVoxels"):
         indexed &= mask.array(grid.size) != 0
     phases = _phases(container, np.unique(number[indexed]), fallback)
-    if "mad_deg" in quality:  # it came from an Oxford file, and converting that is optional in DREAM.3D
-        angles.note_assumed_frame(container.file, phases.values(), "x ∥ a")
+    # The frame is in doubt where the map came from an Oxford file, since converting that is optional in DREAM.3D.
+    if angles.x_is_a_star(container.file, phases.values() if "mad_deg" in quality else (), fallback, "a"):
+        euler = oxford.from_a_star(phases, number, euler)
     return map_on_grid(grid, phases, np.where(indexed, number, np.float32(UNINDEXED)), euler, quality)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -10,11 +9,10 @@ import numpy as np
 
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, naming
-from kg.grains.microstructure import EULER
 from kg.grains.table import Columns, GrainTable
 from kg.progress import log
 from kg.readers import angles, atex, kinds, oim
-from kg.readers.grain_tables import SampleRows
+from kg.readers.grain_tables import SampleRows, from_a_star
 
 _PARTNERS = {kinds.ATEX_GRAINS: kinds.ATEX_NEIGHBOURS, kinds.OIM_GRAINS: kinds.OIM_BOUNDARIES}
 _ROLE_WORDS = re.compile(r"infos|grains?|file|type[\W_]?2|gf2|neighbou?rs?|reconstructed|boundar(?:y|ies)|r[cg]?b\b")
@@ -61,8 +59,7 @@ def read_grain_file(path: Path, partner: Path | None, fallback: Phase | None) ->
             log.warning("%s: no file of boundaries was found beside it, so its grains have no %s", path, lacking)
         with naming(path):
             table = SampleRows(path.stem, grains, _among(path, grains, pairs), fallback).table()
-    angles.note_assumed_frame(path, table.phases if is_atex else (), "x ∥ a*, as in Oxford's maps,")
-    return _from_oxford_frame(table) if is_atex else table
+    return from_a_star(table) if is_atex and angles.x_is_a_star(path, table.phases, fallback, "a*") else table
 
 
 def _pairs(grains: list[Path], boundaries: list[Path], kind: str) -> list[tuple[Path, Path]]:
@@ -93,11 +90,3 @@ def _among(path: Path, grains: Columns, pairs: Columns) -> Columns:
     if not known.all():
         log.warning("%s: %d boundaries touch grains that it does not list, and are left out", path, np.sum(~known))
     return {name: values[known] for name, values in pairs.items()}
-
-
-def _from_oxford_frame(table: GrainTable) -> GrainTable:
-    euler = np.stack([table.grains[name] for name in EULER], -1)
-    for number, phase in enumerate(table.phases):
-        own = table.grains["phase"] == number
-        euler[own] = np.degrees(phase.from_oxford_frame(np.radians(euler[own]))) % 360
-    return replace(table, grains=table.grains | dict(zip(EULER, euler.T, strict=True)))

@@ -13,6 +13,7 @@ from kg.crystal.phase import Phase, listed_phase, stated_phase
 from kg.errors import GrainKGError, naming
 from kg.grains.microstructure import EULER, MEASURES
 from kg.grains.table import Columns, GrainTable
+from kg.readers import oxford
 from kg.readers.cells import read_cells
 from kg.readers.folders import table_file
 from kg.readers.headings import parse_heading
@@ -37,6 +38,12 @@ class SampleRows:
         grains, phases = _grains(self.grains, self.fallback)
         measures = MEASURES[3 if "volume" in self.grains else 2]
         return GrainTable(grains, _boundaries(self.boundaries, grains["grain"], measures.contact), phases)
+
+
+def from_a_star(table: GrainTable) -> GrainTable:
+    euler = np.radians(np.stack([table.grains[name] for name in EULER], -1))
+    euler = np.degrees(oxford.from_a_star(dict(enumerate(table.phases)), table.grains["phase"], euler)) % 360
+    return replace(table, grains=table.grains | dict(zip(EULER, euler.T, strict=True)))
 
 
 def read_grain_tables(folder: Path, fallback: Phase | None) -> Iterator[SampleRows]:

@@ -33,8 +33,8 @@ def read_map(
 ) -> Map:
     """Read an EBSD map, or a folder of slices that lie `slice_um` apart as one 3D map.
 
-    `phase` is a material or a Laue class, used only if the file states no symmetry. `scan` names one of several
-    scans in an HDF5 file.
+    `phase` is a material or a Laue class, used only if the file states no symmetry; `Mg:a` or `Mg:a*` also gives the
+    crystal frame, if the format leaves it open. `scan` names one of several scans in an HDF5 file.
     """
     path, fallback = Path(path), phase_named(phase) if isinstance(phase, str) else phase
     if path.is_dir():

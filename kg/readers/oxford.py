@@ -14,12 +14,17 @@ def laue_class(code: str) -> str | None:
     return _CODES.get(code.strip().removesuffix(".0"))
 
 
-def convert(phases: dict[int, Phase], number: Array, euler: Array) -> tuple[Array, Array]:
-    """Phase numbers with 0 marked as unindexed, and angles turned from x ∥ a* to x ∥ a."""
-    if len(phases) == 1:
-        euler = next(iter(phases.values())).from_oxford_frame(euler)
-    else:
-        for key, phase in phases.items():
-            own = number == key
-            euler[own] = phase.from_oxford_frame(euler[own])
+def convert(phases: dict[int, Phase], number: Array, euler: Array, a_star: bool = True) -> tuple[Array, Array]:
+    """Phase numbers with 0 marked as unindexed, and angles turned to x ∥ a if they have x ∥ a*."""
+    euler = from_a_star(phases, number, euler) if a_star else euler
     return np.where(number > 0, number, np.float32(UNINDEXED)), euler
+
+
+def from_a_star(phases: dict[int, Phase], number: Array, euler: Array) -> Array:
+    """Angles in radians, turned from x ∥ a* to x ∥ a, perhaps in place."""
+    if len(phases) == 1:
+        return next(iter(phases.values())).from_oxford_frame(euler)
+    for key, phase in phases.items():
+        own = number == key
+        euler[own] = phase.from_oxford_frame(euler[own])
+    return euler

@@ -48,9 +48,8 @@ def read(path: Path, fallback: Phase | None) -> Map:
     euler[number < 0] = np.nan
     if _unit([table[name][0] for name in _EULER], euler) == "deg":
         euler = np.radians(euler)
-    if from_oxford:
-        number, euler = oxford.convert(phases, number, euler)
-    angles.note_assumed_frame(path, phases.values(), "x ∥ a*, as in Oxford's files," if from_oxford else "x ∥ a")
+    if angles.x_is_a_star(path, phases.values(), fallback, "a*" if from_oxford else "a"):
+        euler = oxford.from_a_star(phases, number, euler)
     positions = [columns[axis] * unit_scale(axis, table[axis][0]) for axis in "xyz" if axis in columns]
     return map_from_points(positions, phases, number, euler, quality)
 

@@ -5,7 +5,7 @@ Readers that need pandas or h5py are imported where they are used, so that a .ct
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -88,7 +88,8 @@ def find_sources(
                 faults.append(f"{source.path}: {first.path} is also the sample {source.name!r}. Rename one of them")
         if (len(found), len(faults)) == before and not again:
             faults.append(f"{path}: it holds no maps ({', '.join(FORMATS)}) and no grain tables")
-    return list(found.values()), list(dict.fromkeys(faults))
+    frame = (fallback.given_x,) if fallback and fallback.given_x else ()
+    return [replace(own, options=own.options + frame) for own in found.values()], list(dict.fromkeys(faults))
 
 
 def _may_hold_grains(path: Path) -> bool:
@@ -192,11 +193,11 @@ class _Search:
         return Source(sample_name(files[0]), files[0], read, files)
 
     def _tables(self, folder: Path) -> Iterator[Source]:
-        from kg.readers.grain_tables import SampleRows, read_grain_tables
+        from kg.readers.grain_tables import SampleRows, from_a_star, read_grain_tables
 
         def read(rows: SampleRows) -> "GrainTable":
             with naming(f"{folder}, sample {rows.name}"):
-                return rows.table()
+                return from_a_star(rows.table()) if self.fallback and self.fallback.given_x == "a*" else rows.table()
 
         files = tuple(filter(None, (table_file(folder, stem) for stem in ("grains", "boundaries"))))
         for rows in read_grain_tables(folder, self.fallback):
