@@ -101,3 +101,11 @@ def test_a_change_to_any_file_of_a_sample_is_a_change(tmp_path, study):
 
 def test_a_sheet_may_name_a_map_with_any_extension():
     assert set(row_keys(pd.Series([f"maps/A 1{end.upper()}" for end in FORMATS], dtype="str"))) == {"a_1"}
+
+
+@pytest.mark.parametrize("name", ["tests.csv", "tests.TSV", "tests.txt", "tests.xlsx"])
+def test_a_sheet_given_as_a_map_points_to_its_option(tmp_path, study, name):
+    (tmp_path / name).write_text("sample,yield_MPa\na,100\n")
+    (fault,) = study.ingest(tmp_path / name).failed
+    assert fault.startswith(str(tmp_path / name))
+    assert "--sheet" in fault

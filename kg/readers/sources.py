@@ -22,6 +22,8 @@ from kg.readers.maps import FORMATS, map_files, read_map, slice_files
 if TYPE_CHECKING:
     from kg.grains.table import GrainTable
 
+_SHEETS = (*TEXT_TABLES, ".xlsx", ".xlsm", ".xls", ".ods")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -151,6 +153,11 @@ class _Search:
                 name = path.stem.strip() if len(scans) == 1 else f"{path.stem.strip()}_{scan}"
                 options = () if len(scans) == 1 else (scan,)
                 yield Source(name, path, partial(read_map, path, self.fallback, scan=scan), (path,), options)
+        elif end in _SHEETS and path.is_file() and path.stat().st_size and not map_files([path]):
+            raise GrainKGError(
+                f"{path}: it is not a map or a grain file; a table of points needs the columns x, y, phi1, Phi and "
+                "phi2. If it lists alloys or tests, give it as `ingest --sheet FILE`"
+            )
         else:
             files = _with_records(path)
             yield Source(files[0].stem.strip(), files[0], partial(read_map, files[0], self.fallback), files)
