@@ -6,6 +6,7 @@ from grainkg import Frame, Recipe, reconstruct, summarise
 from kg.crystal.phase import phase_named
 from kg.grains import sizes
 from kg.grains.table import GrainTable
+from kg.study.comparability import doubts
 from tests import made
 
 
@@ -91,3 +92,17 @@ def test_a_bent_grain_is_not_recrystallised_and_has_low_angle_boundaries_inside(
     assert (summary["grains"], summary["recrystallised_share"]) == (2, pytest.approx(0.6))
     assert summary["spread_area_weighted_deg"] == pytest.approx(0.4 * 4, abs=1e-3)
     assert summary["point_to_point_low_angle_share"] == 0.5
+
+
+def test_diameters_that_rest_on_few_of_the_grains_are_doubted():
+    ebsd = made.ebsd(*made.voronoi(0, grains=110, side=160))
+    assert not doubts({"a": summarise(reconstruct(ebsd))})
+    (doubt,) = doubts({"a": summarise(reconstruct(ebsd, Recipe(edge_grains="exclude")))})
+    assert "diameters rest on fewer" in doubt.reason
+
+
+@pytest.mark.parametrize(("threshold", "doubted"), [(10, True), (5, False)])
+def test_grains_that_ran_together_are_doubted(threshold, doubted):
+    ebsd = made.ebsd(np.kron([np.arange(5)], np.ones((6, 6), int)), [[0, 8 * n, 0] for n in range(5)])
+    found = doubts({"a": summarise(reconstruct(ebsd, Recipe(threshold_deg=threshold)))})
+    assert any("lower threshold" in doubt.reason for doubt in found) == doubted

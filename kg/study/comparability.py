@@ -15,6 +15,7 @@ LEAST_INDEXED = 0.8
 MOST_DROPPED = 0.1
 FEWEST_STEPS_ACROSS = 5
 MOST_ON_EDGE = 0.5
+MOST_SPREAD_DEG = 5
 
 
 class Doubt(NamedTuple):
@@ -50,12 +51,17 @@ def doubts(summaries: Mapping[str, Summary]) -> list[Doubt]:
             lambda s: s["grains"] < FEWEST_GRAINS and f"{s['grains']} grains",
         ),
         doubt(
+            f"Without twins or edge grains, the diameters rest on fewer than {FEWEST_GRAINS} grains",
+            summaries,
+            lambda s: s["grains_counted"] < min(FEWEST_GRAINS, s["grains"]) and f"{s['grains_counted']} counted",
+        ),
+        doubt(
             f"With under {LEAST_INDEXED:.0%} of the points indexed, small and deformed grains go missing",
             maps,
             lambda s: (share := s["indexed"] / s["points"]) < LEAST_INDEXED and f"{share:.0%} indexed",
         ),
         doubt(
-            f"The recipe dropped over {MOST_DROPPED:.0%} of the points as noise",
+            f"The recipe dropped over {MOST_DROPPED:.0%} of the points as noise, as it also does if the phase is wrong",
             maps,
             lambda s: s["dropped_share"] > MOST_DROPPED and f"{s['dropped_share']:.0%}",
         ),
@@ -63,6 +69,11 @@ def doubts(summaries: Mapping[str, Summary]) -> list[Doubt]:
             f"The step is too coarse where the median grain is under {FEWEST_STEPS_ACROSS} steps across",
             {name: own for name, own in maps.items() if own["diameter_median_um"]},
             lambda s: (steps := s["diameter_median_um"] / s["step_um"]) < FEWEST_STEPS_ACROSS and f"{steps:.1f} steps",
+        ),
+        doubt(
+            f"Where grains spread by over {MOST_SPREAD_DEG}°, neighbours may have run together. Try a lower threshold",
+            maps,
+            lambda s: (spread := s["spread_area_weighted_deg"]) > MOST_SPREAD_DEG and f"{spread:.1f}°",
         ),
         doubt(
             "Grain size reads too small where most of the map is grains that its edge cuts",
