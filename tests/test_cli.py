@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import grainkg
-from tests import made
+from tests import made, vendors
 
 
 def test_help_imports_nothing_heavy():
@@ -65,6 +65,32 @@ def test_a_mistake_gives_one_message(cli, study, monkeypatch, arguments, cause):
     result = cli(*arguments)
     assert (result.code, result.err.count("\n")) == (1, 1)
     assert cause in result.err
+
+
+def test_scans_and_folders_do_not_overwrite_each_other_s_results(cli, tmp_path):
+    for number in (1, 2):
+        vendors.edax_h5(tmp_path / "a.h5", f"Scan {number}")
+    for number in (1, 2):
+        for z in range(2):
+            made.map_file(tmp_path / f"Zn0.{number}" / f"{z}.ctf")
+        for source in ([tmp_path / "a.h5", "--scan", f"Scan {number}"], [tmp_path / f"Zn0.{number}"]):
+            cli("grains", *source, "--out", tmp_path / "out", "--format", "csv")
+    names = sorted(path.name.removesuffix("_grains.csv") for path in (tmp_path / "out").glob("*_grains.csv"))
+    assert names == ["Zn0.1", "Zn0.2", "a_Scan 1", "a_Scan 2"]
+
+
+@pytest.mark.parametrize("option", [["--raw"], ["--threshold", 5], ["--min-points", 9], []])
+def test_options_that_a_grain_table_cannot_follow_are_said(cli, tmp_path, option):
+    result = cli("grains", vendors.written(tmp_path, "type2.txt"), *option)
+    assert ("have no effect" in result.err) == bool(option)
+    assert "threshold_deg" not in result.out
+
+
+def test_scattered_points_have_no_results_to_write(cli, tmp_path):
+    vendors.table(tmp_path / "a.csv", columns=[vendors.X**1.5 + vendors.EDAX[:, 0], vendors.Y**1.3, vendors.EDAX])
+    result = cli("grains", tmp_path / "a.csv", "--phase", "Cu", "--out", tmp_path / "out")
+    assert result.code == 1
+    assert "no grains to write" in result.err
 
 
 def test_names_are_printed_as_they_are(cli, study, tmp_path):

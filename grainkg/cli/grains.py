@@ -8,7 +8,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Formats, PhaseName, SliceSpacing
 from grainkg.cli.output import print_fields, print_json, say
-from kg.errors import naming
+from kg.errors import GrainKGError, naming
 
 
 def grains(
@@ -39,14 +39,21 @@ def grains(
     recipe = (grainkg.Recipe.raw if raw else grainkg.Recipe)(**chosen)
     frame = grainkg.Frame(map_axes=map_axes, euler_axes=euler_axes)
     measured = grainkg.read(path, phase, slice_um=slice_um, scan=scan)
+    is_map = isinstance(measured, grainkg.Map)
+    if not is_map and (raw or min_points is not None or threshold != 10):
+        log.warning("%s: its grains are already made, so --threshold, --min-points and --raw have no effect.", path)
     if isinstance(measured, grainkg.Map) and measured.grid is None:
+        if out:
+            raise GrainKGError(f"{path}: its points are scattered, not on a grid, so it has no grains to write")
         log.warning("%s: its points are scattered, not on a grid, so it has no grains.", path)
         summary: dict[str, Any] = {"points": measured.points, "indexed": measured.indexed}
         summary |= dict.fromkeys(["grains", "pairs", "diameter_area_weighted_um", "twin_boundary_share"])
     else:
         with naming(path):
             microstructure = grainkg.reconstruct(measured, recipe, frame)
-        summary, name = grainkg.summarise(microstructure), path.resolve().stem
+        whole = path.resolve()
+        name = (whole.name if whole.is_dir() else whole.stem) + (f"_{scan}" if scan else "")
+        summary = grainkg.summarise(microstructure)
         for doubt in doubts({name: summary}):
             log.warning("%s", doubt)
         if out:
@@ -54,9 +61,10 @@ def grains(
     if as_json:
         print_json(summary | {"recipe": recipe.model_dump(), "frame": frame.model_dump()})
         return
-    if isinstance(measured, grainkg.Map):
+    if is_map:
         say(f"{measured!r}\n")
-    print_fields(_readable(summary) | frame.model_dump() | {"threshold_deg": threshold, "load": recipe.load})
+    used = {"threshold_deg": threshold if is_map else None, "load": recipe.load}
+    print_fields(_readable(summary | frame.model_dump() | used))
 
 
 def _readable(summary: dict[str, Any]) -> dict[str, Any]:
