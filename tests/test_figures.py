@@ -220,3 +220,11 @@ def test_a_real_map_has_a_key_for_each_phase_with_grains(shared):
     text = words(figures.ipf_map(m))
     assert all(phase.name in text for phase in m.phases)
     assert "omphacite" not in words(figures.pole_figures(m, ["001"]))
+
+
+@pytest.mark.parametrize(("materials", "family"), [(("Fe", "Mg"), "basal"), (("Mg", "Ti"), "prismatic")])
+def test_the_schmid_map_is_that_of_the_main_phase(materials, family):
+    ebsd = made.ebsd(QUARTERS, PRIMARIES)
+    phase = np.where(QUARTERS < 0, -1, QUARTERS > 0).ravel().astype(np.int8)
+    found = reconstruct(replace(ebsd, phases=tuple(map(phase_named, materials)), phase=phase))
+    assert any(family in text.get_text() for text in figures.standard_figures(found)["schmid_map"].findobj(Text))

@@ -2,7 +2,9 @@
 
 from matplotlib.figure import Figure
 
+from kg.crystal import slip
 from kg.figures import histograms, maps, poles
+from kg.figures.quantities import significant_phases
 from kg.figures.section import has_positions
 from kg.grains.microstructure import Microstructure
 from kg.grains.sizes import counted_sizes
@@ -20,8 +22,8 @@ def standard_figures(
         figures["grain_size_map"] = maps.grain_map(m, "diameter_um", title=title, simulated=simulated)
         if "spread_deg" in m.grains and m.grains["spread_deg"].max() > 0.01:  # more than rounding error
             figures["spread_map"] = maps.grain_map(m, "spread_deg", title=title, simulated=simulated)
-        if easiest := next((name for name in m.grain_columns if name.startswith("schmid_")), None):
-            figures["schmid_map"] = maps.grain_map(m, easiest, title=title, simulated=simulated)
+        if easiest := next((name for n in significant_phases(m) for name in slip.families(m.phases[n])), None):
+            figures["schmid_map"] = maps.grain_map(m, f"schmid_{easiest}", title=title, simulated=simulated)
     figures["pole_figures"] = poles.pole_figures(m, title=title, simulated=simulated)
     if len(counted_sizes(m)):
         figures["grain_size_histogram"] = histograms.grain_size_histogram(m, title=title, simulated=simulated)
