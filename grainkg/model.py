@@ -1,22 +1,31 @@
 """A saved model, as users see it."""
 
-from os import PathLike
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from grainkg.arguments import AnyPath, names_of, paths_of
 from kg.crystal.phase import phase_named
-from kg.errors import GrainKGError, naming
+from kg.errors import GrainKGError, listed, naming
 from kg.grains.microstructure import Microstructure
 from kg.grains.reconstruct import reconstruct
-from kg.progress import log
+from kg.progress import log, progress
 from kg.readers.sources import Source, find_sources
+from kg.results import DEFAULT_FORMATS, known_formats
 from kg.sheet.sheet import Sheet, read_sheet
 from kg.study.folder import StudyFolder
 from kg.study.ingest import in_parallel
 from kg.study.models import HELD_OUT, read_card
 from kg.study.records import read_table
+
+if TYPE_CHECKING:
+    from learning.attribution import GrainExplanation
+    from learning.model import FittedModel
+    from learning.rows import Rows
 
 
 class Model:
@@ -29,12 +38,12 @@ class Model:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Held-out scores of the model and of the mean, for each target and test set."""
+        """Held-out scores of the model and of its baselines, for each target and test set."""
         return pd.DataFrame(self.card["scores"])
 
     @property
     def held_out(self) -> pd.DataFrame:
-        """Each measurement, beside its prediction by networks that had not seen it."""
+        """Each measurement, beside its prediction by a model that had not seen it."""
         return pd.DataFrame(read_table(self.path / HELD_OUT)[0].to_pandas())
 
     def __repr__(self) -> str:
@@ -46,41 +55,96 @@ class Model:
 
     def predict(
         self,
-        *paths: str | PathLike[str],
-        sheet: str | PathLike[str] | None = None,
+        *paths: AnyPath,
+        samples: Sequence[str] | None = None,
+        sheet: AnyPath | None = None,
         phase: str | None = None,
         slice_um: float | None = None,
     ) -> pd.DataFrame:
-        """Predict for maps and grain tables, or with no paths for the study's samples, by the model's own recipe.
+        """Predict for maps and grain tables, by the model's own recipe; or for the study's `samples`, by default all.
 
         `sheet` gives the model's inputs, and the maps' axes. Files that cannot be used are named in `attrs["failed"]`.
         """
+        rows, faults = self._rows(paths, samples, sheet, phase, slice_um, with_maps=False)
+        table = self._fitted.predict(rows)
+        table.attrs["failed"] = faults
+        return table
+
+    def explain(
+        self,
+        *paths: AnyPath,
+        samples: Sequence[str] | None = None,
+        sheet: AnyPath | None = None,
+        phase: str | None = None,
+        slice_um: float | None = None,
+        out: AnyPath | None = None,
+        formats: str | Sequence[str] = DEFAULT_FORMATS,
+    ) -> list["GrainExplanation"]:
+        """Each grain's contribution to each of the predictions that `predict` would make.
+
+        With `out`, their tables and figures are written to that folder.
+        """
+        from learning.attribution import explain_grains
+
+        formats = known_formats(formats)
+        rows, faults = self._rows(paths, samples, sheet, phase, slice_um, with_maps=bool(paths or samples or out))
+        if faults:
+            raise GrainKGError("nothing was explained, since some of the samples cannot be used")
+        explanations = list(explain_grains(self._fitted, rows))
+        if out:
+            from learning.attribution_files import save_explanation
+
+            tests, seen = [own.name for own in rows.inputs if own.role in ("test", "load")], Counter[str]()
+            with progress(f"Writing {len(explanations):,} explanations", len(explanations)) as advance:
+                for own in explanations:
+                    name = "_".join(map(str, [own.sample, *(own.given[test] for test in tests), own.target]))
+                    seen[name] += 1
+                    save_explanation(own, Path(out), name + f"_{seen[name]}" * (seen[name] > 1), formats)
+                    advance()
+        return explanations
+
+    @cached_property
+    def _fitted(self) -> "FittedModel":
         from learning.model import FittedModel
 
-        fitted = FittedModel.load(self.path)
-        card = fitted.card
-        cells = read_sheet(Path(sheet)) if sheet else None
+        return FittedModel.load(self.path)
 
-        sources, faults = find_sources(map(Path, paths), phase_named(phase) if phase else None, slice_um)
-        names = [source.name for source in sources] if paths else list(self._folder.records())
-        if cells is None:
-            joined = None if paths else self._folder.sheet(names)
-        else:
-            joined = Sheet(cells, names, self._folder.settings.columns)
+    def _rows(
+        self,
+        paths: Sequence[AnyPath],
+        samples: Sequence[str] | None,
+        sheet: AnyPath | None,
+        phase: str | None,
+        slice_um: float | None,
+        with_maps: bool,
+    ) -> tuple["Rows", list[str]]:
+        if paths and samples:
+            raise GrainKGError("name either files or samples of the study, not both")
+        card, roles = self._fitted.card, self._folder.settings.columns
+        sources, faults = find_sources(paths_of(paths), phase_named(phase) if phase else None, slice_um)
+        stored = [] if paths else list(self._folder.records())
+        names = (
+            [source.name for source in sources] or [self._folder.name_of(own) for own in names_of(samples)] or stored
+        )
+        joined = None if paths else self._folder.sheet(stored)
+        if sheet:
+            joined = Sheet(read_sheet(paths_of([sheet])[0], roles), names, roles)
+            if rowless := joined.unmatched(names)[1]:
+                log.warning("%s has no row for %s", sheet, listed(rowless))
         frames = joined.frames(names, card.frame) if joined else dict.fromkeys(names, card.frame)
+
+        def checked(name: str, microstructure: Microstructure) -> tuple[str, Microstructure]:
+            card.domain.check(microstructure)
+            return name, microstructure if with_maps else microstructure.without_map()
 
         def from_file(source: Source) -> tuple[str, Microstructure]:
             measured = source.read()
             with naming(source.path):
-                microstructure = reconstruct(measured, card.recipe, frames[source.name])
-                card.domain.departures(microstructure)
-            return source.name, microstructure.without_map()
+                return checked(source.name, reconstruct(measured, card.recipe, frames[source.name]))
 
         def from_study(name: str) -> tuple[str, Microstructure]:
             with naming(name):
-                microstructure = self._folder.load_as(name, card.recipe)
-                card.domain.departures(microstructure)
-            return name, microstructure.without_map()
+                return checked(name, self._folder.load_as(name, card.recipe, with_map=with_maps))
 
         if paths:
             found = dict(in_parallel("Reconstructing grains", from_file, sources, faults))
@@ -88,8 +152,6 @@ class Model:
             found = dict(in_parallel("Reading the study", from_study, names, faults))
         if not found:
             raise GrainKGError("\n".join(faults) or "the study has no samples. Name the maps to predict for")
-        table = fitted.predict(found, joined)
-        table.attrs["failed"] = faults
         for fault in faults:
             log.error("%s", fault)
-        return table
+        return self._fitted.rows(found, joined), faults

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from grainkg.arguments import AnyPath, names_of, paths_of
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
 from kg import results
@@ -29,8 +29,6 @@ from kg.tables import TABLE_FORMATS, write_table
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
-
-AnyPath = str | PathLike[str]
 
 
 class Study:
@@ -81,7 +79,7 @@ class Study:
         fallback = phase_named(phase) if phase else None
         self.graph.launch()  # it starts while the maps are read
         report = ingest.ingest(
-            self._folder, list(map(Path, paths)), Path(sheet) if sheet else None, fallback, replace, slice_um
+            self._folder, paths_of(paths), None if sheet is None else paths_of([sheet])[0], fallback, replace, slice_um
         )
         if not self.graph.off:
             try:
@@ -96,7 +94,7 @@ class Study:
 
     def remove(self, *names: str) -> None:
         """Take samples or sheets out of the study and its graph. The files that they came from stay."""
-        ingest.remove(self._folder, names)
+        ingest.remove(self._folder, names_of(names))
         if not self.graph.off:
             self.graph.sync()
 
@@ -121,7 +119,7 @@ class Study:
     ) -> list[Path]:
         """Write each sample's tables and figures, and a table `samples` of all their descriptors. Returns the files."""
         formats, table, files = results.known_formats(formats), self.samples(), []
-        names = [samples] if isinstance(samples, str) else list(samples or table.index)
+        names = [self._folder.name_of(name) for name in names_of(samples)] or list(table.index)
         if not names:
             raise GrainKGError("the study has no samples")
         with progress(f"Writing {len(names):,} samples", len(names)) as advance:
@@ -187,7 +185,7 @@ class Study:
     def train(
         self,
         *targets: str,
-        model: str = "hggat",
+        model: str = "auto",
         inputs: Sequence[str] | None = None,
         select: str | None = None,
         parameters: Mapping[str, Any] | None = None,
@@ -196,11 +194,14 @@ class Study:
         device: str | None = None,
         **network: Any,
     ) -> Model:
-        """Validate a model with each condition's maps kept together, and save it as the study's current one.
+        """Validate a model beside its baselines, with each condition's maps kept together, and save it.
 
-        `network` may set `seed`, `epochs`, `patience`, `hidden`, `layers` and `learning_rate`.
+        `auto` chooses one inside the training folds. `network` may set `seed`, `epochs`, `patience`, `hidden`,
+        `layers`, `ensemble`, `learning_rate` and `weight_decay`.
         """
+        from learning import training
         from learning.examples import examples_from
+        from learning.networks.settings import NetworkSettings
 
         settings, records = self._folder.settings, self._folder.records()
         sheet = self._folder.sheet(list(records))
@@ -208,28 +209,31 @@ class Study:
             raise GrainKGError(
                 f"the settings have changed since these were read: {listed(stale)}. Run `grainkg ingest`"
             )
-        job = {"inputs": [inputs] if isinstance(inputs, str) else inputs, "group": group, "split": split}
-        examples = examples_from(sheet, records, targets, **job)  # type: ignore[arg-type]
-
-        from learning import training
-        from learning.networks.regressor import NetworkSettings
-
         name, network_settings = training.model_named(model), NetworkSettings(**network)
+        wanted, named = names_of(targets), None if inputs is None else names_of(inputs)
+        examples = examples_from(sheet, records, wanted, named, group, split)
         microstructures = self.microstructures(select, parameters)
         if not (chosen := pd.Series(examples.sample).isin(microstructures).to_numpy()).any():
-            raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
+            raise GrainKGError(f"none of the selected samples has a value of {listed(wanted)}")
+        job = {
+            "model": name,
+            "inputs": named,
+            "select": select,
+            "parameters": parameters,
+            "group": group,
+            "split": split,
+        }
         fitted, held_out = training.train(
             name,
             examples.take(chosen),
             microstructures,
-            sheet.columns("test"),
             network_settings,
             device,
+            {name: record.fingerprint for name, record in records.items()},
             recipe=settings.recipe,
             frame=settings.frame,
             simulated=settings.simulated,
-            job=job | {"select": select, "parameters": parameters},
-            fingerprints={name: record.fingerprint for name, record in records.items()},
+            job=job | network_settings.model_dump(),
         )
         with self._folder.locked("models"):
             with new_model_folder(self._folder) as path:

@@ -1,21 +1,31 @@
 """What a model has seen, to tell when a sample lies outside it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from kg.arrays import Array
+from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Microstructure
 from kg.grains.summary import summarise
+from learning.features.phases import is_same, known_phases, phase_slots
 from learning.inputs import Input
+from learning.regression.frozen import squared_distances
+from learning.rows import Rows
 
-_DESCRIPTORS = ("diameter_area_weighted_um", "twin_boundary_share")
+_DESCRIPTORS = ("diameter_area_weighted_um", "twin_boundary_share", "spread_area_weighted_deg")
+_LEAST_MARGIN = {"twin_boundary_share": 0.05, "spread_area_weighted_deg": 1.0}
 _MARGIN = 0.1  # of the range seen, on each side
 
 
 @dataclass(frozen=True)
 class Domain:
-    phases: list[list[Any]]  # name, Laue class and c/a
+    phases: list[Phase]
     dimensions: list[int]
     ranges: dict[str, list[float]]
 
@@ -24,39 +34,77 @@ class Domain:
         seen = list(microstructures)
         summaries = [summarise(own) for own in seen]
         values = {name: [own[name] for own in summaries if own[name] is not None] for name in _DESCRIPTORS}
-        return cls(
-            [list(own) for own in dict.fromkeys((p.name, p.laue, p.c_over_a) for own in seen for p in own.phases)],
-            sorted({own.dimensions for own in seen}),
-            {name: [min(own), max(own)] for name, own in values.items() if own},
-        )
+        ranges = {name: [min(own), max(own)] for name, own in values.items() if own}
+        return cls(known_phases(seen), sorted({own.dimensions for own in seen}), ranges)
+
+    def check(self, microstructure: Microstructure) -> None:
+        """Refuse a sample that is mostly of a symmetry that the model has never seen."""
+        if microstructure.size_fractions @ (phase_slots(microstructure, self.phases) >= 0) < 0.5:
+            own = listed(f"{phase.name} ({phase.laue})" for phase in microstructure.phases)
+            classes = sorted({phase.laue for phase in self.phases})
+            raise GrainKGError(f"it is {own}, and the model knows only {listed(classes)} crystals")
 
     def departures(self, microstructure: Microstructure) -> list[str]:
-        """How the sample differs from all the training data. One that is mostly of another symmetry is refused."""
-        reasons, fractions = [], microstructure.size_fractions
-        classes = {laue for _, laue, _ in self.phases}
-        known = [number for number, phase in enumerate(microstructure.phases) if phase.laue in classes]
-        if sum(fractions[microstructure.phase_numbers == number].sum() for number in known) < 0.5:
-            own = listed(f"{phase.name} ({phase.laue})" for phase in microstructure.phases)
-            raise GrainKGError(f"it is {own}, and the model knows only {listed(sorted(classes))} crystals")
-        for phase in microstructure.phases:
-            if not any(
-                laue == phase.laue
-                and abs((ratio or 0) - (phase.c_over_a or 0)) * bool(ratio and phase.c_over_a) < 0.015
-                for _, laue, ratio in self.phases
-            ):
-                reasons.append(f"the phase {phase.name} was not in the training data")
+        """How the sample differs from all the training data."""
+        reasons = [
+            f"the phase {phase.name} was not in the training data"
+            for phase in microstructure.phases
+            if not any(is_same(phase, known) for known in self.phases)
+        ]
         if microstructure.dimensions not in self.dimensions:
             reasons.append(f"it is {microstructure.dimensions}D, and the training data were not")
         summary = summarise(microstructure)
         return reasons + [text for name, seen in self.ranges.items() for text in _beyond(name, summary[name], seen)]
 
 
+@dataclass(frozen=True)
+class KnownTextures:
+    """The training rows' textures, seen from their loads. `gap` is the furthest that a condition lay from all others."""
+
+    samples: list[str]
+    moments: Array
+    gap: float
+
+    @classmethod
+    def of(cls, rows: Rows, fitted: Array, samples: Array, condition: Array) -> "KnownTextures":
+        first = np.flatnonzero(fitted)[np.unique(rows.case[fitted], return_index=True)[1]]
+        moments, own = _moments(rows)[first], condition[first]
+        nearest = [
+            np.square(moments[own != number] - row).sum(axis=1).min(initial=9)
+            for row, number in zip(moments, own, strict=True)
+        ]
+        return cls(samples[first].tolist(), moments, float(np.sqrt(max(nearest))))
+
+    def distances(self, rows: Rows) -> Array:
+        """(rows, known), in gaps."""
+        return np.asarray(np.sqrt(squared_distances(_moments(rows), self.moments)) / (self.gap + 1e-6))
+
+    def departures(self, rows: Rows) -> list[list[str]]:
+        far = self.distances(rows).min(axis=1) > 1 + _MARGIN
+        return [["seen from the load, its texture is unlike any in training"] * bool(own) for own in far]
+
+
 def input_departures(inputs: Sequence[Input], row: Mapping[Any, Any]) -> list[str]:
-    return [text for own in inputs if own.numeric for text in _beyond(own.name, row[own.name], own.levels)]
+    reasons = []
+    if blank := [own.name for own in inputs if pd.isna(row[own.name]) and not own.has_blanks]:
+        reasons.append(f"no --sheet gives its {listed(blank, 5)}, so the usual values of training were assumed")
+    for own in (own for own in inputs if not pd.isna(row[own.name])):
+        if own.numeric:
+            reasons += _beyond(own.name, row[own.name], own.levels)
+        elif row[own.name] not in own.levels:
+            reasons.append(f"{own.name} is {row[own.name]}, against {listed(own.levels, 5)} in training")
+    return reasons
+
+
+def _moments(rows: Rows) -> Array:
+    table = rows.descriptors("moments")
+    low = [name for name in table.columns if re.fullmatch(r"phase\d+_(share|\w+_moment_(._0|0_.|2_2))", name)]
+    return np.asarray(table[low].to_numpy(float))
 
 
 def _beyond(name: str, value: float | None, seen: Sequence[float]) -> list[str]:
-    margin = _MARGIN * (seen[-1] - seen[0]) + 1e-9
-    if value is None or seen[0] - margin <= value <= seen[-1] + margin:
+    margin = max(_MARGIN * (seen[-1] - seen[0]), _LEAST_MARGIN.get(name, 1e-9))
+    lowest = max(seen[0] - margin, 0.75 * seen[0]) if name.startswith("diameter") else seen[0] - margin
+    if value is None or lowest <= value <= seen[-1] + margin:
         return []
     return [f"{name} is {value:.3g}, against {seen[0]:.3g} to {seen[-1]:.3g} in training"]

@@ -1,15 +1,17 @@
-"""A trained model: its card in JSON and its weights in safetensors. Loading one runs no code."""
+"""A trained model: its card and structure in JSON, and its numbers in safetensors. Loading one runs no code."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import safetensors.torch
+import safetensors.numpy
 from safetensors import SafetensorError
 
+from kg.arrays import Array
 from kg.errors import GrainKGError, naming
 from kg.files import replacing, write_text
 from kg.grains.frame import Frame
@@ -19,14 +21,14 @@ from kg.sheet.sheet import Sheet
 from kg.study.models import CARD, HELD_OUT, read_card
 from kg.study.records import write_table
 from kg.study.settings import check_format
-from learning.domain import Domain, input_departures
-from learning.hetero import to_hetero
-from learning.inputs import Input, encode, rows_to_predict
-from learning.networks import fitting
-from learning.networks.regressor import NetworkSettings, Regressor
+from learning.domain import Domain, KnownTextures, input_departures
+from learning.inputs import Input, rows_to_predict
+from learning.intervals import Interval
+from learning.packing import pack, unpack
+from learning.rows import Predictor, Rows
 
 MODEL_FORMAT = 1
-_WEIGHTS = "weights.safetensors"
+_WEIGHTS, _STRUCTURE = "weights.safetensors", "structure.json"
 
 
 class Card(Checked):
@@ -38,24 +40,26 @@ class Card(Checked):
     inputs: list[Input]
     recipe: Recipe
     frame: Frame
-    network: NetworkSettings
-    members: int
     job: dict[str, Any]  # what was asked for
     samples: dict[str, str]  # the fingerprint of each sample that it was fitted on
     conditions: int
     scores: list[dict[str, Any]]
-    half_widths: dict[str, float | None]
+    intervals: dict[str, Interval]
     domain: Domain
     notes: list[str]
 
 
+@dataclass(frozen=True)
 class FittedModel:
-    def __init__(self, card: Card, network: Regressor) -> None:
-        self.card, self.network = card, network
+    card: Card
+    predictor: Predictor
+    textures: KnownTextures
 
     def save(self, path: Path, held_out: pd.DataFrame) -> None:
+        arrays: dict[str, Array] = {}
+        write_text(path / _STRUCTURE, json.dumps(pack([self.predictor, self.textures], arrays)))
         with replacing(path / _WEIGHTS) as scratch:
-            scratch.write_bytes(safetensors.torch.save({k: v.cpu() for k, v in self.network.state_dict().items()}))
+            scratch.write_bytes(safetensors.numpy.save(arrays))
         write_table(path / HELD_OUT, pa.Table.from_pandas(held_out, preserve_index=False), {})
         write_text(path / CARD, self.card.model_dump_json(indent=1))
 
@@ -64,32 +68,29 @@ class FittedModel:
         values = read_card(path)
         with naming(path):
             check_format("model", values.get("format"), MODEL_FORMAT)
-            card = Card(**values)
-            width = sum(1 if own.numeric else len(own.levels) for own in card.inputs)
-            network = Regressor(card.name, card.members, card.recipe, width, len(card.targets), card.network)
             try:
-                network.load_state_dict(safetensors.torch.load_file(path / _WEIGHTS))
-            except (SafetensorError, RuntimeError) as error:
+                structure = json.loads((path / _STRUCTURE).read_text(encoding="utf-8"))
+                return cls(Card(**values), *unpack(structure, safetensors.numpy.load_file(path / _WEIGHTS)))
+            except (SafetensorError, ValueError, KeyError, TypeError) as error:
                 raise GrainKGError("its weights are damaged. Train it again") from error
-        return cls(card, network)
 
-    def predict(self, microstructures: Mapping[str, Microstructure], sheet: Sheet | None) -> pd.DataFrame:
-        """A row for each sample, test and target. The microstructures must follow the card's recipe."""
-        card, names = self.card, list(microstructures)
-        departures = {}
-        for name, microstructure in microstructures.items():
-            with naming(name):
-                departures[name] = card.domain.departures(microstructure)
-        rows = rows_to_predict(card.inputs, names, sheet)
-        graphs = [to_hetero(microstructure) for microstructure in microstructures.values()]
-        data = fitting.GraphRows(graphs, pd.Index(names).get_indexer(rows.index), encode(card.inputs, rows))
-        predicted = fitting.predict(self.network, data, fitting.choose_device()).mean(axis=0)
-        results = []
-        for name, row, values in zip(rows.index, rows.to_numpy(object), predicted, strict=True):
-            given = dict(zip(rows.columns, row, strict=True))
-            outside = "; ".join(departures[name] + input_departures(card.inputs, given))
-            for target, value in zip(card.targets, values, strict=True):
-                reach = np.nan if card.half_widths[target] is None else card.half_widths[target]
-                result = {"target": target, "value": value, "low": value - reach, "high": value + reach}
-                results.append({"sample": name, **given, **result, "outside": outside or None})
-        return pd.DataFrame(results).assign(simulated=card.simulated)
+    def rows(self, microstructures: Mapping[str, Microstructure], sheet: Sheet | None) -> Rows:
+        """A row for each sample and test. The microstructures must follow the card's recipe."""
+        table = rows_to_predict(self.card.inputs, list(microstructures), sheet)
+        return Rows(table.index.to_numpy(), microstructures, table, self.card.inputs, self.card.domain.phases)
+
+    def predict(self, rows: Rows) -> pd.DataFrame:
+        """A row for each sample, test and target."""
+        card, predicted = self.card, self.predictor.predict(rows)
+        of_sample = [card.domain.departures(own) for own in rows.microstructures]
+        outside = [
+            "; ".join(of_sample[sample] + of_texture + input_departures(card.inputs, given)) or None
+            for sample, of_texture, given in zip(rows.sample, self.textures.departures(rows), rows.named(), strict=True)
+        ]
+        tables = []
+        for target, value in zip(card.targets, predicted.T, strict=True):
+            low, high = card.intervals[target].around(value)
+            tables.append(
+                pd.DataFrame(rows.named()).assign(target=target, value=value, low=low, high=high, outside=outside)
+            )
+        return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True).assign(simulated=card.simulated)

@@ -1,8 +1,8 @@
 """What a model is asked about: for each row a microstructure, a load and the sheet's inputs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -33,8 +33,8 @@ class Predictor(Protocol):
     def predict(self, rows: "Rows") -> Array:
         """(rows, targets), in the targets' units."""
 
-    def attribute(self, rows: "Rows", row: int) -> list[Attribution]:
-        """One for each target."""
+    def attribute(self, rows: "Rows") -> Iterator[list[Attribution]]:
+        """For each row, one for each target."""
 
 
 class Rows:
@@ -49,12 +49,17 @@ class Rows:
         phases: Sequence[Phase],
     ) -> None:
         self.table, self.inputs, self.phases = table, inputs, phases
-        self.sample, names = pd.factorize(np.asarray(samples, object))
-        self.microstructures = [microstructures[name] for name in names]
+        self.sample, self.names = pd.factorize(np.asarray(samples, object))
+        self.microstructures = [microstructures[name] for name in self.names]
         self.case, cases = pd.MultiIndex.from_arrays([self.sample, self._loads()]).factorize()
         self._cases: list[tuple[int, str]] = list(cases)
         self._descriptors: dict[str, pd.DataFrame] = {}
         self._graphs: dict[tuple[bool, bool], list[LoadedGraph]] = {}
+
+    def named(self) -> list[dict[str, Any]]:
+        """Each row's sample and inputs."""
+        columns = {"sample": self.names[self.sample], **{own.name: self.table[own.name] for own in self.inputs}}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def loaded(self, row: int) -> Loaded:
         return self._loaded(self._cases[self.case[row]])
@@ -78,7 +83,7 @@ class Rows:
     def grain_descriptors(self, kind: str, row: int) -> Array | None:
         """The grains' values of the microstructure's descriptors, or None if those are not means over the grains."""
         if kind not in ("moments", "hall-petch"):
-            return None
+            return None if kind == "paper" else np.zeros((len(self.loaded(row).weight), 0))
         features = texture_features(self.loaded(row))
         return np.stack([features[name] for name in self.descriptors(kind).columns if name in features], axis=1)
 

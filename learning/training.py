@@ -1,4 +1,4 @@
-"""Validating and fitting a model. The networks of the folds, averaged, are the model."""
+"""Validating a model beside its baselines, and fitting it."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -6,134 +6,116 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from kg.arrays import Array
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Microstructure
-from learning import validation
-from learning.domain import Domain
+from kg.progress import progress
+from learning import validation, verdicts
+from learning.domain import Domain, KnownTextures
 from learning.examples import Examples
-from learning.hetero import to_hetero
-from learning.inputs import Input, encode
+from learning.inputs import Input
+from learning.intervals import Interval, held_out_ends
 from learning.model import Card, FittedModel
-from learning.networks import fitting
-from learning.networks.regressor import ENCODERS, NetworkSettings, Regressor
+from learning.networks.settings import NETWORKS, NetworkSettings
+from learning.regression import baselines
+from learning.rows import Rows
+from learning.selection import AUTO, MANY_CONDITIONS, select
+from learning.validation import CROSS_VALIDATION, Plan, Validated
 
-CROSS_VALIDATION = "cross-validation"
+MODELS = (AUTO, *NETWORKS, *baselines.BASELINES)
+
+_SIMPLE, _FLEXIBLE = ["mean", "hall-petch", "ridge"], ["boosted-trees", "hggat-sym"]
 
 
 def model_named(name: str) -> str:
-    if name.lower() not in ENCODERS:
-        raise GrainKGError(f"there is no model {name!r}. There are: {listed(ENCODERS)}")
-    return name.lower()
+    if (plain := name.strip().lower().replace("_", "-")) not in MODELS:
+        raise GrainKGError(f"there is no model {name!r}. There are: {listed(MODELS, 40)}")
+    return plain
 
 
 def train(
     name: str,
     examples: Examples,
     microstructures: Mapping[str, Microstructure],
-    tests: list[str],
     settings: NetworkSettings,
     device: str | None,
+    fingerprints: Mapping[str, str],
     **about: Any,
 ) -> tuple[FittedModel, pd.DataFrame]:
     """The model, and its predictions for rows that it had not seen. `about` goes on its card."""
-    fitted_on = _training_rows(examples)
-    own, notes = examples.take(fitted_on), _leaks(examples, fitted_on)
-    group = own.condition if own.group is None else pd.factorize(own.group, sort=True)[0]
-    fold = np.full(len(fitted_on), -1)
-    fold[fitted_on] = validation.assign_folds(group, own.targets, settings.seed)
-    available = fitted_on & (fold != np.arange(fold.max() + 1)[:, None])
-    stopping = np.zeros_like(available)
-    for member, rows in enumerate(available):
-        stopping[member, fitted_on] = validation.stopping_rows(group, rows[fitted_on], settings.seed + member)
+    plan = _plan(examples, settings.seed)
+    own, measured = examples.take(plan.fitted), examples.targets.to_numpy(float)
+    conditions, samples = len(np.unique(own.condition)), np.unique(own.sample).tolist()
+    inputs = [Input.of(n, role, own.inputs[n]) for n, role in own.roles.items() if own.inputs[n].notna().any()]
+    domain = Domain.of(microstructures[sample] for sample in samples)
+    rows = Rows(examples.sample, microstructures, examples.inputs, inputs, domain.phases)
 
-    inputs = [Input.of(column, own.inputs[column], column in tests) for column in own.inputs.columns]
-    names, graph = np.unique(examples.sample, return_inverse=True)
-    data = fitting.GraphRows([to_hetero(microstructures[n]) for n in names], graph, encode(inputs, examples.inputs))
-    measured, recipe = examples.targets.to_numpy(float), about["recipe"]
+    candidates = _SIMPLE + _FLEXIBLE * (conditions >= MANY_CONDITIONS) if name == AUTO else [name]
+    tried = _validate(candidates, rows, measured, plan, settings, device)
+    chosen, held_out = name, tried[candidates[0]].held_out
+    if name == AUTO:
+        chosen, held_out = select({key: tried[key] for key in candidates}, measured, examples.condition, plan)
+    predictions = {chosen: tried[chosen].held_out, name: held_out} | {key: own.held_out for key, own in tried.items()}
 
-    def build(members: int) -> Regressor:
-        return Regressor(name, members, recipe, data.inputs.shape[1], measured.shape[1], settings)
-
-    place = fitting.choose_device(device)
-    network = fitting.fit(build, data, measured, available & ~stopping, stopping, settings, place)
-    by_member = fitting.predict(network, data, place)
-    # A training row is predicted by the member that never saw it, and a test row by them all.
-    predicted = np.where(fitted_on[:, None], by_member[fold, np.arange(len(fold))], by_member.mean(axis=0))
-    means = np.array([np.nanmean(measured[rows], axis=0) for rows in (*available, fitted_on)])[fold]
-    split = np.where(fitted_on, CROSS_VALIDATION, examples.split if examples.split is not None else "")
-    scores = _scores(examples, split, {name: predicted, "mean": means})
-
-    leaky = validation.shared_conditions(own.condition, fold[fitted_on]) > 0
-    half_widths = {
-        target: None if leaky else validation.half_width((predicted - measured)[fitted_on, i], own.condition)
-        for i, target in enumerate(examples.targets.columns)
-    }
-    if not leaky and (lacking := [target for target, width in half_widths.items() if width is None]):
-        notes.append(f"No 90% interval can be given for {listed(lacking)}: that takes nine conditions.")
+    leaky = validation.shared_conditions(own.condition, plan.fold[plan.fitted]) > 0
+    # Sister maps in two folds make errors look small. With all in one condition, no interval can be had.
+    evidence = examples.condition * (not leaky)
+    intervals, tables = {}, []
+    split = np.where(plan.fitted, CROSS_VALIDATION, examples.split if examples.split is not None else "")
+    for target, truth, predicted in zip(examples.targets.columns, measured.T, held_out.T, strict=True):
+        intervals[target] = Interval.of(truth[plan.fitted], predicted[plan.fitted], evidence[plan.fitted])
+        low, high = held_out_ends(truth, predicted, evidence, plan.fold)
+        place = {"sample": examples.sample, "split": split, "fold": plan.fold, "target": target}
+        table = examples.inputs.assign(**place, measured=truth, value=predicted, low=low, high=high)
+        tables.append(table.dropna(subset="measured"))
+    table = pd.concat(tables, ignore_index=True)
+    scores = validation.scores(examples, split, predictions, name, table)
     card = Card(
-        name=name,
+        name=chosen,
         trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
         targets=list(examples.targets.columns),
         inputs=inputs,
-        network=settings,
-        members=len(available),
-        conditions=len(np.unique(own.condition)),
+        conditions=conditions,
         scores=scores,
-        half_widths=half_widths,
-        domain=Domain.of(microstructures[sample] for sample in np.unique(own.sample)),
-        notes=notes + _verdicts(scores),
-        samples={sample: about["fingerprints"][sample] for sample in np.unique(own.sample)},
-        **{key: value for key, value in about.items() if key != "fingerprints"},
+        intervals=intervals,
+        domain=domain,
+        notes=verdicts.notes(name, chosen, examples, plan, scores, {} if leaky else intervals),
+        samples={sample: fingerprints[sample] for sample in samples},
+        **about,
     )
-    held_out = [
-        examples.inputs.assign(sample=examples.sample, split=split, fold=fold, target=target)
-        .assign(measured=measured[:, i], value=predicted[:, i])
-        .assign(low=predicted[:, i] - reach, high=predicted[:, i] + reach)
-        .dropna(subset="measured")
-        for i, (target, width) in enumerate(half_widths.items())
-        for reach in [np.nan if width is None else width]
-    ]
-    return FittedModel(card, network), pd.concat(held_out)
+    textures = KnownTextures.of(rows, plan.fitted, examples.sample, examples.condition)
+    return FittedModel(card, tried[chosen].model, textures), table
 
 
-def _training_rows(examples: Examples) -> Array:
-    if examples.split is None:
-        return np.ones(len(examples.sample), bool)
-    rows = np.array([value.casefold() == "train" for value in examples.split])
-    if rows.all() or not rows.any():
-        raise GrainKGError(
-            f"the --split column must mark some rows `train` and some otherwise. It has: {listed(set(examples.split))}"
-        )
-    return rows
+def _validate(
+    candidates: list[str], rows: Rows, measured: Array, plan: Plan, settings: NetworkSettings, device: str | None
+) -> dict[str, Validated]:
+    tried = {}
+    with threadpool_limits(1, "blas"):  # these matrices are too small to share out
+        rows.descriptors("moments")
+        with progress("Validating the baselines", len(baselines.BASELINES)) as advance:
+            for name, baseline in baselines.BASELINES.items():
+                nested = name in candidates and len(candidates) > 1
+                tried[name] = baselines.validate(baseline, rows, measured, plan, nested, advance)
+        for name in (name for name in candidates if name in NETWORKS):
+            from learning.networks import ensemble
+
+            tried = {name: ensemble.validate(name, rows, measured, plan, settings, device)} | tried
+    return tried
 
 
-def _leaks(examples: Examples, fitted_on: Array) -> list[str]:
-    notes = []
-    if shared := validation.shared_conditions(examples.condition, fitted_on):
-        notes.append(f"--split has {shared} conditions both in training and in a test set, so its scores flatter.")
-    own = examples.take(fitted_on)
-    if own.group is not None and (shared := validation.shared_conditions(own.condition, own.group)):
-        notes.append(f"--group cuts through {shared} conditions, so the scores flatter and no interval is given.")
-    return notes
-
-
-def _scores(examples: Examples, split: Array, predictions: dict[str, Array]) -> list[dict[str, Any]]:
-    tested = [part for part in np.unique(split).tolist() if examples.split is None or part != CROSS_VALIDATION]
-    return [
-        {"model": model, "split": part, "target": target, **validation.score(measured[rows], predicted[rows, i])}
-        for i, (target, column) in enumerate(examples.targets.items())
-        for measured in [column.to_numpy(float)]
-        for part in tested
-        if (rows := (split == part) & ~np.isnan(measured)).any()
-        for model, predicted in predictions.items()
-    ]
-
-
-def _verdicts(scores: list[dict[str, Any]]) -> list[str]:
-    return [
-        f"For {own['target']}, the model does no better than the mean ({own['split']}). Do not rely on it."
-        for own, mean in zip(scores[::2], scores[1::2], strict=True)
-        if own["mse"] >= mean["mse"] or (own["r2"] is not None and own["r2"] <= 0)
-    ]
+def _plan(examples: Examples, seed: int) -> Plan:
+    fitted = np.ones(len(examples.sample), bool)
+    if examples.split is not None:
+        fitted = np.array([value.casefold() == "train" for value in examples.split])
+        if fitted.all() or not fitted.any():
+            raise GrainKGError(
+                "the --split column must mark some rows `train` and some otherwise. "
+                f"It has: {listed(sorted(set(examples.split)))}"
+            )
+    group = examples.condition if examples.group is None else pd.factorize(examples.group, sort=True)[0]
+    fold = np.full(len(fitted), -1)
+    fold[fitted] = validation.assign_folds(group[fitted], examples.targets[fitted], seed)
+    return Plan(fold, group, seed)

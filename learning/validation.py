@@ -1,6 +1,7 @@
-"""Folds that keep conditions together, scores, and intervals."""
+"""Folds that keep conditions together, and scores."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,12 @@ import pandas as pd
 
 from kg.arrays import Array
 from kg.errors import GrainKGError
+from learning.examples import Examples
 from learning.rows import Predictor
 
 FOLDS = 5
 LEAVE_ONE_OUT_UP_TO = 10
-COVERAGE = 0.9
+CROSS_VALIDATION = "cross-validation"
 _STOPPING_SHARE = 0.15
 
 
@@ -92,13 +94,25 @@ def score(measured: Array, predicted: Array) -> dict[str, Any]:
         "rmse": math.sqrt(mse),
         "mae": float(np.abs(error).mean()),
         "mape_pct": float(100 * np.abs(error / truth).mean()) if truth.all() else None,
+        "wape_pct": float(100 * np.abs(error).sum() / np.abs(truth).sum()) if truth.any() else None,
     }
 
 
-def half_width(error: Array, condition: Array) -> float | None:
-    """The conformal quantile of held-out errors, with each condition counting once. It takes nine conditions."""
-    known = ~np.isnan(error)
-    size, (_, own, rows) = np.abs(error[known]), np.unique(condition[known], return_inverse=True, return_counts=True)
-    order = np.argsort(size)
-    reached = np.cumsum(1 / rows[own][order]) >= COVERAGE * (len(rows) + 1) - 1e-9
-    return float(size[order][reached.argmax()]) if reached.any() else None
+def scores(
+    examples: Examples, split: Array, predictions: Mapping[str, Array], asked: str, held_out: pd.DataFrame
+) -> list[dict[str, Any]]:
+    """A row for each target, test set and model. `held_out` has the intervals of the model that was asked for."""
+    tested = [part for part in np.unique(split).tolist() if examples.split is None or part != CROSS_VALIDATION]
+    inside = (
+        held_out["measured"].between(held_out["low"], held_out["high"]).astype(float).where(held_out["low"].notna())
+    )
+    coverage = (100 * inside.groupby([held_out["target"], held_out["split"]]).mean()).dropna().to_dict()
+    return [
+        {"model": model, "split": part, "target": target, **score(measured[rows], predicted[rows, i])}
+        | {"coverage_pct": coverage.get((target, part)) if model == asked else None}
+        for i, (target, column) in enumerate(examples.targets.items())
+        for measured in [column.to_numpy(float)]
+        for part in tested
+        if (rows := (split == part) & ~np.isnan(measured)).any()
+        for model, predicted in predictions.items()
+    ]

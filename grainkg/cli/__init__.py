@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli import demo, export, grains, graph, ingest, init, predict, query, remove, status, train
+from grainkg.cli import demo, explain, export, grains, graph, ingest, init, predict, query, remove, status, train
 from grainkg.cli.output import Notes
 from kg.errors import GrainKGError
 
@@ -24,6 +24,7 @@ for _command in (
     query.query,
     train.train,
     predict.predict,
+    explain.explain,
 ):
     app.command()(_command)
 app.add_typer(graph.app, name="graph")

@@ -57,8 +57,8 @@ def demo(
         if not as_json:
             print_table(answer)
 
-    heading("4. Training HGGAT")
-    model = study.train(*TARGETS)
+    heading("4. Training the graph network hggat-sym, beside its baselines")
+    model = study.train(*TARGETS, model="hggat-sym", ensemble=1)
     if not as_json:
         print_training(model)
 
@@ -70,5 +70,11 @@ def demo(
     print_predictions(predictions)
     heading("Try next:")
     cypher = [] if study.graph.off else ["query", "query worst_predictions"]
-    for command in ("status", *cypher, "predict YOUR_MAP.ctf", "train --target r_value"):
+    for command in (
+        "status",
+        *cypher,
+        "predict YOUR_MAP.ctf",
+        "explain --sample mg001 --out why",
+        "train --target r_value",
+    ):
         say(f"  grainkg {command} --study {shlex.quote(str(folder))}")

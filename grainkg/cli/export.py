@@ -4,13 +4,13 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Formats, StudyPath
+from grainkg.cli.options import AsJson, Formats, Samples, StudyPath
 from grainkg.cli.output import print_json, say
 
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    sample: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this one. May be repeated.")] = None,
+    sample: Samples = None,
     formats: Formats = "csv,png",
     study: StudyPath = Path(),
     as_json: AsJson = False,

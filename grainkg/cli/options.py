@@ -17,12 +17,23 @@ Paths = Annotated[
 ]
 PhaseName = Annotated[
     str | None,
-    typer.Option("--phase", metavar="NAME", help="A material (Mg) or Laue class (m-3m), for files that state none."),
+    typer.Option(
+        "--phase",
+        metavar="NAME",
+        help="A material (Mg) or Laue class (m-3m), for files that state none. Mg:a* sets the crystal frame.",
+    ),
 ]
 SliceSpacing = Annotated[
     float | None,
     typer.Option("--slice-um", metavar="UM", help="The spacing of slices. With it, a folder is one 3D map."),
 ]
+Samples = Annotated[
+    list[str] | None, typer.Option("--sample", metavar="NAME", help="A sample of the study. May be repeated.")
+]
+InputSheet = Annotated[
+    Path | None, typer.Option("--sheet", metavar="FILE", help="The model's inputs for these samples.")
+]
+Version = Annotated[int | None, typer.Option("--version", metavar="N", help="An earlier model.")]
 Formats = Annotated[str, typer.Option("--format", metavar="EXT,...", help="Any of csv, parquet, png, svg and pdf.")]
 Parameters = Annotated[
     list[str] | None,

@@ -1,19 +1,21 @@
+import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Paths, PhaseName, SliceSpacing, StudyPath
+from grainkg.cli.options import AsJson, InputSheet, Paths, PhaseName, Samples, SliceSpacing, StudyPath, Version
 from grainkg.cli.output import print_json, print_table, say
 
 
 def predict(
     paths: Paths = None,
-    sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="The model's inputs for these samples.")] = None,
+    sample: Samples = None,
+    sheet: InputSheet = None,
     phase: PhaseName = None,
     slice_um: SliceSpacing = None,
-    version: Annotated[int | None, typer.Option(metavar="N", help="An earlier model.")] = None,
+    version: Version = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -21,7 +23,11 @@ def predict(
 
     With no PATH, it predicts for the study's own samples.
     """
-    table = grainkg.Study(study).model(version).predict(*paths or [], sheet=sheet, phase=phase, slice_um=slice_um)
+    table = (
+        grainkg.Study(study)
+        .model(version)
+        .predict(*paths or [], samples=sample, sheet=sheet, phase=phase, slice_um=slice_um)
+    )
     (print_json if as_json else print_predictions)(table.to_dict("records"))
     if table.attrs["failed"]:
         raise typer.Exit(1)
@@ -30,6 +36,8 @@ def predict(
 def print_predictions(rows: list[dict[Any, Any]]) -> None:
     names = {"low": "90% low", "high": "90% high"}
     print_table(rows, {key: names.get(key, key) for key in rows[0] if key not in ("outside", "simulated")})
+    if any(math.isnan(row["low"]) for row in rows):
+        say("There were too few independent conditions for an interval: it takes nine.")
     for sample, reasons in dict.fromkeys((row["sample"], row["outside"]) for row in rows):
         if isinstance(reasons, str):
             say(f"{sample} lies outside the training data, so do not trust its value or interval: {reasons}.")

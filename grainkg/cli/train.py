@@ -6,6 +6,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
+from kg.errors import listed
 
 _SCORES = {
     "target": "target",
@@ -17,13 +18,18 @@ _SCORES = {
     "mse": "MSE",
     "rmse": "RMSE",
     "mape_pct": "MAPE %",
+    "coverage_pct": "in 90% interval",
 }
 
 
 def train(
     target: Annotated[list[str], typer.Option(metavar="COL", help="A column to predict. May be repeated.")],
-    model: Annotated[str, typer.Option(metavar="NAME", help="hggat or ggat.")] = "hggat",
-    inputs: Annotated[str | None, typer.Option(metavar="COL,...", help="Columns to use beside the graph.")] = None,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="hggat-sym, hggat, ggat, or a baseline such as ridge.")
+    ] = "auto",
+    inputs: Annotated[
+        str | None, typer.Option(metavar="COL,...", help="Default: composition and processing. Or `none`.")
+    ] = None,
     select: Annotated[str | None, typer.Option(metavar="CYPHER", help="The samples or grains to train on.")] = None,
     parameters: Parameters = None,
     group: Annotated[str | None, typer.Option(metavar="COL", help="What stays together. Default: condition.")] = None,
@@ -63,7 +69,7 @@ def training_report(model: "grainkg.Model") -> dict[str, object]:
 
 def print_training(model: "grainkg.Model") -> None:
     card = model.card
-    inputs = f", with the inputs {', '.join(own['name'] for own in card['inputs'])}" if card["inputs"] else ""
+    inputs = f", with the inputs {listed(own['name'] for own in card['inputs'])}" if card["inputs"] else ""
     say(f"{card['name']} on {len(card['samples'])} samples of {card['conditions']} independent conditions{inputs}.")
     print_table(card["scores"], _SCORES)
     for note in card["notes"] + [SIMULATED] * card["simulated"]:

@@ -67,18 +67,20 @@ class StudyFolder:
         found = (records.read_record(path) for path in self._stored("samples"))
         return {record.name: record for record in sorted(found, key=lambda record: record.name)}
 
+    def name_of(self, name: str) -> str:
+        """The sample's name as the study spells it."""
+        return records.read_record(self._sample_path(name)).name
+
     def load(self, name: str, with_map: bool = False) -> Microstructure:
-        if not (path := self._path("samples", name)).exists():
-            raise GrainKGError(f"the study has no sample {name!r}")
-        record, microstructure = records.read_sample(path)
+        record, microstructure = records.read_sample(self._sample_path(name))
         if with_map and record.has_map:
             grain_map = records.read_grain_map(self._map_path(record), microstructure)
             return replace(microstructure, grain_map=grain_map)
         return microstructure
 
-    def load_as(self, name: str, recipe: Recipe, frame: Frame | None = None) -> Microstructure:
+    def load_as(self, name: str, recipe: Recipe, frame: Frame | None = None, with_map: bool = False) -> Microstructure:
         """The sample by this recipe, in this frame or its own. If it has to be redone, it comes with its map."""
-        stored = self.load(name)
+        stored = self.load(name, with_map)
         frame = frame or stored.frame
         if (stored.recipe, stored.frame) == (recipe, frame):
             return stored
@@ -126,6 +128,11 @@ class StudyFolder:
     def _path(self, kind: str, name: str) -> Path:
         readable = re.sub(r"[^a-z0-9]+", "-", sample_key(name))[-40:].strip("-")
         return self.path / kind / f"{readable}_{digest(sample_key(name))[:12]}.parquet"
+
+    def _sample_path(self, name: str) -> Path:
+        if not (path := self._path("samples", name)).exists():
+            raise GrainKGError(f"the study has no sample {name!r}")
+        return path
 
     def _map_path(self, record: Record) -> Path:
         return self.path / "points" / f"{record.fingerprint}.parquet"

@@ -1,5 +1,6 @@
 """A fitted ensemble of networks. Each member adds what it has learned to a base: the mean, or a ridge regression."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,34 +49,31 @@ class NetworkModel:
                 learned[member, :, i] = base.target.undone(scaled)
         return learned
 
-    def attribute(self, rows: Rows, row: int) -> list[Attribution]:
+    def attribute(self, rows: Rows) -> Iterator[list[Attribution]]:
         network, data, design = self._network(rows), self.data(rows), self.design
-        step = fitting.Step.of(data, [int(data.graph[row])], network.members, torch.device("cpu"))
-        with torch.no_grad():
-            h, beta = network.encoder(step.batch)
-            weights, bias = (own[:, np.searchsorted(step.rows, row)] for own in network.head(step.inputs))
-        weight, learned = step.batch.weight.double().numpy(), (h @ weights).double().numpy()
-        x = base_features(design, rows)[row]
-        grains = np.zeros((len(weight), 0))
-        if design.encoder == "sym":
-            graph = rows.graphs(design.boundaries, design.mechanics)[data.graph[row]]
-            grains, weight = graph.grains.astype(float), graph.weight
         paths = PATHS[2 * (not design.boundaries) : 2 + 2 * design.attribute_nodes]
-        attention = None if beta is None else dict(zip(paths, beta.mean(dim=(0, 1)).tolist(), strict=True))
-        attributions = []
-        for i, bases in enumerate(zip(*self.bases, strict=True)):
-            shares = []
-            for member, base in enumerate(bases):
-                reference, parts = base.by_grain(x, grains, weight)
-                reach = self.reach[member, i]
-                reference, parts = (
-                    reference + reach * bias[member, i].item(),
-                    parts + reach * weight * learned[member, :, i],
-                )
-                shares.append(base.target.shares(reference, parts))
-            references, contributions = zip(*shares, strict=True)
-            attributions.append(Attribution(float(np.mean(references)), np.mean(contributions, axis=0), attention))
-        return attributions
+        for row, (graph, x) in enumerate(zip(data.graph.tolist(), base_features(design, rows), strict=True)):
+            step = fitting.Step.of(data, [graph], network.members, torch.device("cpu"))
+            with torch.no_grad():
+                h, beta = network.encoder(step.batch)
+                weights, bias = (own[:, np.searchsorted(step.rows, row)] for own in network.head(step.inputs))
+            weight = step.batch.weight.double().numpy()
+            grains = np.zeros((len(weight), 0))
+            if design.encoder == "sym":
+                loaded = rows.graphs(design.boundaries, design.mechanics)[graph]
+                grains, weight = loaded.grains.astype(float), loaded.weight
+            offsets, learned = self.reach * bias.numpy(), self.reach[:, None] * weight[:, None] * (h @ weights).numpy()
+            attention = None if beta is None else dict(zip(paths, beta.mean(dim=(0, 1)).tolist(), strict=True))
+            attributions = []
+            for i, bases in enumerate(zip(*self.bases, strict=True)):
+                shares = [
+                    base.target.shares(reference + offsets[member, i], parts + learned[member, :, i])
+                    for member, base in enumerate(bases)
+                    for reference, parts in [base.by_grain(x, grains, weight)]
+                ]
+                reference, parts = (np.mean(own, axis=0) for own in zip(*shares, strict=True))
+                attributions.append(Attribution(float(reference), parts, attention))
+            yield attributions
 
     def data(self, rows: Rows) -> fitting.GraphRows:
         inputs = np.arcsinh(self.input_scaling(network_inputs(self.design, rows)))

@@ -1,12 +1,13 @@
 """A regression for each target, on descriptors of the sample and the sheet's inputs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from kg.arrays import Array
 from kg.errors import GrainKGError
-from learning.regression.frozen import Frozen
+from learning.regression.frozen import Frozen, Linear
 from learning.rows import Attribution, Rows
 from learning.scaling import Scaling, TargetScaling
 
@@ -28,13 +29,13 @@ class Regression:
         The first columns of the row `x` are the means of `grains`. Each one's Shapley value is shared among the grains
         by how far each lies from the training mean.
         """
-        count = grains.shape[1]
+        count, orders = grains.shape[1], 1 if isinstance(self.function, Linear) else _ORDERS
         end = self.features(x)
         start = np.where(np.arange(len(x)) < count, 0, end)
-        rank = np.random.default_rng(0).permuted(np.tile(np.arange(count), (_ORDERS, 1)), axis=1)
-        reached = np.ones((_ORDERS, count + 1, len(x)), bool)
+        rank = np.random.default_rng(0).permuted(np.tile(np.arange(count), (orders, 1)), axis=1)
+        reached = np.ones((orders, count + 1, len(x)), bool)
         reached[:, :, :count] = rank[:, None] < np.arange(count + 1)[:, None]
-        values = self.function(np.where(reached, end, start).reshape(-1, len(x))).reshape(_ORDERS, -1)
+        values = self.function(np.where(reached, end, start).reshape(orders * (count + 1), -1)).reshape(orders, -1)
         shapley = np.take_along_axis(np.diff(values), rank, axis=1).mean(axis=0)
         slope = np.divide(shapley, end[:count], out=np.zeros(count), where=end[:count] != 0)
         return values[0, 0], weight * ((grains - self.features.mean[:count]) @ (slope * self.features.factor[:count]))
@@ -49,8 +50,9 @@ class DescriptorModel:
         x = rows.descriptors(self.descriptors).to_numpy(float)
         return np.stack([regression(x) for regression in self.regressions], axis=1)
 
-    def attribute(self, rows: Rows, row: int) -> list[Attribution]:
-        if (grains := rows.grain_descriptors(self.descriptors, row)) is None:
-            raise GrainKGError("this model does not look at single grains, so it cannot say what each contributes")
-        x, weight = rows.descriptors(self.descriptors).to_numpy(float)[row], rows.loaded(row).weight
-        return [Attribution(*own.target.shares(*own.by_grain(x, grains, weight))) for own in self.regressions]
+    def attribute(self, rows: Rows) -> Iterator[list[Attribution]]:
+        for row, x in enumerate(rows.descriptors(self.descriptors).to_numpy(float)):
+            if (grains := rows.grain_descriptors(self.descriptors, row)) is None:
+                raise GrainKGError("this model does not look at single grains, so it cannot say what each contributes")
+            weight = rows.loaded(row).weight
+            yield [Attribution(*own.target.shares(*own.by_grain(x, grains, weight))) for own in self.regressions]

@@ -1,0 +1,86 @@
+"""An explanation's tables and figures, written to a folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from kg import figures
+from kg.figures.page import FULL_WIDTH, Page, plain
+from kg.figures.section import has_positions
+from kg.results import FIGURE_FORMATS, file_name
+from kg.tables import TABLE_FORMATS, write_table
+from learning.attribution import REFERENCE, GrainExplanation
+from learning.inputs import LOAD
+
+_RAISES, _LOWERS = "#c9564b", "#4f86b8"
+_MOST_CLASSES = 10
+
+
+def save_explanation(explanation: GrainExplanation, folder: Path, name: str, formats: Sequence[str]) -> list[Path]:
+    written = []
+    tables = {
+        "grains": explanation.grains,
+        "by_size": explanation.by_size,
+        "by_orientation": explanation.by_orientation,
+    }
+    for ending in formats:
+        for what, table in tables.items() if ending in TABLE_FORMATS else ():
+            written.append(folder / f"{file_name(name)}_{what}.{ending}")
+            write_table(written[-1], table.assign(simulated=explanation.simulated))
+        for what, figure in explanation_figures(explanation).items() if ending in FIGURE_FORMATS else ():
+            written.append(folder / f"{file_name(name)}_{what}.{ending}")
+            figures.save(figure, written[-1])
+    return written
+
+
+def explanation_figures(explanation: GrainExplanation) -> dict[str, Figure]:
+    own = explanation
+    load = "".join(f", {own.given[name]}" for name in LOAD if name in own.given)
+    title = f"{own.sample}{load}: {own.target} is {own.value:.4g}, from a reference of {own.reference:.4g}"
+    found = {"classes": _class_figure(own, title)}
+    if has_positions(own.microstructure):
+        label = f"Effect on {own.target}: contribution over share of the map"
+        effect = own.grains["effect"].to_numpy()
+        # Tiny grains can have extreme effects and no weight, so they do not set the scale.
+        reach = np.quantile(np.abs(effect), 0.99, weights=own.microstructure.size_fractions, method="inverted_cdf")
+        options = {"title": title, "simulated": own.simulated}
+        found["map"] = figures.grain_map(
+            own.microstructure, effect.clip(-reach, reach), label, diverging=True, **options
+        )  # type: ignore[arg-type]
+    return found
+
+
+def _class_figure(own: GrainExplanation, title: str) -> Figure:
+    sizes, cells = (
+        table.loc[table["contribution"].abs().nlargest(_MOST_CLASSES).index]
+        for table in (own.by_size, own.by_orientation)
+    )
+    sizes, several = sizes.sort_index(), len(own.microstructure.phases) > 1
+    size_names = [
+        f"{row['min_um']:g} to {row['max_um']:g}" if row.get("max_um", 0) > 0 else f"over {row['min_um']:g}"
+        for row in sizes.to_dict("records")
+    ]
+    cell_names = [
+        f"{row['phase'][:6]} " * several
+        + ", ".join(f"{row[f'{a}_min_deg']:.0f}–{row[f'{a}_max_deg']:.0f}" for a in ("phi1", "Phi", "phi2"))
+        for row in cells.to_dict("records")
+    ]
+    notes = [f"The reference is {REFERENCE}. At most {_MOST_CLASSES} classes are shown. Contributions are not causes."]
+    if own.attention:
+        notes.append(f"Attention: {', '.join(f'{name} {share:.0%}' for name, share in own.attention.items())}.")
+    page = Page(own.microstructure, (FULL_WIDTH, 2.7), notes, title, own.simulated)
+    for left, table, names, heading in (
+        (0.7, sizes, size_names, "By diameter (µm)"),
+        (4.55, cells, cell_names, "By orientation class: φ1, Φ, φ2 (°)"),
+    ):
+        axes, values = page.axes(left, 0.25, 2.2, 2.0), table["contribution"].to_numpy()
+        axes.barh(range(len(values)), values, color=[_RAISES if value > 0 else _LOWERS for value in values])
+        axes.set_yticks(range(len(values)), names, parse_math=False)
+        axes.invert_yaxis()
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.set_title(heading, **plain(loc="left", pad=4))
+        axes.set_xlabel(f"Contribution to {own.target}", **plain())
+        axes.spines[["top", "right"]].set_visible(False)
+    return page.figure
