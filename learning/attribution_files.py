@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -45,10 +46,10 @@ def explanation_figures(explanation: GrainExplanation) -> dict[str, Figure]:
         effect = own.grains["effect"].to_numpy()
         # Tiny grains can have extreme effects and no weight, so they do not set the scale.
         reach = np.quantile(np.abs(effect), 0.99, weights=own.microstructure.size_fractions, method="inverted_cdf")
-        options = {"title": title, "simulated": own.simulated}
+        options: dict[str, Any] = {"title": title, "simulated": own.simulated}
         found["map"] = figures.grain_map(
             own.microstructure, effect.clip(-reach, reach), label, diverging=True, **options
-        )  # type: ignore[arg-type]
+        )
     return found
 
 

@@ -59,7 +59,7 @@ class Domain:
 
 @dataclass(frozen=True)
 class KnownTextures:
-    """The training rows' textures, seen from their loads. `gap` is the furthest that a condition lay from all others."""
+    """The training rows' textures, seen from their loads. `gap` is the furthest that one lay from all others."""
 
     samples: list[str]
     moments: Array

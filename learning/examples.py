@@ -169,7 +169,7 @@ def _independent(about: pd.DataFrame, results: pd.DataFrame, stated: Array) -> A
         for _, values in results.items()
     ]
     keys = [about["alloy"] + about["treatment"] + signature for signature in signatures]
-    keys.append(about["alloy"].str.cat(signatures, na_rep=""))
+    keys.append(about["alloy"].str.cat(pd.concat(signatures, axis=1), na_rep=""))
     links = [(own, own)]
     for key in keys:
         rows = np.flatnonzero(~stated & key.notna().to_numpy())

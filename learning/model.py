@@ -91,6 +91,8 @@ class FittedModel:
         for target, value in zip(card.targets, predicted.T, strict=True):
             low, high = card.intervals[target].around(value)
             tables.append(
-                pd.DataFrame(rows.named()).assign(target=target, value=value, low=low, high=high, outside=outside)
+                pd.DataFrame(rows.named()).assign(
+                    target=target, value=value, low=low, high=high, outside=pd.Series(outside, dtype=object)
+                )
             )
         return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True).assign(simulated=card.simulated)

@@ -1,1 +1,1 @@
-"""What models see of a microstructure. Nothing here changes when a crystal is described by an equivalent orientation."""
+"""What models see of a microstructure. Equivalent orientations of a crystal give the same features."""

@@ -18,7 +18,7 @@ BOUNDARY_FEATURES = 6 + len(_TWINS)
 
 @dataclass(frozen=True)
 class LoadedGraph:
-    """Boundaries are directed and sorted by `target`, the grain that the message reaches. `share` is of its perimeter."""
+    """Boundaries are directed and sorted by `target`, the grain that a message reaches. `share` is of its outline."""
 
     names: tuple[str, ...]
     grains: Array

@@ -1,8 +1,8 @@
 """A coarse crystal plasticity model on the grain graph, whose stresses and strains are features.
 
-Each grain flows at one uniform rate D = Σ_s (τ_s / g_s)^n P_s. A boundary resists any difference between its two grains'
-stretching in its own plane, and the aggregate carries a uniaxial stress. The strengths g_s of an alloy are not known, so
-three trial materials are solved, and the data say how much each is worth.
+Each grain flows at one uniform rate D = Σ_s (τ_s / g_s)^n P_s. A boundary resists any difference between its two
+grains' stretching in its own plane, and the aggregate carries a uniaxial stress. The strengths g_s of an alloy are not
+known, so three trial materials are solved, and the data say how much each is worth.
 
 A deviatoric tensor is five numbers, in an orthonormal basis whose first member is tension along the load.
 """

@@ -28,6 +28,7 @@ def texture_features(loaded: Loaded) -> Features:
             along, across = (directions @ turn[:, part].T for part in (0, 1))
             powers = [np.cumprod([np.ones_like(part)] + [part * part] * 5, axis=0) for part in (along, across)]
             of_phase |= {f"{axis}_moment_{i}_{j}": (powers[0][i // 2] * powers[1][j // 2]).mean(0) for i, j in _POWERS}
+            of_phase[f"{axis}_nearest"] = powers[0][1].max(axis=0)
         for name, family in slip.families(phase).items():
             highest = slip.resolved(family, turn[:, 0], loaded.load.sense).max(axis=0, initial=0)
             of_phase |= {f"schmid_{name}": highest, f"schmid_{name}_squared": highest**2}

@@ -48,7 +48,7 @@ class LoadedBatch(Pooling):
 
 
 class BoundaryRelation(nn.Module):
-    """m_i = Σ_j share_ij · σ(u · e_ij) · W h_j in each head: a neighbour counts by its contact and its boundary's kind."""
+    """m_i = Σ_j share_ij · σ(u · e_ij) · W h_j in each head: a neighbour counts by its contact and by its boundary."""
 
     def __init__(self, members: int, hidden: int) -> None:
         super().__init__()

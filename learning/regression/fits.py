@@ -1,4 +1,4 @@
-"""Ways to fit scaled features `x` to a scaled target `y`. Whatever is tuned is tuned on whole `group`s of those rows."""
+"""Ways to fit scaled features `x` to a scaled target `y`. What is tuned is tuned on whole `group`s of those rows."""
 
 import warnings
 from collections.abc import Callable
