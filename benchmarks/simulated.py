@@ -5,8 +5,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from scipy.spatial import KDTree
+from scipy.spatial import KDTree, Voronoi
 from scipy.spatial.transform import Rotation
+
+import grainkg
+from kg.crystal.phase import phase_named
+from kg.grains.table import GrainTable
 
 HEADER = """\
 Channel Text File
@@ -41,3 +45,14 @@ def write_map(path: Path, side: int, grains: int, seed: int = 0, step: float = 0
         file.write(HEADER.format(side=side, step=step).encode())
         options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
         pyarrow.csv.write_csv(pa.table(columns, names=[str(i) for i in range(len(columns))]), file, options)
+
+
+def grain_table(grains: int, seed: int = 0) -> grainkg.Microstructure:
+    """Voronoi neighbours of random orientation and size, with no map."""
+    random = np.random.default_rng(seed)
+    a, b = np.unique(np.sort(Voronoi(random.random((grains, 2))).ridge_points, axis=1), axis=0).T.astype(np.int64)
+    euler = Rotation.random(grains, random).as_euler("ZXZ", degrees=True) % 360
+    columns = {"grain": np.arange(grains), "phase": np.zeros(grains, int), "area_um2": random.lognormal(5, 1, grains)}
+    columns |= dict(zip(["phi1_deg", "Phi_deg", "phi2_deg"], euler.T, strict=True))
+    boundaries = {"grain_a": a, "grain_b": b, "length_um": random.exponential(5, len(a))}
+    return grainkg.reconstruct(GrainTable(columns, boundaries, (phase_named("Mg"),)))

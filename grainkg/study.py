@@ -197,7 +197,7 @@ class Study:
         """Validate a model beside its baselines, with each condition's maps kept together, and save it.
 
         `auto` chooses one inside the training folds. `network` may set `seed`, `epochs`, `patience`, `hidden`,
-        `layers`, `ensemble`, `learning_rate` and `weight_decay`.
+        `layers`, `ensemble`, `learning_rate` and `decay`.
         """
         from learning import training
         from learning.examples import examples_from

@@ -34,9 +34,9 @@ def test_the_journey_in_json(cli, lab, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "s")
     assert len(cli("ingest", lab.maps, "--sheet", lab.sheet, "--json").json["added"]) == 6
     trained = cli("train", "--target", "yield_MPa", "--target", "elongation_pct", "--epochs", 2, "--json").json
-    assert [(row["model"], row["target"]) for row in trained["scores"]] == [
-        (model, target) for target in ("yield_MPa", "elongation_pct") for model in (trained["model"], "mean")
-    ]
+    scored = [(row["model"], row["target"]) for row in trained["scores"]]
+    assert len(scored) == len(set(scored))
+    assert {(m, t) for t in ("yield_MPa", "elongation_pct") for m in (trained["model"], "auto", "mean")} < set(scored)
     assert {"split", "r2", "mae", "rmse", "mape_pct"} <= set(trained["scores"][0])
     first, _ = cli("predict", lab.maps / "c0_1.ang", "--json").json
     assert (first["sample"], first["target"], first["low"], first["high"]) == ("c0_1", "yield_MPa", None, None)

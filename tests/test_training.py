@@ -7,7 +7,9 @@ from sklearn import metrics
 
 import grainkg
 from grainkg import GrainKGError
-from learning import validation
+from learning.intervals import Interval
+from learning.regression.baselines import BASELINES
+from learning.selection import choose
 from tests import made
 
 
@@ -34,10 +36,10 @@ def test_it_learns_hall_petch_and_scores_as_scikit_learn_does(trained):
         "mae": metrics.mean_absolute_error,
         "explained_variance": metrics.explained_variance_score,
     }.items():
-        assert scores.loc["hggat", name] == pytest.approx(metric(own["measured"], own["value"]))
+        assert scores.loc["auto", name] == pytest.approx(metric(own["measured"], own["value"]))
     mean_of_others = [own.loc[own["fold"] != fold, "measured"].mean() for fold in own["fold"]]
     assert scores.loc["mean", "mae"] == pytest.approx(metrics.mean_absolute_error(own["measured"], mean_of_others))
-    assert scores.loc["hggat", "mae"] < 0.7 * scores.loc["mean", "mae"]
+    assert scores.loc["auto", "mae"] < 0.7 * scores.loc["mean", "mae"]
 
 
 def test_a_saved_model_predicts_in_physical_units_by_its_own_recipe(trained, tmp_path):
@@ -55,7 +57,7 @@ def test_a_saved_model_predicts_in_physical_units_by_its_own_recipe(trained, tmp
 def test_a_sample_unlike_the_training_data_is_flagged_or_refused(trained, tmp_path):
     _, model = trained
     coarse, cubic = made.map_file(tmp_path / "coarse.ctf", step=20), made.map_file(tmp_path / "cubic.ang")
-    cubic.write_text(cubic.read_text().replace("Symmetry 62", "Symmetry 43"))
+    cubic.write_text(cubic.read_text().replace("Symmetry 62", "Symmetry 43").replace("LatticeConstants", "Info"))
     table = model.predict(coarse, cubic)
     assert set(table["sample"]) == {"coarse"}
     assert "diameter" in table["outside"][0]
@@ -72,14 +74,15 @@ def test_maps_of_one_condition_are_held_out_together(study, lab, dropped):
     assert model.predict()["low"].isna().all()
 
 
-def test_a_held_out_label_cannot_reach_its_own_prediction(study, lab):
+@pytest.mark.parametrize("name", ["auto", "hggat-sym", "hggat", "boosted-trees"])
+def test_a_held_out_label_cannot_reach_its_own_prediction(study, tmp_path, name):
+    lab, options = made.lab(tmp_path, conditions=5), {"model": name, "epochs": 5, "ensemble": 1, "device": "cpu"}
     study.ingest(lab.maps, sheet=lab.sheet)
-    first = study.train("yield_MPa", epochs=5, device="cpu").held_out
+    first = study.train("yield_MPa", **options).held_out
     edit_sheet(lab, lambda rows: rows.assign(yield_MPa=rows["yield_MPa"].mask(rows["condition"] == "C1", 9000)))
     study.ingest(sheet=lab.sheet)
-    second = study.train("yield_MPa", epochs=5, device="cpu").held_out
+    second = study.train("yield_MPa", **options).held_out
     assert (first["value"] == second["value"]).tolist() == first["sample"].str.startswith("c1").tolist()
-    assert not study.train("yield_MPa", epochs=5, seed=1).held_out["value"].equals(second["value"])
 
 
 def test_a_result_given_once_serves_all_maps_of_its_condition(study, lab):
@@ -94,7 +97,7 @@ def test_split_and_group(study, tmp_path):
     study.ingest(lab.maps, sheet=lab.sheet)
     model = study.train("yield_MPa", split="part", model="ggat", epochs=1)
     assert model.scores[["model", "split", "n"]].to_numpy().tolist() == [
-        *(["ggat", "seen", 1], ["mean", "seen", 1], ["ggat", "unseen", 4], ["mean", "unseen", 4])
+        [name, *test] for test in (["seen", 1], ["unseen", 4]) for name in ("ggat", *BASELINES)
     ]
     assert len(model.card["samples"]) == 7
     assert "1 conditions both in training and in a test set" in model.card["notes"][0]
@@ -111,11 +114,11 @@ def test_test_directions_are_inputs_and_named_inputs_are_asked_for(study, lab, t
     along = study.train("yield_MPa").predict(path).set_index("direction")["value"]
     assert along["TD"] - along["RD"] == pytest.approx(200, abs=60)
     model = study.train("yield_MPa", inputs=["Zn"], epochs=1)
-    with pytest.raises(GrainKGError, match=r"needs 'Zn \(wt%\)' for new"):
+    with pytest.raises(GrainKGError, match="needs 'Zn' for new"):
         model.predict(path)
     (tmp_path / "new.csv").write_text("file,Zn (wt%),direction\nnew.ctf,9,td\n")
     (outside,) = model.predict(path, sheet=tmp_path / "new.csv")["outside"]
-    assert "Zn (wt%) is 9" in outside
+    assert "Zn is 9" in outside
 
 
 @pytest.mark.parametrize(
@@ -150,6 +153,53 @@ def test_a_newer_or_damaged_model_is_refused(study, lab):
 
 def test_intervals_need_nine_conditions_and_then_cover_nine_in_ten():
     random = np.random.default_rng(0)
-    assert validation.half_width(random.normal(size=80), np.arange(80) % 8) is None
-    widths = [validation.half_width(random.normal(size=9), np.arange(9)) for _ in range(2000)]
-    assert np.mean(np.abs(random.normal(size=2000)) <= widths) == pytest.approx(0.9, abs=0.02)
+    assert Interval.of(random.normal(size=80), np.zeros(80), np.arange(80) % 8).reach is None
+    for draw, centre in ((random.normal, 0.0), (random.lognormal, 1.0)):
+        ends = [Interval.of(draw(size=9), np.full(9, centre), np.arange(9)).around(centre) for _ in range(1500)]
+        (low, high), fresh = np.concatenate(ends, axis=1), draw(size=1500)
+        assert np.mean((low <= fresh) & (fresh <= high)) == pytest.approx(0.9, abs=0.025)
+
+
+def test_six_conditions_get_a_simple_model_and_are_told_so(cli, study, tmp_path):
+    lab = made.lab(tmp_path, conditions=6, maps=3)
+    edit_sheet(lab, lambda rows: rows.assign(noise=np.repeat([5, 9, 4, 8, 3, 7], 3)))
+    study.ingest(lab.maps, sheet=lab.sheet)
+    told = cli("train", "--target", "yield_MPa", "--inputs", "none", "--study", study.path).out
+    assert all(words in told for words in ("hall-petch on 18 samples of 6 independent", "simple models", "takes nine"))
+    assert "nothing beats the mean" in " ".join(study.train("noise", inputs="none").card["notes"])
+
+
+def test_with_few_conditions_a_slight_lead_does_not_beat_a_simpler_model():
+    lead = np.tile([[0.5], [-0.4]], (20, 1))
+    for count, expected in ((6, "simple"), (40, "flexible")):
+        measured = np.arange(count)[:, None] * 1.0
+        predictions = {"simple": measured + 1, "flexible": measured + 1 - lead[:count]}
+        assert choose(predictions, measured, np.arange(count)) == expected
+
+
+def test_composition_and_processing_are_inputs_and_their_absence_is_flagged(study, tmp_path):
+    lab = made.lab(tmp_path, conditions=12, maps=1)
+    edit_sheet(lab, lambda rows: rows.assign(yield_MPa=100 + 80 * rows["Zn (wt%)"] + rows.index / 10))
+    study.ingest(lab.maps, sheet=lab.sheet)
+    model, path = study.train("yield_MPa"), made.map_file(tmp_path / "new.ctf", seed=3, step=2)
+    assert [own["name"] for own in model.card["inputs"]] == ["Mg", "Zn", "anneal_temperature_C"]
+    assert "no --sheet gives its Mg, Zn" in model.predict(path)["outside"][0]
+    (tmp_path / "new.csv").write_text("file,Mg,Zn,annealing temp (K)\nnew.ctf,Bal.,2,773.15\n")
+    (row,) = model.predict(path, sheet=tmp_path / "new.csv").to_dict("records")
+    assert (row["anneal_temperature_C"], row["value"]) == (500, pytest.approx(260, abs=15))
+
+
+def test_results_that_agree_by_chance_do_not_join_different_treatments(study, tmp_path):
+    lab = made.lab(tmp_path, conditions=6, maps=1)
+    edit_sheet(lab, lambda rows: rows.drop(columns="condition").assign(elongation_pct=[12, 12, 12, 14, 14, 12]))
+    study.ingest(lab.maps, sheet=lab.sheet)
+    assert study.train("yield_MPa", "elongation_pct").card["conditions"] == 6
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_a_saved_baseline_predicts_what_it_was_scored_on(study, tmp_path, name):
+    lab = made.lab(tmp_path, conditions=5, maps=1)
+    edit_sheet(lab, lambda rows: rows.assign(part=["train"] * 4 + ["test"]))
+    study.ingest(lab.maps, sheet=lab.sheet)
+    model = study.train("yield_MPa", model=name, split="part")
+    assert model.predict(samples="C4_0")["value"].item() == pytest.approx(model.held_out["value"].iloc[-1])

@@ -84,7 +84,7 @@ def responses(loaded: Loaded, boundaries: bool = True) -> dict[str, Response]:
             coupling,
             held,
         )
-        found[name] = Response(stress * unit, rate)
+        found[name] = Response(stress * unit ** (1 + 1 / _EXPONENT), rate)
     return found
 
 

@@ -5,17 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from kg.arrays import Array
+from kg.progress import progress
 from learning import validation
 from learning.networks import fitting
 from learning.networks.model import NetworkModel, base_features, network_inputs
 from learning.networks.settings import NETWORKS, NetworkSettings
 from learning.regression import fits
 from learning.regression.baselines import regress
+from learning.regression.model import Regression
 from learning.rows import Rows
 from learning.scaling import Scaling
 from learning.validation import Plan, Validated
 
 _MEMBERS, _SMALL_GRAINS = 15, 50_000  # in all; above this many grains, a fold has one
+_ROWS_FOR_TREES = 100
+_TREES_WIN = 0.9  # of the ridge's error
 
 
 def validate(
@@ -30,7 +34,7 @@ def validate(
         grain_scaling, grains = Scaling.of(seen), len(seen)
     settings = settings.but(
         hidden=2 * ((settings.hidden or (32 if sym else 64)) // 2),
-        weight_decay=0.1 * sym if settings.weight_decay is None else settings.weight_decay,
+        decay=0.1 * sym if settings.decay is None else settings.decay,
         ensemble=settings.ensemble or (max(1, _MEMBERS // plan.folds) if 0 < grains <= _SMALL_GRAINS else 1),
     )
     fold = np.tile(np.arange(plan.folds), settings.ensemble or 1)
@@ -41,13 +45,10 @@ def validate(
     training = available & ~stopping
 
     x = base_features(design, rows)
-    bases = [
-        [regress(fits.ridge if sym else fits.mean, x[own], y[own], plan.group[own], plan.seed, sym) for y in targets.T]
-        for own in training
-    ]
-    errors = np.array(
-        [[b.target(y) - b.function(b.features(x)) for b, y in zip(own, targets.T, strict=True)] for own in bases]
-    ).transpose(0, 2, 1)
+    with progress("Fitting the networks' bases"):
+        fitted = [[_base(x, y, own, plan, sym) for y in targets.T] for own in training]
+    bases = [[base for base, _ in own] for own in fitted]
+    errors = np.array([[error for _, error in own] for own in fitted]).transpose(0, 2, 1)
     reach = np.sqrt(np.nanmean(np.where(available[:, :, None], errors, np.nan) ** 2, axis=1)) + 1e-9
     labels = np.where(available[:, :, None], errors / reach[:, None], np.nan)
 
@@ -64,3 +65,29 @@ def validate(
         held_out[plan.fold == number] = own.mean(axis=0)[plan.fold == number]
         inner[number] = (own * used).sum(axis=0) / np.where(used.any(axis=0), used.sum(axis=0), np.nan)
     return Validated(model, held_out, inner)
+
+
+def _base(x: Array, y: Array, training: Array, plan: Plan, sym: bool) -> tuple[Regression, Array]:
+    """What a member starts from, and its scaled errors: a ridge, unless trees do clearly better in training."""
+    own = training & ~np.isnan(y)
+    base = regress(fits.ridge if sym else fits.mean, x[own], y[own], plan.group[own], plan.seed, sym)
+    scaled, wanted = base.features(x), base.target(y)
+    fold = np.unique(plan.group[own], return_inverse=True)[1] % 5
+
+    def cross_fitted(fit: fits.Fit) -> Array:
+        errors, rows = wanted[own], np.flatnonzero(own)
+        for number in np.unique(fold):
+            rest = rows[fold != number]
+            errors[fold == number] -= fit(scaled[rest], wanted[rest], plan.group[rest], plan.seed)(
+                scaled[rows[fold == number]]
+            )
+        return np.asarray(errors)
+
+    if sym and own.sum() >= _ROWS_FOR_TREES and fold.any():
+        of_trees = cross_fitted(fits.extra_trees)
+        if np.abs(of_trees).mean() < _TREES_WIN * np.abs(cross_fitted(fits.ridge)).mean():
+            base = replace(base, function=fits.extra_trees(scaled[own], wanted[own], plan.group[own], plan.seed))
+            errors = wanted - base.function(scaled)
+            errors[own] = of_trees  # trees learn their own rows by heart
+            return base, errors
+    return base, wanted - base.function(scaled)

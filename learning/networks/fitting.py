@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import dataclass
 from threading import Event
 from typing import NamedTuple
@@ -141,18 +142,21 @@ class Trainer:
         # With few maps, small batches still give an epoch several steps.
         self.steps = prepared(lesson.training, int(np.clip(len(data.grains) // 8, 2, BATCH_GRAPHS)))
         self.checks = prepared(lesson.stopping, 2 * BATCH_GRAPHS)
-        self.optimiser = torch.optim.AdamW(
-            network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay or 0, fused=True
-        )
+        # Set by the epoch, not the step, so that it weighs less as the data grow.
+        decay = (settings.decay or 0) / settings.learning_rate / len(self.steps)
+        self.optimiser = torch.optim.AdamW(network.parameters(), settings.learning_rate, weight_decay=decay, fused=True)
+        self.average = deepcopy(network)
 
     def epoch(self) -> None:
         for number in self.random.permutation(len(self.steps)):
             self.optimiser.zero_grad()
-            (self._loss(*self.steps[number]).sum() * len(self.steps)).backward()
+            (self._loss(self.network, *self.steps[number]).sum() * len(self.steps)).backward()
             self.optimiser.step()
+        for mean, own in zip(self.average.parameters(), self.network.parameters(), strict=True):
+            mean.data.lerp_(own.data, self.settings.averaging)
 
     def train(self, on_epoch: Callable[[str], bool]) -> dict[str, Tensor]:
-        """Each member's weights at its lowest loss on its stopping rows."""
+        """Each member's averaged weights at its lowest loss on its stopping rows."""
         patience = self.settings.patience
         best = {name: value.clone() for name, value in self.network.state_dict().items()}
         lowest = self._stopping_loss()
@@ -162,22 +166,22 @@ class Trainer:
             current = self._stopping_loss()
             better = (current < lowest) & (waited < patience)
             lowest, waited = torch.where(better, current, lowest), torch.where(better, 0, waited + 1)
-            for name, value in self.network.state_dict().items():
+            for name, value in self.average.state_dict().items():
                 best[name] = torch.where(better[:, None, None], value, best[name])
             if not on_epoch(f"epoch {epoch}, stopping loss {lowest.mean():.3f}") or waited.min() >= patience:
                 break
         return best
 
-    def _loss(self, step: Step, label: Tensor, share: Tensor) -> Tensor:
+    def _loss(self, network: Regressor, step: Step, label: Tensor, share: Tensor) -> Tensor:
         """Each member's part of the mean error (eq. 13), over the labels that exist."""
-        predicted = step.run(self.network)
+        predicted = step.run(network)
         if self.robust:
             return (functional.smooth_l1_loss(predicted, label, reduction="none", beta=0.3) * share).sum(dim=(1, 2))
         return ((predicted - label).square() * share).sum(dim=(1, 2))
 
     @torch.no_grad()
     def _stopping_loss(self) -> Tensor:
-        return torch.stack([self._loss(*check) for check in self.checks]).sum(dim=0)
+        return torch.stack([self._loss(self.average, *check) for check in self.checks]).sum(dim=0)
 
 
 def _batches(data: GraphRows, graphs: Array, size: int) -> list[list[int]]:

@@ -1,4 +1,4 @@
-"""A fitted ensemble of networks. Each member adds what it has learned to a base: the mean, or a ridge regression."""
+"""A fitted ensemble of networks. Each member adds what it has learned to a base, which is a simple regression."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

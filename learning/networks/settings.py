@@ -30,7 +30,8 @@ class NetworkSettings(Checked):
     hidden: int | None = Field(default=None, ge=2, le=1024)
     layers: int = Field(default=2, ge=1, le=8)
     learning_rate: float = Field(default=5e-3, gt=0)
-    weight_decay: float | None = Field(default=None, ge=0)
+    decay: float | None = Field(default=None, ge=0, le=1)  # of the weights, in each epoch
+    averaging: float = Field(default=0.3, gt=0, le=1)  # how much of the running average of the weights an epoch renews
     epochs: int = Field(default=300, ge=1)
     patience: int = Field(default=15, ge=1)
     ensemble: int | None = Field(default=None, ge=1, le=20)

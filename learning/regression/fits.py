@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
@@ -59,6 +59,11 @@ def boosted_trees(x: Array, y: Array, group: Array, seed: int) -> Forest:
 
 def random_forest(x: Array, y: Array, group: Array, seed: int) -> Forest:
     model = RandomForestRegressor(int(np.clip(len(y), 30, 100)), random_state=seed).fit(x, y)
+    return Forest.of(model.estimators_, 1 / len(model.estimators_))
+
+
+def extra_trees(x: Array, y: Array, group: Array, seed: int) -> Forest:
+    model = ExtraTreesRegressor(40, min_samples_leaf=5, max_features=0.6, random_state=seed).fit(x, y)
     return Forest.of(model.estimators_, 1 / len(model.estimators_))
 
 
