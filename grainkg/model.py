@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from grainkg.arguments import AnyPath, names_of, paths_of
+from grainkg.sheets import AnySheet, given_sheet
 from kg.crystal.phase import phase_named
 from kg.errors import GrainKGError, listed, naming
 from kg.grains.microstructure import Microstructure
@@ -16,7 +17,6 @@ from kg.grains.reconstruct import reconstruct
 from kg.progress import log, progress
 from kg.readers.sources import Source, find_sources
 from kg.results import DEFAULT_FORMATS, known_formats
-from kg.sheet.sheet import Sheet, read_sheet
 from kg.study.folder import StudyFolder
 from kg.study.ingest import in_parallel
 from kg.study.models import HELD_OUT, read_card
@@ -35,6 +35,11 @@ class Model:
         self.path, self._folder = path, folder
         self.version = int(path.name)
         self.card: dict[str, Any] = read_card(path)
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it predicts from a sheet's columns, and not from grains."""
+        return self.card.get("basis") is not None
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -57,13 +62,15 @@ class Model:
         self,
         *paths: AnyPath,
         samples: Sequence[str] | None = None,
-        sheet: AnyPath | None = None,
+        sheet: AnySheet | None = None,
         phase: str | None = None,
         slice_um: float | None = None,
     ) -> pd.DataFrame:
         """Predict for maps and grain tables, by the model's own recipe; or for the study's `samples`, by default all.
 
         `sheet` gives the model's inputs, and the maps' axes. Files that cannot be used are named in `attrs["failed"]`.
+        It is a file, or a DataFrame or list of dicts whose keys are headings or the names in `card["inputs"]`.
+        A table model needs no maps: it predicts for each row of `sheet`, by default the study's own.
         """
         rows, faults = self._rows(paths, samples, sheet, phase, slice_um, with_maps=False)
         table = self._fitted.predict(rows)
@@ -74,7 +81,7 @@ class Model:
         self,
         *paths: AnyPath,
         samples: Sequence[str] | None = None,
-        sheet: AnyPath | None = None,
+        sheet: AnySheet | None = None,
         phase: str | None = None,
         slice_um: float | None = None,
         out: AnyPath | None = None,
@@ -113,28 +120,33 @@ class Model:
         self,
         paths: Sequence[AnyPath],
         samples: Sequence[str] | None,
-        sheet: AnyPath | None,
+        sheet: AnySheet | None,
         phase: str | None,
         slice_um: float | None,
         with_maps: bool,
     ) -> tuple["Rows", list[str]]:
         if paths and samples:
             raise GrainKGError("name either files or samples of the study, not both")
-        card, roles = self._fitted.card, self._folder.settings.columns
+        card = self._fitted.card
+        if self.is_table and not paths:
+            from grainkg.tables import rows_without_files
+
+            return rows_without_files(self._folder, card, names_of(samples), sheet), []
         sources, faults = find_sources(paths_of(paths), phase_named(phase) if phase else None, slice_um)
         stored = [] if paths else list(self._folder.records())
         names = (
             [source.name for source in sources] or [self._folder.name_of(own) for own in names_of(samples)] or stored
         )
         joined = None if paths else self._folder.sheet(stored)
-        if sheet:
-            joined = Sheet(read_sheet(paths_of([sheet])[0], roles), names, roles)
+        if sheet is not None:
+            joined = given_sheet(sheet, names, self._folder.settings.columns, self.card)
             if rowless := joined.unmatched(names)[1]:
-                log.warning("%s has no row for %s", sheet, listed(rowless))
+                log.warning("%s has no row for %s", sheet if isinstance(sheet, str | Path) else "The sheet", listed(rowless))
         frames = joined.frames(names, card.frame) if joined else dict.fromkeys(names, card.frame)
 
         def checked(name: str, microstructure: Microstructure) -> tuple[str, Microstructure]:
-            card.domain.check(microstructure)
+            if not self.is_table:
+                card.domain.check(microstructure)
             return name, microstructure if with_maps else microstructure.without_map()
 
         def from_file(source: Source) -> tuple[str, Microstructure]:
@@ -154,4 +166,8 @@ class Model:
             raise GrainKGError("\n".join(faults) or "the study has no samples. Name the maps to predict for")
         for fault in faults:
             log.error("%s", fault)
+        if self.is_table:
+            from grainkg.tables import rows_of_maps
+
+            return rows_of_maps(card, found, joined), faults
         return self._fitted.rows(found, joined), faults

@@ -199,42 +199,10 @@ class Study:
         `auto` chooses one inside the training folds. `network` may set `seed`, `epochs`, `patience`, `hidden`,
         `layers`, `ensemble`, `learning_rate` and `decay`.
         """
-        from learning import training
-        from learning.examples import examples_from
-        from learning.networks.settings import NetworkSettings
+        from grainkg import training
 
-        settings, records = self._folder.settings, self._folder.records()
-        sheet = self._folder.sheet(list(records))
-        if stale := ingest.outdated(records, settings, sheet):
-            raise GrainKGError(
-                f"the settings have changed since these were read: {listed(stale)}. Run `grainkg ingest`"
-            )
-        name, network_settings = training.model_named(model), NetworkSettings(**network)
-        wanted, named = names_of(targets), None if inputs is None else names_of(inputs)
-        examples = examples_from(sheet, records, wanted, named, group, split)
-        microstructures = self.microstructures(select, parameters)
-        if not (chosen := pd.Series(examples.sample).isin(microstructures).to_numpy()).any():
-            raise GrainKGError(f"none of the selected samples has a value of {listed(wanted)}")
-        job = {
-            "model": name,
-            "inputs": named,
-            "select": select,
-            "parameters": parameters,
-            "group": group,
-            "split": split,
-        }
-        fitted, held_out = training.train(
-            name,
-            examples.take(chosen),
-            microstructures,
-            network_settings,
-            device,
-            {name: record.fingerprint for name, record in records.items()},
-            recipe=settings.recipe,
-            frame=settings.frame,
-            simulated=settings.simulated,
-            job=job | network_settings.model_dump(),
-        )
+        job = training.Job(model, None if inputs is None else names_of(inputs), select, parameters, group, split)
+        fitted, held_out = training.train(self._folder, self.microstructures, names_of(targets), job, device, network)
         with self._folder.locked("models"):
             with new_model_folder(self._folder) as path:
                 fitted.save(path, held_out)

@@ -84,6 +84,38 @@ class KnownTextures:
         return [["seen from the load, its texture is unlike any in training"] * bool(own) for own in far]
 
 
+@dataclass(frozen=True)
+class KnownAlloys:
+    """The training rows of a table, each input over its range. All but 1% lay within `gap` of another condition."""
+
+    samples: list[str]
+    points: Array
+    factor: Array
+    gap: float
+
+    @classmethod
+    def of(cls, rows: Rows, fitted: Array, condition: Array) -> "KnownAlloys":
+        values, own = rows.descriptors("columns").to_numpy()[fitted], condition[fitted]
+        span = np.ptp(values, axis=0)
+        points = values * (factor := np.divide(1, span, out=np.zeros_like(span), where=span > 0))
+        some = np.random.default_rng(0).permutation(len(points))[:1000]
+        nearest = squared_distances(points[some], points).min(axis=1, where=own[some, None] != own, initial=9)
+        gap = max(float(np.sqrt(np.quantile(nearest, 0.99))), _MARGIN)
+        return cls(rows.names[rows.sample][fitted].tolist(), points, factor, gap)
+
+    def placed(self, rows: Rows) -> Array:
+        """In gaps."""
+        return np.asarray(rows.descriptors("columns").to_numpy() * self.factor / self.gap)
+
+    def distances(self, rows: Rows) -> Array:
+        """(rows, known), in gaps."""
+        return np.asarray(np.sqrt(squared_distances(self.placed(rows), self.points / self.gap)))
+
+    def departures(self, rows: Rows) -> list[list[str]]:
+        far = self.distances(rows).min(axis=1) > 1 + _MARGIN
+        return [["taken together, its inputs are unlike any row in training"] * bool(own) for own in far]
+
+
 def input_departures(inputs: Sequence[Input], row: Mapping[Any, Any]) -> list[str]:
     reasons = []
     if blank := [own.name for own in inputs if pd.isna(row[own.name]) and not own.has_blanks]:
@@ -104,7 +136,7 @@ def _moments(rows: Rows) -> Array:
 
 def _beyond(name: str, value: float | None, seen: Sequence[float]) -> list[str]:
     margin = max(_MARGIN * (seen[-1] - seen[0]), _LEAST_MARGIN.get(name, 1e-9))
-    lowest = max(seen[0] - margin, 0.75 * seen[0]) if name.startswith("diameter") else seen[0] - margin
+    lowest = max(seen[0] - margin, 0.75 * seen[0]) if name.startswith(("diameter", "grain_size_um")) else seen[0] - margin
     if value is None or lowest <= value <= seen[-1] + margin:
         return []
     return [f"{name} is {value:.3g}, against {seen[0]:.3g} to {seen[-1]:.3g} in training"]

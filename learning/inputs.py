@@ -89,8 +89,15 @@ def rows_to_predict(inputs: Sequence[Input], samples: Sequence[str], sheet: Shee
         of_sample = [own.name for own in inputs if own.role not in ("test", "load")]
         given[of_sample] = given[of_sample].fillna(given[of_sample].groupby(level=0).transform("first"))
         rows = rows.join(given[~given.assign(**{" sample": given.index}).duplicated().to_numpy()])
+    return completed(inputs, rows)
+
+
+def completed(inputs: Sequence[Input], rows: pd.DataFrame) -> pd.DataFrame:
+    """A row that leaves a test condition open becomes one for each that was seen in training."""
     for own in inputs:
         values = rows[own.name] if own.name in rows else pd.Series(None, rows.index, object)
+        if own.has_blanks and own.role in ("named", "test") and not own.enumerable and own.name in rows:
+            continue
         if (blank := values.isna()).any() and not own.enumerable and own.role in ("named", "test", "load"):
             raise GrainKGError(
                 f"the model needs {own.name!r} for {listed(rows.index[blank].unique())}. Give it in a --sheet"

@@ -21,11 +21,12 @@ from kg.sheet.sheet import Sheet
 from kg.study.models import CARD, HELD_OUT, read_card
 from kg.study.records import write_table
 from kg.study.settings import check_format
-from learning.domain import Domain, KnownTextures, input_departures
+from learning.domain import Domain, KnownAlloys, KnownTextures, input_departures
 from learning.inputs import Input, rows_to_predict
 from learning.intervals import Interval
 from learning.packing import pack, unpack
 from learning.rows import Predictor, Rows
+from learning.tables.terms import Basis
 
 MODEL_FORMAT = 1
 _WEIGHTS, _STRUCTURE = "weights.safetensors", "structure.json"
@@ -47,17 +48,18 @@ class Card(Checked):
     intervals: dict[str, Interval]
     domain: Domain
     notes: list[str]
+    basis: Basis | None = None  # only a table model has one
 
 
 @dataclass(frozen=True)
 class FittedModel:
     card: Card
     predictor: Predictor
-    textures: KnownTextures
+    known: KnownTextures | KnownAlloys
 
     def save(self, path: Path, held_out: pd.DataFrame) -> None:
         arrays: dict[str, Array] = {}
-        write_text(path / _STRUCTURE, json.dumps(pack([self.predictor, self.textures], arrays)))
+        write_text(path / _STRUCTURE, json.dumps(pack([self.predictor, self.known], arrays)))
         with replacing(path / _WEIGHTS) as scratch:
             scratch.write_bytes(safetensors.numpy.save(arrays))
         write_table(path / HELD_OUT, pa.Table.from_pandas(held_out, preserve_index=False), {})
@@ -82,10 +84,11 @@ class FittedModel:
     def predict(self, rows: Rows) -> pd.DataFrame:
         """A row for each sample, test and target."""
         card, predicted = self.card, self.predictor.predict(rows)
-        of_sample = [card.domain.departures(own) for own in rows.microstructures]
+        of_sample = dict(enumerate(card.domain.departures(own) for own in rows.microstructures))
+        of_rows = zip(rows.sample, rows.departures(), self.known.departures(rows), rows.named(), strict=True)
         outside = [
-            "; ".join(of_sample[sample] + of_texture + input_departures(card.inputs, given)) or None
-            for sample, of_texture, given in zip(rows.sample, self.textures.departures(rows), rows.named(), strict=True)
+            "; ".join(of_sample.get(sample, []) + own + far + input_departures(card.inputs, given)) or None
+            for sample, own, far, given in of_rows
         ]
         tables = []
         for target, value in zip(card.targets, predicted.T, strict=True):

@@ -61,6 +61,10 @@ class Rows:
         columns = {"sample": self.names[self.sample], **{own.name: self.table[own.name] for own in self.inputs}}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
+    def departures(self) -> list[list[str]]:
+        """For each row, what it holds that the model has no input for."""
+        return [[] for _ in self.sample]
+
     def loaded(self, row: int) -> Loaded:
         return self._loaded(self._cases[self.case[row]])
 

@@ -1,6 +1,6 @@
 """Validating a model beside its baselines, and fitting it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -29,9 +29,9 @@ MODELS = (AUTO, *NETWORKS, *baselines.BASELINES)
 _SIMPLE, _FLEXIBLE = ["mean", "hall-petch", "ridge"], ["boosted-trees", "hggat-sym"]
 
 
-def model_named(name: str) -> str:
-    if (plain := name.strip().lower().replace("_", "-")) not in MODELS:
-        raise GrainKGError(f"there is no model {name!r}. There are: {listed(MODELS, 40)}")
+def model_named(name: str, models: Sequence[str] = MODELS) -> str:
+    if (plain := name.strip().lower().replace("_", "-")) not in models:
+        raise GrainKGError(f"there is no model {name!r}. There are: {listed(models, 40)}")
     return plain
 
 
@@ -45,7 +45,7 @@ def train(
     **about: Any,
 ) -> tuple[FittedModel, pd.DataFrame]:
     """The model, and its predictions for rows that it had not seen. `about` goes on its card."""
-    plan = _plan(examples, settings.seed)
+    plan = plan_for(examples, settings.seed)
     own, measured = examples.take(plan.fitted), examples.targets.to_numpy(float)
     conditions, samples = len(np.unique(own.condition)), np.unique(own.sample).tolist()
     inputs = [Input.of(n, role, own.inputs[n]) for n, role in own.roles.items() if own.inputs[n].notna().any()]
@@ -54,12 +54,30 @@ def train(
 
     candidates = _SIMPLE + _FLEXIBLE * (conditions >= MANY_CONDITIONS) if name == AUTO else [name]
     tried = _validate(candidates, rows, measured, plan, settings, device)
+    about |= {"inputs": inputs, "domain": domain, "samples": {sample: fingerprints[sample] for sample in samples}}
+    card, table = judged(name, candidates, tried, examples, plan, **about)
+    textures = KnownTextures.of(rows, plan.fitted, examples.sample, examples.condition)
+    return FittedModel(card, tried[card.name].model, textures), table
+
+
+def judged(
+    name: str,
+    candidates: list[str],
+    tried: Mapping[str, Validated],
+    examples: Examples,
+    plan: Plan,
+    notes: Sequence[str] = (),
+    beside: pd.DataFrame | None = None,
+    **about: Any,
+) -> tuple[Card, pd.DataFrame]:
+    """The card of the chosen candidate, and its held-out predictions with the columns `beside` them."""
+    measured = examples.targets.to_numpy(float)
     chosen, held_out = name, tried[candidates[0]].held_out
     if name == AUTO:
         chosen, held_out = select({key: tried[key] for key in candidates}, measured, examples.condition, plan)
     predictions = {chosen: tried[chosen].held_out, name: held_out} | {key: own.held_out for key, own in tried.items()}
 
-    leaky = validation.shared_conditions(own.condition, plan.fold[plan.fitted]) > 0
+    leaky = validation.shared_conditions(examples.condition[plan.fitted], plan.fold[plan.fitted]) > 0
     # Sister maps in two folds make errors look small. With all in one condition, no interval can be had.
     evidence = examples.condition * (not leaky)
     intervals, tables = {}, []
@@ -69,6 +87,7 @@ def train(
         low, high = held_out_ends(truth, predicted, evidence, plan.fold)
         place: dict[str, Any] = {"sample": examples.sample, "split": split, "fold": plan.fold, "target": target}
         table = examples.inputs.assign(**place, measured=truth, value=predicted, low=low, high=high)
+        table = table if beside is None else table.assign(**dict(beside))
         tables.append(table.dropna(subset="measured"))
     table = pd.concat(tables, ignore_index=True)
     scores = validation.scores(examples, split, predictions, name, table)
@@ -76,17 +95,13 @@ def train(
         name=chosen,
         trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
         targets=list(examples.targets.columns),
-        inputs=inputs,
-        conditions=conditions,
+        conditions=len(np.unique(examples.condition[plan.fitted])),
         scores=scores,
         intervals=intervals,
-        domain=domain,
-        notes=verdicts.notes(name, chosen, examples, plan, scores, {} if leaky else intervals),
-        samples={sample: fingerprints[sample] for sample in samples},
+        notes=[*notes, *verdicts.notes(name, chosen, examples, plan, scores, {} if leaky else intervals)],
         **about,
     )
-    textures = KnownTextures.of(rows, plan.fitted, examples.sample, examples.condition)
-    return FittedModel(card, tried[chosen].model, textures), table
+    return card, table
 
 
 def _validate(
@@ -106,7 +121,7 @@ def _validate(
     return tried
 
 
-def _plan(examples: Examples, seed: int) -> Plan:
+def plan_for(examples: Examples, seed: int) -> Plan:
     fitted = np.ones(len(examples.sample), bool)
     if examples.split is not None:
         fitted = np.array([value.casefold() == "train" for value in examples.split])

@@ -62,6 +62,13 @@ def assign_folds(group: Array, targets: pd.DataFrame, seed: int) -> Array:
     return np.asarray((place if len(names) <= LEAVE_ONE_OUT_UP_TO else place % FOLDS)[codes])
 
 
+def inner_folds(group: Array, most: int, seed: int) -> list[Array]:
+    """Masks of whole groups, for tuning within training rows. There are none if there is only one group."""
+    names, own = np.unique(group, return_inverse=True)
+    fold = np.random.default_rng(seed).permutation(len(names))[own] % most
+    return [fold == number for number in np.unique(fold)] if len(names) > 1 else []
+
+
 def stopping_rows(group: Array, available: Array, targets: Array, seed: int) -> Array:
     """A mask of whole groups among `available`, set aside to tell when to stop training."""
     names = np.unique(group[available])

@@ -41,6 +41,10 @@ Parameters = Annotated[
 ]
 
 
+def parse_names(text: str | None) -> list[str] | None:
+    return [name.strip() for name in text.split(",") if name.strip()] if text else None
+
+
 def parse_parameters(pairs: list[str] | None, query: str | None) -> dict[str, Any]:
     """A named query knows which of its parameters are text, so that a sample called 1.10 keeps its name."""
     named = cypher.named_queries().get(query or "")

@@ -21,7 +21,7 @@ def predict(
 ) -> None:
     """Predict with the current model.
 
-    With no PATH, it predicts for the study's own samples.
+    With no PATH, it predicts for the study's own samples; a table model, for each row of --sheet.
     """
     table = (
         grainkg.Study(study)
@@ -34,8 +34,11 @@ def predict(
 
 
 def print_predictions(rows: list[dict[Any, Any]]) -> None:
+    from kg.sheet.elements import ELEMENTS
+
     names = {"low": "90% low", "high": "90% high"}
-    print_table(rows, {key: names.get(key, key) for key in rows[0] if key not in ("outside", "simulated")})
+    absent = [key for key in rows[0] if key.lower() in ELEMENTS and not any(row[key] for row in rows)]
+    print_table(rows, {key: names.get(key, key) for key in rows[0] if key not in ("outside", "simulated", *absent)})
     if any(math.isnan(row["low"]) for row in rows):
         say("There were too few independent conditions for an interval: it takes nine.")
     for sample, reasons in dict.fromkeys((row["sample"], row["outside"]) for row in rows):

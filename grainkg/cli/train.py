@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_parameters
+from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_names, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
 from kg.errors import listed
 
@@ -25,14 +25,14 @@ _SCORES = {
 def train(
     target: Annotated[list[str], typer.Option(metavar="COL", help="A column to predict. May be repeated.")],
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="hggat-sym, hggat, ggat, or a baseline such as ridge.")
+        str, typer.Option(metavar="NAME", help="hggat-sym, hggat, ggat, ridge; for tables: table, stack, catboost, ...")
     ] = "auto",
     inputs: Annotated[
-        str | None, typer.Option(metavar="COL,...", help="Default: composition and processing. Or `none`.")
+        str | None, typer.Option(metavar="COL,...", help="Default: composition, processing and, for tables, microstructure.")
     ] = None,
     select: Annotated[str | None, typer.Option(metavar="CYPHER", help="The samples or grains to train on.")] = None,
     parameters: Parameters = None,
-    group: Annotated[str | None, typer.Option(metavar="COL", help="What stays together. Default: condition.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="COL", help="What stays together. Default: condition; for tables, composition.")] = None,
     split: Annotated[
         str | None, typer.Option(metavar="COL", help="Rows marked `train` train; each other value is a test set.")
     ] = None,
@@ -46,7 +46,7 @@ def train(
     trained = grainkg.Study(study).train(
         *target,
         model=model,
-        inputs=[name.strip() for name in inputs.split(",") if name.strip()] if inputs else None,
+        inputs=parse_names(inputs),
         select=select,
         parameters=parse_parameters(parameters, select),
         group=group,

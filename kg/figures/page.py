@@ -28,7 +28,7 @@ _MARGIN, _TITLE_PT, _CAPTION_PT = 0.12, 10.0, 6.0
 class Page:
     def __init__(
         self,
-        microstructure: Microstructure,
+        microstructure: Microstructure | None,
         size: tuple[float, float],
         notes: Sequence[str],
         title: str | None,
@@ -109,7 +109,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _caption(m: Microstructure, notes: Sequence[str], width: float) -> list[str]:
+def _caption(m: Microstructure | None, notes: Sequence[str], width: float) -> list[str]:
+    if m is None:
+        return wrapped(" ".join(notes), width, _CAPTION_PT)
     grains = f"Grain threshold {m.recipe.threshold_deg:g}°." if m.scan else "Threshold unknown (grain table)."
     right, down = m.frame.map_axes.split()
     euler = [

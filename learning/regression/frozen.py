@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from kg.arrays import Array
+from kg.arrays import Array, compiled
 
 
 class Frozen(Protocol):
@@ -34,26 +34,52 @@ class Forest:
     value: Array
     intercept: float
 
+    def __post_init__(self) -> None:
+        """Compiled code checks no index, so a damaged file must stop here."""
+        node = np.arange(len(self.value))
+        links = np.concatenate([self.roots, self.left, self.right])
+        whole = all(own.shape == node.shape for own in (self.feature, self.threshold, self.left, self.right))
+        if not (whole and min(links.min(), self.feature.min()) >= 0 and links.max() < len(node)):
+            raise ValueError("the trees point outside themselves")
+        if ((self.left > node) & (self.right <= node)).any():
+            raise ValueError("the trees have a loop")
+
     @classmethod
     def of(cls, trees: Sequence[Any], weight: float, intercept: float = 0.0) -> "Forest":
         """From scikit-learn's trees."""
-        nodes = [tree.tree_ for tree in trees]
-        roots = np.cumsum([0] + [own.node_count for own in nodes])[:-1]
+        names = ("feature", "threshold", "children_left", "children_right", "value")
+        return cls.joined([[getattr(tree.tree_, name) for name in names] for tree in trees], weight, intercept)
+
+    @classmethod
+    def joined(cls, trees: Sequence[Sequence[Any]], weight: float, intercept: float) -> "Forest":
+        """Each tree is its nodes' features, thresholds, left and right children (-1 for a leaf), and values."""
+        sizes = [len(tree[0]) for tree in trees]
         feature, threshold, left, right, value = (
-            np.concatenate([np.ravel(getattr(own, name)) for own in nodes])
-            for name in ("feature", "threshold", "children_left", "children_right", "value")
+            np.concatenate([np.ravel(part) for part in parts], dtype=float) for parts in zip(*trees, strict=True)
         )
-        shift, itself = np.repeat(roots, [own.node_count for own in nodes]), np.arange(len(left))
+        roots = np.cumsum([0, *sizes])[:-1]
+        shift, itself = np.repeat(roots, sizes), np.arange(len(left))
         left, right = (np.where(child < 0, itself, child + shift).astype(np.int32) for child in (left, right))
         return cls(roots, np.maximum(feature, 0).astype(np.int32), threshold, left, right, weight * value, intercept)
 
     def __call__(self, x: Array) -> Array:
-        x, rows = x.astype(np.float32), np.arange(len(x))[:, None]  # trees are grown in single precision
-        node, before = np.tile(self.roots, (len(x), 1)), None
-        while before is None or not np.array_equal(node, before):
-            below = x[rows, self.feature[node]] <= self.threshold[node]
-            before, node = node, np.where(below, self.left[node], self.right[node])
-        return np.asarray(self.value[node].sum(axis=1) + self.intercept)
+        if self.feature.max() >= x.shape[1]:
+            raise ValueError("the trees split on more features than there are")
+        x, total = np.ascontiguousarray(x, np.float32), np.zeros(len(x))  # trees are grown in single precision
+        _add_leaves(x, self.roots, self.feature, self.threshold, self.left, self.right, self.value, total)
+        return total + self.intercept
+
+
+@compiled
+def _add_leaves(
+    x: Array, roots: Array, feature: Array, threshold: Array, left: Array, right: Array, value: Array, total: Array
+) -> None:
+    for root in roots:
+        for row in range(len(x)):
+            node = root
+            while left[node] > node:
+                node = left[node] if x[row, feature[node]] <= threshold[node] else right[node]
+            total[row] += value[node]
 
 
 @dataclass(frozen=True)
@@ -67,6 +93,46 @@ class Kernel:
 
     def __call__(self, x: Array) -> Array:
         return np.asarray(np.exp(-self.gamma * squared_distances(x, self.centres)) @ self.weights + self.intercept)
+
+
+@dataclass(frozen=True)
+class Matern:
+    """Σ weight · (1 + r) exp(-r), with r = √3 |stretch · (x - centre)|."""
+
+    centres: Array
+    stretch: Array
+    weights: Array
+
+    @staticmethod
+    def between(a: Array, b: Array) -> Array:
+        distance = np.sqrt(3 * squared_distances(a, b))
+        return np.asarray((1 + distance) * np.exp(-distance))
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray(self.between(x * self.stretch, self.centres * self.stretch) @ self.weights)
+
+
+@dataclass(frozen=True)
+class Sum:
+    parts: list[Frozen]
+    weights: list[float]
+    intercept: float
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray(np.array(self.weights) @ [part(x) for part in self.parts] + self.intercept)
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """A function of features that are held within bounds, and then multiplied by `factor`."""
+
+    low: Array
+    high: Array
+    factor: Array
+    function: Frozen
+
+    def __call__(self, x: Array) -> Array:
+        return self.function(np.clip(x, self.low, self.high) * self.factor)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,75 @@
+"""A study's sheet and maps as the rows of a table model."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from grainkg.sheets import AnySheet, given_sheet
+from kg.errors import GrainKGError, listed
+from kg.grains.microstructure import Microstructure
+from kg.grains.summary import summarise
+from kg.sheet.sheet import Sheet
+from kg.study.folder import StudyFolder
+from kg.study.ingest import outdated
+from kg.study.records import Record
+from learning.model import Card
+from learning.tables.examples import Table, table_from
+from learning.tables.rows import TableRows, map_columns, sheet_rows
+
+
+def current_data(folder: StudyFolder) -> tuple[dict[str, Record], Sheet]:
+    records = folder.records()
+    sheet = folder.sheet(list(records))
+    if stale := outdated(records, folder.settings, sheet):
+        raise GrainKGError(f"the settings have changed since these were read: {listed(stale)}. Run `grainkg ingest`")
+    return records, sheet
+
+
+def study_table(
+    records: Mapping[str, Record],
+    sheet: Sheet,
+    targets: Sequence[str],
+    inputs: Sequence[str] | None,
+    group: str | None,
+    split: str | None = None,
+) -> Table:
+    return table_from(sheet, {name: own.summary for name, own in records.items()}, targets, inputs, group, split)
+
+
+def rows_without_files(folder: StudyFolder, card: Card, samples: Sequence[str], given: AnySheet | None) -> TableRows:
+    """The rows of the given sheet or of the study's, or those of some `samples`. The study's maps serve their rows."""
+    assert card.basis
+    records = folder.records()
+    if given is None:
+        sheet = folder.sheet(list(records))
+    else:
+        sheet = given_sheet(given, records, folder.settings.columns, card.model_dump())
+    summaries = {
+        name: own.summary if folder.settings.recipe == card.recipe else summarise(folder.load_as(name, card.recipe))
+        for name in set(sheet.sample) - {""}
+        for own in [records[name]]
+    }
+    names = sheet.specimen.str.casefold()
+    if unknown := [name for name in samples if not (names == name.casefold()).any()]:
+        raise GrainKGError(f"the sheet has no row for {listed(unknown)}. It has: {listed(sheet.specimen.unique())}")
+    kept = names.isin([name.casefold() for name in samples]).to_numpy() | (not samples)
+    from_maps = map_columns(summaries, sheet.sample, sheet.condition if given is None else sheet.specimen)
+    return sheet_rows(card.inputs, card.basis, sheet, from_maps, kept, distinct=given is None)
+
+
+def rows_of_maps(card: Card, maps: Mapping[str, Microstructure], sheet: Sheet | None) -> TableRows:
+    """Each map with its rows of the sheet. Rows that name no sample serve every map."""
+    assert card.basis
+    names = pd.DataFrame({"sample": list(maps)}, dtype="str")
+    if sheet is None:
+        cells, roles = names, {}
+    else:
+        cells, roles = sheet.cells.drop(columns=sheet.columns("sample")), sheet.roles
+        if sheet.columns("sample"):
+            cells = names.merge(cells.assign(sample=sheet.sample), "left", "sample").fillna("")
+        else:
+            cells = names.merge(cells, "cross")
+    joined = Sheet(cells, maps, {**roles, "sample": "sample"})
+    from_maps = map_columns({name: summarise(own) for name, own in maps.items()}, joined.sample, joined.sample)
+    return sheet_rows(card.inputs, card.basis, joined, from_maps, np.ones(len(cells), bool), distinct=True)

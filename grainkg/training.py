@@ -1,0 +1,61 @@
+"""From a study and a request to a fitted model, of grains or of a table."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from grainkg.tables import current_data, study_table
+from kg.errors import GrainKGError, listed
+from kg.grains.microstructure import Microstructure
+from kg.study.folder import StudyFolder
+from learning import training
+from learning.examples import examples_from
+from learning.model import FittedModel
+from learning.networks.settings import NetworkSettings
+from learning.selection import AUTO
+from learning.tables import training as table_training
+from learning.tables.regressors import table_models
+
+_ANY_TABLE = "table"
+
+
+class Job(NamedTuple):
+    model: str
+    inputs: list[str] | None
+    select: str | None
+    parameters: Mapping[str, Any] | None
+    group: str | None
+    split: str | None
+
+
+def train(
+    folder: StudyFolder,
+    selected: Callable[[str | None, Mapping[str, Any] | None], dict[str, Microstructure]],
+    targets: Sequence[str],
+    job: Job,
+    device: str | None,
+    network: Mapping[str, Any],
+) -> tuple[FittedModel, pd.DataFrame]:
+    (records, sheet), settings = current_data(folder), folder.settings
+    for_tables = [AUTO, _ANY_TABLE, *table_models()]
+    name = training.model_named(job.model, list(dict.fromkeys([*training.MODELS, *for_tables])))
+    network_settings = NetworkSettings(**network)
+    fingerprints = {name: record.fingerprint for name, record in records.items()}
+    about: dict[str, Any] = {"recipe": settings.recipe, "frame": settings.frame, "simulated": settings.simulated}
+    about["job"] = job._replace(model=name)._asdict() | network_settings.model_dump()
+
+    if not records or name not in training.MODELS:
+        if name not in for_tables:
+            raise GrainKGError(f"{name} learns from maps, and the study has none. For a sheet: {listed(for_tables, 40)}")
+        if job.select:
+            raise GrainKGError("--select chooses maps or grains, and a table model learns from the rows of the sheet")
+        table = study_table(records, sheet, targets, job.inputs, job.group, job.split)
+        name = AUTO if name == _ANY_TABLE else name
+        return table_training.train(name, table, network_settings.seed, fingerprints, **about)
+
+    examples = examples_from(sheet, records, targets, job.inputs, job.group, job.split)
+    microstructures = selected(job.select, job.parameters)
+    if not (chosen := pd.Series(examples.sample).isin(microstructures).to_numpy()).any():
+        raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
+    return training.train(name, examples.take(chosen), microstructures, network_settings, device, fingerprints, **about)

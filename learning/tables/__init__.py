@@ -1,0 +1,1 @@
+"""Models of an alloy table: composition, processing and microstructure as columns of a sheet."""

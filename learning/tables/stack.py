@@ -1,0 +1,75 @@
+"""The default table model: a weighted mean of four unlike regressors on physical terms."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
+
+from kg.arrays import Array
+from learning.regression import fits
+from learning.regression.frozen import Bounded, Forest, Frozen, Sum
+from learning.tables.gaussian import Process
+from learning.validation import inner_folds
+
+_FOLDS = 5
+_WIDEST = 4.0  # standard deviations. Scaled by its own spread, one alloy with a rare element would lie 30 away
+_REACH = 0.25  # of a term's range, beyond which a trend is no longer followed
+_EVEN_ROWS = 10  # the pull towards equal weights, as a number of rows
+
+
+def guarded(fit: fits.Fit) -> fits.Fit:
+    """The fit, on terms that cannot run wild, and with the sister maps of a condition counted once."""
+
+    def guarded_fit(x: Array, y: Array, group: Array, seed: int) -> Frozen:
+        rows = np.sort(np.unique(np.column_stack([x, y]), axis=0, return_index=True)[1])
+        span = np.ptp(x, axis=0)
+        factor = _WIDEST / np.maximum(span, _WIDEST)
+        function = fit(x[rows] * factor, y[rows], group[rows], seed)
+        return Bounded(x.min(axis=0) - _REACH * span, x.max(axis=0) + _REACH * span, factor, function)
+
+    return guarded_fit
+
+
+def stack(x: Array, y: Array, group: Array, seed: int) -> Frozen:
+    """The weights come from predictions for groups that the members had not seen."""
+    process = Process.tuned(x, y, seed)
+    held_out = np.zeros((len(y), 4))
+    for rows in inner_folds(group, _FOLDS, seed):
+        trials = [fits.ridge, process.fit, _extra_trees(40), _boosted_trees(80)]
+        held_out[rows] = np.column_stack([fit(x[~rows], y[~rows], group[~rows], seed)(x[rows]) for fit in trials])
+    members = [fits.ridge, process.fit, _extra_trees(200), _boosted_trees(300)]
+    return Sum([fit(x, y, group, seed) for fit in members], _weights(held_out, y).tolist(), 0.0)
+
+
+def _weights(held_out: Array, y: Array) -> Array:
+    """Not negative, and adding up to one."""
+    errors, count = held_out - y[:, None], held_out.shape[1]
+    errors = errors / (np.sqrt(np.mean(errors.mean(axis=1) ** 2)) + 1e-12)
+    system = np.vstack([errors, np.sqrt(_EVEN_ROWS) * np.eye(count), np.full(count, 1e3)])
+    weights = nnls(system, np.append(np.zeros(len(y) + count), 1e3))[0]
+    return np.asarray(weights / weights.sum())
+
+
+def _extra_trees(count: int) -> Callable[[Array, Array, Array, int], Forest]:
+    def fit(x: Array, y: Array, group: Array, seed: int) -> Forest:
+        model = ExtraTreesRegressor(count, max_features=0.5, random_state=seed).fit(x, y)
+        return Forest.of(model.estimators_, 1 / count)
+
+    return fit
+
+
+def _boosted_trees(count: int) -> Callable[[Array, Array, Array, int], Forest]:
+    def fit(x: Array, y: Array, group: Array, seed: int) -> Forest:
+        model = GradientBoostingRegressor(
+            n_estimators=count,
+            learning_rate=(rate := 10 / count),
+            max_depth=int(np.clip(np.log2(len(y)) - 3, 2, 6)),
+            min_samples_leaf=3,
+            max_features=0.3,
+            subsample=0.7 if len(y) > 5 else 1.0,
+            random_state=seed,
+        ).fit(x, y)
+        return Forest.of(model.estimators_[:, 0], rate, model.init_.constant_.item())
+
+    return fit

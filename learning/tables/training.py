@@ -1,0 +1,41 @@
+"""Validating a table model beside its baselines, and fitting it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from kg.errors import GrainKGError
+from kg.progress import progress
+from learning.domain import Domain, KnownAlloys
+from learning.model import FittedModel
+from learning.regression import baselines
+from learning.selection import AUTO, MANY_CONDITIONS
+from learning.tables.examples import Table
+from learning.tables.regressors import SIMPLE, STACK, table_models
+from learning.tables.terms import HALL_PETCH
+from learning.training import judged, plan_for
+
+
+def train(
+    name: str, table: Table, seed: int, fingerprints: Mapping[str, str], **about: Any
+) -> tuple[FittedModel, pd.DataFrame]:
+    """The model, and its predictions for rows that it had not seen. `about` goes on its card."""
+    examples, models = table.examples, table_models()
+    plan = plan_for(examples, seed)
+    rows, measured = table.rows(plan.fitted), examples.targets.to_numpy(float)
+    simple = [own for own in SIMPLE if own != "hall-petch" or HALL_PETCH in rows.descriptors("terms")]
+    if name in SIMPLE and name not in simple:
+        raise GrainKGError("hall-petch needs the grain size among the inputs")
+    if name == AUTO and len(np.unique(examples.condition[plan.fitted])) >= MANY_CONDITIONS:
+        name = STACK  # it weighs the linear model against the others by itself
+    candidates = simple if name == AUTO else [name]
+    names = list(dict.fromkeys(candidates + simple))
+    with threadpool_limits(1, "blas"), progress(f"Validating {name} and its baselines", len(names)) as advance:
+        tried = {own: baselines.validate(models[own], rows, measured, plan, name == AUTO, advance) for own in names}
+    about |= {"inputs": rows.inputs, "domain": Domain.of([]), "basis": table.basis}
+    samples = {own: fingerprints.get(own, "") for own in np.unique(examples.sample[plan.fitted]).tolist()}
+    card, held_out = judged(name, candidates, tried, examples, plan, table.notes, table.about, samples=samples, **about)
+    return FittedModel(card, tried[card.name].model, KnownAlloys.of(rows, plan.fitted, examples.condition)), held_out
