@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -23,9 +23,9 @@ from kg.study.models import HELD_OUT, read_card
 from kg.study.records import read_table
 
 if TYPE_CHECKING:
-    from learning.attribution import GrainExplanation
     from learning.model import FittedModel
     from learning.rows import Rows
+    from learning.tables.rows import TableRows
 
 
 class Model:
@@ -86,17 +86,24 @@ class Model:
         slice_um: float | None = None,
         out: AnyPath | None = None,
         formats: str | Sequence[str] = DEFAULT_FORMATS,
-    ) -> list["GrainExplanation"]:
-        """Each grain's contribution to each of the predictions that `predict` would make.
+    ) -> list[Any]:
+        """What lies behind the predictions that `predict` would make.
 
+        A model of grains gives a `GrainExplanation` for each, and a table model a `TableExplanation` for each target.
         With `out`, their tables and figures are written to that folder.
         """
-        from learning.attribution import explain_grains
-
         formats = known_formats(formats)
         rows, faults = self._rows(paths, samples, sheet, phase, slice_um, with_maps=bool(paths or samples or out))
         if faults:
             raise GrainKGError("nothing was explained, since some of the samples cannot be used")
+        if self.is_table:
+            from grainkg.tables import saved
+            from learning.tables.explanation import explain_table
+
+            found = explain_table(self._fitted, cast("TableRows", rows), self.held_out)
+            return [saved(own, out, formats) for own in found]
+        from learning.attribution import explain_grains
+
         explanations = list(explain_grains(self._fitted, rows))
         if out:
             from learning.attribution_files import save_explanation
@@ -141,7 +148,9 @@ class Model:
         if sheet is not None:
             joined = given_sheet(sheet, names, self._folder.settings.columns, self.card)
             if rowless := joined.unmatched(names)[1]:
-                log.warning("%s has no row for %s", sheet if isinstance(sheet, str | Path) else "The sheet", listed(rowless))
+                log.warning(
+                    "%s has no row for %s", sheet if isinstance(sheet, str | Path) else "The sheet", listed(rowless)
+                )
         frames = joined.frames(names, card.frame) if joined else dict.fromkeys(names, card.frame)
 
         def checked(name: str, microstructure: Microstructure) -> tuple[str, Microstructure]:

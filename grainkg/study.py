@@ -10,6 +10,7 @@ import pandas as pd
 from grainkg.arguments import AnyPath, names_of, paths_of
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
+from grainkg.sheets import AnySheet
 from kg import results
 from kg.crystal.phase import phase_named
 from kg.errors import GrainKGError, listed
@@ -29,6 +30,9 @@ from kg.tables import TABLE_FORMATS, write_table
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
+
+    from learning.tables.comparison import Comparison
+    from learning.tables.suggestion import Suggestions
 
 
 class Study:
@@ -211,6 +215,58 @@ class Study:
             with suppress(GraphUnavailable):  # the model is safe, and the next sync will add it
                 self.graph.sync()
         return saved
+
+    def compare(
+        self,
+        target: str,
+        *,
+        models: Sequence[str] | None = None,
+        inputs: Sequence[str] | None = None,
+        group: str | None = None,
+        protocol: str = "grouped",
+        seed: int = 0,
+        out: AnyPath | None = None,
+        formats: str | Sequence[str] = results.DEFAULT_FORMATS,
+    ) -> "Comparison":
+        """Score table models on composition, then with processing, then with microstructure. No model is saved.
+
+        `protocol="paper"` is a random 4:1 split. With `out`, tables and figures are written to that folder.
+        """
+        from grainkg.tables import current_data, saved, study_table
+        from learning.networks.settings import NetworkSettings
+        from learning.tables.comparison import compare
+
+        formats, seed = results.known_formats(formats), NetworkSettings(seed=seed).seed
+        if group and protocol == "paper":
+            raise GrainKGError("the paper's protocol splits the rows at random, so it takes no --group")
+        table = study_table(*current_data(self._folder), [target], names_of(inputs) or None, group)
+        return saved(compare(table, names_of(models), protocol, seed, self.simulated), out, formats)
+
+    def suggest(
+        self,
+        target: str,
+        *,
+        lower: bool = False,
+        limits: Mapping[str, Any] | None = None,
+        bounds: Mapping[str, Any] | None = None,
+        candidates: AnySheet | None = None,
+        count: int = 10,
+        group: str | None = None,
+        seed: int = 0,
+        out: AnyPath | None = None,
+        formats: str | Sequence[str] = results.DEFAULT_FORMATS,
+    ) -> "Suggestions":
+        """Alloys not yet made that may raise the target, from a model of composition and processing alone.
+
+        `limits` are on other properties and `bounds` on inputs: each a number, a pair with None for an open end, or a
+        list of texts. `candidates` is a sheet to choose from; without it, alloys are drawn from around the known ones.
+        """
+        from grainkg.suggesting import suggest
+        from grainkg.tables import saved
+
+        formats = results.known_formats(formats)
+        found = suggest(self._folder, target, lower, limits or {}, bounds or {}, candidates, count, group, seed)
+        return saved(found, out, formats)
 
     def model(self, version: int | None = None) -> Model:
         """The current model, or an earlier version."""

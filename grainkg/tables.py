@@ -1,10 +1,12 @@
 """A study's sheet and maps as the rows of a table model."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from grainkg.arguments import AnyPath, paths_of
 from grainkg.sheets import AnySheet, given_sheet
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Microstructure
@@ -15,7 +17,10 @@ from kg.study.ingest import outdated
 from kg.study.records import Record
 from learning.model import Card
 from learning.tables.examples import Table, table_from
+from learning.tables.files import Result, save_result
 from learning.tables.rows import TableRows, map_columns, sheet_rows
+
+_Result = TypeVar("_Result", bound=Result)
 
 
 def current_data(folder: StudyFolder) -> tuple[dict[str, Record], Sheet]:
@@ -35,6 +40,12 @@ def study_table(
     split: str | None = None,
 ) -> Table:
     return table_from(sheet, {name: own.summary for name, own in records.items()}, targets, inputs, group, split)
+
+
+def saved(result: _Result, out: AnyPath | None, formats: Sequence[str]) -> _Result:
+    if out:
+        save_result(result, paths_of([out])[0], formats)
+    return result
 
 
 def rows_without_files(folder: StudyFolder, card: Card, samples: Sequence[str], given: AnySheet | None) -> TableRows:

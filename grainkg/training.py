@@ -47,7 +47,9 @@ def train(
 
     if not records or name not in training.MODELS:
         if name not in for_tables:
-            raise GrainKGError(f"{name} learns from maps, and the study has none. For a sheet: {listed(for_tables, 40)}")
+            raise GrainKGError(
+                f"{name} learns from maps, and the study has none. For a sheet: {listed(for_tables, 40)}"
+            )
         if job.select:
             raise GrainKGError("--select chooses maps or grains, and a table model learns from the rows of the sheet")
         table = study_table(records, sheet, targets, job.inputs, job.group, job.split)

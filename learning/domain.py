@@ -136,7 +136,9 @@ def _moments(rows: Rows) -> Array:
 
 def _beyond(name: str, value: float | None, seen: Sequence[float]) -> list[str]:
     margin = max(_MARGIN * (seen[-1] - seen[0]), _LEAST_MARGIN.get(name, 1e-9))
-    lowest = max(seen[0] - margin, 0.75 * seen[0]) if name.startswith(("diameter", "grain_size_um")) else seen[0] - margin
+    lowest = (
+        max(seen[0] - margin, 0.75 * seen[0]) if name.startswith(("diameter", "grain_size_um")) else seen[0] - margin
+    )
     if value is None or lowest <= value <= seen[-1] + margin:
         return []
     return [f"{name} is {value:.3g}, against {seen[0]:.3g} to {seen[-1]:.3g} in training"]

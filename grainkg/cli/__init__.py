@@ -8,7 +8,23 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli import demo, explain, export, grains, graph, ingest, init, predict, query, remove, status, train
+from grainkg.cli import (
+    compare,
+    demo,
+    explain,
+    export,
+    grains,
+    graph,
+    ingest,
+    init,
+    predict,
+    query,
+    remove,
+    status,
+    suggest,
+    template,
+    train,
+)
 from grainkg.cli.output import Notes
 from kg.errors import GrainKGError
 
@@ -17,6 +33,7 @@ for _command in (
     demo.demo,
     grains.grains,
     init.init,
+    template.template,
     ingest.ingest,
     remove.remove,
     status.status,
@@ -25,6 +42,8 @@ for _command in (
     train.train,
     predict.predict,
     explain.explain,
+    compare.compare,
+    suggest.suggest,
 ):
     app.command()(_command)
 app.add_typer(graph.app, name="graph")

@@ -26,7 +26,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Build a study from simulated magnesium sheet, then query, train and predict."""
-    from grainkg.demo import open_demo_study, write_demo_files
+    from grainkg.demo import formability, open_demo_study, open_formability_study, write_demo_files
     from kg.graph.local.server import GraphUnavailable
 
     log = logging.getLogger("grainkg")
@@ -64,10 +64,19 @@ def demo(
 
     heading("5. Predicting for simulated maps that were kept out of the study")
     predictions = model.predict(files.new_maps).merge(files.truth, on=["sample", "target"]).to_dict("records")
+    if not as_json:
+        print_predictions(predictions)
+
+    heading("6. A study with only a sheet: simulated Erichsen tests of 45 alloys, and what matters for them")
+    table_model = open_formability_study(folder / "formability").train(formability.TARGET)
+    ranking = table_model.explain()[0].ranking.to_dict("records")
     if as_json:
-        print_json({**training_report(model), "status": study.status(), "query": answer, "predictions": predictions})
+        found = {"query": answer, "predictions": predictions}
+        found_in_table = training_report(table_model) | {"ranking": ranking}
+        print_json({**training_report(model), "status": study.status(), **found, "formability": found_in_table})
         return
-    print_predictions(predictions)
+    print_training(table_model)
+    print_table(ranking[:5])
     heading("Try next:")
     cypher = [] if study.graph.off else ["query", "query worst_predictions"]
     for command in (
@@ -78,3 +87,9 @@ def demo(
         "train --target r_value",
     ):
         say(f"  grainkg {command} --study {shlex.quote(str(folder))}")
+    for command in (
+        "explain --out why",
+        f"compare --target {formability.TARGET} --out league",
+        f"suggest --target {formability.TARGET} --limit yield_MPa=150: --bound Gd=0",
+    ):
+        say(f"  grainkg {command} --study {shlex.quote(str(folder / 'formability'))}")

@@ -22,3 +22,4 @@ def init(
     else:
         say(f"Made the study {study.path}. Its settings are in grainkg.toml.")
         say(f"Next: grainkg ingest MAPS --sheet FILE --study {shlex.quote(str(folder))}")
+        say("A sheet with no maps will do too. `grainkg template FILE.csv` writes an empty one.")

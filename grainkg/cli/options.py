@@ -34,6 +34,12 @@ InputSheet = Annotated[
     Path | None, typer.Option("--sheet", metavar="FILE", help="The model's inputs for these samples.")
 ]
 Version = Annotated[int | None, typer.Option("--version", metavar="N", help="An earlier model.")]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Write tables and figures here.")]
+Group = Annotated[
+    str | None,
+    typer.Option("--group", metavar="COL", help="What stays together. Default: condition; for tables, composition."),
+]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds the folds and the fits.")]
 Formats = Annotated[str, typer.Option("--format", metavar="EXT,...", help="Any of csv, parquet, png, svg and pdf.")]
 Parameters = Annotated[
     list[str] | None,

@@ -45,6 +45,12 @@ def print_table(rows: Sequence[Mapping[Any, Any]], headings: Mapping[str, str] |
         say("  ".join(line).rstrip())
 
 
+def print_notes(notes: Iterable[str], simulated: bool, out: object) -> None:
+    for note in (*notes, *[SIMULATED] * simulated):
+        say(note)
+    say(f"Tables and figures are in {out}." if out else "For tables and figures, give --out DIR.")
+
+
 def print_fields(fields: Mapping[str, Any]) -> None:
     width = max(map(len, fields))
     for name, value in fields.items():

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_names, parse_parameters
+from grainkg.cli.options import AsJson, Group, Parameters, Seed, StudyPath, parse_names, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
 from kg.errors import listed
 
@@ -28,15 +28,16 @@ def train(
         str, typer.Option(metavar="NAME", help="hggat-sym, hggat, ggat, ridge; for tables: table, stack, catboost, ...")
     ] = "auto",
     inputs: Annotated[
-        str | None, typer.Option(metavar="COL,...", help="Default: composition, processing and, for tables, microstructure.")
+        str | None,
+        typer.Option(metavar="COL,...", help="Default: composition, processing and, for tables, microstructure."),
     ] = None,
     select: Annotated[str | None, typer.Option(metavar="CYPHER", help="The samples or grains to train on.")] = None,
     parameters: Parameters = None,
-    group: Annotated[str | None, typer.Option(metavar="COL", help="What stays together. Default: condition; for tables, composition.")] = None,
+    group: Group = None,
     split: Annotated[
         str | None, typer.Option(metavar="COL", help="Rows marked `train` train; each other value is a test set.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the folds and the weights.")] = 0,
+    seed: Seed = 0,
     epochs: Annotated[int, typer.Option(metavar="N", help="Stop here at the latest.")] = 300,
     device: Annotated[str | None, typer.Option(metavar="cpu|cuda", help="Default: cuda if there is one.")] = None,
     study: StudyPath = Path(),

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from grainkg.demo.formability import simulated_table
 from grainkg.demo.writers import write_ang, write_ctf
 from grainkg.study import Study
 from kg.errors import GrainKGError
 from kg.progress import progress
 from kg.study.folder import SETTINGS_FILE
+from kg.tables import write_table
 
 _KEPT_OUT = 3
 _MARK = "inputs/SIMULATED.txt"
@@ -37,6 +39,14 @@ def open_demo_study(folder: Path, graph: str) -> Study:
     (folder / _MARK).write_text(
         "These maps and tests are simulated: crystal plasticity on generated microstructures.\n"
     )
+    return study
+
+
+def open_formability_study(folder: Path) -> Study:
+    """A study with only a sheet, inside the demo's. One Neo4j is enough for a demo, so its graph is off."""
+    study = Study(folder) if (folder / SETTINGS_FILE).exists() else Study.create(folder, "off", simulated=True)
+    write_table(sheet := folder / "simulated_formability.csv", simulated_table())
+    study.ingest(sheet=sheet)
     return study
 
 

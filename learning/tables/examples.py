@@ -46,7 +46,9 @@ def table_from(
     """`summaries` describe the study's maps, if it has any."""
     from_maps = map_columns(summaries, sheet.sample, sheet.condition)
     inputs = [*BEFORE_MAKING, "microstructure"] if inputs is None else inputs
-    examples = examples_from(sheet, sheet.specimen, targets, inputs, group, split, from_maps.filter([GRAIN_SIZE, TEXTURE]))
+    examples = examples_from(
+        sheet, sheet.specimen, targets, inputs, group, split, from_maps.filter([GRAIN_SIZE, TEXTURE])
+    )
     if not examples.roles:
         raise GrainKGError(
             "no input varies from row to row. A table model needs columns of composition, processing or "

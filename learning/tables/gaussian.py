@@ -9,9 +9,8 @@ from scipy.optimize import minimize
 from kg.arrays import Array
 from learning.regression.frozen import Linear, Matern, Sum, squared_distances
 
-_MOST_ROWS = 800  # on which the scales are tuned; the cost is cubic
 _MOST_CENTRES = 4000
-_SCALE_SPREAD = 1.0  # of the prior on each log length scale. It keeps a rare element from getting a short one
+_SCALE_SPREAD = 0.7  # of the prior on each log length scale. It keeps a rare element from getting a short one
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,9 @@ class Process:
     noise: float
 
     @classmethod
-    def tuned(cls, x: Array, y: Array, seed: int) -> "Process":
-        """The most probable settings."""
-        rows, count = np.random.default_rng(seed).permutation(len(y))[:_MOST_ROWS], x.shape[1]
+    def tuned(cls, x: Array, y: Array, seed: int, most_rows: int) -> "Process":
+        """The most probable settings, judged on a limited number of rows since the cost is cubic."""
+        rows, count = np.random.default_rng(seed).permutation(len(y))[:most_rows], x.shape[1]
         size = max(float(x.var(axis=0).sum()), 1e-9)
         start = np.log([*np.full(count, (4 * size) ** -0.5), 0.5, 0.3 / size, 0.1])
         bounds = [(own - 6, own + 4) for own in start]
@@ -34,7 +33,7 @@ class Process:
         found = minimize(surprise, start, arguments, "L-BFGS-B", True, bounds=bounds, options={"maxfun": 30}).x
         return cls(np.exp(found[:count]), *np.exp(found[count:]))
 
-    def fit(self, x: Array, y: Array, group: Array, seed: int) -> Sum:
+    def fit(self, x: Array, y: Array, seed: int) -> Sum:
         rows = np.random.default_rng(seed).permutation(len(y))[:_MOST_CENTRES]
         x, y, level = x[rows], y[rows], float(y.mean())
         near = Matern.between(x * self.stretch, x * self.stretch)
@@ -54,6 +53,8 @@ def surprise(logarithms: Array, x: Array, y: Array, expected: Array) -> tuple[fl
     slope = inverse + np.tril(inverse, -1).T - np.outer(weights, weights)
     pull = slope * decay
     by_stretch = -3 * (pull.sum(axis=1) @ stretched**2 - ((pull @ stretched) * stretched).sum(axis=0))
-    gradient = np.array([*by_stretch, np.vdot(slope, near) / 2, np.vdot(slope, products) / 2, noise * slope.trace() / 2])
+    gradient = np.array(
+        [*by_stretch, np.vdot(slope, near) / 2, np.vdot(slope, products) / 2, noise * slope.trace() / 2]
+    )
     off = (logarithms - expected) / (spread := np.array([*np.full(len(stretch), _SCALE_SPREAD), 1.5, 1.5, 1.5]))
     return float(y @ weights / 2 + np.log(factor.diagonal()).sum() + off @ off / 2), gradient + off / spread

@@ -52,7 +52,11 @@ def map_columns(summaries: Mapping[str, Mapping[str, Any]], sample: pd.Series, t
     """For each row, the mean grain size and texture intensity of the maps of the rows that are `together` with it."""
     if not summaries:
         return pd.DataFrame(index=sample.index)
-    keys = {"diameter_area_weighted_um": GRAIN_SIZE, "texture_max_mrd_10deg": TEXTURE, "texture_grains": "texture_grains"}
+    keys = {
+        "diameter_area_weighted_um": GRAIN_SIZE,
+        "texture_max_mrd_10deg": TEXTURE,
+        "texture_grains": "texture_grains",
+    }
     of_map = pd.DataFrame({name: {keys[key]: own[key] for key in keys} for name, own in summaries.items()}).T
     maps = pd.DataFrame({"sample": sample, "together": together}).drop_duplicates().join(of_map.astype(float), "sample")
     means = maps.drop(columns="sample").groupby("together").mean().reindex(together).set_axis(sample.index)

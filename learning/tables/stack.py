@@ -1,7 +1,5 @@
 """The default table model: a weighted mean of four unlike regressors on physical terms."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
@@ -15,7 +13,8 @@ from learning.validation import inner_folds
 _FOLDS = 5
 _WIDEST = 4.0  # standard deviations. Scaled by its own spread, one alloy with a rare element would lie 30 away
 _REACH = 0.25  # of a term's range, beyond which a trend is no longer followed
-_EVEN_ROWS = 10  # the pull towards equal weights, as a number of rows
+_USUAL_WEIGHTS = np.array([0.05, 0.35, 0.45, 0.15])
+_USUAL_ROWS = 20  # the pull towards those, as a number of rows
 
 
 def guarded(fit: fits.Fit) -> fits.Fit:
@@ -33,25 +32,29 @@ def guarded(fit: fits.Fit) -> fits.Fit:
 
 def stack(x: Array, y: Array, group: Array, seed: int) -> Frozen:
     """The weights come from predictions for groups that the members had not seen."""
-    process = Process.tuned(x, y, seed)
-    held_out = np.zeros((len(y), 4))
+    # Smaller members stand in for the final ones while the weights are found.
+    trials = [fits.ridge, _process(200), _extra_trees(50), _boosted_trees(80)]
+    held_out = np.zeros((len(y), len(trials)))
     for rows in inner_folds(group, _FOLDS, seed):
-        trials = [fits.ridge, process.fit, _extra_trees(40), _boosted_trees(80)]
         held_out[rows] = np.column_stack([fit(x[~rows], y[~rows], group[~rows], seed)(x[rows]) for fit in trials])
-    members = [fits.ridge, process.fit, _extra_trees(200), _boosted_trees(300)]
+    members = [fits.ridge, _process(800), _extra_trees(200), _boosted_trees(300)]
     return Sum([fit(x, y, group, seed) for fit in members], _weights(held_out, y).tolist(), 0.0)
 
 
 def _weights(held_out: Array, y: Array) -> Array:
     """Not negative, and adding up to one."""
-    errors, count = held_out - y[:, None], held_out.shape[1]
+    errors, count, pull = held_out - y[:, None], held_out.shape[1], np.sqrt(_USUAL_ROWS)
     errors = errors / (np.sqrt(np.mean(errors.mean(axis=1) ** 2)) + 1e-12)
-    system = np.vstack([errors, np.sqrt(_EVEN_ROWS) * np.eye(count), np.full(count, 1e3)])
-    weights = nnls(system, np.append(np.zeros(len(y) + count), 1e3))[0]
+    system = np.vstack([errors, pull * np.eye(count), np.full(count, 1e3)])
+    weights = nnls(system, np.concatenate([np.zeros(len(y)), pull * _USUAL_WEIGHTS, [1e3]]))[0]
     return np.asarray(weights / weights.sum())
 
 
-def _extra_trees(count: int) -> Callable[[Array, Array, Array, int], Forest]:
+def _process(most_rows: int) -> fits.Fit:
+    return lambda x, y, group, seed: Process.tuned(x, y, seed, most_rows).fit(x, y, seed)
+
+
+def _extra_trees(count: int) -> fits.Fit:
     def fit(x: Array, y: Array, group: Array, seed: int) -> Forest:
         model = ExtraTreesRegressor(count, max_features=0.5, random_state=seed).fit(x, y)
         return Forest.of(model.estimators_, 1 / count)
@@ -59,7 +62,7 @@ def _extra_trees(count: int) -> Callable[[Array, Array, Array, int], Forest]:
     return fit
 
 
-def _boosted_trees(count: int) -> Callable[[Array, Array, Array, int], Forest]:
+def _boosted_trees(count: int) -> fits.Fit:
     def fit(x: Array, y: Array, group: Array, seed: int) -> Forest:
         model = GradientBoostingRegressor(
             n_estimators=count,
