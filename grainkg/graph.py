@@ -1,10 +1,14 @@
 """The Neo4j behind a study, as users see it."""
 
+import json
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from kg.errors import GrainKGError
 from kg.graph.connection import connect, local_server
 from kg.graph.local.server import USER, GraphUnavailable
+from kg.graph.query import resolve
 from kg.graph.sync import SyncReport, sync
 from kg.study.folder import SETTINGS_FILE, StudyFolder
 from kg.study.settings import change_setting
@@ -40,6 +44,16 @@ class StudyGraph:
         change_setting(self._folder.path / SETTINGS_FILE, "graph", where)
         if self._folder.settings.graph != "local":
             self.stop()
+
+    def for_browser(self, cypher: str, parameters: Mapping[str, Any] | None = None) -> str:
+        """A query, or one of the library by its name, under a line that sets its parameters in Neo4j Browser."""
+        text, values = resolve(cypher, parameters or {})
+        if odd := [name for name in values if not name.isidentifier()]:
+            raise GrainKGError(f"{odd[0]!r} is not a parameter's name")
+        pairs = (
+            f"{name}: {json.dumps(value)}" for name, value in ({"study": self._folder.settings.id} | values).items()
+        )
+        return f":param {{{', '.join(pairs)}}};\n{text}"
 
     def status(self) -> dict[str, Any]:
         """Where the graph is and whether it answers. A local server is not started."""

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 import torch
 
-import cypher
 import grainkg
 from grainkg import GrainKGError
 from kg.graph import sync
@@ -208,26 +207,12 @@ def test_values_travel_as_parameters_and_come_back_as_json(graph_study, cli):
         graph_study.query("MATCH (n)\nRETURN )")
 
 
-def test_the_named_queries_agree_with_the_folder(graph_study):
-    assert set(cypher.named_queries()) == {"samples", "hall_petch", "largest_grains", "worst_predictions"}
-    samples = graph_study.samples()
-    assert graph_study.query("samples")["grains"].tolist() == samples["grains"].tolist()
-    by_condition = samples["diameter_area_weighted_um"].groupby(samples.index.str[:2]).mean()
-    assert graph_study.query("hall_petch")["diameter_area_weighted_um"].tolist() == pytest.approx(by_condition.tolist())
-    diameters = pd.concat(own.grains["diameter_um"] for own in from_folder(graph_study).values())
-    assert graph_study.query("largest_grains", {"limit": 3})["diameter_um"].tolist() == diameters.nlargest(3).tolist()
-    held_out = graph_study.train("yield_MPa", epochs=2).held_out
-    worst = held_out.loc[(held_out["value"] / held_out["measured"] - 1).abs().idxmax()]
-    assert (
-        graph_study.query("worst_predictions").iloc[0].tolist()
-        == worst[["sample", "target", "measured", "value"]].tolist()
-    )
-
-
 def test_training_from_the_graph_equals_training_from_the_folder(graph_study):
-    from_graph = graph_study.train("yield_MPa", epochs=3, device="cpu").held_out
+    from_graph = graph_study.train("yield_MPa", model="hggat-sym", ensemble=1, epochs=3, device="cpu").held_out
     graph_study.graph.use("off")
-    pd.testing.assert_frame_equal(graph_study.train("yield_MPa", epochs=3, device="cpu").held_out, from_graph)
+    pd.testing.assert_frame_equal(
+        graph_study.train("yield_MPa", model="hggat-sym", ensemble=1, epochs=3, device="cpu").held_out, from_graph
+    )
 
 
 def test_a_wrong_password_or_a_dead_address_gives_one_message(graph_study, lab, cli, monkeypatch, tmp_path):

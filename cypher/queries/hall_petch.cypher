@@ -1,12 +1,10 @@
 // A measured property beside the grain size of each condition, finest first.
 // :param property => "yield_MPa"
-WITH reduce(kept = '', letter IN split(replace(toLower($property), '%', 'pct'), '') |
-            kept + CASE WHEN letter =~ '[\\p{L}\\d]' THEN letter ELSE '' END) AS wanted
 MATCH (c:Condition {study: $study})-[:MEASURED]->(m:Measurement)
-WHERE toLower(m.property) = toLower($property)
-   OR wanted IN [unit IN ['', coalesce(m.unit, '')] | toLower(replace(m.quantity + unit, '_', ''))]
+WHERE toLower($property) IN m.spellings
 OPTIONAL MATCH (s:Sample)-[:TAKEN_FROM]->(c)
 WITH c, m, count(s) AS maps, avg(s.diameter_area_weighted_um) AS diameter
+// A condition with no map may have its grain size in the sheet.
 WITH c, m, maps, diameter, coalesce(diameter, c.grain_size_um) AS size
 WHERE size IS NOT NULL
 RETURN c.name AS condition, maps, diameter AS diameter_area_weighted_um, size AS grain_size_um,

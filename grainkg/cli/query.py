@@ -15,11 +15,15 @@ def query(
     parameters: Parameters = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Stop the query after this long.")] = 30,
     max_rows: Annotated[int, typer.Option(metavar="N", help="Cut the result here, and say so.")] = 10_000,
+    show: Annotated[bool, typer.Option("--show", help="Print it for Neo4j Browser, and do not run it.")] = False,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
     """Run a read-only Cypher query, or one of the library by name."""
     rows: list[dict[Any, Any]]
+    if show and text:
+        say(grainkg.Study(study).graph.for_browser(text, parse_parameters(parameters, text)))
+        return
     if text is None:
         library = cypher.named_queries().items()
         rows = [{"name": name, "parameters": own.defaults, "description": own.description} for name, own in library]

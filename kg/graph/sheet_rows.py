@@ -15,7 +15,7 @@ Row = dict[Any, Any]
 
 
 def sheet_rows(graph: Graph, sheet: Sheet) -> dict[str, Any]:
-    headings = {name: parse_heading(name) for name in sheet.roles}
+    spellings = {name: _spellings(name) for name in sheet.columns("measured")}
     direction = next(iter(sheet.load_columns), None)
     described = [name for name in sheet.columns("processing", "microstructure", "test") if name != direction]
     table = sheet.values.assign(**{name: sheet.standardised(name) for name in described})
@@ -42,7 +42,7 @@ def sheet_rows(graph: Graph, sheet: Sheet) -> dict[str, Any]:
         measurements = [
             {key: row[test] for test, key in tests.items() if test in row}
             | {"property": column, "value": row[column], "unit": sheet.units[column] or None}
-            | {"quantity": headings[column].quantity, "direction": row.get(direction), "study": graph.study}
+            | {"spellings": spellings[column], "direction": row.get(direction), "study": graph.study}
             for row, _, _ in rows
             for column in sheet.columns("measured")
             if column in row
@@ -59,6 +59,16 @@ def sheet_rows(graph: Graph, sheet: Sheet) -> dict[str, Any]:
     kept = [node["properties"]["grainkg_id"] for node in (*alloys.values(), *conditions)]
     kept += sorted({part["element"]["grainkg_id"] for alloy in alloys.values() for part in alloy["contains"]})
     return {"alloys": list(alloys.values()), "conditions": conditions, "kept": kept}
+
+
+def _spellings(column: str) -> list[str]:
+    """The names, in lower case, by which a query may ask for a measured column."""
+    heading = parse_heading(column)
+    names = [heading.quantity, heading.key.lower()]
+    names += [
+        f"{heading.quantity} {unit}".lower() for unit in (f"({heading.unit})", f"[{heading.unit}]") if heading.unit
+    ]
+    return sorted({column.lower(), *names, *(name.replace("_", " ") for name in names)})
 
 
 def _alloy(graph: Graph, name: str, amounts: Row, unit: str) -> Row:

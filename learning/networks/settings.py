@@ -33,6 +33,6 @@ class NetworkSettings(Checked):
     decay: float | None = Field(default=None, ge=0, le=1)  # of the weights, in each epoch
     averaging: float = Field(default=0.3, gt=0, le=1)  # how much of the running average of the weights an epoch renews
     epochs: int = Field(default=300, ge=1)
-    patience: int = Field(default=20, ge=1)
+    patience: int = Field(default=25, ge=1)
     ensemble: int | None = Field(default=None, ge=1, le=20)
     seed: int = Field(default=0, ge=0, lt=2**32)
