@@ -46,14 +46,12 @@ class StudyGraph:
             self.stop()
 
     def for_browser(self, cypher: str, parameters: Mapping[str, Any] | None = None) -> str:
-        """A query, or one of the library by its name, under a line that sets its parameters in Neo4j Browser."""
+        """A query, or one of the library by its name, under lines that set its parameters in Neo4j Browser."""
         text, values = resolve(cypher, parameters or {})
         if odd := [name for name in values if not name.isidentifier()]:
             raise GrainKGError(f"{odd[0]!r} is not a parameter's name")
-        pairs = (
-            f"{name}: {json.dumps(value)}" for name, value in ({"study": self._folder.settings.id} | values).items()
-        )
-        return f":param {{{', '.join(pairs)}}};\n{text}"
+        values = {"study": self._folder.settings.id} | values
+        return "".join(f":param {name} => {json.dumps(value)};\n" for name, value in values.items()) + text
 
     def status(self) -> dict[str, Any]:
         """Where the graph is and whether it answers. A local server is not started."""

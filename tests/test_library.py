@@ -212,9 +212,8 @@ def test_a_named_query_gives_the_answer_worked_out_separately(lab, name):
 
 def test_a_query_is_printed_for_neo4j_browser(lab, server, cli):
     shown = cli("query", "largest_grains", "--param", "limit=2", "--show", "--study", lab.study.path).out
-    command, text = shown.split(";\n", 1)
-    parameters = {key: json.loads(value) for key, value in re.findall(r"(\w+): (\"[^\"]*\"|\d+)", command)}
-    assert command.startswith(":param {")
+    parameters = {key: json.loads(value) for key, value in re.findall(r"^:param (\w+) => (.*);$", shown, re.M)}
+    text = shown.rsplit(";\n", 1)[1]
     with neo4j.GraphDatabase.driver(server.address, auth=("neo4j", server.password)) as driver:
         assert [own.data() for own in driver.execute_query(text, parameters).records] == lab.study.query(
             "largest_grains", {"limit": 2}

@@ -34,7 +34,7 @@ def validate(
         grain_scaling, grains = Scaling.of(seen), len(seen)
     settings = settings.but(
         hidden=2 * ((settings.hidden or (32 if sym else 64)) // 2),
-        decay=0.07 * sym if settings.decay is None else settings.decay,
+        decay=0.06 * sym if settings.decay is None else settings.decay,
         ensemble=settings.ensemble or (max(1, _MEMBERS // plan.folds) if 0 < grains <= _SMALL_GRAINS else 1),
     )
     fold = np.tile(np.arange(plan.folds), settings.ensemble or 1)
