@@ -251,6 +251,7 @@ class Study:
         bounds: Mapping[str, Any] | None = None,
         candidates: AnySheet | None = None,
         count: int = 10,
+        elements: int | None = None,
         group: str | None = None,
         seed: int = 0,
         out: AnyPath | None = None,
@@ -259,13 +260,16 @@ class Study:
         """Alloys not yet made that may raise the target, from a model of composition and processing alone.
 
         `limits` are on other properties and `bounds` on inputs: each a number, a pair with None for an open end, or a
-        list of texts. `candidates` is a sheet to choose from; without it, alloys are drawn from around the known ones.
+        list of texts. `candidates` is a sheet to choose from; without it, alloys are drawn from around the known ones,
+        with at most so many `elements` besides the base.
         """
         from grainkg.suggesting import suggest
         from grainkg.tables import saved
 
         formats = results.known_formats(formats)
-        found = suggest(self._folder, target, lower, limits or {}, bounds or {}, candidates, count, group, seed)
+        found = suggest(
+            self._folder, target, lower, limits or {}, bounds or {}, candidates, count, elements, group, seed
+        )
         return saved(found, out, formats)
 
     def model(self, version: int | None = None) -> Model:

@@ -35,11 +35,14 @@ def suggest(
     bounds: Mapping[str, Any],
     candidates: AnySheet | None,
     count: int,
+    elements: int | None,
     group: str | None,
     seed: int,
 ) -> suggestion.Suggestions:
     if not 1 <= count <= _MOST:
         raise GrainKGError(f"the count must be from 1 to {_MOST}")
+    if elements is not None and elements < 1:
+        raise GrainKGError("an alloy needs at least one element")
     (records, sheet), settings, seed = current_data(folder), folder.settings, NetworkSettings(seed=seed).seed
     table = study_table(records, sheet, [*limits, target], BEFORE_MAKING, group)
     named = {sheet.find(name): name for name in table.examples.targets.columns}
@@ -55,7 +58,7 @@ def suggest(
         given = given_sheet(candidates, [], settings.columns, model.card.model_dump())
         no_maps, every = pd.DataFrame(index=given.cells.index), np.ones(len(given.cells), bool)
         pool = sheet_rows(model.card.inputs, table.basis, given, no_maps, every, distinct=True)
-    goal = suggestion.Goal(target, -1 if lower else 1, ranges)
+    goal = suggestion.Goal(target, -1 if lower else 1, ranges, elements)
     return suggestion.suggest(model, table.rows(), table.examples.targets, goal, asked, count, pool)
 
 

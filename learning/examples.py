@@ -188,7 +188,7 @@ def _independent(about: pd.DataFrame, results: pd.DataFrame, stated: Array) -> A
         for _, values in results.items()
     ]
     keys = [about["alloy"] + about["treatment"] + signature for signature in signatures]
-    keys.append(about["alloy"].str.cat(pd.concat(signatures, axis=1), na_rep=""))
+    keys.append(about["alloy"].str.cat(pd.concat(signatures, axis=1, ignore_index=True), na_rep=""))
     return linked(own, [key.mask(stated) for key in keys])
 
 

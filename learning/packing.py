@@ -12,7 +12,7 @@ from kg.errors import GrainKGError
 # The only classes that a file can name. These names and their fields are part of the model format.
 _HOMES = {
     **dict.fromkeys(["Linear", "Forest", "Kernel", "Neighbours", "Perceptron"], "learning.regression.frozen"),
-    **dict.fromkeys(["Matern", "Sum", "Bounded"], "learning.regression.frozen"),
+    **dict.fromkeys(["Matern", "Laplace", "Sum", "Bounded"], "learning.regression.frozen"),
     **dict.fromkeys(["Scaling", "TargetScaling"], "learning.scaling"),
     **dict.fromkeys(["Regression", "DescriptorModel"], "learning.regression.model"),
     "NetworkModel": "learning.networks.model",

@@ -5,8 +5,11 @@ UNWIND $models AS row
 MERGE (m:Model {grainkg_id: row.properties.grainkg_id})
 SET m = row.properties
 WITH m, row
-CALL (m) { MATCH (m)-[r:PREDICTED]->(:Sample {study: $study}) DELETE r }
+CALL (m) { MATCH (m)-[r:PREDICTED]->(:Sample|Condition {study: $study}) DELETE r }
 UNWIND row.predictions AS prediction
-MATCH (s:Sample {grainkg_id: prediction.sample})
-CREATE (m)-[r:PREDICTED]->(s)
+OPTIONAL MATCH (s:Sample {grainkg_id: prediction.sample})
+OPTIONAL MATCH (c:Condition {grainkg_id: prediction.condition})
+WITH m, prediction, coalesce(s, c) AS subject
+WHERE subject IS NOT NULL
+CREATE (m)-[r:PREDICTED]->(subject)
 SET r = prediction.properties;

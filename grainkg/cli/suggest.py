@@ -22,6 +22,9 @@ def suggest(
     ] = None,
     candidates: Annotated[Path | None, typer.Option(metavar="FILE", help="Rank only the alloys of this sheet.")] = None,
     count: Annotated[int, typer.Option(metavar="N", help="How many to suggest.")] = 10,
+    elements: Annotated[
+        int | None, typer.Option(metavar="N", help="The most in one alloy, besides its base. Default: as is usual.")
+    ] = None,
     group: Group = None,
     seed: Seed = 0,
     out: Out = None,
@@ -40,6 +43,7 @@ def suggest(
         bounds=_ranges("--bound", bound),
         candidates=candidates,
         count=count,
+        elements=elements,
         group=group,
         seed=seed,
         out=out,

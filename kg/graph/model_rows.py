@@ -17,8 +17,13 @@ def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
         card = read_card(path)
         properties = {"version": version, "current": version == max(versions)}
         properties |= {key: card[key] for key in ("name", "targets", "trained_at", "simulated")}
+        # A table model's row may have no map, and then its prediction is of its condition.
         predictions = [
-            {"sample": graph.key(row.pop("sample")), "properties": {k: v for k, v in row.items() if not pd.isna(v)}}
+            {
+                "sample": graph.key(row.pop("sample")),
+                "condition": graph.key(f"condition/{row.pop('condition')}") if card.get("basis") else None,
+                "properties": {k: v for k, v in row.items() if not pd.isna(v)},
+            }
             for row in read_table(path / HELD_OUT)[0].to_pylist()
         ]
         models.append({"properties": graph.node(f"model/{version}", properties), "predictions": predictions})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from kg.arrays import Array, compiled
 
@@ -33,6 +34,7 @@ class Forest:
     right: Array
     value: Array
     intercept: float
+    trimmed: float = 0.0  # the share of trees, at each extreme, that a row leaves out
 
     def __post_init__(self) -> None:
         """Compiled code checks no index, so a damaged file must stop here."""
@@ -65,21 +67,24 @@ class Forest:
     def __call__(self, x: Array) -> Array:
         if self.feature.max() >= x.shape[1]:
             raise ValueError("the trees split on more features than there are")
-        x, total = np.ascontiguousarray(x, np.float32), np.zeros(len(x))  # trees are grown in single precision
-        _add_leaves(x, self.roots, self.feature, self.threshold, self.left, self.right, self.value, total)
-        return total + self.intercept
+        x, count = np.ascontiguousarray(x, np.float32), len(self.roots)  # trees are grown in single precision
+        leaves = np.empty((len(x), count))
+        _find_leaves(x, self.roots, self.feature, self.threshold, self.left, self.right, self.value, leaves)
+        if cut := int(self.trimmed * count):
+            leaves = np.sort(leaves, axis=1)[:, cut:-cut] * (count / (count - 2 * cut))
+        return np.asarray(leaves.sum(axis=1) + self.intercept)
 
 
 @compiled
-def _add_leaves(
-    x: Array, roots: Array, feature: Array, threshold: Array, left: Array, right: Array, value: Array, total: Array
+def _find_leaves(
+    x: Array, roots: Array, feature: Array, threshold: Array, left: Array, right: Array, value: Array, leaves: Array
 ) -> None:
-    for root in roots:
+    for tree in range(len(roots)):
         for row in range(len(x)):
-            node = root
+            node = roots[tree]
             while left[node] > node:
                 node = left[node] if x[row, feature[node]] <= threshold[node] else right[node]
-            total[row] += value[node]
+            leaves[row, tree] = value[node]
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,19 @@ class Matern:
 
     def __call__(self, x: Array) -> Array:
         return np.asarray(self.between(x * self.stretch, self.centres * self.stretch) @ self.weights)
+
+
+@dataclass(frozen=True)
+class Laplace:
+    """Σ weight · exp(-gamma Σ |x - centre|)."""
+
+    centres: Array
+    weights: Array
+    gamma: float
+    intercept: float
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray(np.exp(-self.gamma * cdist(x, self.centres, "cityblock")) @ self.weights + self.intercept)
 
 
 @dataclass(frozen=True)

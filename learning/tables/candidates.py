@@ -51,6 +51,7 @@ def variations(
     inputs: Sequence[Input],
     basis: Basis,
     bounds: Bounds,
+    most_elements: int,
     count: int,
     random: np.random.Generator,
 ) -> pd.DataFrame:
@@ -72,6 +73,10 @@ def variations(
         columns[own.name] = np.clip(np.round(_rounded(values), 3) if is_element else values, low, high)
     table = pd.DataFrame(columns)
     elements = [own.name for own in inputs if own.role == "composition"]
+    if elements:  # a model finds a little good in every element, but nobody would melt them all
+        amounts, needed = table[elements].to_numpy(), np.array([bounds[name][0] != 0 for name in elements])
+        priority = (amounts > 0) * (random.random(amounts.shape) + 1) + 2 * needed
+        table[elements] = amounts * (needed | (np.argsort(np.argsort(-priority)) < most_elements))
     if basis.base:
         table = table[table[elements].sum(axis=1) < 50]
     elif basis.whole and elements:  # with no base, the element that may vary most takes up the rest

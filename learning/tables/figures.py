@@ -37,8 +37,8 @@ def league(own: "Comparison") -> Figure:
     names, row = list(sets[-1][1].sort_values("rmse")["model"]), 0.1 + 0.07 * len(sets)
     page = Page(None, (FULL_WIDTH, row * len(names) + 0.65), own.notes, f"Models of {own.target}", own.simulated)
     panels = {
-        "r2": listing(page, 1.1, 0.25, 2.7, names, "R² on held-out rows", row),
-        "rmse": listing(page, 4.05, 0.25, 2.7, [""] * len(names), f"RMSE of {own.target}", row),
+        "r2": listing(page, 1.1, 0.25, 2.6, names, "R² on held-out rows", row),
+        "rmse": listing(page, 4.1, 0.25, 2.6, [""] * len(names), f"RMSE of {own.target}", row),
     }
     for key, axes in panels.items():
         for place, (label, scores) in enumerate(sets):
@@ -79,7 +79,7 @@ def suggestions(own: "Suggestions") -> Figure:
     notes = ["Bars are 90% intervals. Open marks lie outside the training data. The table gives the treatments."]
     page = Page(None, (FULL_WIDTH, ROW * len(table) + 0.6), notes, f"Alloys to try for {target}", own.simulated)
     names = [f"{rank}. {name}" for rank, name in zip(table["rank"], table["alloy"], strict=True)]
-    axes, rows = listing(page, 2.6, 0.2, 2.8, names, f"Predicted {target}"), np.arange(len(table))
+    axes, rows = listing(page, 2.7, 0.2, 2.6, names, f"Predicted {target}"), np.arange(len(table))
     colour = COLOURS["processing"]
     axes.hlines(rows, table[f"{target}_low"], table[f"{target}_high"], color=colour, linewidth=1)
     axes.scatter(
@@ -88,7 +88,7 @@ def suggestions(own: "Suggestions") -> Figure:
     if own.best is not None:
         axes.axvline(own.best, color="0.3", linewidth=0.6, linestyle="--")
         axes.text(own.best, -0.6, "best measured", **plain(size=SMALL_PT, ha="center", va="bottom"))
-    far = listing(page, 5.65, 0.2, 1.1, [""] * len(table), "Distance from the data")
+    far = listing(page, 5.55, 0.2, 1.15, [""] * len(table), "Distance from the data")
     far.barh(rows, table["distance"], 0.6, color="0.65")
     far.set_xlim(0, max(1, far.get_xlim()[1]))
     return page.figure

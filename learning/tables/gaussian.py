@@ -1,13 +1,14 @@
-"""A Gaussian process with a length scale for each term, and a linear trend."""
+"""Two Gaussian processes: a smooth one with a length scale for each term, and a rough one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 
 from kg.arrays import Array
-from learning.regression.frozen import Linear, Matern, Sum, squared_distances
+from learning.regression.frozen import Laplace, Linear, Matern, Sum, squared_distances
 
 _MOST_CENTRES = 4000
 _SCALE_SPREAD = 0.7  # of the prior on each log length scale. It keeps a rare element from getting a short one
@@ -39,6 +40,20 @@ class Process:
         near = Matern.between(x * self.stretch, x * self.stretch)
         weights = np.linalg.solve(self.signal * near + self.trend * x @ x.T + self.noise * np.eye(len(y)), y - level)
         return Sum([Matern(x, self.stretch, weights), Linear(x.T @ weights, 0.0)], [self.signal, self.trend], level)
+
+
+def rough_process(x: Array, y: Array, group: Array, seed: int) -> Laplace:
+    """Its kernel adds up the terms' differences, which suits alloys that differ in a few elements each."""
+    rows = np.random.default_rng(seed).permutation(len(y))[:_MOST_CENTRES]
+    x, level, y = x[rows], float(y.mean()), y[rows] - y.mean()
+    distance, some, tried = cdist(x, x, "cityblock"), slice(500), []
+    for gamma in 1 / (np.array([0.5, 1.5, 5]) * (distance.mean() or 1)):
+        strengths, axes = np.linalg.eigh(np.exp(-gamma * distance[some, some]))
+        for noise in np.logspace(-3, 0, 7):
+            misfit = np.mean((axes.T @ y[some]) ** 2 / (strengths + noise)) + 1e-300
+            tried.append((np.log(misfit * (strengths + noise)).sum(), gamma, noise))
+    _, gamma, noise = min(tried)
+    return Laplace(x, np.linalg.solve(np.exp(-gamma * distance) + noise * np.eye(len(y)), y), float(gamma), level)
 
 
 def surprise(logarithms: Array, x: Array, y: Array, expected: Array) -> tuple[float, Array]:

@@ -19,7 +19,7 @@ from learning.regression import fits
 from learning.regression.baselines import Baseline
 from learning.regression.frozen import Frozen
 from learning.tables.libraries import freeze
-from learning.tables.stack import guarded, stack
+from learning.tables.stack import guarded, linear, stack
 from learning.validation import inner_folds
 
 STACK = "stack"
@@ -102,7 +102,7 @@ PAPER_MODELS = {
 SIMPLE = {
     "mean": Baseline("none", fits.mean),
     "hall-petch": Baseline("hall-petch", fits.ridge),
-    "ridge": Baseline("terms", guarded(fits.ridge)),
+    "ridge": Baseline("terms", guarded(linear)),
 }
 
 

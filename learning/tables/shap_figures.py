@@ -63,7 +63,7 @@ def dependence(own: "TableExplanation") -> Figure:
     notes = ["The effect changes sign at the dashed line, which moves with the training rows.", _CAVEAT]
     page = _page(own, 1.95 * -(-len(table) // 3), notes, f"How each input moves {own.target}")
     for place, row in enumerate(table):
-        axes = page.axes(0.5 + 2.2 * (place % 3), 0.2 + 1.95 * (place // 3), 1.8, 1.35)
+        axes = page.axes(0.5 + 2.25 * (place % 3), 0.2 + 1.95 * (place // 3), 1.75, 1.35)
         given, effect = own.inputs[row["input"]], own.values[row["input"]]
         if given.dtype != float:
             common = given.fillna("blank").value_counts().index[:6]

@@ -1,4 +1,6 @@
-"""The default table model: a weighted mean of four unlike regressors on physical terms."""
+"""The default table model: a weighted mean of five unlike regressors on physical terms."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -6,15 +8,16 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 
 from kg.arrays import Array
 from learning.regression import fits
-from learning.regression.frozen import Bounded, Forest, Frozen, Sum
-from learning.tables.gaussian import Process
+from learning.regression.frozen import Bounded, Forest, Frozen, Linear, Sum
+from learning.tables.gaussian import Process, rough_process
+from learning.tables.terms import SUMMARIES
 from learning.validation import inner_folds
 
 _FOLDS = 5
 _WIDEST = 4.0  # standard deviations. Scaled by its own spread, one alloy with a rare element would lie 30 away
 _REACH = 0.25  # of a term's range, beyond which a trend is no longer followed
-_USUAL_WEIGHTS = np.array([0.05, 0.35, 0.45, 0.15])
-_USUAL_ROWS = 20  # the pull towards those, as a number of rows
+_USUAL_WEIGHTS = np.array([0.1, 0.2, 0.25, 0.4, 0.05])
+_USUAL_ROWS = 3  # the pull towards those, as a number of rows
 
 
 def guarded(fit: fits.Fit) -> fits.Fit:
@@ -30,14 +33,23 @@ def guarded(fit: fits.Fit) -> fits.Fit:
     return guarded_fit
 
 
+def linear(x: Array, y: Array, group: Array, seed: int) -> Linear:
+    """Ridge regression without the summaries, which nearly repeat the other terms. An outlier pulls only so far."""
+    plain = x[:, : -len(SUMMARIES)]
+    expected = fits.ridge(plain, y, group, seed)(plain)
+    reach = 3 * np.median(np.abs(y - expected))
+    fitted = fits.ridge(plain, np.clip(y, expected - reach, expected + reach), group, seed)
+    return Linear(np.append(fitted.weights, np.zeros(len(SUMMARIES))), fitted.intercept)
+
+
 def stack(x: Array, y: Array, group: Array, seed: int) -> Frozen:
     """The weights come from predictions for groups that the members had not seen."""
     # Smaller members stand in for the final ones while the weights are found.
-    trials = [fits.ridge, _process(200), _extra_trees(50), _boosted_trees(80)]
+    trials = [linear, _process(200), rough_process, _extra_trees(50), _boosted_trees(80)]
     held_out = np.zeros((len(y), len(trials)))
     for rows in inner_folds(group, _FOLDS, seed):
         held_out[rows] = np.column_stack([fit(x[~rows], y[~rows], group[~rows], seed)(x[rows]) for fit in trials])
-    members = [fits.ridge, _process(800), _extra_trees(200), _boosted_trees(300)]
+    members = [linear, _process(800), rough_process, _extra_trees(200), _boosted_trees(300)]
     return Sum([fit(x, y, group, seed) for fit in members], _weights(held_out, y).tolist(), 0.0)
 
 
@@ -57,7 +69,7 @@ def _process(most_rows: int) -> fits.Fit:
 def _extra_trees(count: int) -> fits.Fit:
     def fit(x: Array, y: Array, group: Array, seed: int) -> Forest:
         model = ExtraTreesRegressor(count, max_features=0.5, random_state=seed).fit(x, y)
-        return Forest.of(model.estimators_, 1 / count)
+        return replace(Forest.of(model.estimators_, 1 / count), trimmed=0.2)  # so that one odd test counts little
 
     return fit
 

@@ -29,6 +29,7 @@ class Goal(NamedTuple):
     target: str
     sign: int  # 1 to raise it, -1 to lower it
     limits: Mapping[str, Range]
+    elements: int | None  # the most in one alloy, besides its base
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,10 @@ def suggest(
 
     if pool is None:
         table, random = made.table, np.random.default_rng(card.job["seed"])
-        found = []
+        counts = (table[[own.name for own in card.inputs if own.role == "composition"]] > 0).sum(axis=1)
+        found, most = [], goal.elements or int(np.ceil(counts.quantile(0.75)))
         for _ in range(_ROUNDS):
-            if len(drawn := variations(table, card.inputs, made.basis, bounds, _DRAWS, random)):
+            if len(drawn := variations(table, card.inputs, made.basis, bounds, most, _DRAWS, random)):
                 found.append(judged(drawn))
                 table = pd.concat(found).sort_values([" far", " merit"], ascending=[True, False])[:_PARENTS]
     else:
@@ -148,7 +150,7 @@ def _report(model: FittedModel, rows: TableRows, named: bool) -> pd.DataFrame:
     report = table[[own.name for own in card.inputs]].copy()
     report.insert(0, "alloy", rows.table.index if named else alloy_names(amounts))
     report.insert(0, "rank", report.index + 1)
-    for target in card.targets:
+    for target in card.targets[::-1]:  # the goal's is the last
         own = predicted[predicted["target"] == target].reset_index(drop=True)
         report[[target, f"{target}_low", f"{target}_high"]] = own[["value", "low", "high"]]
     merits = table[["expected_improvement", "chance_within_limits", "distance", "nearest"]]

@@ -11,6 +11,11 @@ from kg.sheet.elements import ELEMENTS
 
 GRAIN_SIZE, TEXTURE = "grain_size_um", "texture_intensity_mrd"
 HALL_PETCH = "inverse_root_grain_size"
+# Terms that sum up others. They always come last, as zeros where they do not apply.
+SUMMARIES = (
+    *("mean radius", "size misfit", "valence electrons", "valence misfit", "mixing entropy"),
+    *("all solutes", "rare earths", "interstitials", "Hollomon-Jaffe"),
+)
 
 _NOBLE_GASES = (0, 2, 10, 18, 36, 54, 86)
 _RARE_EARTHS = {21, 39, *range(57, 72)}
@@ -44,8 +49,10 @@ def physical_terms(encoded: pd.DataFrame, basis: Basis) -> pd.DataFrame:
             terms[name] = values
     for name in (name for name in given if name.endswith("temperature_C")):
         if (time := f"log {name.removesuffix('temperature_C')}time_h") in terms:
-            terms[f"Hollomon-Jaffe {name}"] = (given[name] + 273.15) * (20 + terms[time])
-    return pd.DataFrame(terms, encoded.index)
+            exposure = (given[name] + 273.15) * (20 + terms[time])
+            terms["Hollomon-Jaffe"] = np.maximum(terms.get("Hollomon-Jaffe", 0), exposure)  # of the severest step
+    order = [name for name in terms if name not in SUMMARIES] + list(SUMMARIES)
+    return pd.DataFrame(terms, encoded.index).reindex(columns=order, fill_value=0.0)
 
 
 def _composition_terms(amounts: pd.DataFrame, basis: Basis) -> dict[str, Array]:
