@@ -1,7 +1,7 @@
 """The study, as users see it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +10,12 @@ import pandas as pd
 from grainkg.arguments import AnyPath, names_of, paths_of
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
+from grainkg.retraining import RetrainReport, retrain
 from grainkg.sheets import AnySheet
+from grainkg.versions import Versions
 from kg import results
 from kg.crystal.phase import phase_named
-from kg.errors import GrainKGError, listed
+from kg.errors import GrainKGError
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
@@ -23,8 +25,8 @@ from kg.graph.local.server import GraphUnavailable
 from kg.graph.sync import sync
 from kg.progress import log, progress
 from kg.study import ingest
+from kg.study.arrivals import SETTLE_SECONDS
 from kg.study.folder import StudyFolder
-from kg.study.models import model_folders, new_model_folder
 from kg.study.status import status
 from kg.tables import TABLE_FORMATS, write_table
 
@@ -41,6 +43,7 @@ class Study:
     def __init__(self, path: AnyPath = ".") -> None:
         self._folder = StudyFolder(Path(path))
         self.graph = StudyGraph(self._folder)
+        self.models = Versions(self._folder, self.graph)
 
     @classmethod
     def create(
@@ -74,16 +77,23 @@ class Study:
         phase: str | None = None,
         slice_um: float | None = None,
         replace: bool = False,
+        skip: Collection[Path] = (),
     ) -> ingest.IngestReport:
         """Add maps, grain tables, folders of either, and a sheet; then bring the graph up to date.
 
         What cannot be used is named in the report's `failed`, and does not stop the rest. `replace` lets a file take
-        the place of a sample that came from another file of the same name.
+        the place of a sample that came from another file of the same name. Files in `skip` are passed over.
         """
         fallback = phase_named(phase) if phase else None
         self.graph.launch()  # it starts while the maps are read
         report = ingest.ingest(
-            self._folder, paths_of(paths), None if sheet is None else paths_of([sheet])[0], fallback, replace, slice_um
+            self._folder,
+            paths_of(paths),
+            None if sheet is None else paths_of([sheet])[0],
+            fallback,
+            replace,
+            slice_um,
+            skip,
         )
         if not self.graph.off:
             try:
@@ -207,14 +217,17 @@ class Study:
 
         job = training.Job(model, None if inputs is None else names_of(inputs), select, parameters, group, split)
         fitted, held_out = training.train(self._folder, self.microstructures, names_of(targets), job, device, network)
-        with self._folder.locked("models"):
-            with new_model_folder(self._folder) as path:
-                fitted.save(path, held_out)
-            saved = self.model()
-        if not self.graph.off:
-            with suppress(GraphUnavailable):  # the model is safe, and the next sync will add it
-                self.graph.sync()
-        return saved
+        return self.models.add(fitted, held_out)
+
+    def retrain(
+        self, *paths: AnyPath, sheet: AnyPath | None = None, phase: str | None = None, settle: float = SETTLE_SECONDS
+    ) -> RetrainReport:
+        """Take in these files, then repeat each saved training job if the data have changed.
+
+        A new model replaces the old only if it does as well on rows that neither was fitted on. A file that changes
+        within `settle` seconds is left for the next run. Faults are named in the report's `failed`.
+        """
+        return retrain(self, self._folder, paths_of(paths), paths_of([sheet])[0] if sheet else None, phase, settle)
 
     def compare(
         self,
@@ -270,12 +283,7 @@ class Study:
 
     def model(self, version: int | None = None) -> Model:
         """The current model, or an earlier version."""
-        versions = model_folders(self._folder)
-        if not versions:
-            raise GrainKGError("the study has no model yet. Train one with `grainkg train --target COLUMN`")
-        if version is not None and version not in versions:
-            raise GrainKGError(f"the study has no model {version}. It has: {listed(versions)}")
-        return Model(versions[version or max(versions)], self._folder)
+        return self.models.get(version)
 
     @contextmanager
     def _synced(self) -> Iterator[Graph]:

@@ -37,13 +37,14 @@ def train(
     device: str | None,
     network: Mapping[str, Any],
 ) -> tuple[FittedModel, pd.DataFrame]:
+    data = folder.data_fingerprint()  # first, so that what arrives during training counts as a change
     (records, sheet), settings = current_data(folder), folder.settings
     for_tables = [AUTO, _ANY_TABLE, *table_models()]
     name = training.model_named(job.model, list(dict.fromkeys([*training.MODELS, *for_tables])))
     network_settings = NetworkSettings(**network)
     fingerprints = {name: record.fingerprint for name, record in records.items()}
     about: dict[str, Any] = {"recipe": settings.recipe, "frame": settings.frame, "simulated": settings.simulated}
-    about["job"] = job._replace(model=name)._asdict() | network_settings.model_dump()
+    about["data"], about["job"] = data, job._replace(model=name)._asdict() | network_settings.model_dump()
 
     if not records or name not in training.MODELS:
         if name not in for_tables:

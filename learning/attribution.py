@@ -26,6 +26,7 @@ class GrainExplanation:
     attention: dict[str, float] | None  # by relation, for the networks that have it
     microstructure: Microstructure
     simulated: bool
+    outside: str | None  # why the sample is unlike the training data
 
     @property
     def sample(self) -> str:
@@ -64,7 +65,10 @@ class GrainExplanation:
 
 def explain_grains(model: FittedModel, rows: Rows) -> Iterator[GrainExplanation]:
     """One for each row and target."""
-    for given, sample, attributions in zip(rows.named(), rows.sample, model.predictor.attribute(rows), strict=True):
+    of_rows = zip(rows.named(), rows.sample, model.outside(rows), model.predictor.attribute(rows), strict=True)
+    for given, sample, outside, attributions in of_rows:
         for target, own in zip(model.card.targets, attributions, strict=True):
             microstructure, simulated = rows.microstructures[sample], model.card.simulated
-            yield GrainExplanation(given, target, own.reference, own.grains, own.attention, microstructure, simulated)
+            yield GrainExplanation(
+                given, target, own.reference, own.grains, own.attention, microstructure, simulated, outside
+            )

@@ -40,6 +40,7 @@ def explanation_figures(explanation: GrainExplanation) -> dict[str, Figure]:
     own = explanation
     load = "".join(f", {own.given[name]}" for name in LOAD if name in own.given)
     title = f"{own.sample}{load}: {own.target} is {own.value:.4g}, from a reference of {own.reference:.4g}"
+    title += " (outside the training data)" * bool(own.outside)
     found = {"classes": _class_figure(own, title)}
     if has_positions(own.microstructure):
         label = f"Effect on {own.target}: contribution over share of the map"
@@ -69,6 +70,7 @@ def _class_figure(own: GrainExplanation, title: str) -> Figure:
         for row in cells.to_dict("records")
     ]
     notes = [f"The reference is {REFERENCE}. At most {_MOST_CLASSES} classes are shown. Contributions are not causes."]
+    notes += ["The model was trained on simulated data."] * own.simulated
     if own.attention:
         notes.append(f"Attention: {', '.join(f'{name} {share:.0%}' for name, share in own.attention.items())}.")
     page = Page(own.microstructure, (FULL_WIDTH, 2.7), notes, title, own.simulated)

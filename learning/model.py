@@ -42,6 +42,7 @@ class Card(Checked):
     recipe: Recipe
     frame: Frame
     job: dict[str, Any]  # what was asked for
+    data: str  # the fingerprint of the study's data
     samples: dict[str, str]  # the fingerprint of each sample that it was fitted on
     conditions: int
     scores: list[dict[str, Any]]
@@ -81,15 +82,18 @@ class FittedModel:
         table = rows_to_predict(self.card.inputs, list(microstructures), sheet)
         return Rows(table.index.to_numpy(), microstructures, table, self.card.inputs, self.card.domain.phases)
 
-    def predict(self, rows: Rows) -> pd.DataFrame:
-        """A row for each sample, test and target."""
-        card, predicted = self.card, self.predictor.predict(rows)
-        of_sample = dict(enumerate(card.domain.departures(own) for own in rows.microstructures))
+    def outside(self, rows: Rows) -> list[str | None]:
+        """For each row, why it is unlike the training data."""
+        of_sample = dict(enumerate(self.card.domain.departures(own) for own in rows.microstructures))
         of_rows = zip(rows.sample, rows.departures(), self.known.departures(rows), rows.named(), strict=True)
-        outside = [
-            "; ".join(of_sample.get(sample, []) + own + far + input_departures(card.inputs, given)) or None
+        return [
+            "; ".join(of_sample.get(sample, []) + own + far + input_departures(self.card.inputs, given)) or None
             for sample, own, far, given in of_rows
         ]
+
+    def predict(self, rows: Rows) -> pd.DataFrame:
+        """A row for each sample, test and target."""
+        card, predicted, outside = self.card, self.predictor.predict(rows), self.outside(rows)
         tables = []
         for target, value in zip(card.targets, predicted.T, strict=True):
             low, high = card.intervals[target].around(value)

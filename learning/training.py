@@ -85,7 +85,13 @@ def judged(
     for target, truth, predicted in zip(examples.targets.columns, measured.T, held_out.T, strict=True):
         intervals[target] = Interval.of(truth[plan.fitted], predicted[plan.fitted], evidence[plan.fitted])
         low, high = held_out_ends(truth, predicted, evidence, plan.fold)
-        place: dict[str, Any] = {"sample": examples.sample, "split": split, "fold": plan.fold, "target": target}
+        place: dict[str, Any] = {
+            "sample": examples.sample,
+            "split": split,
+            "fold": plan.fold,
+            "group": plan.group,
+            "target": target,
+        }
         table = examples.inputs.assign(**place, measured=truth, value=predicted, low=low, high=high)
         table = table if beside is None else table.assign(**dict(beside))
         tables.append(table.dropna(subset="measured"))

@@ -14,7 +14,7 @@ from grainkg.cli.options import (
     StudyPath,
     Version,
 )
-from grainkg.cli.output import SIMULATED, print_json, print_notes, print_table, say
+from grainkg.cli.output import SIMULATED, print_json, print_notes, print_outside, print_table, say
 
 if TYPE_CHECKING:
     from learning.attribution import GrainExplanation
@@ -66,6 +66,7 @@ def explain(
             print_table(table.loc[table["contribution"].abs().nlargest(_ROWS).index].to_dict("records"))
         if own.attention:
             say(f"\nAttention: {', '.join(f'{name} {share:.0%}' for name, share in own.attention.items())}")
+    print_outside((own.sample, own.outside) for own in explanations)
     say(f"\nThe reference is {REFERENCE}. Contributions describe the model, and are not causes.")
     say(f"Tables and figures are in {out}." if out else "For maps and tables, give --sample NAME --out DIR.")
     if model.card["simulated"]:
@@ -108,4 +109,4 @@ def _headline(own: "GrainExplanation") -> dict[str, Any]:
 
 def _document(own: "GrainExplanation") -> dict[str, Any]:
     tables = {name: getattr(own, name).to_dict("records") for name in ("grains", "by_size", "by_orientation")}
-    return _headline(own) | tables | {"attention": own.attention, "simulated": own.simulated}
+    return _headline(own) | tables | {"attention": own.attention, "outside": own.outside, "simulated": own.simulated}

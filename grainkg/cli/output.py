@@ -68,6 +68,12 @@ def print_join(columns: Mapping[str, str], rows: Iterable[str], samples: Iterabl
             say(f"{words} ({len(names)}): {listed(names, 40)}")
 
 
+def print_outside(samples: Iterable[tuple[str, object]]) -> None:
+    for sample, reasons in dict.fromkeys(samples):
+        if isinstance(reasons, str):
+            say(f"{sample} lies outside the training data, so do not trust its value or interval: {reasons}.")
+
+
 def _cell(value: Any) -> str:
     value = _without_nan(value)
     if isinstance(value, float):

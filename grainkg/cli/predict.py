@@ -6,7 +6,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, InputSheet, Paths, PhaseName, Samples, SliceSpacing, StudyPath, Version
-from grainkg.cli.output import print_json, print_table, say
+from grainkg.cli.output import print_json, print_outside, print_table, say
 
 
 def predict(
@@ -41,8 +41,6 @@ def print_predictions(rows: list[dict[Any, Any]]) -> None:
     print_table(rows, {key: names.get(key, key) for key in rows[0] if key not in ("outside", "simulated", *absent)})
     if any(math.isnan(row["low"]) for row in rows):
         say("There were too few independent conditions for an interval: it takes nine.")
-    for sample, reasons in dict.fromkeys((row["sample"], row["outside"]) for row in rows):
-        if isinstance(reasons, str):
-            say(f"{sample} lies outside the training data, so do not trust its value or interval: {reasons}.")
+    print_outside((row["sample"], row["outside"]) for row in rows)
     if rows[0]["simulated"]:
         say("The model was trained on simulated data.")

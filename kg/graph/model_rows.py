@@ -8,14 +8,14 @@ from kg.graph.connection import Graph
 from kg.study.folder import StudyFolder
 from kg.study.models import HELD_OUT, model_folders, read_card
 from kg.study.records import read_table
+from kg.study.registry import Registry
 
 
 def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
-    versions = model_folders(folder)
-    models = []
-    for version, path in versions.items():
+    current, models = Registry.of(folder).current, []
+    for version, path in model_folders(folder).items():
         card = read_card(path)
-        properties = {"version": version, "current": version == max(versions)}
+        properties = {"version": version, "current": version == current}
         properties |= {key: card[key] for key in ("name", "targets", "trained_at", "simulated")}
         predictions = [
             {"sample": graph.key(row.pop("sample")), "properties": {k: v for k, v in row.items() if not pd.isna(v)}}

@@ -14,6 +14,7 @@ from kg.progress import progress
 from kg.study.folder import StudyFolder
 from kg.study.models import model_folders, read_card
 from kg.study.records import Record
+from kg.study.registry import Registry
 from kg.study.settings import check_format
 
 GRAPH_FORMAT = 1
@@ -38,7 +39,7 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
         models = {version: read_card(path)["trained_at"] for version, path in model_folders(folder).items()}
         wanted = {
             "sheet_fingerprint": digest(sheets, list(records), settings.columns),
-            "models_fingerprint": digest(models, list(records)),
+            "models_fingerprint": digest(models, Registry.of(folder).current, list(records)),
         }
         about = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}
 

@@ -121,6 +121,12 @@ class StudyFolder:
         """All the sheets as one, joined to these samples."""
         return merge_sheets(list(self.sheets().values()), samples, self.settings.columns)
 
+    def data_fingerprint(self) -> str:
+        """It changes whenever anything does that a model learns from."""
+        samples = {name: record.fingerprint for name, record in self.records().items()}
+        sheets = [cells.to_dict("list") for cells in self.sheets().values()]
+        return digest(samples, sheets, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
+
     def _stored(self, kind: str) -> list[Path]:
         # By their hash, to pass over a user's own files in a folder of the same name.
         return [path for path in (self.path / kind).glob("[!.]*.parquet") if re.search(r"[0-9a-f]{12}$", path.stem)]

@@ -1,7 +1,7 @@
 """Adding maps, grain tables and sheets to a study."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
@@ -51,10 +51,12 @@ def ingest(
     phase: Phase | None,
     replace: bool,
     slice_um: float | None = None,
+    skip: Collection[Path] = (),
 ) -> IngestReport:
     """Each sample is stored whole or not at all. Samples made with other settings than today's are redone."""
     report, settings = IngestReport(), folder.settings
     sources, report.failed = find_sources(paths, phase, slice_um)
+    sources = [own for own in sources if not (skip and any(file.resolve() in skip for file in own.files))]
     hashed = cache(file_digest)  # one table or HDF5 file may hold many samples
     with folder.locked():
         stored = {sample_key(name): record for name, record in folder.records().items()}

@@ -16,7 +16,7 @@ HELD_OUT = "held_out.parquet"
 
 
 def model_folders(folder: StudyFolder) -> dict[int, Path]:
-    """By version, oldest first. The last is the current model."""
+    """By version, oldest first."""
     found = {int(card.parent.name): card.parent for card in folder.path.glob(f"models/[0-9][0-9][0-9][0-9]/{CARD}")}
     return dict(sorted(found.items()))
 

@@ -37,6 +37,6 @@ def train(
         tried = {own: baselines.validate(models[own], rows, measured, plan, name == AUTO, advance) for own in names}
     about |= {"inputs": rows.inputs, "domain": Domain.of([]), "basis": table.basis}
     samples = {own: fingerprints.get(own, "") for own in np.unique(examples.sample[plan.fitted]).tolist()}
-    beside = table.about.assign(group=plan.group)
+    beside = table.about
     card, held_out = judged(name, candidates, tried, examples, plan, table.notes, beside, samples=samples, **about)
     return FittedModel(card, tried[card.name].model, KnownAlloys.of(rows, plan.fitted, examples.condition)), held_out

@@ -1,0 +1,109 @@
+"""Repeating a study's training jobs when its data have changed."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from grainkg.model import Model
+from kg.errors import GrainKGError, listed
+from kg.progress import log
+from kg.study.arrivals import unsettled
+from kg.study.folder import StudyFolder
+from kg.study.registry import Registry
+
+if TYPE_CHECKING:
+    from grainkg.study import Study
+
+LOG = "retrain.log"
+
+
+@dataclass
+class RetrainReport:
+    """`busy` means that another run was at work, so this one did nothing."""
+
+    trained: bool = False
+    promoted: bool = False
+    busy: bool = False
+    ingested: list[str] = field(default_factory=list)
+    jobs: list[dict[str, Any]] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+
+
+def retrain(
+    study: "Study", folder: StudyFolder, paths: Sequence[Path], sheet: Path | None, phase: str | None, settle: float
+) -> RetrainReport:
+    """Every run leaves one line in the log, however it ends."""
+    report, started = RetrainReport(), datetime.now(UTC).isoformat(timespec="seconds")
+    try:
+        with FileLock(folder.path / ".locks" / "retrain", timeout=0):
+            if paths or sheet:
+                _take_in(study, paths, sheet, phase, settle, report)
+            registry = Registry.of(folder)
+            registry.known(None)
+            for version in registry.champions:
+                try:
+                    _repeat(study, folder, study.model(version), report)
+                except GrainKGError as error:
+                    _fail(report, f"model {version} could not be retrained: {error}")
+    except Timeout:
+        report.busy = True
+    except (GrainKGError, OSError) as error:
+        _fail(report, str(error))
+    except BaseException as error:
+        report.failed.append(f"stopped by {type(error).__name__}")
+        raise
+    finally:
+        with (folder.path / LOG).open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"started": started, **asdict(report)}) + "\n")
+    return report
+
+
+def _fail(report: RetrainReport, cause: str) -> None:
+    log.error("%s", cause)
+    report.failed.append(cause)
+
+
+def _take_in(
+    study: "Study", paths: Sequence[Path], sheet: Path | None, phase: str | None, settle: float, report: RetrainReport
+) -> None:
+    if growing := unsettled([*paths, *filter(None, [sheet])], settle):
+        log.info("Left for the next run, since they are still being written: %s", listed(sorted(growing)))
+    # An inbox with nothing in it is no fault.
+    paths = [path for path in paths if not path.is_dir() or any(own.is_file() for own in path.rglob("*"))]
+    taken = study.ingest(
+        *paths, sheet=None if sheet and sheet.resolve() in growing else sheet, phase=phase, skip=growing
+    )
+    report.ingested, report.failed = taken.added + taken.replaced + taken.redone, taken.failed
+
+
+def _repeat(study: "Study", folder: StudyFolder, champion: Model, report: RetrainReport) -> None:
+    registry = Registry.of(folder)
+    newest = max(version for version, job in registry.jobs.items() if job == registry.jobs[champion.version])
+    if study.model(newest).card["data"] == folder.data_fingerprint():
+        return
+    from grainkg import training
+    from learning.promotion import trial
+
+    network, targets = dict(champion.card["job"]), champion.card["targets"]
+    job = training.Job(*(network.pop(name) for name in training.Job._fields))
+    fitted, held_out = training.train(folder, study.microstructures, targets, job, None, network)
+    try:
+        fresh = champion.predict()
+    except GrainKGError:  # it may know nothing of what the study now holds
+        fresh = pd.DataFrame(held_out[:0])
+    tests = [own.name for own in fitted.card.inputs if own.role in ("test", "load")]
+    result = trial(held_out, champion.held_out, fresh, tests)
+    version = study.models.add(fitted, held_out, result.won, over=champion.version).version
+    registry = Registry.of(folder)
+    promoted = version in registry.promoted
+    outcome = "replaces" if promoted else "does not replace"
+    pinned = ", which is pinned" * (registry.pinned == champion.version)
+    verdict = f"Model {version} {outcome} model {champion.version}{pinned}: {result}."
+    report.jobs.append({"targets": targets, "version": version, "promoted": promoted, "verdict": verdict})
+    report.trained, report.promoted = True, report.promoted or promoted

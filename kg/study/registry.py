@@ -1,0 +1,81 @@
+"""Which of a study's models are in use."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+
+from kg.errors import GrainKGError, listed
+from kg.files import write_text
+from kg.study.folder import StudyFolder
+from kg.study.models import model_folders, read_card
+
+_FILE = "models/registry.json"
+
+
+@dataclass
+class Registry:
+    """`promoted` is the versions that have been put to use and not rolled back. The last is current, if none is pinned.
+
+    Models of the same targets are one job, and the last of them is that job's champion.
+    """
+
+    jobs: dict[int, tuple[str, ...]]
+    promoted: list[int] = field(default_factory=list)
+    pinned: int | None = None
+
+    @classmethod
+    def of(cls, folder: StudyFolder) -> "Registry":
+        jobs = {
+            n: tuple(sorted(map(str.casefold, read_card(path)["targets"]))) for n, path in model_folders(folder).items()
+        }
+        if not (path := folder.path / _FILE).exists():
+            return cls(jobs, list(jobs))
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8"))
+            promoted, pinned = [n for n in stored["promoted"] if n in jobs], stored["pinned"]
+            return cls(jobs, promoted or list(jobs), pinned if pinned in jobs else None)
+        except (ValueError, KeyError, TypeError) as error:
+            raise GrainKGError(f"{path} is damaged. Delete it, and the newest model will be current") from error
+
+    @property
+    def current(self) -> int | None:
+        return self.pinned or (self.promoted[-1] if self.promoted else None)
+
+    @property
+    def champions(self) -> list[int]:
+        return list(
+            {self.jobs[version]: version for version in [*self.promoted, *filter(None, [self.pinned])]}.values()
+        )
+
+    def known(self, version: int | None) -> int:
+        """The version, or for None the current one."""
+        if self.current is None:
+            raise GrainKGError("the study has no model yet. Train one with `grainkg train --target COLUMN`")
+        if version is not None and version not in self.jobs:
+            raise GrainKGError(f"the study has no model {version}. It has: {listed(self.jobs)}")
+        return version or self.current
+
+    def promote(self, version: int, over: int | None = None) -> None:
+        """Make it current; or put it in the place of `over`, which leaves another job's model current."""
+        others = [own for own in self.promoted if own != version]
+        place = others.index(over) + 1 if over in others else len(others)
+        self.promoted = [*others[:place], version, *others[place:]]
+
+    def roll_back(self) -> None:
+        """Retire the current model for the one before it, of the same targets if there is one."""
+        current = self.known(None)
+        if self.pinned:
+            raise GrainKGError(f"model {current} is pinned. Unpin it first, with `grainkg models unpin`")
+        if len(self.promoted) < 2:
+            raise GrainKGError(f"model {current} is the first that was in use, so there is nothing to go back to")
+        self.promoted.pop()
+        for earlier in [own for own in self.promoted if self.jobs[own] == self.jobs[current]][-1:]:
+            self.promote(earlier)
+
+
+@contextmanager
+def changing(folder: StudyFolder) -> Iterator[Registry]:
+    with folder.locked("models"):
+        yield (registry := Registry.of(folder))
+        write_text(folder.path / _FILE, json.dumps({key: asdict(registry)[key] for key in ("promoted", "pinned")}))
