@@ -87,7 +87,7 @@ class FittedModel:
         of_sample = dict(enumerate(self.card.domain.departures(own) for own in rows.microstructures))
         of_rows = zip(rows.sample, rows.departures(), self.known.departures(rows), rows.named(), strict=True)
         return [
-            "; ".join(of_sample.get(sample, []) + own + far + input_departures(self.card.inputs, given)) or None
+            "; ".join(of_sample.get(int(sample), []) + own + far + input_departures(self.card.inputs, given)) or None
             for sample, own, far, given in of_rows
         ]
 
