@@ -46,7 +46,7 @@ def league(own: "Comparison") -> Figure:
             height = np.arange(len(names)) + 0.24 * (place - (len(sets) - 1) / 2)
             colour = COLOURS.get(str(label).lstrip("+ "), OTHER)
             axes.errorbar(table[key], height, xerr=table[f"{key}_sd"], fmt="o", ms=3, lw=0.7, color=colour, label=label)
-        axes.axvline(table.loc["mean", key], color="0.3", linewidth=0.6, linestyle="--")
+        axes.axvline(table[key]["mean"], color="0.3", linewidth=0.6, linestyle="--")
         for stripe in range(0, len(names), 2):
             axes.axhspan(stripe - 0.5, stripe + 0.5, color="0.95", zorder=0, linewidth=0)
     panels["r2"].set_xlim(max(panels["r2"].get_xlim()[0], min(-1, own.scores["r2"].min() - 0.1)), 1)

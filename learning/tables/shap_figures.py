@@ -97,10 +97,10 @@ def waterfall(own: "TableExplanation", row: int) -> Figure:
         style = plain(size=SMALL_PT, va="center", bbox={"color": "white", "pad": 0})
         label = f"{size:+.3g}".replace("-", "−")
         axes.annotate(label, (max(end, end - size), place), (3, 0), textcoords="offset points", **style)
-    for place, name, line in ((own.reference, "reference", "--"), (value, "prediction", "-")):
-        axes.axvline(place, color="0.4", linewidth=0.6, linestyle=line, zorder=0)
-        side = "left" if (place, name) == max((own.reference, "reference"), (value, "prediction")) else "right"
-        axes.text(place, -0.6, f" {name} ", **plain(size=SMALL_PT, ha=side, va="bottom"))
+    for at, name, line in ((own.reference, "reference", "--"), (value, "prediction", "-")):
+        axes.axvline(at, color="0.4", linewidth=0.6, linestyle=line, zorder=0)
+        side = "left" if (at, name) == max((own.reference, "reference"), (value, "prediction")) else "right"
+        axes.text(at, -0.6, f" {name} ", **plain(size=SMALL_PT, ha=side, va="bottom"))
     low, high = min(ends.min(), own.reference), max(ends.max(), own.reference)
     axes.set_xlim(low - 0.15 * (high - low or 1), high + 0.18 * (high - low or 1))
     return page.figure

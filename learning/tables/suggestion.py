@@ -81,7 +81,9 @@ def suggest(
         found, most = [], goal.elements or int(np.ceil(counts.quantile(0.75)))
         needed = [own.name for own in card.inputs if own.role == "composition" and bounds[own.name][0] != 0]
         if goal.elements and len(needed) > goal.elements:
-            raise GrainKGError(f"the bounds keep {listed(needed)} in every alloy. Free one with --bound {needed[-1]}=0:")
+            raise GrainKGError(
+                f"the bounds keep {listed(needed)} in every alloy. Free one with --bound {needed[-1]}=0:"
+            )
         for _ in range(_ROUNDS):
             if len(drawn := variations(table, card.inputs, made.basis, bounds, most, _DRAWS, random)):
                 found.append(judged(drawn))
