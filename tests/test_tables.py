@@ -224,6 +224,13 @@ def test_suggest_ranks_candidates_without_their_microstructure(tmp_path):
     assert "grain_size_um" not in alloys
 
 
+def test_a_process_and_its_code_are_suggested_together(tmp_path):
+    table = small_table()
+    table.insert(5, "Coded", table["route"].map({"cast": 1, "rolled $x$": 2}))
+    alloys = study_of(tmp_path, table).suggest("yield_MPa", bounds={"route": "cast"}).alloys
+    assert set(alloys["coded"]) == {"1"}
+
+
 def test_suggestions_with_no_base_element_add_up(tmp_path):
     amounts = 100 * np.random.default_rng(0).dirichlet([12] * 4, 20)
     table = pd.DataFrame(amounts, columns=[f"{own} (wt%)" for own in ("Co", "Cr", "Fe", "Ni")])

@@ -1,6 +1,7 @@
 """Alloys and treatments that have not been made, drawn from around those that have."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,10 @@ def variations(
         values = np.where(anew | np.isnan(values), _rounded(random.uniform(low, high, count)), values)
         columns[own.name] = np.clip(np.round(_rounded(values), 3) if is_element else values, low, high)
     table = pd.DataFrame(columns)
+    for pair in map(list, combinations([own.name for own in inputs if not own.numeric], 2)):
+        seen = parents[pair].dropna().drop_duplicates()
+        if len(seen) > 1 and (seen.nunique() == len(seen)).all():  # a process and its code cannot be mixed
+            table = table.astype(dict.fromkeys(pair, object)).merge(seen.astype(object), on=pair)
     elements = [own.name for own in inputs if own.role == "composition"]
     if elements:  # a model finds a little good in every element, but nobody would melt them all
         amounts, needed = table[elements].to_numpy(), np.array([bounds[name][0] != 0 for name in elements])

@@ -59,7 +59,13 @@ def correlation_map(own: "Comparison") -> Figure:
     values, names = own.correlation.to_numpy(), [str(name) for name in own.correlation.columns]
     side = min(4.7, 0.4 * len(names))
     notes = ["Pearson's coefficient sees only straight lines, and rows of one alloy count as if they were independent."]
-    page = Page(None, (side + 2.1, side + 1.2), notes, f"Correlations with {own.target}", own.simulated)
+    page = Page(
+        None,
+        (side + 2.1, side + min(1.25, 0.15 + 0.052 * max(map(len, names)))),
+        notes,
+        f"Correlations with {own.target}",
+        own.simulated,
+    )
     axes, size = listing(page, 1.4, 0, side, names, "", side / len(names)), min(SMALL_PT, 62 * side / len(names))
     image = axes.imshow(values, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     shown = [label.get_text() for label in axes.get_yticklabels()]

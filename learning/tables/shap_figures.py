@@ -48,7 +48,8 @@ def beeswarm(own: "TableExplanation") -> Figure:
     axes.axvline(0, color="0.5", linewidth=0.6, zorder=0)
     step = np.ptp(own.values.to_numpy()) / 90 or 1
     for row, name in enumerate(names):
-        given, effect = pd.to_numeric(own.inputs[name], errors="coerce"), own.values[name].to_numpy()
+        given, effect = own.inputs[name], own.values[name].to_numpy()
+        given = given if given.dtype == float else pd.Series(np.nan, given.index)
         low, high = given.quantile([0.05, 0.95]) if given.quantile(0.95) > given.min() else (given.min(), given.max())
         colours = shades(((given - low) / ((high - low) or 1)).to_numpy(float))
         axes.scatter(effect, row + _swarm(effect / step), 7, colours, linewidths=0.15, edgecolors="0.4")
