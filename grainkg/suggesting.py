@@ -52,7 +52,7 @@ def suggest(
         ranges[named[sheet.find(name)]] = (-math.inf if low is None else low, math.inf if high is None else high)
     asked = dict(_bound(name, given, sheet, table) for name, given in bounds.items())
     about = {"recipe": settings.recipe, "frame": settings.frame, "simulated": settings.simulated}
-    model, _ = training.train(AUTO, table, seed, {}, job={"seed": seed}, **about)
+    model, _ = training.train(AUTO, table, seed, {}, job={"seed": seed}, data=folder.data_fingerprint(), **about)
     pool = None
     if candidates is not None:
         given = given_sheet(candidates, [], settings.columns, model.card.model_dump())
