@@ -31,7 +31,7 @@ INPUTS = ("composition", "processing", "microstructure", "test")
         ("measured", "Solidus temperature (°C)", "560 562 570"),
         ("measured", "Reduction of area (%)", "20 35 40"),
         ("measured", "Misorientation angle", "20 35 40"),
-        ("measured", "SD grain size", "2 3 4"),
+        ("measured", "SD hardness", "2 3 4"),
         ("processing", "Rolling reduction (%)", "20 35 40"),
         ("processing", "Temperature (K)", "473 573 673"),
         ("microstructure", "Texture (mrd)", "2 6 18"),
@@ -154,7 +154,7 @@ def test_loads(tmp_path):
             "tables/annealed_alloys.xlsx",
             94,
             8,
-            "cold_work_pct recrystallisation_temperature_C holding_time_h grain_size_um",
+            "cold_work_pct recrystallisation_temperature_C holding_time_h grain_size_um grain_size_sd_um",
         ),
         ("tables/magnesium_916.csv", 916, 31, "process_heat_treatment coded"),
         ("tables/magnesium_bio.xlsx", 278, 12, "heat_treatment"),
@@ -177,3 +177,12 @@ def test_public_tables_give_these_inputs_and_no_others(shared, file, rows, eleme
     assert [name for name in read.inputs(*INPUTS[1:]) if not name.startswith("phase_")] == others.split()
     if elements:
         np.testing.assert_allclose(read.atomic_fractions.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    "heading", ["SD, Grain Size(µm)", "grain size std (um)", "Standard deviation of grain size [nm]"]
+)
+def test_the_width_of_the_grain_sizes_describes_the_microstructure(heading):
+    sheet = Sheet(pd.DataFrame({heading: ["2", "3"], "SD, HV": ["4", "5"]}, dtype="str"), [], {})
+    assert list(sheet.roles.values()) == ["microstructure", "measured"]
+    assert list(sheet.inputs("microstructure")) == ["grain_size_sd_um"]

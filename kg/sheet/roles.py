@@ -12,7 +12,7 @@ from kg.sheet.formulas import parse_formula
 from kg.sheet.loads import load_kind
 from kg.sheet.units import standard
 from kg.sheet.values import Numbers
-from kg.sheet.words import GRAIN_SIZE, TEXTURE, is_code, solid_phase, words_of
+from kg.sheet.words import GRAIN_SIZE, GRAIN_SIZE_SCATTER, TEXTURE, is_code, solid_phase, words_of
 
 Role = Literal[
     "sample", "condition", "alloy", "frame", "composition", "processing", "microstructure", "test", "measured", "label"
@@ -122,6 +122,8 @@ def _alone(heading: str, cells: pd.Series, numbers: Numbers | None) -> Role:
         return "composition" if any(parse_formula(text) for text in cells.unique()) else "label"
     if has(_LABEL):
         return "label"
+    if numbers and re.fullmatch(GRAIN_SIZE_SCATTER, quantity):  # the width of the distribution, not an error of a test
+        return "microstructure"
     if numbers and (has(_OUTCOME) or unit == "HV" or (unit == "MPa" and not has("pressure"))):
         return "measured"
     if numbers and _is_microstructure(heading, quantity, numbers):

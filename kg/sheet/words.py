@@ -26,6 +26,8 @@ _CATEGORY = {"process", "route", "treatment", "heat", "temper", "method", "type"
 _PHASE = re.compile(rf"((?:(?:{'|'.join(ELEMENTS)})\d*){{1,6}}) ?\(s\d?\)", re.IGNORECASE)
 
 GRAIN_SIZE = r"(grain|gs)(_size|_diameter)?(_d)?|grainsize"
+_SCATTER = r"(sd|std|stdev|std_dev|standard_deviation)"
+GRAIN_SIZE_SCATTER = rf"{_SCATTER}_(of_)?({GRAIN_SIZE})|({GRAIN_SIZE})_{_SCATTER}"
 TEXTURE = r"(max_|maximum_)?(basal_|0002_|0001_)?(texture|pole|pole_figure|basal)(_intensity|_strength)?(_max)?"
 
 
@@ -56,6 +58,8 @@ def input_heading(heading: str, unit: str, role: str) -> Heading:
     if role == "microstructure":
         if re.fullmatch(f"{GRAIN_SIZE}|d", quantity):
             return Heading("grain_size", unit)
+        if re.fullmatch(GRAIN_SIZE_SCATTER, quantity):
+            return Heading("grain_size_sd", unit)
         if unit in ("", "mrd") and re.fullmatch(f"{TEXTURE}|intensity", quantity):
             return Heading("texture_intensity", "mrd")
         return Heading(quantity, unit)

@@ -47,6 +47,8 @@ def physical_terms(encoded: pd.DataFrame, basis: Basis) -> pd.DataFrame:
             terms[f"log {name}"] = np.log10(np.maximum(values, 1e-9))
         else:
             terms[name] = values
+    if GRAIN_SIZE in given and "grain_size_sd_um" in given:
+        terms["relative width of grain sizes"] = given["grain_size_sd_um"] / np.maximum(given[GRAIN_SIZE], _SHORTEST)
     for name in (name for name in given if name.endswith("temperature_C")):
         if (time := f"log {name.removesuffix('temperature_C')}time_h") in terms:
             exposure = (given[name] + 273.15) * (20 + terms[time])
