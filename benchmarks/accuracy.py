@@ -17,12 +17,14 @@ import pandas as pd
 
 import grainkg
 from learning.networks.settings import NETWORKS
+from learning.validation import score
 
-PHASES = {"magnesium": "Mg", "titanium": "Ti", "magnetostriction": "m-3m"}
+PHASES = {"magnesium": "Mg", "titanium": "Ti", "titanium-xyz": "Ti", "magnetostriction": "m-3m"}
 CASES = {
     "mg-yield": ("magnesium", ["yield_MPa"], {}),
     "mg-localisation": ("magnesium", ["strain_localisation"], {}),
     "titanium": ("titanium", ["yield_MPa", "modulus_MPa"], {"split": "published_split"}),
+    "titanium-xyz": ("titanium-xyz", ["yield_MPa", "modulus_MPa"], {"split": "published_split"}),
     "magnetostriction": ("magnetostriction", ["magnetostriction"], {"group": "grouped_fold"}),
 }
 # `auto` validates hggat-sym and all the baselines on its way.
@@ -32,10 +34,10 @@ MODELS = ["auto", *(name for name in NETWORKS if name != "hggat-sym")]
 def make_study(data, work, name):
     if not (work / name).exists():
         grainkg.Study.create(work / name, "off", simulated=True)
-    tests = pd.read_csv(data / name / "properties.csv")
+    tests = pd.read_csv((source := data / name.removesuffix("-xyz")) / "properties.csv")
     # The published results for titanium are along x.
     (tests.query("load_direction == 'x'") if name == "titanium" else tests).to_csv(work / f"{name}.csv", index=False)
-    grainkg.Study(work / name).ingest(data / name, sheet=work / f"{name}.csv", phase=PHASES[name])
+    grainkg.Study(work / name).ingest(source, sheet=work / f"{name}.csv", phase=PHASES[name])
 
 
 def agreement(model, data):
@@ -58,6 +60,17 @@ def run(data, work, case, name, seed, device):
     model = grainkg.Study(work / study).train(*targets, model=name, seed=seed, device=device, **options)
     result = {"case": case, "asked": name, "seed": seed, "seconds": round(time.perf_counter() - start)}
     result |= {"chosen": model.card["name"], "scores": model.card["scores"]}
+    if case == "titanium-xyz":  # trained on all three directions, and scored along x as the others are
+        along_x = model.held_out.query("direction == 'RD' and fold < 0").groupby(["target", "split"])
+        result["scores"] = [
+            {"model": name, "target": f"{target}, from xyz", "split": split}
+            | score(own["measured"].to_numpy(), own["value"].to_numpy())
+            | {"coverage_pct": 100 * own["measured"].between(own["low"], own["high"]).mean()}
+            for (target, split), own in along_x
+        ]
+    if case == "titanium" and name == "auto":
+        flagged = model.predict().groupby("sample")["outside"].first().notna()
+        result["flagged"] = flagged.groupby(model.held_out.groupby("sample")["split"].first()).mean().round(2).to_dict()
     if (case, name, seed) == ("mg-yield", "auto", 0):
         result["agreement"] = agreement(model, data)
     with (work / "results.jsonl").open("a") as file:
