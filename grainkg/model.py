@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, cast
 import pandas as pd
 
 from grainkg.arguments import AnyPath, names_of, paths_of
-from grainkg.sheets import AnySheet, given_sheet
+from grainkg.sheets import AnySheet, for_each_sample, given_sheet
 from kg.crystal.phase import phase_named
-from kg.errors import GrainKGError, listed, naming
+from kg.errors import GrainKGError, counted, listed, naming
 from kg.grains.microstructure import Microstructure
 from kg.grains.reconstruct import reconstruct
 from kg.progress import log, progress
@@ -55,7 +55,7 @@ class Model:
         data = " of simulated data" if self.card["simulated"] else ""
         return (
             f"Model {self.version}: {self.card['name']} for {', '.join(self.card['targets'])}, "
-            f"from {self.card['conditions']} conditions{data}"
+            f"from {counted(self.card['conditions'], 'condition')}{data}"
         )
 
     def predict(
@@ -109,7 +109,7 @@ class Model:
             from learning.attribution_files import save_explanation
 
             tests, seen = [own.name for own in rows.inputs if own.role in ("test", "load")], Counter[str]()
-            with progress(f"Writing {len(explanations):,} explanations", len(explanations)) as advance:
+            with progress(f"Writing {counted(len(explanations), 'explanation')}", len(explanations)) as advance:
                 for own in explanations:
                     name = "_".join(map(str, [own.sample, *(own.given[test] for test in tests), own.target]))
                     seen[name] += 1
@@ -145,8 +145,10 @@ class Model:
             [source.name for source in sources] or [self._folder.name_of(own) for own in names_of(samples)] or stored
         )
         joined = None if paths else self._folder.sheet(stored)
-        if sheet is not None:
-            joined = given_sheet(sheet, names, self._folder.settings.columns, self.card)
+        if sheet is not None and names:
+            joined = for_each_sample(given_sheet(sheet, names, self._folder.settings.columns, self.card), names)
+            if not (paths or joined.sample.isin(names).any()):
+                raise GrainKGError(f"the sheet has no row for {listed(names)}. For new samples, name their maps too")
             if rowless := joined.unmatched(names)[1]:
                 log.warning(
                     "%s has no row for %s", sheet if isinstance(sheet, str | Path) else "The sheet", listed(rowless)

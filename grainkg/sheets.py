@@ -31,6 +31,14 @@ def given_sheet(sheet: AnySheet, samples: Iterable[str], roles: Mapping[str, Rol
         unread = cells[name][pd.to_numeric(cells[name], errors="coerce").isna() & (cells[name] != "")]
         if len(unread) and inputs[name]["role"] != "composition":  # which may be "Bal."
             raise GrainKGError(f"{name} must be a number, not {unread.iloc[0]!r}")
-    if basis := card.get("basis"):
+    if basis := card.get("basis") or card.get("composition"):
         cells = cells.rename(columns={own: f"{own} ({shown(basis['unit'])})" for own in basis["elements"]})
     return Sheet(cells, samples, roles)
+
+
+def for_each_sample(sheet: Sheet, samples: Sequence[str]) -> Sheet:
+    """A sheet that has no column of samples serves them all."""
+    if sheet.columns("sample"):
+        return sheet
+    cells = pd.concat([sheet.cells.assign(sample=name) for name in samples]).astype("str")
+    return Sheet(cells, samples, {**sheet.roles, "sample": "sample"})

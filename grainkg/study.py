@@ -15,7 +15,7 @@ from grainkg.sheets import AnySheet
 from grainkg.versions import Versions
 from kg import results
 from kg.crystal.phase import phase_named
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, counted
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
@@ -136,7 +136,7 @@ class Study:
         names = [self._folder.name_of(name) for name in names_of(samples)] or list(table.index)
         if not names:
             raise GrainKGError("the study has no samples")
-        with progress(f"Writing {len(names):,} samples", len(names)) as advance:
+        with progress(f"Writing {counted(len(names), 'sample')}", len(names)) as advance:
             for name in names:
                 files += results.save_results(
                     self.microstructure(name), folder, name, formats, simulated=self.simulated

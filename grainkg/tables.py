@@ -70,17 +70,13 @@ def rows_without_files(folder: StudyFolder, card: Card, samples: Sequence[str], 
 
 
 def rows_of_maps(card: Card, maps: Mapping[str, Microstructure], sheet: Sheet | None) -> TableRows:
-    """Each map with its rows of the sheet. Rows that name no sample serve every map."""
+    """Each map with its rows of the sheet."""
     assert card.basis
     names = pd.DataFrame({"sample": list(maps)}, dtype="str")
-    if sheet is None:
-        cells, roles = names, {}
-    else:
-        cells, roles = sheet.cells.drop(columns=sheet.columns("sample")), sheet.roles
-        if sheet.columns("sample"):
-            cells = names.merge(cells.assign(sample=sheet.sample), "left", "sample").fillna("")
-        else:
-            cells = names.merge(cells, "cross")
+    cells, roles = names, {} if sheet is None else sheet.roles
+    if sheet is not None:
+        given = sheet.cells.drop(columns=sheet.columns("sample")).assign(sample=sheet.sample)
+        cells = names.merge(given, "left", "sample").fillna("")
     joined = Sheet(cells, maps, {**roles, "sample": "sample"})
     from_maps = map_columns({name: summarise(own) for name, own in maps.items()}, joined.sample, joined.sample)
     return sheet_rows(card.inputs, card.basis, joined, from_maps, np.ones(len(cells), bool), distinct=True)

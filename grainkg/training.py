@@ -11,6 +11,7 @@ from kg.grains.microstructure import Microstructure
 from kg.study.folder import StudyFolder
 from learning import training
 from learning.examples import examples_from
+from learning.inputs import basis_of
 from learning.model import FittedModel
 from learning.networks.settings import NetworkSettings
 from learning.selection import AUTO
@@ -61,4 +62,5 @@ def train(
     microstructures = selected(job.select, job.parameters)
     if not (chosen := pd.Series(examples.sample).isin(microstructures).to_numpy()).any():
         raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
+    about["composition"] = basis_of(sheet, sheet.sample.isin(examples.sample[chosen]))
     return training.train(name, examples.take(chosen), microstructures, network_settings, device, fingerprints, **about)

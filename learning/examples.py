@@ -152,6 +152,8 @@ def _inputs(
         table[name], roles[name] = values.fillna(table[name]) if name in table else values, "microstructure"
     if any(sheet.roles[own] == "composition" and sheet.input_name(own) not in table for own in named):
         whole.add("composition")  # a formula
+    if sheet.atomic_fractions is not None and any(sheet.roles[own] == "composition" for own in targets):
+        whole.discard("composition")  # the other elements add up to the answer
     asked, barred = {*elements, *map(sheet.input_name, named)}, set(map(sheet.input_name, targets))
     given = table.reindex(columns=LOAD[:1]).notna().any(axis=1)
     understood = from_maps is None and given.any() and sheet.loads()[given].notna().all()

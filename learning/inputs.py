@@ -9,8 +9,11 @@ import pandas as pd
 
 from kg.errors import GrainKGError, listed
 from kg.sheet.sheet import Sheet
+from kg.sheet.units import shown
+from learning.tables.terms import Basis
 
 LOAD = ("direction", "mode")
+REMARK = " remark"  # a column beside the inputs: what a row holds that the model has no input for
 
 _MOST_LEVELS = 8
 
@@ -68,8 +71,17 @@ def input_table(sheet: Sheet, named: Sequence[str] = ()) -> tuple[pd.DataFrame, 
     return table, {str(name): role for name, role in roles.items()}
 
 
-def given_inputs(inputs: Sequence[Input], sheet: Sheet) -> pd.DataFrame:
-    """What a sheet says of a model's inputs, a row for each of its rows."""
+def basis_of(sheet: Sheet, rows: pd.Series) -> Basis:
+    """How these rows give their compositions."""
+    amounts = sheet.composition[rows & sheet.composition.any(axis=1)]
+    present = [symbol for symbol in amounts.columns if amounts[symbol].any()]
+    whole = sheet.atomic_fractions is not None
+    base = next((own for own in present if whole and amounts[own].min() > 50), None)
+    return Basis(sheet.composition_unit, base, present, whole)
+
+
+def given_inputs(inputs: Sequence[Input], basis: Basis | None, sheet: Sheet) -> pd.DataFrame:
+    """What a sheet says of a model's inputs, and a REMARK, for each of its rows."""
     wanted = {own.name for own in inputs}
     table, _ = input_table(sheet, [column for column in sheet.roles if sheet.input_name(column) in wanted])
     has_composition = sheet.composition.any(axis=1)
@@ -78,16 +90,37 @@ def given_inputs(inputs: Sequence[Input], sheet: Sheet) -> pd.DataFrame:
             table[own.name] = np.where(has_composition & (own.role == "composition"), 0.0, np.nan)
         elif table[own.name].notna().any() and (table[own.name].dtype == float) != own.numeric:
             raise GrainKGError(f"the sheet's {own.name} must be {'numbers' if own.numeric else 'text'}, as in training")
-    return table[[own.name for own in inputs]]
+    table, amounts = table[[own.name for own in inputs]].copy(), sheet.inputs("composition")
+    if basis is None or not basis.elements or amounts.columns.empty:
+        return table
+    if elements := [own.name for own in inputs if own.name in basis.elements]:
+        if sheet.composition_unit != basis.unit:
+            raise GrainKGError(
+                f"the model takes {shown(basis.unit)}, and these compositions are in {shown(sheet.composition_unit)}. "
+                "Give the base element too, so that they can be converted"
+            )
+        if basis.base in elements and sheet.atomic_fractions is None and basis.base not in amounts:
+            table[basis.base] = 100 - amounts.sum(axis=1)
+        table[elements] = table[elements].fillna(0.0).where(amounts.notna().any(axis=1), axis=0)
+    foreign = amounts.drop(columns=basis.elements, errors="ignore")
+    if not (basis.base or basis.whole):  # the training sheet left its base element out
+        foreign = foreign.where(foreign <= 50)
+    names = [listed(foreign.columns[row]) for row in (foreign > 0).to_numpy(bool)]
+    return table.assign(**{REMARK: [own and f"no alloy in training had {own}" for own in names]})
 
 
-def rows_to_predict(inputs: Sequence[Input], samples: Sequence[str], sheet: Sheet | None) -> pd.DataFrame:
+def rows_to_predict(
+    inputs: Sequence[Input], basis: Basis | None, samples: Sequence[str], sheet: Sheet | None
+) -> pd.DataFrame:
     """A row for each sample and set of input values, indexed by sample."""
     rows = pd.DataFrame(index=pd.Index(list(samples), dtype="str"))
-    if sheet is not None and inputs:
-        given = given_inputs(inputs, sheet).set_axis(pd.Index(sheet.sample))
+    if sheet is not None and sheet.roles:
+        given = given_inputs(inputs, basis, sheet).set_axis(pd.Index(sheet.sample))
         of_sample = [own.name for own in inputs if own.role not in ("test", "load")]
-        given[of_sample] = given[of_sample].fillna(given[of_sample].groupby(level=0).transform("first"))
+        if REMARK in given:
+            given[REMARK] = given[REMARK].groupby(level=0).transform("max")
+        if of_sample:
+            given[of_sample] = given[of_sample].fillna(given[of_sample].groupby(level=0).transform("first"))
         rows = rows.join(given[~given.assign(**{" sample": given.index}).duplicated().to_numpy()])
     return completed(inputs, rows)
 

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import safetensors.numpy
+from pydantic import Field
 from safetensors import SafetensorError
 
 from kg.arrays import Array
@@ -49,7 +50,9 @@ class Card(Checked):
     intervals: dict[str, Interval]
     domain: Domain
     notes: list[str]
+    doubts: list[str] = Field(default_factory=list)  # the notes that go with every prediction
     basis: Basis | None = None  # only a table model has one
+    composition: Basis | None = None  # the same, for a model of grains
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class FittedModel:
 
     def rows(self, microstructures: Mapping[str, Microstructure], sheet: Sheet | None) -> Rows:
         """A row for each sample and test. The microstructures must follow the card's recipe."""
-        table = rows_to_predict(self.card.inputs, list(microstructures), sheet)
+        table = rows_to_predict(self.card.inputs, self.card.composition, list(microstructures), sheet)
         return Rows(table.index.to_numpy(), microstructures, table, self.card.inputs, self.card.domain.phases)
 
     def outside(self, rows: Rows) -> list[str | None]:

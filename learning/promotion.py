@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from kg.errors import counted
+
 
 class Trial(NamedTuple):
     """Mean absolute errors, in standard deviations of each target. Each group counts once."""
@@ -21,8 +23,8 @@ class Trial(NamedTuple):
         if not self.groups:
             return "no rows were found that both models can be tested on"
         return (
-            f"on {self.groups} held-out groups, {self.new_groups} of them new, its error is {self.challenger:.3f} "
-            f"standard deviations against {self.champion:.3f}"
+            f"on {counted(self.groups, 'held-out group')}, {self.new_groups} of them new, its error is "
+            f"{self.challenger:.3f} standard deviations against {self.champion:.3f}"
         )
 
 

@@ -16,7 +16,7 @@ from kg.sheet.loads import loads
 from learning.features.graph import LoadedGraph, loaded_graph
 from learning.features.loaded import Loaded
 from learning.features.texture import Features, texture_features
-from learning.inputs import LOAD, Input, encode
+from learning.inputs import LOAD, REMARK, Input, encode
 
 _Result = TypeVar("_Result")
 
@@ -63,7 +63,8 @@ class Rows:
 
     def departures(self) -> list[list[str]]:
         """For each row, what it holds that the model has no input for."""
-        return [[] for _ in self.sample]
+        remarks = self.table.get(REMARK, [""] * len(self.sample))
+        return [[own] if isinstance(own, str) and own else [] for own in remarks]
 
     def loaded(self, row: int) -> Loaded:
         return self._loaded(self._cases[self.case[row]])

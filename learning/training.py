@@ -97,6 +97,8 @@ def judged(
         tables.append(table.dropna(subset="measured"))
     table = pd.concat(tables, ignore_index=True)
     scores = validation.scores(examples, split, predictions, name, table)
+    leaks, doubts = list(verdicts.leaks(examples, plan)), list(verdicts.doubts(chosen, examples, plan, split, held_out))
+    told = verdicts.notes(name, chosen, examples, plan, {} if leaky else intervals)
     card = Card(
         name=chosen,
         trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -104,7 +106,8 @@ def judged(
         conditions=len(np.unique(examples.condition[plan.fitted])),
         scores=scores,
         intervals=intervals,
-        notes=[*notes, *verdicts.notes(name, chosen, examples, plan, scores, {} if leaky else intervals)],
+        notes=[*notes, *leaks, *told, *doubts, *verdicts.rivals(name, candidates, scores)],
+        doubts=leaks + doubts,
         **about,
     )
     return card, table

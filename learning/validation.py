@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kg.arrays import Array
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, counted
 from learning.examples import Examples
 from learning.rows import Predictor
 
@@ -52,7 +52,7 @@ def assign_folds(group: Array, targets: pd.DataFrame, seed: int) -> Array:
     for target, count in present.sum().items():
         if count < 3:
             raise GrainKGError(
-                f"{target} has values for {count} independent group{'s' * (count != 1)}, and validation needs at "
+                f"{target} has values for {counted(count, 'independent group')}, and validation needs at "
                 "least 3. Maps of one condition count once"
             )
     shuffled = np.random.default_rng(seed).permutation(len(names))

@@ -305,3 +305,11 @@ def test_a_real_table(shared, study):
     assert model.scores["r2"][0] > 0.5
     predicted = model.predict(sheet=shared / "tables" / "annealed_alloys.xlsx").set_index("sample")["value"]
     assert predicted.tolist() == pytest.approx(model.predict()["value"].tolist())
+
+
+def test_suggest_quotes_the_score_of_the_choice_and_not_of_the_winner(cli, tmp_path):
+    table = small_table(5)
+    study = study_of(tmp_path, table.assign(weak=table["Zn"] + np.random.default_rng(0).normal(0, 1, len(table))))
+    scores = study.suggest("weak", count=1).scores.set_index("model")["r2"]
+    assert scores["ridge"] > scores["auto"] + 0.02
+    assert f"R² {scores['auto']:.2f}" in cli("suggest", "--target", "weak", "--count", 1, "--study", study.path).out

@@ -100,7 +100,7 @@ def test_split_and_group(study, tmp_path):
         [name, *test] for test in (["seen", 1], ["unseen", 4]) for name in ("ggat", *BASELINES)
     ]
     assert len(model.card["samples"]) == 7
-    assert "1 conditions both in training and in a test set" in model.card["notes"][0]
+    assert "1 condition both in training and in a test set" in model.card["notes"][0]
     assert "cuts through 6 conditions" in study.train("yield_MPa", group="sample", epochs=1).card["notes"][0]
 
 

@@ -14,7 +14,7 @@ from grainkg.cli.options import (
     StudyPath,
     Version,
 )
-from grainkg.cli.output import SIMULATED, print_json, print_notes, print_outside, print_table, say
+from grainkg.cli.output import SIMULATED, print_json, print_notes, print_outside, print_table, say, warn
 
 if TYPE_CHECKING:
     from learning.attribution import GrainExplanation
@@ -43,12 +43,15 @@ def explain(
     model = grainkg.Study(study).model(version)
     options: dict[str, Any] = {"sheet": sheet, "phase": phase, "slice_um": slice_um, "out": out, "formats": formats}
     explanations = model.explain(*paths or [], samples=sample, **options)
+    if as_json or not model.is_table:  # the text for a table model has all its notes
+        warn(model.card.get("doubts", []))
     if as_json:
         print_json([(_table_document if model.is_table else _document)(own) for own in explanations])
         return
     if model.is_table:
         for table_explanation in explanations:
             _print_shap(table_explanation)
+        print_outside(zip(explanations[0].values.index, explanations[0].outside, strict=True))
         caveat = "The reference is the mean prediction in training. SHAP values describe the model, and are not causes."
         print_notes([*model.card["notes"], caveat], model.card["simulated"], out)
         return
@@ -100,7 +103,8 @@ def _print_shap(own: "TableExplanation") -> None:
 
 def _table_document(own: "TableExplanation") -> dict[str, Any]:
     tables = {name: table.to_dict("records") for name, table in own.tables().items()}
-    return {"target": own.target, "reference": own.reference, "ranking": None, **tables, "simulated": own.simulated}
+    about = {"target": own.target, "reference": own.reference, "outside": own.outside}
+    return about | {"ranking": None, **tables, "simulated": own.simulated}
 
 
 def _headline(own: "GrainExplanation") -> dict[str, Any]:

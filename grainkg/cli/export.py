@@ -6,6 +6,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Formats, Samples, StudyPath
 from grainkg.cli.output import print_json, say
+from kg.errors import counted
 
 
 def export(
@@ -20,4 +21,4 @@ def export(
     if as_json:
         print_json({"files": list(map(str, files))})
     else:
-        say(f"Wrote {len(files)} files to {folder}.")
+        say(f"Wrote {counted(len(files), 'file')} to {folder}.")

@@ -51,6 +51,11 @@ def print_notes(notes: Iterable[str], simulated: bool, out: object) -> None:
     say(f"Tables and figures are in {out}." if out else "For tables and figures, give --out DIR.")
 
 
+def warn(doubts: Iterable[str]) -> None:
+    for doubt in doubts:
+        logging.getLogger("grainkg").warning("%s", doubt)
+
+
 def print_fields(fields: Mapping[str, Any]) -> None:
     width = max(map(len, fields))
     for name, value in fields.items():

@@ -6,7 +6,8 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, InputSheet, Paths, PhaseName, Samples, SliceSpacing, StudyPath, Version
-from grainkg.cli.output import print_json, print_outside, print_table, say
+from grainkg.cli.output import print_json, print_outside, print_table, say, warn
+from kg.errors import listed
 
 
 def predict(
@@ -23,12 +24,13 @@ def predict(
 
     With no PATH, it predicts for the study's own samples; a table model, for each row of --sheet.
     """
-    table = (
-        grainkg.Study(study)
-        .model(version)
-        .predict(*paths or [], samples=sample, sheet=sheet, phase=phase, slice_um=slice_um)
-    )
+    model = grainkg.Study(study).model(version)
+    table = model.predict(*paths or [], samples=sample, sheet=sheet, phase=phase, slice_um=slice_um)
     (print_json if as_json else print_predictions)(table.to_dict("records"))
+    warn(model.card.get("doubts", []))
+    of_study = not paths and not (model.is_table and sheet)
+    if of_study and (fitted := [name for name in table["sample"].unique() if name in model.card["samples"]]):
+        warn([f"The model was fitted on {listed(fitted, 4)}, so those values are no test of it."])
     if table.attrs["failed"]:
         raise typer.Exit(1)
 

@@ -62,7 +62,13 @@ def suggest(
     print_table(rows, {key: ends.get(key, key) for key in shown})
     for row in (row for row in rows if isinstance(row["outside"], str)):
         say(f"Number {row['rank']} lies outside the training data: {row['outside']}.")
-    for own in found.scores.drop_duplicates("target").dropna(subset="r2").to_dict("records"):
+    chose = found.scores["model"] == "auto"  # the chosen model's own score flatters
+    for own in (
+        (found.scores[chose] if chose.any() else found.scores)
+        .drop_duplicates("target")
+        .dropna(subset="r2")
+        .to_dict("records")
+    ):
         say(f"From what is known before an alloy is made, {own['target']} is predicted with R² {own['r2']:.2f}.")
     print_notes(found.notes, found.simulated, out)
 

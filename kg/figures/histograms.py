@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from kg.arrays import Array
-from kg.errors import GrainKGError
-from kg.figures.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, counted, plain, wrapped
+from kg.errors import GrainKGError, counted
+from kg.figures.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, plain, wrapped
 from kg.figures.quantities import column_label, grain_values, significant_phases, size_name
 from kg.grains.microstructure import Microstructure, equivalent_diameter
 from kg.grains.sizes import counted_grains, counted_sizes

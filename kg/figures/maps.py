@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from kg.arrays import Array
 from kg.crystal import rotations
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, counted
 from kg.figures import boundaries, furniture
 from kg.figures.furniture import PANEL_WIDTH, Panel
-from kg.figures.page import FULL_WIDTH, SMALL_PT, Page, axis_names, counted
+from kg.figures.page import FULL_WIDTH, SMALL_PT, Page, axis_names
 from kg.figures.quantities import grain_values, size_name
 from kg.figures.section import Cells, Discs, section
 from kg.grains.map import ABSENT

@@ -105,10 +105,6 @@ def barred(indices: Sequence[int]) -> str:
     return "$" + (r"\ " if max(map(abs, indices)) > 9 else "").join(texts) + "$"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _caption(m: Microstructure | None, notes: Sequence[str], width: float) -> list[str]:
     if m is None:
         return wrapped(" ".join(notes), width, _CAPTION_PT)

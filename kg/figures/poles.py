@@ -12,8 +12,8 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
 from kg.arrays import Array
-from kg.errors import GrainKGError
-from kg.figures.page import SMALL_PT, TYPE_PT, Page, axis_names, barred, counted, plain, wrapped
+from kg.errors import GrainKGError, counted
+from kg.figures.page import SMALL_PT, TYPE_PT, Page, axis_names, barred, plain, wrapped
 from kg.figures.quantities import SIGNIFICANT_SHARE, significant_phases, size_name
 from kg.grains.microstructure import Microstructure
 from kg.texture.poles import Plane, PoleDensity, Texture, usual_planes

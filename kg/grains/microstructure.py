@@ -11,7 +11,7 @@ from kg.arrays import Array
 from kg.crystal import rotations, slip
 from kg.crystal.load import AnyLoad, load_named
 from kg.crystal.phase import Phase
-from kg.errors import GrainKGError, listed
+from kg.errors import GrainKGError, counted, listed
 from kg.grains.frame import Frame
 from kg.grains.map import Map
 from kg.grains.recipe import Recipe
@@ -175,7 +175,7 @@ class Microstructure:
     def __repr__(self) -> str:
         names = ", ".join(f"{phase.name} ({phase.laue})" for phase in self.phases)
         grains, pairs = len(self.grain_columns["grain"]), len(self.boundary_columns["grain_a"])
-        return f"{self.dimensions}D microstructure: {grains:,} grains, {pairs:,} pairs; {names}"
+        return f"{self.dimensions}D microstructure: {counted(grains, 'grain')}, {counted(pairs, 'pair')}; {names}"
 
 
 def orientations_in(grains: Columns) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import cypher
+from kg.errors import counted
 from kg.files import digest
 from kg.graph.connection import Graph
 from kg.graph.model_rows import model_rows
@@ -73,7 +74,7 @@ def _load(graph: Graph, folder: StudyFolder, records: list[Record], held: set[st
         return sample_rows(graph, record, folder.load(record.name))
 
     with (
-        progress(f"Loading {len(records):,} samples into Neo4j", len(records)) as advance,
+        progress(f"Loading {counted(len(records), 'sample')} into Neo4j", len(records)) as advance,
         ThreadPoolExecutor(1) as pool,
     ):
         coming: Future[dict[str, Any]] = pool.submit(rows, records[0])

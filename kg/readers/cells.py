@@ -10,7 +10,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, counted
 from kg.progress import log
 from kg.readers.folders import TEXT_TABLES, WORKBOOKS
 from kg.readers.headings import is_unit, with_unit
@@ -104,7 +104,7 @@ def _under_header(rows: Rows, is_key: Callable[[str], bool], path: Path) -> pd.D
     for line, row in body:
         if any(row[len(header) :]):
             raise GrainKGError(
-                f"line {line} has {len(row)} cells, but the header has {len(header)}. "
+                f"line {line} has {counted(len(row), 'cell')}, but the header has {len(header)}. "
                 "A decimal comma in a comma-separated file needs quotation marks"
             )
         if len(row) < len(header) and "\n" in row[-1]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from statistics import median_low
 from typing import Any, NamedTuple
 
-from kg.errors import listed
+from kg.errors import counted, listed
 
 Summary = Mapping[str, Any]
 
@@ -48,7 +48,7 @@ def doubts(summaries: Mapping[str, Summary]) -> list[Doubt]:
         doubt(
             f"With fewer than {FEWEST_GRAINS} grains, size is uncertain and texture reads too strong",
             summaries,
-            lambda s: s["grains"] < FEWEST_GRAINS and f"{s['grains']} grains",
+            lambda s: s["grains"] < FEWEST_GRAINS and counted(s["grains"], "grain"),
         ),
         doubt(
             f"Without twins or edge grains, the diameters rest on fewer than {FEWEST_GRAINS} grains",

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from kg.crystal.phase import Phase
-from kg.errors import GrainKGError, listed, naming
+from kg.errors import GrainKGError, counted, listed, naming
 from kg.files import digest, file_digest
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
@@ -79,12 +79,12 @@ def ingest(
         def redo(name: str) -> str:
             return _redo(folder, settings.recipe, frames[sample_key(name)], records[name])
 
-        for outcome, name in in_parallel(f"Reading {len(sources):,} samples", add, sources, report.failed):
+        for outcome, name in in_parallel(f"Reading {counted(len(sources), 'sample')}", add, sources, report.failed):
             getattr(report, outcome).append(name)
         records = folder.records()
         joined = folder.sheet(list(records))
         stale = outdated(records, settings, joined)
-        report.redone += in_parallel(f"Redoing {len(stale):,} samples", redo, stale, report.failed)
+        report.redone += in_parallel(f"Redoing {counted(len(stale), 'sample')}", redo, stale, report.failed)
         report.unchanged = [name for name in report.unchanged if name not in stale]
         folder.tidy()
         report.warnings = [str(own) for own in doubts({name: own.summary for name, own in folder.records().items()})]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from kg.arrays import Array
 from kg.crystal import rotations, symmetry
 from kg.crystal.phase import Phase
-from kg.errors import GrainKGError, listed
+from kg.errors import GrainKGError, counted, listed
 from kg.texture import kernels
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ class PoleDensity:
         return kernels.density(self._lobes, np.ascontiguousarray(units.reshape(-1, 3))).reshape(vectors.shape[:-1])
 
     def __repr__(self) -> str:
-        return f"{self.phase.name} {self.pole}: at most {self.max_mrd:.2f} mrd ({self.kernel}; {self.grains:,} grains)"
+        grains = counted(self.grains, "grain")
+        return f"{self.phase.name} {self.pole}: at most {self.max_mrd:.2f} mrd ({self.kernel}; {grains})"
 
 
 class Texture(NamedTuple):

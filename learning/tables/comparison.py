@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from kg.arrays import Array
 from kg.errors import GrainKGError, listed
 from kg.progress import progress
+from learning import verdicts
 from learning.regression.baselines import regress
 from learning.tables.examples import Table
 from learning.tables.regressors import PAPER_MODELS, STACK, table_models
@@ -62,7 +63,7 @@ def compare(table: Table, models: Sequence[str], protocol: str, seed: int, simul
         group = np.random.default_rng(seed).permutation(len(y))
         tests = [group < np.ceil(_PAPER_TEST_SHARE * len(y))]
 
-    sets, scores = _descriptor_sets(table), []
+    sets, scores, predictions = _descriptor_sets(table), [], []
     with threadpool_limits(1, "blas"), progress("Comparing the models", len(sets) * len(names)) as advance:
         for label, without in sets.items():
             rows = table.rows(without=without)
@@ -72,9 +73,15 @@ def compare(table: Table, models: Sequence[str], protocol: str, seed: int, simul
                 for own in tests:
                     predicted[own] = regress(known[name].fit, x[~own], y[~own], group[~own], seed, False)(x[own])
                 scores.append({"descriptors": label, "model": name, **_scores(y, predicted, tests, seed)})
+                predictions.append(predicted)
                 advance()
     numbers = pd.concat([examples.inputs.select_dtypes("number"), examples.targets], axis=1)
     notes = [*table.notes, *_notes(protocol, len(tests), int(tests[0].sum()))]
+    if protocol != "paper":
+        notes += verdicts.leaks(examples, plan)
+        best = predictions[np.argmin([row["rmse"] for row in scores])]
+        if found := verdicts.weakness(examples, plan, y, best, plan.fitted):
+            notes.append(f"Even the best of these models {found}.")
     return Comparison(target, protocol, pd.DataFrame(scores), numbers.corr(), notes, simulated)
 
 

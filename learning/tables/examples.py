@@ -10,7 +10,7 @@ import pandas as pd
 from kg.errors import GrainKGError, listed
 from kg.sheet.sheet import Sheet
 from learning.examples import Examples, examples_from, linked
-from learning.inputs import Input
+from learning.inputs import Input, basis_of
 from learning.tables.rows import ABOUT_TEXTURE, HALF_WIDTH_DEG, TableRows, map_columns
 from learning.tables.terms import GRAIN_SIZE, TEXTURE, Basis
 
@@ -64,16 +64,14 @@ def table_from(
             notes.append("There are too few alloys to hold one out, so the scores are for new conditions of these.")
         examples = replace(examples, group=together)
 
-    amounts = sheet.composition[sheet.specimen.isin(examples.sample) & sheet.composition.any(axis=1)]
-    present = [symbol for symbol in amounts.columns if amounts[symbol].any()]
-    whole = sheet.atomic_fractions is not None
-    base = next((own for own in present if whole and amounts[own].min() > 50), None)
+    basis = basis_of(sheet, rows := sheet.specimen.isin(examples.sample))
+    base, amounts = basis.base, sheet.composition[rows & sheet.composition.any(axis=1)]
     used = [name for name, role in examples.roles.items() if role == "composition"]
     if base in used and len(used) > 1:
         roles = {name: role for name, role in examples.roles.items() if name != base}
         examples = replace(examples, inputs=examples.inputs[list(roles)], roles=roles)
-    whole = whole and used != [base] and all(own in used or amounts[own].nunique() == 1 for own in present)
-    return Table(examples, Basis(sheet.composition_unit, base, present, whole), about, notes)
+    whole = basis.whole and used != [base] and all(own in used or amounts[own].nunique() == 1 for own in basis.elements)
+    return Table(examples, replace(basis, whole=whole), about, notes)
 
 
 def _map_notes(examples: Examples, from_maps: pd.DataFrame) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from kg.arrays import Array
-from kg.errors import GrainKGError, listed
+from kg.errors import GrainKGError, counted, listed
 from kg.progress import progress
 from learning.model import Card, FittedModel
 from learning.tables.rows import TableRows
@@ -37,6 +37,7 @@ class TableExplanation:
     values: pd.DataFrame
     groups: dict[str, str]  # each input's role
     simulated: bool
+    outside: list[str | None]  # for each row, why it is unlike the training data
     _by_fold: Callable[[], pd.DataFrame] = field(repr=False)
 
     @cached_property
@@ -66,7 +67,7 @@ class TableExplanation:
 
         names = list(self.values.index)
         if sample not in (names if isinstance(sample, str) else range(len(names))):
-            raise GrainKGError(f"{sample!r} is not among the {len(names)} rows that were explained: {listed(names)}")
+            raise GrainKGError(f"{sample!r} is not among the {counted(len(names), 'row')} explained: {listed(names)}")
         return shap_figures.waterfall(self, names.index(sample) if isinstance(sample, str) else sample)
 
     @property
@@ -100,7 +101,7 @@ class TableExplanation:
 
 def explain_table(model: FittedModel, rows: TableRows, held_out: pd.DataFrame) -> Iterator[TableExplanation]:
     """One for each target. `held_out` is the model's, and holds the rows that it was fitted on."""
-    card = model.card
+    card, outside = model.card, model.outside(rows)
     inputs, predicted = _inputs(card, rows.table), model.predictor.predict(rows)
     for number, target in enumerate(card.targets):
         training = held_out[(held_out["target"] == target) & (held_out["fold"] >= 0)]
@@ -114,7 +115,9 @@ def explain_table(model: FittedModel, rows: TableRows, held_out: pd.DataFrame) -
         with threadpool_limits(1, "blas"), progress(f"Explaining {target}", len(inputs)) as advance:
             reference, values = shapley_values(predict, inputs, _inputs(card, _spread(training, _BACKGROUND)), advance)
         table, groups = pd.DataFrame(values, inputs.index, inputs.columns), {own.name: own.role for own in card.inputs}
-        yield TableExplanation(target, reference, predicted[:, number], inputs, table, groups, card.simulated, by_fold)
+        yield TableExplanation(
+            target, reference, predicted[:, number], inputs, table, groups, card.simulated, outside, by_fold
+        )
 
 
 def _importance_by_fold(card: Card, rows: TableRows, training: pd.DataFrame) -> pd.DataFrame:

@@ -9,14 +9,12 @@ import pandas as pd
 from kg.arrays import Array
 from kg.errors import GrainKGError, listed
 from kg.sheet.sheet import Sheet
-from kg.sheet.units import shown
 from learning.inputs import Input, completed, encode, given_inputs
 from learning.rows import Rows
 from learning.tables.terms import GRAIN_SIZE, HALL_PETCH, TEXTURE, Basis, physical_terms
 
 HALF_WIDTH_DEG = 10.0  # a narrower kernel reads a few hundred grains as a strong texture
 ABOUT_TEXTURE = ["texture_half_width_deg", "texture_grains"]
-REMARK = " remark"
 
 
 class TableRows(Rows):
@@ -34,9 +32,6 @@ class TableRows(Rows):
 
     def like(self, table: pd.DataFrame) -> "TableRows":
         return TableRows(table, self.inputs, self.basis)
-
-    def departures(self) -> list[list[str]]:
-        return [[own] if own else [] for own in self.table.get(REMARK, [""] * len(self.table))]
 
     def _describe(self, kind: str) -> list[pd.DataFrame]:
         if kind == "columns":
@@ -67,18 +62,7 @@ def sheet_rows(
     inputs: Sequence[Input], basis: Basis, sheet: Sheet, from_maps: pd.DataFrame, kept: Array, distinct: bool
 ) -> TableRows:
     """The `kept` rows of a sheet, in its order. If `distinct`, replicates are one row."""
-    table, amounts = given_inputs(inputs, sheet).copy(), sheet.inputs("composition")
-    elements = [own.name for own in inputs if own.role == "composition"]
-    if elements and len(amounts.columns):
-        if sheet.composition_unit != basis.unit:
-            raise GrainKGError(
-                f"the model takes {shown(basis.unit)}, and these compositions are in {shown(sheet.composition_unit)}. "
-                "Give the base element too, so that they can be converted"
-            )
-        table[elements] = table[elements].fillna(0.0).where(amounts.notna().any(axis=1), axis=0)
-        foreign = amounts.drop(columns=basis.elements, errors="ignore") > 0
-        names = [listed(foreign.columns[row]) for row in foreign.to_numpy(bool)]
-        table[REMARK] = [own and f"no alloy in training had {own}" for own in names]
+    table = given_inputs(inputs, basis, sheet)
     for name in from_maps.columns.intersection(table.columns):
         table[name] = from_maps[name].fillna(table[name])
     if TEXTURE in table and TEXTURE in from_maps:

@@ -90,6 +90,8 @@ def waterfall(own: "TableExplanation", row: int) -> Figure:
     steps |= {f"{len(order) - 10} more": effects[order[10:]].sum()} if len(order) > 10 else {}
     title = f"{own.values.index[row]}: {own.target} is {value:.4g}, from a reference of {own.reference:.4g}"
     notes = ["The reference is the mean prediction for the training rows.", _CAVEAT]
+    if own.outside[row]:
+        notes.insert(0, f"It lies outside the training data: {own.outside[row]}.")
     page = _page(own, 0.22 * len(steps) + 0.62, notes, title)
     axes, sizes = listing(page, 2.1, 0.2, 4.6, steps, own.target, 0.22), np.array(list(steps.values()))
     ends = value - np.cumsum(sizes) + sizes
