@@ -8,6 +8,7 @@ import pandas as pd
 from grainkg.tables import current_data, study_table
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Microstructure
+from kg.sheet.loads import direction_named
 from kg.study.folder import StudyFolder
 from learning import training
 from learning.examples import examples_from
@@ -62,5 +63,7 @@ def train(
     microstructures = selected(job.select, job.parameters)
     if not (chosen := pd.Series(examples.sample).isin(microstructures).to_numpy()).any():
         raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
-    about["composition"] = basis_of(sheet, sheet.sample.isin(examples.sample[chosen]))
+    about["composition"] = basis = basis_of(sheet, sheet.sample.isin(examples.sample[chosen]))
+    if "direction" not in examples.roles and (way := direction_named(settings.recipe.load)):
+        basis.fixed.setdefault("direction", way)
     return training.train(name, examples.take(chosen), microstructures, network_settings, device, fingerprints, **about)

@@ -72,12 +72,14 @@ def input_table(sheet: Sheet, named: Sequence[str] = ()) -> tuple[pd.DataFrame, 
 
 
 def basis_of(sheet: Sheet, rows: pd.Series) -> Basis:
-    """How these rows give their compositions."""
+    """How these rows give their compositions, and what they all share."""
     amounts = sheet.composition[rows & sheet.composition.any(axis=1)]
     present = [symbol for symbol in amounts.columns if amounts[symbol].any()]
     whole = sheet.atomic_fractions is not None
     base = next((own for own in present if whole and amounts[own].min() > 50), None)
-    return Basis(sheet.composition_unit, base, present, whole)
+    described = sheet.inputs("processing", "test")[rows]
+    fixed = {str(n): own.tolist()[0] for n, own in described.items() if own.notna().all() and own.nunique() == 1}
+    return Basis(sheet.composition_unit, base, present, whole, fixed)
 
 
 def given_inputs(inputs: Sequence[Input], basis: Basis | None, sheet: Sheet) -> pd.DataFrame:
@@ -90,10 +92,11 @@ def given_inputs(inputs: Sequence[Input], basis: Basis | None, sheet: Sheet) -> 
             table[own.name] = np.where(has_composition & (own.role == "composition"), 0.0, np.nan)
         elif table[own.name].notna().any() and (table[own.name].dtype == float) != own.numeric:
             raise GrainKGError(f"the sheet's {own.name} must be {'numbers' if own.numeric else 'text'}, as in training")
-    table, amounts = table[[own.name for own in inputs]].copy(), sheet.inputs("composition")
-    if basis is None or not basis.elements or amounts.columns.empty:
-        return table
-    if elements := [own.name for own in inputs if own.name in basis.elements]:
+    if basis is None:
+        return table[[own.name for own in inputs]]
+    amounts, remarks = sheet.inputs("composition"), _remarks(table.drop(columns=list(wanted)), basis, sheet)
+    table = table[[own.name for own in inputs]].assign(**{REMARK: remarks})
+    if len(amounts.columns) and (elements := [own.name for own in inputs if own.name in basis.elements]):
         if sheet.composition_unit != basis.unit:
             raise GrainKGError(
                 f"the model takes {shown(basis.unit)}, and these compositions are in {shown(sheet.composition_unit)}. "
@@ -102,11 +105,23 @@ def given_inputs(inputs: Sequence[Input], basis: Basis | None, sheet: Sheet) -> 
         if basis.base in elements and sheet.atomic_fractions is None and basis.base not in amounts:
             table[basis.base] = 100 - amounts.sum(axis=1)
         table[elements] = table[elements].fillna(0.0).where(amounts.notna().any(axis=1), axis=0)
-    foreign = amounts.drop(columns=basis.elements, errors="ignore")
+    return table
+
+
+def _remarks(unused: pd.DataFrame, basis: Basis, sheet: Sheet) -> list[str]:
+    """Where each row differs from the training data in something that is no input."""
+    foreign = sheet.composition.drop(columns=basis.elements or sheet.composition.columns, errors="ignore")
     if not (basis.base or basis.whole):  # the training sheet left its base element out
         foreign = foreign.where(foreign <= 50)
     names = [listed(foreign.columns[row]) for row in (foreign > 0).to_numpy(bool)]
-    return table.assign(**{REMARK: [own and f"no alloy in training had {own}" for own in names]})
+    remarks = [[f"no alloy in training had {own}"] * bool(own) for own in names]
+    for name, seen in basis.fixed.items():
+        for own, value in zip(remarks, unused.get(name, []), strict=False):
+            numbers = isinstance(value, float) and isinstance(seen, float)
+            if pd.notna(value) and not (np.isclose(value, seen, rtol=0.01) if numbers else value == seen):
+                shown_seen = f"{seen:g}" if isinstance(seen, float) else seen
+                own.append(f"{name} was always {shown_seen} in training, so the model takes no account of it")
+    return ["; ".join(own) for own in remarks]
 
 
 def rows_to_predict(

@@ -123,3 +123,14 @@ def test_a_target_that_the_shared_model_serves_badly_is_named():
     scores = [{"target": own, "model": model, "split": "test", "mae": mae} for (own, model), mae in errors.items()]
     (note,) = rivals("auto", ["mean", "ridge"], scores)
     assert note.startswith("For b (test), ridge does far better")
+
+
+def test_a_change_in_what_never_varied_is_flagged(study, lab, new):
+    pd.read_csv(lab.sheet).assign(**{"anneal time (min)": 30, "route": "rolled"}).to_csv(lab.sheet, index=False)
+    study.ingest(lab.maps, sheet=lab.sheet)
+    usual = {"Zn": 1, "anneal time (h)": 0.5, "route": "Rolled", "direction": "RD"}
+    changes = {"anneal time (h)": 8, "route": "cast", "direction": "TD"}
+    for name, flagged in (("mean", [False, True, True, True]), ("table", [False, True, True, False])):
+        model = study.train("yield_MPa", model=name)
+        found = [model.predict(new, sheet=usual | dict(own))["outside"][0] for own in [[], *zip(changes.items())]]
+        assert ["was always" in str(own) for own in found] == flagged

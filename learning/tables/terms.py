@@ -1,7 +1,7 @@
 """A sheet's inputs as the terms in which metallurgy's laws are simplest."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ class Basis:
     base: str | None
     elements: list[str]  # all that occur
     whole: bool  # whether the inputs and the base make up the alloy, so that atomic fractions are known
+    fixed: dict[str, float | str] = field(default_factory=dict)  # processing and tests that never varied
 
 
 def physical_terms(encoded: pd.DataFrame, basis: Basis) -> pd.DataFrame:
