@@ -39,6 +39,7 @@ class Card(Checked):
     trained_at: str
     simulated: bool
     targets: list[str]
+    chosen: list[str]  # the model for each target; `name` joins them
     inputs: list[Input]
     recipe: Recipe
     frame: Frame

@@ -15,6 +15,7 @@ _HOMES = {
     **dict.fromkeys(["Matern", "Laplace", "Sum", "Bounded"], "learning.regression.frozen"),
     **dict.fromkeys(["Scaling", "TargetScaling"], "learning.scaling"),
     **dict.fromkeys(["Regression", "DescriptorModel"], "learning.regression.model"),
+    "ByTarget": "learning.selection",
     "NetworkModel": "learning.networks.model",
     **dict.fromkeys(["KnownTextures", "KnownAlloys"], "learning.domain"),
 }

@@ -1,11 +1,13 @@
 """Choosing a model without seeing the rows that the choice is scored on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from kg.arrays import Array
+from learning.rows import Attribution, Predictor, Rows
 from learning.validation import Plan, Validated
 
 AUTO = "auto"
@@ -28,15 +30,43 @@ def choose(predictions: Mapping[str, Array], measured: Array, condition: Array) 
     return list(predictions)[int(np.argmax(behind.mean(axis=0) <= allowed))]
 
 
-def select(candidates: Mapping[str, Validated], measured: Array, condition: Array, plan: Plan) -> tuple[str, Array]:
-    """The choice on all training rows; and held-out predictions for which each fold chose on its own training rows."""
+def select(
+    candidates: Mapping[str, Validated], measured: Array, condition: Array, plan: Plan
+) -> tuple[list[str], Array]:
+    """Each target's choice on all training rows; and held-out predictions for which each fold chose on its own."""
 
-    def chosen(rows: Array, predictions: Mapping[str, Array]) -> str:
-        return choose({name: own[rows] for name, own in predictions.items()}, measured[rows], condition[rows])
+    def chosen(rows: Array, target: int, predictions: Mapping[str, Array]) -> str:
+        own = {name: values[rows, target, None] for name, values in predictions.items()}
+        return choose(own, measured[rows, target, None], condition[rows])
 
-    final = chosen(plan.fitted, {name: own.held_out for name, own in candidates.items()})
-    held_out = candidates[final].held_out.copy()
-    for fold in range(plan.folds):
-        name = chosen(plan.fitted & (plan.fold != fold), {name: own.inner[fold] for name, own in candidates.items()})
-        held_out[plan.fold == fold] = candidates[name].held_out[plan.fold == fold]
-    return final, held_out
+    finals, held_out = [], np.empty(measured.shape)
+    for target in range(measured.shape[1]):
+        finals.append(chosen(plan.fitted, target, {name: own.held_out for name, own in candidates.items()}))
+        held_out[:, target] = candidates[finals[-1]].held_out[:, target]
+        for fold in range(plan.folds):
+            inner = {name: own.inner[fold] for name, own in candidates.items()}
+            best = candidates[chosen(plan.fitted & (plan.fold != fold), target, inner)]
+            held_out[plan.fold == fold, target] = best.held_out[plan.fold == fold, target]
+    return finals, held_out
+
+
+@dataclass(frozen=True)
+class ByTarget:
+    """Several models, each of which answers for the targets that it was chosen for."""
+
+    models: list[Predictor]
+    choice: list[int]
+
+    def predict(self, rows: Rows) -> Array:
+        predicted = [model.predict(rows) for model in self.models]
+        return np.stack([predicted[number][:, target] for target, number in enumerate(self.choice)], axis=1)
+
+    def attribute(self, rows: Rows) -> Iterator[list[Attribution]]:
+        for own in zip(*(model.attribute(rows) for model in self.models), strict=True):
+            yield [own[number][target] for target, number in enumerate(self.choice)]
+
+
+def combined(tried: Mapping[str, Validated], chosen: list[str]) -> Predictor:
+    names = list(dict.fromkeys(chosen))
+    models = [tried[name].model for name in names]
+    return ByTarget(models, [names.index(name) for name in chosen]) if len(names) > 1 else models[0]

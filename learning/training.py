@@ -21,7 +21,7 @@ from learning.model import Card, FittedModel
 from learning.networks.settings import NETWORKS, NetworkSettings
 from learning.regression import baselines
 from learning.rows import Rows
-from learning.selection import AUTO, MANY_CONDITIONS, select
+from learning.selection import AUTO, MANY_CONDITIONS, combined, select
 from learning.validation import CROSS_VALIDATION, Plan, Validated
 
 MODELS = (AUTO, *NETWORKS, *baselines.BASELINES)
@@ -57,7 +57,7 @@ def train(
     about |= {"inputs": inputs, "domain": domain, "samples": {sample: fingerprints[sample] for sample in samples}}
     card, table = judged(name, candidates, tried, examples, plan, **about)
     textures = KnownTextures.of(rows, plan.fitted, examples.sample, examples.condition)
-    return FittedModel(card, tried[card.name].model, textures), table
+    return FittedModel(card, combined(tried, card.chosen), textures), table
 
 
 def judged(
@@ -72,10 +72,12 @@ def judged(
 ) -> tuple[Card, pd.DataFrame]:
     """The card of the chosen candidate, and its held-out predictions with the columns `beside` them."""
     measured = examples.targets.to_numpy(float)
-    chosen, held_out = name, tried[candidates[0]].held_out
+    chosen, held_out = [name] * measured.shape[1], tried[candidates[0]].held_out
     if name == AUTO:
         chosen, held_out = select({key: tried[key] for key in candidates}, measured, examples.condition, plan)
-    predictions = {chosen: tried[chosen].held_out, name: held_out} | {key: own.held_out for key, own in tried.items()}
+    saved = "+".join(dict.fromkeys(chosen))
+    predictions = {saved: np.stack([tried[own].held_out[:, i] for i, own in enumerate(chosen)], axis=1), name: held_out}
+    predictions |= {key: own.held_out for key, own in tried.items()}
 
     leaky = validation.shared_conditions(examples.condition[plan.fitted], plan.fold[plan.fitted]) > 0
     # Sister maps in two folds make errors look small. With all in one condition, no interval can be had.
@@ -100,13 +102,14 @@ def judged(
     leaks, doubts = list(verdicts.leaks(examples, plan)), list(verdicts.doubts(chosen, examples, plan, split, held_out))
     told = verdicts.notes(name, chosen, examples, plan, {} if leaky else intervals)
     card = Card(
-        name=chosen,
+        name=saved,
+        chosen=chosen,
         trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
         targets=list(examples.targets.columns),
         conditions=len(np.unique(examples.condition[plan.fitted])),
         scores=scores,
         intervals=intervals,
-        notes=[*notes, *leaks, *told, *doubts, *verdicts.rivals(name, candidates, scores)],
+        notes=[*notes, *leaks, *told, *doubts, *verdicts.rivals(name, scores)],
         doubts=leaks + doubts,
         **about,
     )

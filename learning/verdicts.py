@@ -19,7 +19,9 @@ _CLEARLY_BETTER = 0.95  # of the mean's squared error
 _BEYOND_CHANCE = 2  # standard errors
 
 
-def notes(asked: str, chosen: str, examples: Examples, plan: Plan, intervals: Mapping[str, Interval]) -> Iterator[str]:
+def notes(
+    asked: str, chosen: list[str], examples: Examples, plan: Plan, intervals: Mapping[str, Interval]
+) -> Iterator[str]:
     """How the model was chosen, and what it cannot give."""
     conditions = len(np.unique(examples.condition[plan.fitted]))
     if asked == AUTO and conditions < MANY_CONDITIONS:
@@ -28,10 +30,11 @@ def notes(asked: str, chosen: str, examples: Examples, plan: Plan, intervals: Ma
             f"trees and networks need {MANY_CONDITIONS}."
         )
     if asked == AUTO:
-        yield f"{chosen} was chosen. Quote the score of `{AUTO}`, where each fold chose without its held-out rows."
+        picks = [f"{name} for {target}" for name, target in zip(chosen, examples.targets.columns, strict=True)]
+        yield f"The choice was {listed(picks)}. Quote the score of `{AUTO}`, where each fold chose by itself."
     seen = ("test", "load", "named")
     unused = [name for name, role in examples.roles.items() if role not in seen and name != GRAIN_SIZE]
-    if chosen == "hall-petch" and unused:
+    if "hall-petch" in chosen and unused:
         yield f"hall-petch does not use {listed(unused)}, so it cannot tell what effect they have."
     if lacking := [target for target, interval in intervals.items() if interval.reach is None]:
         yield f"No 90% interval can be given for {listed(lacking)}: that takes nine conditions."
@@ -44,14 +47,14 @@ def leaks(examples: Examples, plan: Plan) -> Iterator[str]:
         yield f"--group cuts through {counted(shared, 'condition')}, so the scores flatter and no interval is given."
 
 
-def doubts(chosen: str, examples: Examples, plan: Plan, split: Array, held_out: Array) -> Iterator[str]:
+def doubts(chosen: list[str], examples: Examples, plan: Plan, split: Array, held_out: Array) -> Iterator[str]:
     """For each target and test set, why the model may have learned nothing."""
-    for (target, column), predicted in zip(examples.targets.items(), held_out.T, strict=True):
+    for (target, column), predicted, name in zip(examples.targets.items(), held_out.T, chosen, strict=True):
         measured = column.to_numpy(float)
         tested = ~np.isnan(measured) & (plan.fitted.all() | ~plan.fitted)
         for part in np.unique(split[tested]):
             where = f"For {target} ({part})"
-            if chosen == "mean":
+            if name == "mean":
                 yield f"{where}, nothing beats the mean, so the model only ever answers with the mean."
             elif found := weakness(examples, plan, measured, predicted, tested & (split == part)):
                 yield f"{where}, the model {found}. Do not rely on it."
@@ -76,19 +79,12 @@ def weakness(examples: Examples, plan: Plan, measured: Array, predicted: Array, 
     return None
 
 
-def rivals(asked: str, candidates: list[str], scores: list[dict[str, Any]]) -> Iterator[str]:
-    """One model serves all the targets, so `auto` may pass over the best for one of them."""
-    several = len({row["target"] for row in scores}) > 1
-    for own in (row for row in scores if row["model"] == asked):
+def rivals(asked: str, scores: list[dict[str, Any]]) -> Iterator[str]:
+    """Where a model that was named loses to a baseline."""
+    for own in (row for row in scores if row["model"] == asked != AUTO):
         others = [row for row in scores if (row["target"], row["split"]) == (own["target"], own["split"])]
-        others = [row for row in others if asked != AUTO or (several and row["model"] in candidates)]
-        best, where = min([own, *others], key=lambda row: row["mae"]), f"For {own['target']} ({own['split']})"
-        if best["model"] in (asked, "mean"):
-            continue
-        if asked != AUTO:
-            yield f"{where}, the baseline {best['model']} does better."
-        elif 2 * best["mae"] < own["mae"]:
-            yield f"{where}, {best['model']} does far better. One model serves all targets, so train this one alone."
+        if (best := min([own, *others], key=lambda row: row["mae"])["model"]) not in (asked, "mean"):
+            yield f"For {own['target']} ({own['split']}), the baseline {best} does better."
 
 
 def _held_out_means(measured: Array, test: pd.Series, plan: Plan) -> Array:

@@ -8,7 +8,7 @@ import grainkg
 from grainkg import GrainKGError
 from learning.examples import Examples
 from learning.training import plan_for
-from learning.verdicts import rivals, weakness
+from learning.verdicts import weakness
 from tests import made
 
 NOISE = np.repeat([5.0, 9, 8, 3, 4, 6], 2)  # shared by the two maps of a condition
@@ -118,11 +118,18 @@ def test_one_is_counted_in_the_singular(study, cli, new):
     assert "Reading 1 sample\n" in cli("ingest", new, "--study", study.path).err
 
 
-def test_a_target_that_the_shared_model_serves_badly_is_named():
-    errors = {("a", "auto"): 1, ("a", "ridge"): 0.9, ("b", "auto"): 5, ("b", "ridge"): 1, ("b", "paper-mlp"): 0}
-    scores = [{"target": own, "model": model, "split": "test", "mae": mae} for (own, model), mae in errors.items()]
-    (note,) = rivals("auto", ["mean", "ridge"], scores)
-    assert note.startswith("For b (test), ridge does far better")
+@pytest.mark.parametrize("kind", ["auto", "table"])
+def test_each_target_gets_the_model_that_suits_it(study, tmp_path, kind):
+    lab = made.lab(tmp_path, conditions=8)
+    rows = pd.read_csv(lab.sheet)
+    rows.assign(noise=np.repeat([5, 9, 4, 8, 3, 7, 9, 2], 2)).to_csv(lab.sheet, index=False)
+    study.ingest(lab.maps, sheet=lab.sheet)
+    both, alone = study.train("yield_MPa", "noise", model=kind), study.train("yield_MPa", model=kind)
+    assert both.card["name"] == f"{alone.card['name']}+mean"
+    predicted = both.predict().groupby("target")["value"]
+    assert predicted.get_group("yield_MPa").tolist() == pytest.approx(alone.predict()["value"].tolist())
+    assert predicted.get_group("noise").nunique() == 1
+    assert [own.target for own in both.explain(samples="c0_0")] == ["yield_MPa", "noise"]
 
 
 def test_a_change_in_what_never_varied_is_flagged(study, lab, new):

@@ -125,7 +125,8 @@ def _importance_by_fold(card: Card, rows: TableRows, training: pd.DataFrame) -> 
     from learning.regression.baselines import regress
     from learning.tables.regressors import table_models
 
-    model, some, found = table_models()[card.name], _inputs(card, _spread(training, _FOR_STABILITY)), {}
+    model = table_models()[card.chosen[card.targets.index(training["target"].iloc[0])]]
+    some, found = _inputs(card, _spread(training, _FOR_STABILITY)), {}
 
     def described(table: pd.DataFrame) -> Array:
         return np.asarray(rows.like(table).descriptors(model.descriptors).to_numpy(float))

@@ -64,10 +64,8 @@ def suggest(
     """The best of the `pool`, or else of variations on the rows that were `made`, which `measured` runs beside."""
     card, known = model.card, model.known
     assert isinstance(known, KnownAlloys)
-    if card.name == "mean":
-        raise GrainKGError(
-            f"nothing predicts {listed(card.targets)} better than the mean, so no alloy can be suggested"
-        )
+    if card.chosen[card.targets.index(goal.target)] == "mean":
+        raise GrainKGError(f"nothing predicts {goal.target} better than the mean, so no alloy can be suggested")
     meeting = measured[goal.target][within(measured, goal.limits)].dropna() * goal.sign
     best = float(goal.sign * meeting.max()) if len(meeting) else None
     bounds = allowed(card.inputs, asked)

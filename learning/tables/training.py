@@ -12,7 +12,7 @@ from kg.progress import progress
 from learning.domain import Domain, KnownAlloys
 from learning.model import FittedModel
 from learning.regression import baselines
-from learning.selection import AUTO, MANY_CONDITIONS
+from learning.selection import AUTO, MANY_CONDITIONS, combined
 from learning.tables.examples import Table
 from learning.tables.regressors import SIMPLE, STACK, table_models
 from learning.tables.terms import HALL_PETCH
@@ -39,4 +39,6 @@ def train(
     samples = {own: fingerprints.get(own, "") for own in np.unique(examples.sample[plan.fitted]).tolist()}
     beside = table.about
     card, held_out = judged(name, candidates, tried, examples, plan, table.notes, beside, samples=samples, **about)
-    return FittedModel(card, tried[card.name].model, KnownAlloys.of(rows, plan.fitted, examples.condition)), held_out
+    return FittedModel(
+        card, combined(tried, card.chosen), KnownAlloys.of(rows, plan.fitted, examples.condition)
+    ), held_out
