@@ -135,6 +135,12 @@ class Study:
             write_table(files[-1], table.assign(simulated=self.simulated).reset_index())
         return files
 
+    def report(self, file: AnyPath, version: int | None = None, samples: Sequence[str] | None = None) -> Path:
+        """Write one self-contained HTML file. `samples` are the ones that it shows in detail."""
+        from grainkg.report import write_report
+
+        return write_report(self, paths_of([file])[0], version, names_of(samples))
+
     def query(
         self,
         cypher: str,

@@ -11,7 +11,7 @@ log = logging.getLogger("grainkg")
 def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     """Show a bar, or a spinner if there is no total. Yields `advance(steps=1, note="")`.
 
-    Where standard error is not a terminal, one log line stands for the bar.
+    Where standard error is not a terminal, one log line stands for the bar. Each advance is a debug record.
     """
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -32,4 +32,9 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
         disable=not console.is_terminal,
     ) as display:
         task = display.add_task(description, total=total, note="")
-        yield lambda steps=1, note="": display.update(task, advance=steps, note=note)
+
+        def advance(steps: int = 1, note: str = "") -> None:
+            display.update(task, advance=steps, note=note)
+            log.debug("%s", description, extra={"share": display.tasks[0].percentage / 100, "note": note})
+
+        yield advance

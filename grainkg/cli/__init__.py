@@ -9,7 +9,9 @@ import typer
 
 import grainkg
 from grainkg.cli import demo, explain, export, grains, graph, ingest, init, predict, query, remove, status, train
+from grainkg.cli.dashboard import dashboard
 from grainkg.cli.output import Notes
+from grainkg.cli.report import report
 from kg.errors import GrainKGError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -21,6 +23,8 @@ for _command in (
     remove.remove,
     status.status,
     export.export,
+    report,
+    dashboard,
     query.query,
     train.train,
     predict.predict,

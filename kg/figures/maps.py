@@ -47,10 +47,7 @@ def ipf_map(
     if (axis := _DIRECTIONS.get(direction.strip().upper())) is None:
         raise GrainKGError(f"{direction!r} is not a specimen direction. Choose from {', '.join(_DIRECTIONS)}")
     m, shapes, along = microstructure, section(microstructure, layer), np.eye(3)[axis]
-    numbers, orientations, of_grains = m.phase_numbers, m.orientations, np.ones((len(m.grains), 4))
-    for number, phase in enumerate(m.phases):
-        of_grains[numbers == number, :3] = ipf_colours(orientations[numbers == number], phase, along)
-    colours, shown = _bytes(of_grains)[shapes.row], np.where(shapes.row >= 0, numbers[shapes.row], -1)
+    colours, shown = mean_ipf_colours(m, along)[shapes.row], np.where(shapes.row >= 0, m.phase_numbers[shapes.row], -1)
     note = "Colours are the grains' mean orientations."
     if isinstance(shapes, Cells) and m.grain_map and not grain_means:
         ebsd, note = m.grain_map.map, "Colours are the points' own orientations."
@@ -59,10 +56,10 @@ def ipf_map(
         for number, phase in enumerate(m.phases):
             measured = (shown == number) & (ebsd.phase[shapes.points] == number)
             own = rotations.from_euler(ebsd.euler[shapes.points][measured])
-            colours[measured, :3] = _bytes(ipf_colours(own, phase, m.frame.euler_to_specimen.T @ along))
+            colours[measured, :3] = as_bytes(ipf_colours(own, phase, m.frame.euler_to_specimen.T @ along))
     name = axis_names(m.frame)[axis]
     keys = [furniture.key_panel(phase, name) for number, phase in enumerate(m.phases) if np.any(shown == number)]
-    return _map(m, shapes, colours, keys, [], [note], title, simulated, DARK_GAP)
+    return laid_out(m, shapes, colours, keys, [], [note], title, simulated, DARK_GAP)
 
 
 def grain_map(
@@ -78,18 +75,10 @@ def grain_map(
     """A column of the grain table, or one number for each of its rows. A `diverging` scale is centred on zero."""
     shapes = section(microstructure, layer)
     numbers, label = grain_values(microstructure, values, label)
-    low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
-    if diverging:
-        high = max(-low, high) or 1.0
-        low = -high
-    elif high - low <= 1e-9 * abs(high):
-        low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-    # Without the darkest ends, on which black boundaries vanish. An odd count gives zero the middle colour.
-    shades = colormaps["RdBu_r" if diverging else "viridis"](np.linspace(0.1, 0.9 if diverging else 1, 255))
-    scale = ScalarMappable(Normalize(low, high), ListedColormap(shades).with_extremes(bad=NO_VALUE))
-    colours = _bytes(np.asarray(scale.to_rgba(numbers)))[shapes.row]
+    scale = colour_scale(numbers, diverging)
+    colours = as_bytes(np.asarray(scale.to_rgba(numbers)))[shapes.row]
     fills = [("No value", NO_VALUE)] if np.isnan(numbers[shapes.row[shapes.row >= 0]]).any() else []
-    return _map(
+    return laid_out(
         microstructure, shapes, colours, [furniture.colour_bar_panel(scale, label)], fills, [], title, simulated
     )
 
@@ -107,10 +96,30 @@ def phase_map(
         if share
     ]
     notes = [f"Phase shares are of the grains' {size_name(m)}."]
-    return _map(m, shapes, _bytes(palette)[m.phase_numbers[shapes.row]], [], fills, notes, title, simulated)
+    return laid_out(m, shapes, as_bytes(palette)[m.phase_numbers[shapes.row]], [], fills, notes, title, simulated)
 
 
-def _map(
+def mean_ipf_colours(m: Microstructure, along: Array) -> Array:
+    """RGBA bytes for each grain."""
+    colours = np.ones((len(m.grains), 4))
+    for number, phase in enumerate(m.phases):
+        colours[m.phase_numbers == number, :3] = ipf_colours(m.orientations[m.phase_numbers == number], phase, along)
+    return as_bytes(colours)
+
+
+def colour_scale(numbers: Array, diverging: bool = False) -> ScalarMappable:
+    low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+    if diverging:
+        high = max(-low, high) or 1.0
+        low = -high
+    elif high - low <= 1e-9 * abs(high):
+        low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
+    # Without the darkest ends, on which black boundaries vanish. An odd count gives zero the middle colour.
+    shades = colormaps["RdBu_r" if diverging else "viridis"](np.linspace(0.1, 0.9 if diverging else 1, 255))
+    return ScalarMappable(Normalize(low, high), ListedColormap(shades).with_extremes(bad=NO_VALUE))
+
+
+def laid_out(
     m: Microstructure,
     shapes: Cells | Discs,
     colours: Array,
@@ -124,7 +133,7 @@ def _map(
     lines = []
     if isinstance(shapes, Cells) and m.grain_map:
         absent = m.grain_map.map.phase[shapes.points] == ABSENT
-        colours[shapes.row < 0], colours[absent] = _bytes(to_rgba_array(gap)), 0
+        colours[shapes.row < 0], colours[absent] = as_bytes(to_rgba_array(gap)), 0
         if np.any((shapes.row < 0) & ~absent):
             fills = [*fills, ("Unindexed or dropped" if m.scan.get("dropped_share") else "Unindexed", gap)]
         lines, colours = boundaries.boundary_lines(m, shapes), shapes.image(colours)
@@ -150,7 +159,7 @@ def _map(
     line_width = boundaries.line_width_pt(lines, scale, strips * width * height)
     for strip in range(strips):
         axes = page.axes(0, strip * (height + _GAP), width, height)
-        _paint(axes, shapes, colours)
+        paint(axes, shapes, colours)
         axes.set(xlim=(left + strip * span, left + (strip + 1) * span), ylim=(bottom, top), xticks=[], yticks=[])
         boundaries.draw_lines(axes, lines, line_width)
         if strips > 1:
@@ -163,7 +172,7 @@ def _map(
     return page.figure
 
 
-def _paint(axes: Axes, shapes: Cells | Discs, colours: Array) -> None:
+def paint(axes: Axes, shapes: Cells | Discs, colours: Array) -> None:
     if isinstance(shapes, Cells):
         # "none" puts the cells into an SVG or PDF as they are. More of them than can be printed are averaged.
         interpolation = "none" if max(colours.shape) <= 3000 else "antialiased"
@@ -197,5 +206,5 @@ def _in_columns(panels: Sequence[Panel], x: float, tallest: float) -> list[tuple
     return places
 
 
-def _bytes(colours: Array) -> Array:
+def as_bytes(colours: Array) -> Array:
     return np.asarray(np.rint(colours * 255), np.uint8)

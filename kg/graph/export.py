@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from neo4j import Record
 from neo4j.graph import Node, Path, Relationship
 
 from kg.errors import GrainKGError, listed
@@ -45,12 +46,22 @@ def select(graph: Graph, text: str, parameters: Mapping[str, Any], known: Sequen
     columns, records, capped = guarded(graph, text, parameters, SELECTION_SECONDS, SELECTION_ROWS)
     if capped:
         raise GrainKGError(f"the selection has more than {SELECTION_ROWS:,} rows. Return collect(g.grain) AS grain")
+    if not (chosen := selected(records, graph.study, known)):
+        returned = f"it returns {listed(columns)}" if records else "it returns no rows"
+        raise GrainKGError(
+            f"the query selects no sample of this study: {returned}. "
+            "Return Sample or Grain nodes, or sample names AS sample"
+        )
+    return chosen
+
+
+def selected(records: Sequence[Record], study: str, known: Sequence[str]) -> Selection:
     whole: set[str] = set()
     parts: dict[str, set[int]] = {}
     for record in records:
         row = dict(record.items())
-        nodes = list(_nodes(list(row.values())))
-        if any(node.get("study") != graph.study for node in nodes if node.labels & {"Sample", "Grain"}):
+        nodes = list(nodes_in(list(row.values())))
+        if any(node.get("study") != study for node in nodes if node.labels & {"Sample", "Grain"}):
             continue
         whole.update(node["name"] for node in nodes if "Sample" in node.labels)
         for node in (node for node in nodes if "Grain" in node.labels):
@@ -62,21 +73,14 @@ def select(graph: Graph, text: str, parameters: Mapping[str, Any], known: Sequen
             numbers = row["grain"] if isinstance(row.get("grain"), list) else [row.get("grain")]
             for number in (number for number in numbers if isinstance(number, int)):
                 parts.setdefault(name, set()).add(number)
-    chosen: Selection = {name: parts.get(name) for name in known if name in whole or name in parts}
-    if not chosen:
-        returned = f"it returns {listed(columns)}" if records else "it returns no rows"
-        raise GrainKGError(
-            f"the query selects no sample of this study: {returned}. "
-            "Return Sample or Grain nodes, or sample names AS sample"
-        )
-    return chosen
+    return {name: parts.get(name) for name in known if name in whole or name in parts}
 
 
-def _nodes(value: object) -> Iterator[Node]:
+def nodes_in(value: object) -> Iterator[Node]:
     if isinstance(value, Node):
         yield value
     elif isinstance(value, Path | Relationship):
         yield from (node for node in value.nodes if node is not None and node.labels)
     elif isinstance(value, list):
         for item in value:
-            yield from _nodes(item)
+            yield from nodes_in(item)

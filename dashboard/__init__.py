@@ -1,0 +1,1 @@
+"""The Streamlit pages. They lay out and call; they compute nothing."""

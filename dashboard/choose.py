@@ -1,0 +1,69 @@
+"""Controls that several pages share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+import grainkg
+from dashboard import show
+from grainkg.assessment import input_labels
+from grainkg.overview import Overview
+from grainkg.uploads import MOST_MB, Upload
+from kg.figures.labels import labelled
+from kg.readers.maps import FORMATS
+
+_SHEETS = ["csv", "tsv", "txt", "xlsx", "xlsm", "xls", "ods"]
+
+
+def model(view: Overview) -> grainkg.Model:
+    """The study's current model, or the version that the user picks."""
+    if not view.models:
+        show.first("There is no model yet. Train one first.", "Models")
+    current, *_ = versions = sorted(view.models, key=lambda own: own != view.current)
+
+    def described(version: int) -> str:
+        card = view.models[version].card
+        return f"{version}: {card['name']} for {', '.join(card['targets'])}" + " (current)" * (version == current)
+
+    key = f"version {current} {len(versions)}"
+    return view.models[st.selectbox("Model", versions, format_func=described, key=key, persist_state="session")]
+
+
+def target(names: Sequence[str], key: str) -> str:
+    return names[0] if len(names) == 1 else st.selectbox("Property", names, format_func=labelled, key=key, width=320)
+
+
+def maps(key: str) -> Sequence[Upload]:
+    about = f"{', '.join(FORMATS)}. Up to {MOST_MB} MB each. Give a .cpr together with its .crc."
+    return st.file_uploader("EBSD maps or grain tables", accept_multiple_files=True, key=key, help=about)
+
+
+def sheet(label: str, key: str) -> Upload | None:
+    return st.file_uploader(label, _SHEETS, key=key)
+
+
+def phase() -> str:
+    about = "A material such as Mg or Ti, or a Laue class such as m-3m."
+    return st.text_input("Phase, for files that state none", placeholder="Mg", help=about, width=260).strip()
+
+
+def inputs(trained: grainkg.Model, blank: Sequence[str] = ()) -> dict[str, Any]:
+    """A field for each of a model's inputs, by role. Those of the roles in `blank` start empty."""
+    labels, values = input_labels(trained), {}
+    for role in dict.fromkeys(own["role"] for own in trained.card["inputs"]):
+        st.caption({"load": "Load", "named": "Other inputs"}.get(role, role.capitalize()))
+        with st.container(horizontal=True):
+            for own in (own for own in trained.card["inputs"] if own["role"] == role):
+                name, levels, usual = own["name"], own["levels"], own["usual"]
+                label, key = show.inert(labels[name]), f"input {trained.version} {name}"
+                if isinstance(usual, str):
+                    values[name] = st.selectbox(label, levels, levels.index(usual), key=key, width=200)
+                else:
+                    seen, width = (
+                        f"{levels[0]:.4g} to {levels[-1]:.4g} in training",
+                        112 if role == "composition" else 200,
+                    )
+                    start = None if role in blank else float(f"{usual:.4g}")
+                    values[name] = st.number_input(label, value=start, format="%g", key=key, help=seen, width=width)
+    return {name: value for name, value in values.items() if value is not None}

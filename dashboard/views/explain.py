@@ -1,0 +1,53 @@
+"""Why a model predicts what it does."""
+
+import streamlit as st
+
+import grainkg
+from dashboard import choose, held, show
+from grainkg.assessment import Assessment
+from grainkg.overview import Overview
+from kg.figures import plots
+from kg.figures.labels import labelled, number
+from kg.figures.section import has_positions
+from learning.attribution import REFERENCE
+from learning.attribution_files import explanation_figures
+
+
+def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> None:
+    samples = [(name, True) for name in (new.rows.names if new else [])] + [(name, False) for name in view.records]
+    if not samples:
+        show.first("There is no map to explain. Predict for one first.", "Predict")
+    sample, is_new = bar.selectbox("Sample", samples, format_func=lambda own: own[0] + " (new map)" * own[1], width=280)
+    key = (view.stamp, model.version, sample, new and is_new and new.key)
+    found = held.large(key, lambda: new.by_grain(sample) if new and is_new else model.explain(samples=[sample]))
+    tests = [own["name"] for own in model.card["inputs"] if own["role"] in ("test", "load")]
+    names = [", ".join([labelled(own.target), *(str(own.given[test]) for test in tests)]) for own in found]
+    place = bar.selectbox("Prediction", range(len(found)), format_func=names.__getitem__, width=280)
+    own, key = found[place], (*key, place)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        if has_positions(own.microstructure):
+            show.figure(key, lambda: explanation_figures(own)["map"], "grain attribution")
+        show.figure(key, lambda: explanation_figures(own)["classes"], "attribution by class")
+    with right:
+        with st.container(horizontal=True):
+            st.metric("Reference", number(own.reference), help=f"It is {REFERENCE}.")
+            st.metric("The grains add", f"{own.value - own.reference:+.3g}")
+            st.metric("Prediction", number(own.value))
+        st.subheader("The grains that count most")
+        grains = own.grains.sort_values("contribution", key=abs, ascending=False)
+        show.table(grains[["grain", "diameter_um", "contribution"]][:6])
+        show.save_table(grains, "contributions")
+        if shares := own.attention:
+            show.figure(key, lambda: plots.attention(shares, own.simulated), "attention")
+        else:
+            st.caption("Only a graph network with several relations, such as hggat-sym, has attention by relation.")
+
+
+view = held.overview()
+show.heading("Explain", "See what a prediction rests on. This describes the model, and does not show causes.")
+bar = st.container(horizontal=True)
+with bar.container(width=420) if view.models else st.container():
+    model = choose.model(view)
+last = st.session_state.get("assessment")
+by_grain(view, model, last if last and last.model.version == model.version else None)

@@ -1,0 +1,88 @@
+"""Predict for a new map or a typed-in alloy."""
+
+import math
+
+import streamlit as st
+
+import grainkg
+from dashboard import choose, held, show
+from grainkg import uploads
+from grainkg.assessment import Assessment, assess
+from grainkg.overview import Overview
+from kg.figures.labels import labelled, number
+
+
+def from_maps(view: Overview, model: grainkg.Model) -> None:
+    left, right = st.columns(2)
+    with left:
+        files = choose.maps("new maps")
+    with right:
+        phase = choose.phase()
+    with st.expander("Inputs", len(model.card["inputs"]) > 0):
+        typed = choose.inputs(model, blank=["microstructure"] if model.is_table else [])
+        sheet = choose.sheet("Or a sheet with each map's inputs and axes", "sheet of new maps")
+    if st.button("Predict", type="primary", disabled=not files):
+        st.session_state.pop("assessment", None)
+        with (
+            show.mistakes(),
+            st.spinner("Finding the grains"),
+            uploads.received(view.study, files, sheet) as (paths, path),
+        ):
+            st.session_state["assessment"] = assess(model, paths, typed, path, phase or None)
+
+
+def from_alloy(view: Overview, model: grainkg.Model) -> None:
+    with st.form("alloy", border=False):
+        typed = choose.inputs(model)
+        pressed = st.form_submit_button("Predict", type="primary")
+    if pressed:
+        st.session_state.pop("assessment", None)
+        with show.mistakes():
+            st.session_state["assessment"] = assess(model, [], typed)
+
+
+def result(found: Assessment) -> None:
+    for fault in found.failed:
+        st.error(show.message(fault))
+    names = found.names
+    if len(names) > 1:
+        show.table(found.predictions, "predictions")
+    row = st.selectbox("In detail", range(len(names)), format_func=names.__getitem__, width=400) if names[1:] else 0
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.subheader(show.inert(names[row]))
+        for own in found.of(row):
+            interval = f"90% interval: {number(own['low'])} to {number(own['high'])}"
+            with st.container(border=True, gap=None):
+                st.metric(show.inert(labelled(own["target"])), number(own["value"]))
+                st.text("No interval: that takes nine independent conditions" if math.isnan(own["low"]) else interval)
+        if isinstance(own["outside"], str):
+            st.warning(f"**Out of range: trust neither value nor interval.** {show.message(own['outside'])}")
+        else:
+            st.success("It lies within the range of the training data.")
+        if own["simulated"]:
+            st.caption("The model was trained on simulated data.")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.page_link("views/explain.py", label="Explain this prediction", icon=":material/lightbulb:")
+            if len(names) == 1:
+                show.save_table(found.predictions, "prediction")
+    with right:
+        st.subheader("Most similar known samples")
+        show.table(found.similar(row))
+        by = "inputs" if found.model.is_table else "texture, seen from the load"
+        st.caption(f"By {by}. At a distance of 1, a sample is as isolated as the most isolated in training.")
+
+
+view = held.overview()
+show.heading("Predict", "Get a value and its interval for something that has not been tested.")
+with st.container(width=560):
+    model = choose.model(view)
+for note in (own for own in model.card["notes"] if "the mean" in own):
+    st.warning(show.message(note))
+ways = {"Type an alloy": from_alloy} if model.is_table else {}
+ways |= {"New maps": from_maps}
+with show.tabs(*ways, key="predict tab") as tab:
+    ways[tab](view, model)
+    if (found := st.session_state.get("assessment")) and found.model.version == model.version:
+        st.divider()
+        result(found)

@@ -1,0 +1,47 @@
+"""A query's answer in each of the forms that the dashboard shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from grainkg.study import Study
+from kg.graph import answers, export, query
+from kg.graph.connection import connect
+from kg.graph.sync import sync
+from kg.study.folder import StudyFolder
+
+
+@dataclass(frozen=True)
+class Answer:
+    cypher: str
+    parameters: dict[str, Any]
+    table: pd.DataFrame
+    capped: bool
+    network: answers.Network
+    selection: export.Selection  # what training on this query would use
+
+    @property
+    def grains(self) -> dict[str, set[int]]:
+        """The samples of which it names grains, those with the most first."""
+        named = {sample: own for sample, own in self.selection.items() if own}
+        return dict(sorted(named.items(), key=lambda pair: -len(pair[1])))
+
+    @property
+    def usual_value(self) -> int:
+        """Which of the table's columns of numbers to plot at first."""
+        numbers = self.table.select_dtypes("number")
+        merits = [(name == "value", name != self.table.columns[0], own.dtype == float) for name, own in numbers.items()]
+        return merits.index(max(merits))
+
+
+def ask(study: Study, cypher: str, parameters: Mapping[str, Any]) -> Answer:
+    """Under the guard and the limits of `Study.query`."""
+    folder, (text, values) = StudyFolder(study.path), query.resolve(cypher, parameters)
+    with connect(folder) as graph:
+        sync(graph, folder)
+        result = query.guarded(graph, text, values, query.TIMEOUT_SECONDS, query.MAX_ROWS)
+    selection = export.selected(result.records, graph.study, list(folder.records()))
+    table, network = answers.flat_table(result), answers.network_of(result)
+    return Answer(cypher, dict(parameters), table, result.capped, network, selection)

@@ -1,0 +1,83 @@
+"""A prediction for new maps or a typed-in alloy, with what is needed to judge it."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from grainkg.model import Model
+from grainkg.sheets import AnySheet
+from kg.crystal.phase import phase_named
+from kg.figures.labels import labelled
+from kg.readers.sources import find_sources
+from kg.sheet.units import shown
+
+if TYPE_CHECKING:
+    from learning.attribution import GrainExplanation
+    from learning.rows import Rows
+
+_SIMILAR = 5
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`predictions` is as `Model.predict` gives it. `failed` has a message for each file that could not be used."""
+
+    model: Model
+    rows: "Rows"
+    predictions: pd.DataFrame
+    failed: list[str]
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def names(self) -> list[str]:
+        """For each row, its sample and test."""
+        tests = [own.name for own in self.rows.inputs if own.role in ("test", "load") and len(own.levels) > 1]
+        return [", ".join(str(row[key]) for key in ("sample", *tests)) for row in self.rows.named()]
+
+    def of(self, row: int) -> list[dict[Any, Any]]:
+        """One row's prediction of each target."""
+        count = len(self.model.card["targets"])
+        return self.predictions[row * count : (row + 1) * count].to_dict("records")
+
+    def similar(self, row: int) -> pd.DataFrame:
+        """The nearest training samples, by texture or for a table model by inputs, with what was measured on them."""
+        held, known = self.model.held_out, self.model._fitted.known
+        nearest = pd.Series(self._distances[row]).groupby(np.array(known.samples)).min().nsmallest(_SIMILAR)
+        measured = held.pivot_table("measured", "sample", "target").add_prefix("measured_")
+        return nearest.to_frame("distance").join(measured).reset_index(names="sample")
+
+    def by_grain(self, sample: str) -> list["GrainExplanation"]:
+        from learning.attribution import explain_grains
+
+        return [own for own in explain_grains(self.model._fitted, self.rows) if own.sample == sample]
+
+    @cached_property
+    def _distances(self) -> Any:
+        return self.model._fitted.known.distances(self.rows)
+
+
+def assess(
+    model: Model, paths: Sequence[Path], typed: Mapping[str, Any], sheet: Path | None = None, phase: str | None = None
+) -> Assessment:
+    """The `typed` inputs hold for every map, unless a `sheet` is given in their place."""
+    given: AnySheet | None = sheet
+    if sheet is None and typed:
+        sources = find_sources(paths, phase_named(phase) if phase else None)[0]
+        given = [{"sample": name, **typed} for name in [own.name for own in sources] or ["Typed-in alloy"]]
+    rows, failed = model._rows(paths, None, given, phase, None, with_maps=True)
+    return Assessment(model, rows, model._fitted.predict(rows), failed)
+
+
+def input_labels(model: Model) -> dict[str, str]:
+    """Each input's name for a form, with its unit."""
+    unit = shown((model.card.get("basis") or {}).get("unit", "wt_pct"))
+    return {
+        own["name"]: f"{own['name']} ({unit})" if own["role"] == "composition" else labelled(own["name"])
+        for own in model.card["inputs"]
+    }

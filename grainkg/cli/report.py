@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grainkg
+from grainkg.cli.options import AsJson, Samples, StudyPath, Version
+from grainkg.cli.output import print_json, say
+
+
+def report(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Its name ends in .html.")],
+    sample: Samples = None,
+    version: Version = None,
+    study: StudyPath = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Write the study's figures, scores, explanations and methods as one HTML file.
+
+    --sample names the samples to show in detail. By default they are those with the finest and the coarsest grains.
+    """
+    path = grainkg.Study(study).report(file, version, sample)
+    if as_json:
+        print_json({"file": str(path)})
+    else:
+        say(f"Wrote {path}.")

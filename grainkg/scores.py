@@ -1,0 +1,45 @@
+"""A model's scores, and the history of a study's models, as tables for a reader."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from grainkg.model import Model
+
+_SCORES = ["r2", "mae", "rmse", "mape_pct", "coverage_pct"]
+
+
+def asked(model: Model) -> str:
+    """The row to quote: `auto` where the model was chosen from several, since the winner's own row flatters."""
+    names = set(model.scores["model"])
+    return "auto" if "auto" in names else str(model.card["name"])
+
+
+def tests(model: Model) -> list[tuple[str, str]]:
+    """Each target, with each set that it was scored on."""
+    return list(dict.fromkeys((row["target"], row["split"]) for row in model.card["scores"]))
+
+
+def league(model: Model, target: str, split: str) -> pd.DataFrame:
+    """The model and its baselines, best first."""
+    own = model.scores[(model.scores["target"] == target) & (model.scores["split"] == split)]
+    return own[["model", *_SCORES]].astype(dict.fromkeys(_SCORES, float)).sort_values("mae", ignore_index=True)
+
+
+def worst(model: Model, target: str, split: str, count: int = 10) -> pd.DataFrame:
+    held = model.held_out
+    own = held[(held["target"] == target) & (held["split"] == split)]
+    table = own[["sample", "measured"]].assign(predicted=own["value"], error=own["value"] - own["measured"])
+    return table.loc[table["error"].abs().nlargest(count).index]
+
+
+def history(models: Iterable[Model]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"version": model.version, "trained (UTC)": model.card["trained_at"][:16].replace("T", " ")}
+        | {"model": model.card["name"], "conditions": model.card["conditions"]}
+        | {"target": row["target"], "held out": row["split"], "r2": row["r2"], "mae": row["mae"]}
+        for model in models
+        for name in [asked(model)]
+        for row in model.card["scores"]
+        if row["model"] == name
+    )

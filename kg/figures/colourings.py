@@ -1,0 +1,79 @@
+"""The ways to colour a map, for one map or for several on one scale."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+
+from kg.arrays import Array
+from kg.figures import furniture, maps
+from kg.figures.furniture import Panel
+from kg.figures.page import axis_names, counted
+from kg.figures.quantities import column_label
+from kg.figures.section import section
+from kg.grains.microstructure import Microstructure
+
+_IPF = {"ipf_ND": 2, "ipf_RD": 0, "ipf_TD": 1}
+_TWINS = [("No twin boundary", "#f2f2f2"), ("Parent: the largest", "#56b4e9"), ("Twin of a parent", "#d55e00")]
+_LIT = [("Not returned", "#eef1f4"), ("Returned by the query", "#ff9d1c")]
+
+
+class Colouring(NamedTuple):
+    grains: list[Array]  # RGBA bytes for the grains of each microstructure
+    keys: list[Panel]
+    fills: list[tuple[str, str]]
+
+
+def colourings(microstructures: Sequence[Microstructure]) -> dict[str, str]:
+    """What all of these can be coloured by, each with its name for a reader."""
+    first, axes = microstructures[0], axis_names(microstructures[0].frame)
+    shared = [name for name in first.grain_columns if all(name in m.grain_columns for m in microstructures)]
+    found = {key: f"Orientation along {axes[axis]}" for key, axis in _IPF.items()} | {"diameter_um": "Grain size"}
+    for name in shared:
+        if name.startswith("schmid_") and np.isfinite(first.grain_columns[name]).any():
+            found[name] = column_label(first, name)
+    return found | {
+        key: name for key, name in (("parent", "Twins"), ("spread_deg", "Orientation spread")) if key in shared
+    }
+
+
+def colouring(microstructures: Sequence[Microstructure], by: str) -> Colouring:
+    first = microstructures[0]
+    if by in _IPF:
+        phases = {own.name: own for m in microstructures for own in m.phases}.values()
+        keys = [furniture.key_panel(own, axis_names(first.frame)[_IPF[by]]) for own in phases]
+        return Colouring([maps.mean_ipf_colours(m, np.eye(3)[_IPF[by]]) for m in microstructures], keys, [])
+    if by == "parent":
+        return Colouring([_palette(_TWINS)[_twin_kinds(m)] for m in microstructures], [], _TWINS)
+    values = [np.asarray(m.grain_columns[by], float) for m in microstructures]
+    scale = maps.colour_scale(np.concatenate(values))
+    colours = [maps.as_bytes(np.asarray(scale.to_rgba(own))) for own in values]
+    return Colouring(colours, [furniture.colour_bar_panel(scale, column_label(first, by))], [])
+
+
+def coloured_map(m: Microstructure, by: str, layer: int | None, title: str, simulated: bool) -> Figure:
+    """`by` is a key of `colourings`."""
+    options: dict[str, Any] = {"layer": layer, "title": title, "simulated": simulated}
+    if by in _IPF:
+        return maps.ipf_map(m, by.removeprefix("ipf_"), **options)
+    if by != "parent":
+        return maps.grain_map(m, by, **options)
+    shapes, notes = section(m, layer), ["Of the grains that twin boundaries join, the largest counts as the parent."]
+    return maps.laid_out(m, shapes, _palette(_TWINS)[_twin_kinds(m)[shapes.row]], [], _TWINS, notes, title, simulated)
+
+
+def lit_map(m: Microstructure, grains: Collection[int], title: str, simulated: bool) -> Figure:
+    shapes, lit = section(m, None), np.isin(m.grain_columns["grain"], list(grains)).astype(int)
+    notes = [f"The query returned {counted(int(lit.sum()), 'grain')} of this sample."]
+    return maps.laid_out(m, shapes, _palette(_LIT)[lit[shapes.row]], [], _LIT, notes, title, simulated, maps.NO_VALUE)
+
+
+def _twin_kinds(m: Microstructure) -> Array:
+    number, parent = m.grain_columns["grain"], m.grain_columns["parent"]
+    return np.asarray(np.where(parent != number, 2, np.isin(number, parent[parent != number])))
+
+
+def _palette(fills: list[tuple[str, str]]) -> Array:
+    return maps.as_bytes(to_rgba_array([colour for _, colour in fills]))

@@ -1,0 +1,43 @@
+"""Columns' names as headings and axis labels, and numbers for a reader."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+_UNITS = {"um": "µm", "um2": "µm²", "um3": "µm³", "deg": "°", "pct": "%", "C": "°C", "wt_pct": "wt%", "at_pct": "at%"}
+_WITH_UNIT = re.compile(rf"(\w+?)_({'|'.join(_UNITS)}|[MG]Pa|HV|mm|nm|mrd|K|h)")
+_KNOWN = {
+    "diameter_area_weighted_um": "Area-weighted diameter (µm)",
+    "texture_max_mrd_10deg": "Texture maximum at 10° (mrd)",
+    "inverse_root_diameter": "Diameter^−½ (µm^−½)",
+    "slip_transfer": "Slip transfer m′",
+    "hall_petch": "Hall-Petch",
+    "r2": "R²",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "mape_pct": "MAPE (%)",
+    "coverage_pct": "In the 90% interval (%)",
+    "low": "90% low",
+    "high": "90% high",
+}
+
+
+def labelled(name: str) -> str:
+    """`yield_MPa` is "Yield (MPa)". A name that is no identifier is the user's own wording, and stays."""
+    if name in _KNOWN or not name.isidentifier():
+        return _KNOWN.get(name, name)
+    if found := _WITH_UNIT.fullmatch(name):
+        name = f"{found[1]} ({_UNITS.get(found[2], found[2])})"
+    words = name.replace("_", " ")
+    first = words.split(" ")[0]
+    # A symbol such as r or phi1 means something else in capitals.
+    return words[0].upper() + words[1:] if len(first) > 2 and first.isalpha() else words
+
+
+def number(value: Any, digits: int = 4) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.{digits}g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
