@@ -8,10 +8,26 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli import demo, explain, export, grains, graph, ingest, init, predict, query, remove, status, train
-from grainkg.cli.dashboard import dashboard
+from grainkg.cli import (
+    compare,
+    dashboard,
+    demo,
+    explain,
+    export,
+    grains,
+    graph,
+    ingest,
+    init,
+    predict,
+    query,
+    remove,
+    report,
+    status,
+    suggest,
+    template,
+    train,
+)
 from grainkg.cli.output import Notes
-from grainkg.cli.report import report
 from kg.errors import GrainKGError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,16 +35,19 @@ for _command in (
     demo.demo,
     grains.grains,
     init.init,
+    template.template,
     ingest.ingest,
     remove.remove,
     status.status,
     export.export,
-    report,
-    dashboard,
+    report.report,
+    dashboard.dashboard,
     query.query,
     train.train,
     predict.predict,
     explain.explain,
+    compare.compare,
+    suggest.suggest,
 ):
     app.command()(_command)
 app.add_typer(graph.app, name="graph")
