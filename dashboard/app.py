@@ -18,10 +18,11 @@ PAGES = {
 STYLE = """<style>
 [data-testid=stMainBlockContainer] { padding: 2.4rem 2.6rem 4rem; max-width: 1400px }
 [data-testid=stSidebar] { min-width: 215px; max-width: 215px }
-[data-testid=stSidebarHeader] [data-testid=stLogoSpacer]::before { content: "grainkg"; font-size: 1.5rem; font-weight: 700; color: #0b6aa2 }
+[data-testid=stLogoSpacer]::before { content: "grainkg"; font-size: 1.5rem; font-weight: 700; color: #0b6aa2 }
 [data-testid=stHeader] { background: transparent }
 [data-testid=stHeaderActionElements] { display: none }
 [data-testid=stMetricValue] { font-size: 1.7rem }
+[data-testid=stCaptionContainer] { opacity: .75 }
 h1 { font-size: 2rem !important; padding: 0 !important }
 h3 { font-size: 1.2rem !important }
 .st-key-cypher textarea { font-family: "Source Code Pro", monospace; font-size: .87rem }

@@ -47,6 +47,7 @@ SETTINGS: dict[str, Any] = {
     "theme.primaryColor": "#0b6aa2",
     "theme.secondaryBackgroundColor": "#f3f6f9",
     "theme.textColor": "#1b2733",
+    "theme.yellowTextColor": "#6b4e00",
 }
 
 

@@ -1,4 +1,4 @@
-"""Putting text, tables and figures on a page. Streamlit reads most text as Markdown, so users' text goes through here."""
+"""Text, tables and figures on a page. Streamlit reads most text as Markdown, so users' text goes through here."""
 
 import re
 from collections.abc import Callable, Hashable, Iterator
@@ -13,7 +13,7 @@ from dashboard import held
 from grainkg.uploads import without_folders
 from kg.errors import GrainKGError
 from kg.figures.files import figure_bytes
-from kg.figures.labels import labelled
+from kg.figures.labels import column_format, labelled
 from kg.results import file_name
 from kg.tables import csv_bytes
 
@@ -76,9 +76,7 @@ def first(advice: str, page: str) -> NoReturn:
 def table(rows: pd.DataFrame, download: str | None = None, headings: bool = True) -> None:
     """`download` names the file. Without `headings`, columns keep their own names."""
     columns: dict[Any, Any] = {
-        name: st.column_config.NumberColumn(label, format="%.4g")
-        if pd.api.types.is_float_dtype(own) and not (own.abs() >= 1e4).any()
-        else label
+        name: st.column_config.NumberColumn(label, format=column_format(own)) if own.dtype == float else label
         for name, own in rows.items()
         for label in [labelled(str(name)) if headings else str(name)]
     }

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from kg.sheet.units import shown
 if TYPE_CHECKING:
     from learning.attribution import GrainExplanation
     from learning.rows import Rows
+    from learning.tables.explanation import TableExplanation
+    from learning.tables.rows import TableRows
 
 _SIMILAR = 5
 
@@ -56,6 +58,11 @@ class Assessment:
         from learning.attribution import explain_grains
 
         return [own for own in explain_grains(self.model._fitted, self.rows) if own.sample == sample]
+
+    def by_input(self) -> list["TableExplanation"]:
+        from learning.tables.explanation import explain_table
+
+        return list(explain_table(self.model._fitted, cast("TableRows", self.rows), self.model.held_out))
 
     @cached_property
     def _distances(self) -> Any:

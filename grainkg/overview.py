@@ -107,7 +107,13 @@ class Overview:
 
     @cached_property
     def strengths_first(self) -> list[str]:
-        return sorted(self.measured, key=lambda name: self.sheet.units[name] not in ("MPa", "GPa"))
+        return sorted(self.measured, key=lambda name: self.sheet.units[name] != "MPa")
+
+    @cached_property
+    def adjustable(self) -> list[str]:
+        """The amounts and settings that vary, and that are chosen before an alloy is made."""
+        inputs = self.sheet.inputs("composition", "processing").select_dtypes(float)
+        return [str(name) for name, own in inputs.items() if own.nunique() > 1]
 
     @cached_property
     def properties(self) -> dict[str, list[str]]:

@@ -93,7 +93,8 @@ def on_map(view: Overview, grains: dict[str, set[int]]) -> None:
         "Sample", list(grains), format_func=lambda n: f"{n}: {counted(len(grains[n]), 'grain')}", width=320
     )
     m, key = held.microstructure(view, sample), (view.stamp, sample, *sorted(grains[sample]))
-    show.figure(key, lambda: lit_map(m, grains[sample], sample, view.simulated), "returned grains")
+    with st.container(width=700):
+        show.figure(key, lambda: lit_map(m, grains[sample], sample, view.simulated), "returned grains")
 
 
 def result(view: Overview, answer: Answer) -> None:

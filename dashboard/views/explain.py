@@ -1,5 +1,7 @@
 """Why a model predicts what it does."""
 
+from typing import Any
+
 import streamlit as st
 
 import grainkg
@@ -11,6 +13,7 @@ from kg.figures.labels import labelled, number
 from kg.figures.section import has_positions
 from learning.attribution import REFERENCE
 from learning.attribution_files import explanation_figures
+from learning.tables import shap_figures
 
 
 def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> None:
@@ -44,10 +47,40 @@ def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> No
             st.caption("Only a graph network with several relations, such as hggat-sym, has attention by relation.")
 
 
+def by_input(view: Overview, model: grainkg.Model, new: Assessment | None) -> None:
+    with bar:
+        place = model.card["targets"].index(choose.target(model.card["targets"], "explained"))
+    key = (view.stamp, model.version, place)
+
+    def known() -> Any:
+        return held.large(("SHAP", *key[:2]), model.explain)[place]
+
+    overviews = {
+        "Ranking": shap_figures.ranking,
+        "Beeswarm": shap_figures.beeswarm,
+        "Dependence": shap_figures.dependence,
+    }
+    with show.tabs(*(["Waterfall", *overviews] if new else [*overviews, "Waterfall"]), key="SHAP tab") as tab:
+        if tab in overviews:
+            own = known()
+            show.figure(key, lambda: overviews[tab](own), f"SHAP {tab.lower()}")
+            if tab == "Ranking":
+                show.table(own.ranking, "ranking")
+            else:
+                show.save_table(own.values.reset_index(names="sample"), "SHAP values")
+            return
+        is_new = new and st.toggle("Your last prediction", True)
+        own = held.large(("SHAP", new.key), new.by_input)[place] if new and is_new else known()
+        names = list(own.values.index)
+        row = st.selectbox("Row", range(len(names)), format_func=names.__getitem__, width=320)
+        show.figure((*key, new and is_new and new.key, row), lambda: own.waterfall(row), "SHAP waterfall")
+
+
 view = held.overview()
 show.heading("Explain", "See what a prediction rests on. This describes the model, and does not show causes.")
 bar = st.container(horizontal=True)
 with bar.container(width=420) if view.models else st.container():
     model = choose.model(view)
 last = st.session_state.get("assessment")
-by_grain(view, model, last if last and last.model.version == model.version else None)
+explain = by_input if model.is_table else by_grain
+explain(view, model, last if last and last.model.version == model.version else None)

@@ -55,7 +55,7 @@ def grain_map(view: Overview) -> None:
     with left:
         st.plotly_chart(
             clickable_map(picture, m, with_graph, grain),
-            height=640,
+            height=600,
             key="map",
             on_select=clicked,
             selection_mode="points",
@@ -89,8 +89,13 @@ def conditions(view: Overview) -> None:
         return
     ways, key = colourings([view.grains(view.conditions[name][0]) for name in chosen]), (view.stamp, *chosen)
     by = right.selectbox("Colour by", list(ways), format_func=ways.__getitem__)
-    show.figure((*key, by), lambda: several.side_by_side(view.first_maps(chosen), by, view.simulated), "conditions")
-    show.figure(key, lambda: several.size_distributions(view.grains_of(chosen), view.simulated), "size distributions")
+    left, right = st.columns([7, 4])
+    with left:
+        show.figure((*key, by), lambda: several.side_by_side(view.first_maps(chosen), by, view.simulated), "conditions")
+    with right:
+        show.figure(
+            key, lambda: several.size_distributions(view.grains_of(chosen), view.simulated), "size distributions"
+        )
 
 
 def hall_petch(view: Overview) -> None:

@@ -20,7 +20,12 @@ def form(view: Overview) -> None:
         if st.checkbox(f"Train only on {what} {counted(len(answer.selection), 'sample')}", True):
             options = {"select": answer.cypher, "parameters": answer.parameters}
     left, right = st.columns(2)
-    targets = left.multiselect("Properties to predict", view.measured, view.measured[:1], labelled)
+    targets = left.multiselect(
+        "Properties to predict",
+        view.measured,
+        view.strengths_first[:1] if view.records else view.measured[:1],
+        labelled,
+    )
     about = "`auto` chooses inside the training folds. Every model is scored beside simple baselines."
     options["model"] = right.selectbox("Kind of model", view.model_names, help=about)
     with st.expander("Validation and inputs"):
@@ -68,7 +73,7 @@ def judge(view: Overview) -> None:
     own = league.set_index("model").loc[asked]
     facts = {
         "R², held out": own["r2"],
-        "Mean absolute error": own["mae"],
+        show.inert(f"Mean absolute error: {labelled(target)}"): own["mae"],
         "In the 90% interval (%)": own["coverage_pct"],
     }
     facts = {label: number(value, 3) for label, value in facts.items()} | {

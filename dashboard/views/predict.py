@@ -1,6 +1,8 @@
 """Predict for a new map or a typed-in alloy."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import streamlit as st
 
@@ -18,7 +20,7 @@ def from_maps(view: Overview, model: grainkg.Model) -> None:
         files = choose.maps("new maps")
     with right:
         phase = choose.phase()
-    with st.expander("Inputs", len(model.card["inputs"]) > 0):
+    with st.expander("Inputs", any(len(own["levels"]) > 1 for own in model.card["inputs"])):
         typed = choose.inputs(model, blank=["microstructure"] if model.is_table else [])
         sheet = choose.sheet("Or a sheet with each map's inputs and axes", "sheet of new maps")
     if st.button("Predict", type="primary", disabled=not files):
@@ -32,6 +34,8 @@ def from_maps(view: Overview, model: grainkg.Model) -> None:
 
 
 def from_alloy(view: Overview, model: grainkg.Model) -> None:
+    if not model.is_table:
+        show.first("This model reads a map's grains. For a typed-in alloy, train one of the kind `table`.", "Models")
     with st.form("alloy", border=False):
         typed = choose.inputs(model)
         pressed = st.form_submit_button("Predict", type="primary")
@@ -73,16 +77,59 @@ def result(found: Assessment) -> None:
         st.caption(f"By {by}. At a distance of 1, a sample is as isolated as the most isolated in training.")
 
 
+def suggestions(view: Overview) -> None:
+    st.caption("Alloys that have not been made yet, from a model of composition and processing alone.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        target = st.selectbox("Property", view.measured, format_func=labelled, key="goal", width=260)
+        lower = st.segmented_control("Aim", ["Raise", "Lower"], default="Raise", required=True) == "Lower"
+        count = st.number_input("How many", 1, 30, 10, width=130)
+    left, right = st.columns(2)
+    with left:
+        limits = ranges("Limits on other properties", [name for name in view.measured if name != target])
+    with right:
+        bounds = ranges("Bounds on elements and treatment", view.adjustable)
+    wish: dict[str, Any] = {"lower": lower, "limits": limits, "bounds": bounds, "count": count}
+    key = ("suggestions", view.stamp, target, repr(wish))
+    if st.button("Suggest", type="primary"):
+        st.session_state["wish"] = key
+    if st.session_state.get("wish") == key:
+        with show.mistakes():
+            found = held.large(key, lambda: view.study.suggest(target, **wish))
+            show.figure(key, lambda: found.figures()["suggestions"], "suggested alloys")
+            show.table(found.alloys, "suggestions")
+            for note in found.notes:
+                st.info(show.message(note))
+
+
+def ranges(label: str, names: list[str]) -> dict[str, tuple[float | None, float | None]]:
+    found = {}
+    for name in st.multiselect(label, names, format_func=labelled, placeholder="None"):
+        low, high = (
+            cell.number_input(f"{show.inert(labelled(name))}, {end}", value=None, format="%g", key=f"{end} {name}")
+            for cell, end in zip(st.columns(2), ("at least", "at most"), strict=True)
+        )
+        found |= {} if low is None and high is None else {name: (low, high)}
+    return found
+
+
+def predictions(view: Overview, ask: Callable[[Overview, grainkg.Model], None]) -> None:
+    with st.container(width=560):
+        model = choose.model(view)
+    for note in (own for own in model.card["notes"] if "the mean" in own):
+        st.warning(show.message(note))
+    ask(view, model)
+    if (found := st.session_state.get("assessment")) and found.model.version == model.version:
+        result(found)
+
+
 view = held.overview()
 show.heading("Predict", "Get a value and its interval for something that has not been tested.")
-with st.container(width=560):
-    model = choose.model(view)
-for note in (own for own in model.card["notes"] if "the mean" in own):
-    st.warning(show.message(note))
-ways = {"Type an alloy": from_alloy} if model.is_table else {}
-ways |= {"New maps": from_maps}
-with show.tabs(*ways, key="predict tab") as tab:
-    ways[tab](view, model)
-    if (found := st.session_state.get("assessment")) and found.model.version == model.version:
-        st.divider()
-        result(found)
+if not (view.models or view.measured):
+    show.first("There is nothing to learn from yet. Add a sheet of test results, and train a model.", "Study")
+ways = {"New maps": from_maps, "Type an alloy": from_alloy}
+order = list(ways)[:: 1 if view.records else -1]
+with show.tabs(*order, *["Suggested alloys"] * bool(view.measured), key="predict tab") as tab:
+    if tab in ways:
+        predictions(view, ways[tab])
+    else:
+        suggestions(view)

@@ -1,5 +1,6 @@
 """Upload maps and a sheet, and check what was made of them."""
 
+from functools import partial
 from typing import get_args
 
 import streamlit as st
@@ -75,7 +76,7 @@ def contact_sheet(view: Overview) -> None:
             cells = st.columns(ACROSS, gap="xsmall")
         record, warnings = view.records[name], view.warnings[name]
         with cells[place % ACROSS].container(border=True, gap="xxsmall", height="stretch"):
-            if picture := held.small(("thumbnail", record.fingerprint), lambda name=name: drawn(name)):  # type: ignore[misc]
+            if picture := held.small(("thumbnail", record.fingerprint), partial(drawn, name)):
                 st.image(picture, width="stretch", output_format="PNG", alt=f"Map of {name}")
             st.markdown(f"**{show.inert(name)}**")
             st.caption(f"{record.summary['grains']:,} grains" + ("" if picture else ", with no positions"))

@@ -13,7 +13,7 @@ from kg import figures
 from kg.errors import GrainKGError, listed
 from kg.figures import plots, several
 from kg.figures.files import data_address, figure_bytes
-from kg.figures.labels import labelled, number
+from kg.figures.labels import column_format, labelled, number
 
 MOST_IN_DETAIL = 12
 
@@ -83,7 +83,10 @@ def explanations(view: Overview, detailed: list[str], model: Model) -> Iterator[
     from learning.attribution_files import explanation_figures
 
     yield Block("text", "These figures describe the model. They do not show causes.")
-    for name in detailed:
+    for own in model.explain()[:_MOST_PROPERTIES] if model.is_table else []:
+        yield Block("heading", f"SHAP values of {labelled(own.target)}")
+        yield _figures({f"SHAP {key}": figure for key, figure in own.figures().items()})
+    for name in [] if model.is_table else detailed:
         try:
             explained = model.explain(samples=[name])
         except GrainKGError as error:
@@ -107,7 +110,11 @@ def _figures(named: dict[str, Figure]) -> Block:
 def _table(table: pd.DataFrame) -> Iterator[Block]:
     table = table.dropna(axis="columns", how="all")
     numeric = [pd.api.types.is_numeric_dtype(own) for _, own in table.items()]
-    rows = [list(zip(map(number, row), numeric, strict=True)) for row in table[:_MOST_ROWS].itertuples(index=False)]
+    texts = [
+        own.map(column_format(own).__mod__ if own.dtype == float else number, "ignore").astype(object).fillna("–")
+        for _, own in table[:_MOST_ROWS].items()
+    ]
+    rows = [list(zip(row, numeric, strict=True)) for row in zip(*texts, strict=True)]
     yield Block("table", {"head": list(zip(map(labelled, table.columns), numeric, strict=True)), "rows": rows})
     if len(table) > _MOST_ROWS:
         yield Block("text", f"These are the first {_MOST_ROWS} of {len(table):,} rows.")

@@ -85,8 +85,14 @@ def clickable_map(picture: MapPicture, m: Microstructure, with_graph: bool, chos
     image = {"source": picture.address, "x": 0, "y": height, "sizex": width, "sizey": height, "layer": "below"}
     layout = {
         "images": [image | {"xref": "x", "yref": "y", "sizing": "stretch"}],
-        "xaxis": {"range": [0, width], "visible": False},
-        "yaxis": {"range": [0, height], "visible": False, "scaleanchor": "x"},
+        "xaxis": {"range": [0, width], "visible": False, "constrain": "domain", "constraintoward": "left"},
+        "yaxis": {
+            "range": [0, height],
+            "visible": False,
+            "scaleanchor": "x",
+            "constrain": "domain",
+            "constraintoward": "top",
+        },
         "margin": dict.fromkeys("lrtb", 0),
         "legend": {"orientation": "h", "y": 0, "yanchor": "top"},
         "hoverdistance": 40,

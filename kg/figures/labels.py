@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _UNITS = {"um": "µm", "um2": "µm²", "um3": "µm³", "deg": "°", "pct": "%", "C": "°C", "wt_pct": "wt%", "at_pct": "at%"}
@@ -41,3 +42,12 @@ def number(value: Any, digits: int = 4) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.{digits}g}"
     return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def column_format(values: pd.Series) -> str:
+    """The same decimals all the way down: enough for three digits of a typical value, and none that are all zero."""
+    known = values[np.isfinite(values) & (values != 0)].abs()
+    most = int(max(2 - np.floor(np.log10(known.median())), 1)) if len(known) else 0
+    if most > 6 or known.max() > 1e12:
+        return "%.3g"
+    return f"%.{next((n for n in range(most) if (known.round(n) == known).all()), most)}f"

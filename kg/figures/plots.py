@@ -31,7 +31,7 @@ def plot(x: str, y: str, notes: Sequence[str], title: str, simulated: bool, left
 def legend(axes: Axes, place: Any) -> None:
     """Of the lines that have a `gid`. As a `label`, a name that starts with an underscore would be left out."""
     lines = [line for line in axes.lines if line.get_gid()][: len(PALETTE)]
-    key = axes.legend(lines, ["-"] * len(lines), loc=place, frameon=False, fontsize=SMALL_PT)
+    key = axes.legend(lines, ["-"] * len(lines), loc=place, edgecolor="0.85", fontsize=SMALL_PT)
     for text, line in zip(key.get_texts(), lines, strict=True):
         text.set(text=_short(str(line.get_gid()), 3), parse_math=False)
 
@@ -45,7 +45,7 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
         notes.append(f"These are {alloys} alloys, so the slope credits size with the work of solutes too.")
     notes.append("Texture also differs between conditions.")
     page, axes = plot("", labelled(column), notes, "Hall-Petch", simulated)
-    axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", size=TYPE_PT)
+    axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", parse_math=True)
     for (test, own), colour in zip(points.groupby("test"), cycle(PALETTE)):
         x, y, name = own["diameter_um"].to_numpy() ** -0.5, own["value"].to_numpy(), counted(len(own), "condition")
         if len(own) >= 3 and np.ptp(x) > 1e-9 and np.ptp(y) > 0:
