@@ -13,6 +13,7 @@ from grainkg.uploads import MOST_MB, Upload
 from kg.figures.labels import labelled
 from kg.readers.maps import FORMATS
 
+_ROLES = {"named": "Other inputs", "microstructure": "Microstructure, if it has been measured"}
 _SHEETS = ["csv", "tsv", "txt", "xlsx", "xlsm", "xls", "ods"]
 
 
@@ -48,11 +49,11 @@ def phase() -> str:
     return st.text_input("Phase, for files that state none", placeholder="Mg", help=about, width=260).strip()
 
 
-def inputs(trained: grainkg.Model, blank: Sequence[str] = ()) -> dict[str, Any]:
-    """A field for each of a model's inputs, by role. Those of the roles in `blank` start empty."""
+def inputs(trained: grainkg.Model) -> dict[str, Any]:
+    """A field for each input, by role. Those of the microstructure start empty, lest they pass as known."""
     labels, values = input_labels(trained), {}
     for role in dict.fromkeys(own["role"] for own in trained.card["inputs"]):
-        st.caption({"load": "Load", "named": "Other inputs"}.get(role, role.capitalize()))
+        st.caption(_ROLES.get(role, role.capitalize()))
         with st.container(horizontal=True):
             for own in (own for own in trained.card["inputs"] if own["role"] == role):
                 name, levels, usual = own["name"], own["levels"], own["usual"]
@@ -64,6 +65,6 @@ def inputs(trained: grainkg.Model, blank: Sequence[str] = ()) -> dict[str, Any]:
                         f"{levels[0]:.4g} to {levels[-1]:.4g} in training",
                         112 if role == "composition" else 200,
                     )
-                    start = None if role in blank else float(f"{usual:.4g}")
+                    start = None if role == "microstructure" else float(f"{usual:.4g}")
                     values[name] = st.number_input(label, value=start, format="%g", key=key, help=seen, width=width)
     return {name: value for name, value in values.items() if value is not None}

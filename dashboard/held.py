@@ -40,7 +40,7 @@ def _overview(stamp: str) -> Overview:
     return Overview(study())
 
 
-@st.cache_resource(max_entries=200, show_spinner="Drawing")
+@st.cache_resource(max_entries=200, show_spinner="Working", show_time=True)
 def _small(key: str, _make: Callable[[], Any]) -> Any:
     return _make()
 

@@ -35,9 +35,9 @@ def worst(model: Model, target: str, split: str, count: int = 10) -> pd.DataFram
 
 def history(models: Iterable[Model]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"version": model.version, "trained (UTC)": model.card["trained_at"][:16].replace("T", " ")}
+        {"version": model.version, "Trained (UTC)": model.card["trained_at"][:16].replace("T", " ")}
         | {"model": model.card["name"], "conditions": model.card["conditions"]}
-        | {"target": row["target"], "held out": row["split"], "r2": row["r2"], "mae": row["mae"]}
+        | {"target": row["target"], "held_out": row["split"], "r2": row["r2"], "mae": row["mae"]}
         for model in models
         for name in [asked(model)]
         for row in model.card["scores"]

@@ -56,9 +56,10 @@ def received(study: Study, files: Sequence[Upload], sheet: Upload | None) -> Ite
     with StudyFolder(study.path).locked("uploads"), tempfile.TemporaryDirectory(prefix="batch-", dir=home) as scratch:
         (batch := Path(scratch) / _BATCH).mkdir()
         try:
-            for upload, path in zip([*files, sheet], [*(batch / name for name in names), sheet_path], strict=True):
-                if upload and path:
-                    path.write_bytes(upload.getvalue())
+            for upload, name in zip(files, names, strict=True):
+                (batch / name).write_bytes(upload.getvalue())
+            if sheet and sheet_path:
+                sheet_path.write_bytes(sheet.getvalue())
             yield [batch / name for name in names], sheet_path
         finally:
             if sheet_path:
@@ -67,7 +68,7 @@ def received(study: Study, files: Sequence[Upload], sheet: Upload | None) -> Ite
 
 def ingest(study: Study, files: Sequence[Upload], sheet: Upload | None, phase: str, replace: bool) -> IngestReport:
     with received(study, files, sheet) as (paths, sheet_path):
-        return study.ingest(paths, sheet=sheet_path, phase=phase.strip() or None, replace=replace)
+        return study.ingest(*paths, sheet=sheet_path, phase=phase.strip() or None, replace=replace)
 
 
 def without_folders(study: Study, message: str) -> str:

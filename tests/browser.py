@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 
 ROOT = str(Path(__file__).parents[1])
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PAUSE_SECONDS = 0.15
 
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _SETTLED = """() => document.querySelector('[data-test-script-state=notRunning] h1')
@@ -55,7 +56,7 @@ def browsing(height=1000):
 def settle(page):
     """Wait until the page has been drawn, and stays so."""
     for _ in range(2):
-        page.wait_for_timeout(150)
+        page.wait_for_timeout(1000 * PAUSE_SECONDS)
         page.wait_for_function(_SETTLED)
 
 

@@ -81,7 +81,7 @@ def run(view: Overview, question: Question) -> None:
 
 
 def plot(view: Overview, answer: Answer) -> None:
-    names, numbers = list(answer.table), list(answer.table.select_dtypes("number"))
+    names, numbers = list(answer.table.columns), list(answer.table.select_dtypes("number").columns)
     across, up, colour = st.columns(3)
     x, y = across.selectbox("Across", names), up.selectbox("Up", numbers, answer.usual_value)
     by = colour.selectbox("Colour by", [None, *names], format_func=lambda name: name or "Nothing")

@@ -21,7 +21,7 @@ def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> No
     if not samples:
         show.first("There is no map to explain. Predict for one first.", "Predict")
     sample, is_new = bar.selectbox("Sample", samples, format_func=lambda own: own[0] + " (new map)" * own[1], width=280)
-    key = (view.stamp, model.version, sample, new and is_new and new.key)
+    key: tuple[Any, ...] = (view.stamp, model.version, sample, new and is_new and new.key)
     found = held.large(key, lambda: new.by_grain(sample) if new and is_new else model.explain(samples=[sample]))
     tests = [own["name"] for own in model.card["inputs"] if own["role"] in ("test", "load")]
     names = [", ".join([labelled(own.target), *(str(own.given[test]) for test in tests)]) for own in found]
@@ -35,7 +35,7 @@ def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> No
     with right:
         with st.container(horizontal=True):
             st.metric("Reference", number(own.reference), help=f"It is {REFERENCE}.")
-            st.metric("The grains add", f"{own.value - own.reference:+.3g}")
+            st.metric("The grains add", "+" * (own.value > own.reference) + number(own.value - own.reference, 3))
             st.metric("Prediction", number(own.value))
         st.subheader("The grains that count most")
         grains = own.grains.sort_values("contribution", key=abs, ascending=False)
@@ -53,7 +53,7 @@ def by_input(view: Overview, model: grainkg.Model, new: Assessment | None) -> No
     key = (view.stamp, model.version, place)
 
     def known() -> Any:
-        return held.large(("SHAP", *key[:2]), model.explain)[place]
+        return held.small(("SHAP", *key[:2]), model.explain)[place]
 
     overviews = {
         "Ranking": shap_figures.ranking,
@@ -70,7 +70,7 @@ def by_input(view: Overview, model: grainkg.Model, new: Assessment | None) -> No
                 show.save_table(own.values.reset_index(names="sample"), "SHAP values")
             return
         is_new = new and st.toggle("Your last prediction", True)
-        own = held.large(("SHAP", new.key), new.by_input)[place] if new and is_new else known()
+        own = held.small(("SHAP", new.key), new.by_input)[place] if new and is_new else known()
         names = list(own.values.index)
         row = st.selectbox("Row", range(len(names)), format_func=names.__getitem__, width=320)
         show.figure((*key, new and is_new and new.key, row), lambda: own.waterfall(row), "SHAP waterfall")

@@ -1,5 +1,7 @@
 """One sample's map, texture and distributions, and conditions side by side."""
 
+from typing import Any
+
 import streamlit as st
 
 from dashboard import choose, held, show
@@ -8,7 +10,7 @@ from grainkg.overview import Overview, neighbours
 from kg.figures import plots, several
 from kg.figures.clickable import MOST_BOUNDARIES, clickable_map, map_picture
 from kg.figures.colourings import coloured_map, colourings
-from kg.figures.labels import number
+from kg.figures.labels import labelled, number
 
 
 def pick_sample(view: Overview) -> str:
@@ -69,7 +71,7 @@ def texture(view: Overview) -> None:
         sample = pick_sample(view)
         width = st.select_slider("Kernel half-width (°)", [5.0, 7.5, 10.0, 15.0, 20.0], 10.0, "{:g}".format, width=280)
     m, key = view.grains(sample), (view.stamp, sample)
-    about = {"title": sample, "simulated": view.simulated}
+    about: dict[str, Any] = {"title": sample, "simulated": view.simulated}
     show.figure((*key, width), lambda: figures.pole_figures(m, None, width, **about), "pole figures")
     show.figure(key, lambda: figures.grain_size_histogram(m, **about), "grain size")
     left, right = st.columns(2)
@@ -106,7 +108,7 @@ def hall_petch(view: Overview) -> None:
     with left:
         show.figure((view.stamp, column), lambda: plots.hall_petch(points, column, view.simulated), "Hall-Petch")
     with right:
-        show.table(points, "Hall-Petch points")
+        show.table(points.rename(columns={"value": labelled(column)}), "Hall-Petch points")
 
 
 view = held.overview()

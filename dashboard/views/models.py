@@ -53,7 +53,7 @@ def follow(view: Overview) -> None:
     if not ((run := background.latest(view.study)) and run.running):
         st.rerun()
     minutes, seconds = divmod(int(time.time() - run.started), 60)
-    st.subheader(show.inert(f"Training for {', '.join(run.targets)}"))
+    st.subheader(show.inert(f"Training for {', '.join(map(labelled, run.targets))}"))
     st.caption(f"{minutes}:{seconds:02} so far. You can leave this page or close the browser: it goes on.")
     for step in run.steps[-6:-1]:
         st.markdown(f":green[:material/check:] {show.inert(step)}")
@@ -70,17 +70,15 @@ def judge(view: Overview) -> None:
     tests = scores.tests(model)
     target, split = right.selectbox("Property and test", tests, format_func=lambda own: f"{labelled(own[0])}, {own[1]}")
     league, asked, simulated = scores.league(model, target, split), scores.asked(model), model.card["simulated"]
-    own = league.set_index("model").loc[asked]
+    own = league.set_index("model").to_dict("index")[asked]
     facts = {
         "R², held out": own["r2"],
-        show.inert(f"Mean absolute error: {labelled(target)}"): own["mae"],
+        f"Mean absolute error: {labelled(target)}": own["mae"],
         "In the 90% interval (%)": own["coverage_pct"],
-    }
-    facts = {label: number(value, 3) for label, value in facts.items()} | {
-        "Independent conditions": model.card["conditions"]
+        "Independent conditions": model.card["conditions"],
     }
     for cell, (label, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
-        cell.metric(label, value, border=True)
+        cell.metric(show.inert(label), number(value, 3), border=True)
     for note in model.card["notes"]:
         st.warning(show.message(note))
     key, (left, right) = (view.stamp, model.version, target, split), st.columns(2, gap="medium")

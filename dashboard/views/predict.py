@@ -21,7 +21,7 @@ def from_maps(view: Overview, model: grainkg.Model) -> None:
     with right:
         phase = choose.phase()
     with st.expander("Inputs", any(len(own["levels"]) > 1 for own in model.card["inputs"])):
-        typed = choose.inputs(model, blank=["microstructure"] if model.is_table else [])
+        typed = choose.inputs(model)
         sheet = choose.sheet("Or a sheet with each map's inputs and axes", "sheet of new maps")
     if st.button("Predict", type="primary", disabled=not files):
         st.session_state.pop("assessment", None)
@@ -81,7 +81,7 @@ def suggestions(view: Overview) -> None:
     st.caption("Alloys that have not been made yet, from a model of composition and processing alone.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         target = st.selectbox("Property", view.measured, format_func=labelled, key="goal", width=260)
-        lower = st.segmented_control("Aim", ["Raise", "Lower"], default="Raise", required=True) == "Lower"
+        lower = st.selectbox("Aim", ["Raise it", "Lower it"], width=150) == "Lower it"
         count = st.number_input("How many", 1, 30, 10, width=130)
     left, right = st.columns(2)
     with left:
@@ -94,15 +94,16 @@ def suggestions(view: Overview) -> None:
         st.session_state["wish"] = key
     if st.session_state.get("wish") == key:
         with show.mistakes():
-            found = held.large(key, lambda: view.study.suggest(target, **wish))
+            found = held.small(key, lambda: view.study.suggest(target, **wish))
             show.figure(key, lambda: found.figures()["suggestions"], "suggested alloys")
-            show.table(found.alloys, "suggestions")
+            show.table(found.alloys.drop(columns=view.sheet.composition.columns, errors="ignore"))  # the name has them
+            show.save_table(found.alloys, "suggestions")
             for note in found.notes:
                 st.info(show.message(note))
 
 
 def ranges(label: str, names: list[str]) -> dict[str, tuple[float | None, float | None]]:
-    found = {}
+    found: dict[str, tuple[float | None, float | None]] = {}
     for name in st.multiselect(label, names, format_func=labelled, placeholder="None"):
         low, high = (
             cell.number_input(f"{show.inert(labelled(name))}, {end}", value=None, format="%g", key=f"{end} {name}")

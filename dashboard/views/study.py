@@ -142,7 +142,8 @@ if not (view.records or view.sheet.roles):
     st.stop()
 
 counts = {"Maps": "samples", "Conditions": "conditions", "Grains": "grains", "Boundaries": "pairs", "Models": "models"}
-for cell, (label, key) in zip(st.columns(len(counts)), counts.items(), strict=True):
+shown = {label: key for label, key in counts.items() if view.status[key] or key == "models"}
+for cell, (label, key) in zip(st.columns(len(counts)), shown.items(), strict=False):
     cell.metric(label, f"{view.status[key]:,}", border=True)
 with st.expander("Add maps or a sheet", bool(report and report.failed), icon=":material/upload:"):
     add_files(view)

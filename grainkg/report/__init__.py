@@ -40,7 +40,8 @@ def report_html(study: Study, version: int | None = None, samples: Sequence[str]
             "Methods": [sections.Block("text", own) for own in methods(view.records, model, view.simulated)],
         }
     template = files(__name__).joinpath("report.html").read_text(encoding="utf-8")
-    return jinja2.Template(template, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined).render(
+    engine = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    return engine.from_string(template).render(
         name=study.path.name,
         status=view.status,
         simulated=view.simulated or bool(model and model.card["simulated"]),

@@ -20,7 +20,7 @@ def methods(records: Mapping[str, Record], model: Model | None, simulated: bool)
     for own in records.values():
         alike[Recipe(**own.header["recipe"]), Frame(**own.header["frame"]), own.has_map].append(own)
     paragraphs = [" ".join(_grains(recipe, frame, own, len(alike) > 1)) for (recipe, frame, _), own in alike.items()]
-    paragraphs += [" ".join(_model(model))] if model else []
+    paragraphs += [" ".join(_model(model, [recipe for recipe, *_ in alike]))] if model else []
     data = "All data are simulated, not measured. " * simulated
     return [*paragraphs, f"{data}The analysis was made with grainkg {grainkg.__version__}."]
 
@@ -30,7 +30,8 @@ def _grains(recipe: Recipe, frame: Frame, records: list[Record], named: bool) ->
     grains = counted(sum(own.summary["grains"] for own in records), "grain")
     if records[0].has_map:
         steps = _span(own.summary["step_um"] for own in records)
-        yield f"Grains were reconstructed from {counted(len(records), 'orientation map')}{which} with a step of {steps} µm."
+        maps = counted(len(records), "orientation map")
+        yield f"Grains were reconstructed from {maps}{which} with a step of {steps} µm."
         yield (
             f"Neighbouring points were put in two grains where their misorientation, allowing for crystal symmetry, "
             f"exceeded {recipe.threshold_deg:g}°."
@@ -57,24 +58,28 @@ def _grains(recipe: Recipe, frame: Frame, records: list[Record], named: bool) ->
         f"with twins {twins} and grains at the map's edge {edge}."
     )
     yield "Pole densities are weighted by grain size, and use a de la Vallée Poussin kernel of 10° half-width."
-    right, down = frame.map_axes.split()
-    yield f"The map's x lay along {right} and its y along {down}, and the Euler angles' x and y along its {' and '.join(frame.euler_axes.split())}."
+    specimen, euler = (" and ".join(axes.split()) for axes in (frame.map_axes, frame.euler_axes))
+    yield f"The map's x and y lay along {specimen}, and the Euler angles' x and y along the map's {euler}."
     yield f"Schmid factors are for the load {recipe.load}, in tension unless stated."
     yield f"A boundary counts as strong from {recipe.strong_share:.0%} of a grain's perimeter."
 
 
-def _model(model: Model) -> Iterator[str]:
+def _model(model: Model, recipes: list[Recipe]) -> Iterator[str]:
     card, held = model.card, model.held_out
     job: dict[str, Any] = card["job"]
     inputs = ["the grains"] * (not model.is_table) + [own["name"] for own in card["inputs"]]
     yield (
-        f"The model {card['name']} was fitted to predict {listed(card['targets'])} from {listed(inputs, 60)}, on "
+        f"The model {card['name']} was fitted to predict {listed(card['targets'])} from these inputs: "
+        f"{listed(inputs, 60)}. It had "
         f"{counted(len(card['samples']), 'sample')} of {counted(card['conditions'], 'independent condition')}, "
-        f"with the seed {job['seed']}."
+        f"and the seed {job['seed']}."
     )
     if job.get("select"):
-        yield f"Only what this query returned was used: {' '.join(job['select'].split())}"
-        yield f"with {listed(f'{k} = {v}' for k, v in job['parameters'].items())}." if job.get("parameters") else "."
+        values = "".join(f", with {key} = {value}" for key, value in (job.get("parameters") or {}).items())
+        yield f"It used only what this query returned: “{' '.join(job['select'].split())}”{values}."
+    trained = Recipe(**card["recipe"]).model_dump()
+    if changed := [f"{k} = {v}" for k, v in trained.items() if any(getattr(own, k) != v for own in recipes)]:
+        yield f"Unlike those above, its grains were found with {listed(changed)}."
     together = f"value of {job['group']}" if job.get("group") else "composition" if model.is_table else "condition"
     folds = held["fold"][held["fold"] >= 0].nunique()
     yield f"It was cross-validated in {folds} folds, with the rows of each {together} kept in one fold."

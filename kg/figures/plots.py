@@ -43,7 +43,7 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
     notes = ["A point is a condition. d is its maps' area-weighted mean diameter, or else the sheet's grain size."]
     if (alloys := points["alloy"].nunique()) > 1:
         notes.append(f"These are {alloys} alloys, so the slope credits size with the work of solutes too.")
-    notes.append("Texture also differs between conditions.")
+    notes.append("Differences in texture are not allowed for.")
     page, axes = plot("", labelled(column), notes, "Hall-Petch", simulated)
     axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", parse_math=True)
     for (test, own), colour in zip(points.groupby("test"), cycle(PALETTE)):
@@ -52,7 +52,7 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
             slope, start = np.polyfit(x, y, 1)
             axes.plot(ends := np.array([x.min(), x.max()]), start + slope * ends, color=colour, lw=0.9)
             name = f"{start:.3g} {'+' if slope > 0 else '−'} {abs(slope):.3g}/√d, R² {np.corrcoef(x, y)[0, 1] ** 2:.2f}"
-        axes.plot(x, y, "o", color=colour, ms=3.5, mew=0, alpha=0.85, gid=f"{test}: {name}" if test else name)
+        axes.plot(x, y, "o", color=colour, ms=3.5, mew=0, alpha=0.85, gid=f"{test!s}: {name}" if test else name)
     axes.set_ylim(top=axes.get_ylim()[1] + 0.12 * np.ptp(axes.get_ylim()))
     legend(axes, "upper left")
     return page.figure
