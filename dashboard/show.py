@@ -44,7 +44,7 @@ def message(text: object) -> str:
     words = without_folders(held.study(), str(text))
     for command, on_page in _ON_A_PAGE.items():
         words = words.replace(command, on_page)
-    if re.match(r"(the|this|it|its|a|no|none|nothing|there|two|choose|you) ", words):
+    if re.match(r"(the|this|these|it|its|a|no|none|nothing|there|two|choose|you) ", words):
         words = words[0].upper() + words[1:]
     return inert(words.replace("`", "").rstrip(".") + ".")
 

@@ -13,7 +13,7 @@ from kg.grains.microstructure import Microstructure
 
 MOST_BOUNDARIES = 40_000  # to draw as a graph
 
-_DPI, _GRID, _MOST_SPOTS, _MOST_WITHOUT_WEBGL = 220, 40, 30_000, 3000
+_DPI, _GRID, _MOST_SPOTS, _MOST_WITHOUT_WEBGL = 220, 40, 30_000, 1500
 
 
 class MapPicture(NamedTuple):
@@ -60,12 +60,11 @@ def clickable_map(picture: MapPicture, m: Microstructure, with_graph: bool, chos
     """A plotly figure whose first trace is the picture's spots. `chosen` is the number of a grain."""
     numbers, (a, b), (width, height) = m.grain_columns["grain"], m.pairs, picture.size
     about = np.stack([numbers, m.grain_columns["diameter_um"]], 1)[picture.spot_rows]
-    spots = _scatter(
-        picture,
+    spots = go.Scatter(
         x=picture.spots[:, 0],
         y=picture.spots[:, 1],
         mode="markers",
-        marker={"color": "rgba(0,0,0,0)", "size": 8},
+        marker={"color": "rgba(0,0,0,0)", "size": 8, "maxdisplayed": 1},  # the rest take clicks undrawn
         customdata=about,
         hovertemplate="Grain %{customdata[0]}, %{customdata[1]:.3~r} µm<extra></extra>",
         showlegend=False,
@@ -75,13 +74,13 @@ def clickable_map(picture: MapPicture, m: Microstructure, with_graph: bool, chos
         strong = m.connections().strong.reshape(2, -1).any(axis=0)
         traces.append(_edges(picture, a[~strong], b[~strong], "Weak boundary", "rgba(20,30,45,0.5)", weight))
         traces.append(_edges(picture, a[strong], b[strong], "Strong boundary", "#141e2d", 2.4 * weight))
-        if len(numbers) <= _MOST_WITHOUT_WEBGL / 2:
-            traces.append(_dots(picture, picture.centres, "white", 6 * weight))
+        if len(numbers) <= _MOST_WITHOUT_WEBGL / 3:
+            traces.append(_dots(picture.centres, "white", 6 * weight))
     if chosen is not None:
         own = (numbers[a] == chosen) | (numbers[b] == chosen)
         traces += [_edges(picture, a[own], b[own], "", *style) for style in (("#141e2d", 5), ("#ffd21f", 2.5))]
-        traces.append(_dots(picture, picture.centres[np.union1d(a[own], b[own])], "white", 10))
-        traces.append(_dots(picture, picture.centres[numbers == chosen], "#ffd21f", 15))
+        traces.append(_dots(picture.centres[np.union1d(a[own], b[own])], "white", 10))
+        traces.append(_dots(picture.centres[numbers == chosen], "#ffd21f", 15))
     image = {"source": picture.address, "x": 0, "y": height, "sizex": width, "sizey": height, "layer": "below"}
     layout = {
         "images": [image | {"xref": "x", "yref": "y", "sizing": "stretch"}],
@@ -106,17 +105,13 @@ def _edges(picture: MapPicture, a: Array, b: Array, name: str, colour: str, widt
     one, other = picture.centres[a], picture.centres[b]
     path = np.stack([one, other, one * np.nan], 1)[one[:, 2] == other[:, 2]].reshape(-1, 3)
     line = {"color": colour, "width": width}
-    return _scatter(
-        picture, x=path[:, 0], y=path[:, 1], mode="lines", line=line, name=name, showlegend=bool(name), hoverinfo="skip"
+    trace = go.Scatter if len(path) <= 3 * _MOST_WITHOUT_WEBGL else go.Scattergl  # remote desktops may lack WebGL
+    return trace(
+        x=path[:, 0], y=path[:, 1], mode="lines", line=line, name=name, showlegend=bool(name), hoverinfo="skip"
     )
 
 
-def _dots(picture: MapPicture, places: Array, colour: str, size: float) -> Any:
+def _dots(places: Array, colour: str, size: float) -> Any:
     marker = {"color": colour, "size": size, "line": {"color": "#141e2d", "width": 1}}
     still = {"unselected": {"marker": {"opacity": 1}}, "showlegend": False, "hoverinfo": "skip"}
-    return _scatter(picture, x=places[:, 0], y=places[:, 1], mode="markers", marker=marker, **still)
-
-
-def _scatter(picture: MapPicture, **options: Any) -> Any:
-    """WebGL only where it is needed, since remote desktops often lack it."""
-    return (go.Scatter if len(picture.spots) <= _MOST_WITHOUT_WEBGL else go.Scattergl)(**options)
+    return go.Scatter(x=places[:, 0], y=places[:, 1], mode="markers", marker=marker, **still)
