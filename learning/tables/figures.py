@@ -37,8 +37,8 @@ def league(own: "Comparison") -> Figure:
     names, row = list(sets[-1][1].sort_values("rmse")["model"]), 0.1 + 0.07 * len(sets)
     page = Page(None, (FULL_WIDTH, row * len(names) + 0.65), own.notes, f"Models of {own.target}", own.simulated)
     panels = {
-        "r2": listing(page, 1.1, 0.25, 2.7, names, "R² on held-out rows", row),
-        "rmse": listing(page, 4.05, 0.25, 2.7, [""] * len(names), f"RMSE of {own.target}", row),
+        "r2": listing(page, 1.1, 0.25, 2.6, names, "R² on held-out rows", row),
+        "rmse": listing(page, 4.1, 0.25, 2.6, [""] * len(names), f"RMSE of {own.target}", row),
     }
     for key, axes in panels.items():
         for place, (label, scores) in enumerate(sets):
@@ -46,7 +46,7 @@ def league(own: "Comparison") -> Figure:
             height = np.arange(len(names)) + 0.24 * (place - (len(sets) - 1) / 2)
             colour = COLOURS.get(str(label).lstrip("+ "), OTHER)
             axes.errorbar(table[key], height, xerr=table[f"{key}_sd"], fmt="o", ms=3, lw=0.7, color=colour, label=label)
-        axes.axvline(table.loc["mean", key], color="0.3", linewidth=0.6, linestyle="--")
+        axes.axvline(table[key]["mean"], color="0.3", linewidth=0.6, linestyle="--")
         for stripe in range(0, len(names), 2):
             axes.axhspan(stripe - 0.5, stripe + 0.5, color="0.95", zorder=0, linewidth=0)
     panels["r2"].set_xlim(max(panels["r2"].get_xlim()[0], min(-1, own.scores["r2"].min() - 0.1)), 1)
@@ -59,7 +59,13 @@ def correlation_map(own: "Comparison") -> Figure:
     values, names = own.correlation.to_numpy(), [str(name) for name in own.correlation.columns]
     side = min(4.7, 0.4 * len(names))
     notes = ["Pearson's coefficient sees only straight lines, and rows of one alloy count as if they were independent."]
-    page = Page(None, (side + 2.1, side + 1.2), notes, f"Correlations with {own.target}", own.simulated)
+    page = Page(
+        None,
+        (side + 2.1, side + min(1.25, 0.15 + 0.052 * max(map(len, names)))),
+        notes,
+        f"Correlations with {own.target}",
+        own.simulated,
+    )
     axes, size = listing(page, 1.4, 0, side, names, "", side / len(names)), min(SMALL_PT, 62 * side / len(names))
     image = axes.imshow(values, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     shown = [label.get_text() for label in axes.get_yticklabels()]
@@ -79,7 +85,7 @@ def suggestions(own: "Suggestions") -> Figure:
     notes = ["Bars are 90% intervals. Open marks lie outside the training data. The table gives the treatments."]
     page = Page(None, (FULL_WIDTH, ROW * len(table) + 0.6), notes, f"Alloys to try for {target}", own.simulated)
     names = [f"{rank}. {name}" for rank, name in zip(table["rank"], table["alloy"], strict=True)]
-    axes, rows = listing(page, 2.6, 0.2, 2.8, names, f"Predicted {target}"), np.arange(len(table))
+    axes, rows = listing(page, 2.7, 0.2, 2.6, names, f"Predicted {target}"), np.arange(len(table))
     colour = COLOURS["processing"]
     axes.hlines(rows, table[f"{target}_low"], table[f"{target}_high"], color=colour, linewidth=1)
     axes.scatter(
@@ -88,7 +94,7 @@ def suggestions(own: "Suggestions") -> Figure:
     if own.best is not None:
         axes.axvline(own.best, color="0.3", linewidth=0.6, linestyle="--")
         axes.text(own.best, -0.6, "best measured", **plain(size=SMALL_PT, ha="center", va="bottom"))
-    far = listing(page, 5.65, 0.2, 1.1, [""] * len(table), "Distance from the data")
+    far = listing(page, 5.55, 0.2, 1.15, [""] * len(table), "Distance from the data")
     far.barh(rows, table["distance"], 0.6, color="0.65")
     far.set_xlim(0, max(1, far.get_xlim()[1]))
     return page.figure

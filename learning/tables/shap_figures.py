@@ -48,7 +48,8 @@ def beeswarm(own: "TableExplanation") -> Figure:
     axes.axvline(0, color="0.5", linewidth=0.6, zorder=0)
     step = np.ptp(own.values.to_numpy()) / 90 or 1
     for row, name in enumerate(names):
-        given, effect = pd.to_numeric(own.inputs[name], errors="coerce"), own.values[name].to_numpy()
+        given, effect = own.inputs[name], own.values[name].to_numpy()
+        given = given if given.dtype == float else pd.Series(np.nan, given.index)
         low, high = given.quantile([0.05, 0.95]) if given.quantile(0.95) > given.min() else (given.min(), given.max())
         colours = shades(((given - low) / ((high - low) or 1)).to_numpy(float))
         axes.scatter(effect, row + _swarm(effect / step), 7, colours, linewidths=0.15, edgecolors="0.4")
@@ -63,7 +64,7 @@ def dependence(own: "TableExplanation") -> Figure:
     notes = ["The effect changes sign at the dashed line, which moves with the training rows.", _CAVEAT]
     page = _page(own, 1.95 * -(-len(table) // 3), notes, f"How each input moves {own.target}")
     for place, row in enumerate(table):
-        axes = page.axes(0.5 + 2.2 * (place % 3), 0.2 + 1.95 * (place // 3), 1.8, 1.35)
+        axes = page.axes(0.5 + 2.25 * (place % 3), 0.2 + 1.95 * (place // 3), 1.75, 1.35)
         given, effect = own.inputs[row["input"]], own.values[row["input"]]
         if given.dtype != float:
             common = given.fillna("blank").value_counts().index[:6]
@@ -97,10 +98,10 @@ def waterfall(own: "TableExplanation", row: int) -> Figure:
         style = plain(size=SMALL_PT, va="center", bbox={"color": "white", "pad": 0})
         label = f"{size:+.3g}".replace("-", "−")
         axes.annotate(label, (max(end, end - size), place), (3, 0), textcoords="offset points", **style)
-    for place, name, line in ((own.reference, "reference", "--"), (value, "prediction", "-")):
-        axes.axvline(place, color="0.4", linewidth=0.6, linestyle=line, zorder=0)
-        side = "left" if (place, name) == max((own.reference, "reference"), (value, "prediction")) else "right"
-        axes.text(place, -0.6, f" {name} ", **plain(size=SMALL_PT, ha=side, va="bottom"))
+    for at, name, line in ((own.reference, "reference", "--"), (value, "prediction", "-")):
+        axes.axvline(at, color="0.4", linewidth=0.6, linestyle=line, zorder=0)
+        side = "left" if (at, name) == max((own.reference, "reference"), (value, "prediction")) else "right"
+        axes.text(at, -0.6, f" {name} ", **plain(size=SMALL_PT, ha=side, va="bottom"))
     low, high = min(ends.min(), own.reference), max(ends.max(), own.reference)
     axes.set_xlim(low - 0.15 * (high - low or 1), high + 0.18 * (high - low or 1))
     return page.figure
