@@ -93,6 +93,13 @@ class Overview:
         return {version: Model(path, self._folder) for version, path in reversed(model_folders(self._folder).items())}
 
     @cached_property
+    def history(self) -> pd.DataFrame:
+        """A row for each version and target, newest first."""
+        table = self.study.models.table().drop(columns="simulated").sort_values("version", ascending=False)
+        table["trained_at"] = table["trained_at"].str[:16].str.replace("T", " ") + " UTC"
+        return table.assign(up_to_date=table["up_to_date"].map({True: "yes", False: "no"}))
+
+    @cached_property
     def current(self) -> int | None:
         """The version that predicts by default."""
         return self.study.model().version if self.models else None
@@ -187,9 +194,9 @@ def neighbours(m: Microstructure, grain: int) -> pd.DataFrame:
     columns = {
         "grain": grains["grain"].to_numpy(),
         "diameter_um": grains["diameter_um"].to_numpy(),
-        "perimeter_pct": 100 * links.share[own],
+        "share_pct": 100 * links.share[own],
         "misorientation_deg": faces["misorientation_deg"].to_numpy(),
         "boundary": (faces["twin"] + " twin").fillna(faces["kind"].str.replace("_", " ")).to_numpy(),
-        "slip_transfer": faces["slip_transfer"].to_numpy(),
+        "m′": faces["slip_transfer"].to_numpy(),
     }
-    return pd.DataFrame(columns).sort_values("perimeter_pct", ascending=False, ignore_index=True)
+    return pd.DataFrame(columns).sort_values("share_pct", ascending=False, ignore_index=True)

@@ -1,6 +1,4 @@
-"""A model's scores, and the history of a study's models, as tables for a reader."""
-
-from collections.abc import Iterable
+"""A model's scores as tables for a reader."""
 
 import pandas as pd
 
@@ -31,15 +29,3 @@ def worst(model: Model, target: str, split: str, count: int = 10) -> pd.DataFram
     own = held[(held["target"] == target) & (held["split"] == split)]
     table = own[["sample", "measured"]].assign(predicted=own["value"], error=own["value"] - own["measured"])
     return table.loc[table["error"].abs().nlargest(count).index]
-
-
-def history(models: Iterable[Model]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"version": model.version, "Trained (UTC)": model.card["trained_at"][:16].replace("T", " ")}
-        | {"model": model.card["name"], "conditions": model.card["conditions"]}
-        | {"target": row["target"], "held_out": row["split"], "r2": row["r2"], "mae": row["mae"]}
-        for model in models
-        for name in [asked(model)]
-        for row in model.card["scores"]
-        if row["model"] == name
-    )

@@ -190,6 +190,11 @@ def test_training_runs_apart_from_the_page_and_survives_a_reload(opened, study, 
     league = app.dataframe[0].value
     assert league["mae"].tolist() == sorted(study.model().scores["mae"]) and "mean" in set(league["model"])
 
+    press(app, "Pin model 1")
+    study.train("yield_MPa", model="mean")
+    assert again(app).dataframe[-1].value["status"].tolist()[1] == "pinned"
+    assert the(turn(app, "predict").selectbox, "Model").value == 1
+
 
 def test_a_training_that_is_refused_or_dies_says_so(opened, study, lab):
     study.ingest(lab.maps, sheet=lab.sheet)

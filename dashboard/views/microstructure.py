@@ -54,6 +54,7 @@ def grain_map(view: Overview) -> None:
             angles = ", ".join(f"{row[f'{name}_deg']:.0f}°" for name in ("phi1", "Phi", "phi2"))
             st.caption(show.inert(f"{row['phase']}, with the Bunge angles {angles}"))
             show.table(neighbours(m, grain), f"neighbours of {grain}")
+            st.caption("Share is of this grain’s perimeter. m′ is how well slip lines up across the boundary.")
     with left:
         st.plotly_chart(
             clickable_map(picture, m, with_graph, grain),

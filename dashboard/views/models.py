@@ -91,7 +91,15 @@ def judge(view: Overview) -> None:
         st.subheader("Where it is most wrong")
         show.table(scores.worst(model, target, split, len(league)))
     st.subheader("Versions")
-    show.table(scores.history(view.models.values()), "versions")
+    show.table(view.history, "versions")
+    pinned = set(view.history["version"][view.history["status"] == "pinned"])
+    about = "A pinned model is the current one, whatever is trained later."
+    if st.button(f"{'Unpin' if model.version in pinned else 'Pin'} model {model.version}", help=about):
+        if model.version in pinned:
+            view.study.models.unpin()
+        else:
+            view.study.models.pin(model.version)
+        st.rerun()
 
 
 run, view = background.latest(held.study()), held.overview()  # in this order, so that a finished run's model is seen

@@ -76,7 +76,7 @@ def validation(view: Overview, model: Model) -> Iterator[Block]:
         yield _figures({"Errors": league, "Parity": plots.parity(model.held_out, target, split, simulated)})
     if len(view.models) > 1:
         yield Block("heading", "Versions")
-        yield from _table(scores.history(view.models.values()))
+        yield from _table(view.history)
 
 
 def explanations(view: Overview, detailed: list[str], model: Model) -> Iterator[Block]:

@@ -14,6 +14,7 @@ _KNOWN = {
     "inverse_root_diameter": "Diameter^−½ (µm^−½)",
     "slip_transfer": "Slip transfer m′",
     "hall_petch": "Hall-Petch",
+    "up_to_date": "Up to date",
     "r2": "R²",
     "mae": "MAE",
     "rmse": "RMSE",
