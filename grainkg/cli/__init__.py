@@ -10,6 +10,7 @@ import typer
 import grainkg
 from grainkg.cli import (
     compare,
+    dashboard,
     demo,
     explain,
     export,
@@ -21,6 +22,7 @@ from grainkg.cli import (
     predict,
     query,
     remove,
+    report,
     retrain,
     status,
     suggest,
@@ -40,6 +42,8 @@ for _command in (
     remove.remove,
     status.status,
     export.export,
+    report.report,
+    dashboard.dashboard,
     query.query,
     train.train,
     predict.predict,
