@@ -9,11 +9,10 @@ import cypher
 from dashboard import held, show
 from grainkg.answers import Answer, ask
 from grainkg.overview import Overview
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, counted
 from kg.figures.answers import chart, network
 from kg.figures.colourings import lit_map
 from kg.figures.labels import labelled
-from kg.figures.page import counted
 from kg.graph.local.server import GraphUnavailable
 from kg.graph.query import MAX_ROWS, TIMEOUT_SECONDS
 

@@ -8,9 +8,9 @@ import streamlit as st
 from dashboard import choose, held, show
 from grainkg import background, scores
 from grainkg.overview import Overview
+from kg.errors import counted
 from kg.figures import plots
 from kg.figures.labels import labelled, number
-from kg.figures.page import counted
 
 
 def form(view: Overview) -> None:

@@ -7,8 +7,7 @@ from typing import Any
 import grainkg
 from grainkg import scores
 from grainkg.model import Model
-from kg.errors import listed
-from kg.figures.page import counted
+from kg.errors import counted, listed
 from kg.grains.frame import Frame
 from kg.grains.recipe import Recipe
 from kg.study.records import Record

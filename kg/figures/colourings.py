@@ -8,9 +8,10 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from kg.arrays import Array
+from kg.errors import counted
 from kg.figures import furniture, maps
 from kg.figures.furniture import Panel
-from kg.figures.page import axis_names, counted
+from kg.figures.page import axis_names
 from kg.figures.quantities import column_label
 from kg.figures.section import section
 from kg.grains.microstructure import Microstructure

@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, counted
 from kg.figures.labels import labelled
-from kg.figures.page import SMALL_PT, TYPE_PT, Page, counted, plain, wrapped
+from kg.figures.page import SMALL_PT, TYPE_PT, Page, plain, wrapped
 
 # Okabe and Ito's colours.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
