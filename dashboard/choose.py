@@ -7,6 +7,7 @@ import streamlit as st
 
 import grainkg
 from dashboard import show
+from grainkg import scores
 from grainkg.assessment import input_labels
 from grainkg.overview import Overview
 from grainkg.uploads import MOST_MB, Upload
@@ -24,8 +25,7 @@ def model(view: Overview) -> grainkg.Model:
     current, *_ = versions = sorted(view.models, key=lambda own: own != view.current)
 
     def described(version: int) -> str:
-        card = view.models[version].card
-        return f"{version}: {card['name']} for {', '.join(card['targets'])}" + " (current)" * (version == current)
+        return f"{version}: {scores.kinds(view.models[version])}" + " (current)" * (version == current)
 
     key = f"version {current} {len(versions)}"
     return view.models[st.selectbox("Model", versions, format_func=described, key=key, persist_state="session")]
@@ -51,14 +51,18 @@ def phase() -> str:
 
 def inputs(trained: grainkg.Model) -> dict[str, Any]:
     """A field for each input, by role. Those of the microstructure start empty, lest they pass as known."""
-    labels, values = input_labels(trained), {}
+    labels, values = input_labels(trained), dict[str, Any]()
+    base = (trained.card.get("composition") or {}).get("base")
     for role in dict.fromkeys(own["role"] for own in trained.card["inputs"]):
         st.caption(_ROLES.get(role, role.capitalize()))
         with st.container(horizontal=True):
             for own in (own for own in trained.card["inputs"] if own["role"] == role):
                 name, levels, usual = own["name"], own["levels"], own["usual"]
                 label, key = show.inert(labels[name]), f"input {trained.version} {name}"
-                if isinstance(usual, str):
+                if name == base:
+                    values[name] = "Bal."
+                    st.text_input(label, "Balance", key=key, disabled=True, width=112)
+                elif isinstance(usual, str):
                     values[name] = st.selectbox(label, levels, levels.index(usual), key=key, width=200)
                 else:
                     seen, width = (

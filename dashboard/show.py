@@ -10,6 +10,7 @@ import streamlit as st
 from matplotlib.figure import Figure
 
 from dashboard import held
+from grainkg.model import Model
 from grainkg.uploads import without_folders
 from kg.errors import GrainKGError
 from kg.figures.files import figure_bytes
@@ -59,6 +60,17 @@ def mistakes() -> Iterator[None]:
             st.error(message(line))
     except OSError as error:
         st.error(message(f"{error.filename or 'A file'}: {error.strerror or error}"))
+
+
+def doubts(model: Model) -> None:
+    for doubt in model.card.get("doubts", []):
+        st.warning(message(doubt))
+
+
+def outside(reason: object) -> None:
+    """Warn if a prediction has a reason to be out of range."""
+    if isinstance(reason, str):
+        st.warning(f"**Out of range: do not trust this prediction.** {message(reason)}")
 
 
 def heading(title: str, purpose: str) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from grainkg.model import Model
 from grainkg.sheets import AnySheet
 from kg.crystal.phase import phase_named
-from kg.figures.labels import labelled
+from kg.figures.labels import labelled, number
 from kg.readers.sources import find_sources
 from kg.sheet.units import shown
 
@@ -46,6 +46,11 @@ class Assessment:
         """One row's prediction of each target."""
         count = len(self.model.card["targets"])
         return self.predictions[row * count : (row + 1) * count].to_dict("records")
+
+    def given(self, row: int) -> str:
+        """The inputs that one row was predicted for, in words."""
+        labels, values = input_labels(self.model), self.rows.named()[row]
+        return "; ".join(f"{label}: {number(values[name])}" for name, label in labels.items() if name in values)
 
     def similar(self, row: int) -> pd.DataFrame:
         """The nearest training samples, by texture or for a table model by inputs, with what was measured on them."""
@@ -83,7 +88,7 @@ def assess(
 
 def input_labels(model: Model) -> dict[str, str]:
     """Each input's name for a form, with its unit."""
-    unit = shown((model.card.get("basis") or {}).get("unit", "wt_pct"))
+    unit = shown((model.card.get("basis") or model.card.get("composition") or {}).get("unit", "wt_pct"))
     return {
         own["name"]: f"{own['name']} ({unit})" if own["role"] == "composition" else labelled(own["name"])
         for own in model.card["inputs"]

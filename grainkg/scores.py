@@ -13,6 +13,14 @@ def asked(model: Model) -> str:
     return "auto" if "auto" in names else str(model.card["name"])
 
 
+def kinds(model: Model) -> str:
+    """Which model answers for which target."""
+    card = model.card
+    if len(set(card["chosen"])) == 1:
+        return f"{card['name']} for {', '.join(card['targets'])}"
+    return ", ".join(f"{name} for {target}" for name, target in zip(card["chosen"], card["targets"], strict=True))
+
+
 def tests(model: Model) -> list[tuple[str, str]]:
     """Each target, with each set that it was scored on."""
     return list(dict.fromkeys((row["target"], row["split"]) for row in model.card["scores"]))
@@ -21,6 +29,8 @@ def tests(model: Model) -> list[tuple[str, str]]:
 def league(model: Model, target: str, split: str) -> pd.DataFrame:
     """The model and its baselines, best first."""
     own = model.scores[(model.scores["target"] == target) & (model.scores["split"] == split)]
+    if len(set(model.card["chosen"])) > 1:  # the joined name repeats the row of this target's model
+        own = own[own["model"] != model.card["name"]]
     return own[["model", *_SCORES]].astype(dict.fromkeys(_SCORES, float)).sort_values("mae", ignore_index=True)
 
 

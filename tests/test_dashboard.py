@@ -12,7 +12,10 @@ from streamlit.testing.v1 import AppTest
 import grainkg
 from dashboard.server import APP, STUDY
 from grainkg import background
+from grainkg.assessment import input_labels
 from grainkg.demo.formability import simulated_table
+from grainkg.overview import Overview
+from grainkg.report import sections
 from tests import made
 from tests.browser import ROOT
 
@@ -215,6 +218,9 @@ def test_a_new_map_is_predicted_flagged_and_explained(opened, trained, tmp_path)
     assert f"{expected['low']:.4g} to {expected['high']:.4g}" in said(app.text)
     assert app.dataframe[0].value["sample"][0] == "c4_0" and "Out of range" not in said(app.warning)
 
+    app.number_input("input 1 Zn").set_value(2.0)
+    assert "Mg (wt%): 98; Zn (wt%): 2;" in said(press(again(app), "Predict").caption)
+
     app.file_uploader[0].set_value(files(coarse))
     assert "Out of range" in said(press(again(app), "Predict").warning)
     value = the(app.metric, "Yield").value
@@ -229,6 +235,7 @@ def test_a_typed_alloy_is_predicted_and_explained_by_shap(opened, alloys):
         app.number_input(f"input 1 {name}").set_value(value)
     expected = alloys.model().predict(sheet=typed)["value"][0]
     assert float(the(press(app, "Predict").metric, "Erichsen").value) == pytest.approx(expected, rel=1e-3)
+    assert "Zn (wt%): 1.5" in said(app.caption)
     assert app.session_state["assessment"].by_input()[0].predicted == pytest.approx([expected])
     for tab in ("Waterfall", "Beeswarm", "Dependence", "Ranking"):
         assert len(turn(app, "explain", SHAP=tab).image) == 1
@@ -251,3 +258,25 @@ def test_a_fault_of_our_own_shows_no_traceback(opened, trained, monkeypatch):
     monkeypatch.setattr("grainkg.report.report_html", lambda *_: 1 / 0)
     the(app.button, "Write").click().run()
     assert not app.exception and "went wrong" in said(app.error) and "division" not in said(app.error)
+
+
+def test_doubts_and_range_flags_follow_a_model_to_its_explanations_and_report(opened, study, lab, tmp_path):
+    study.ingest(lab.maps, made.map_file(tmp_path / "coarse.ctf", 7, 30.0), sheet=lab.sheet)
+    model = study.train("yield_MPa", model="mean", group="sample")
+    doubts, app = ("so the scores flatter", "nothing beats the mean"), opened(study)
+    for page in ("predict", "explain"):
+        assert all(own in said(turn(app, page).warning) for own in doubts), page
+    assert "Out of range" not in said(app.warning)
+    the(app.selectbox, "Sample").set_value(("coarse", False))
+    assert "Out of range" in said(again(app).warning)
+
+    blocks = sections.explanations(Overview(study), ["coarse"], model)
+    notes = " ".join(own.content for own in blocks if own.kind == "note")
+    assert all(own in notes for own in (*doubts, "Out of range"))
+
+
+def test_a_model_of_grains_asks_for_composition_in_its_own_unit(study, lab):
+    sheet = pd.read_csv(lab.sheet).drop(columns=["Mg (wt%)", "alloy"])  # with no base, it cannot become wt%
+    sheet.rename(columns={"Zn (wt%)": "Zn (at%)"}).to_csv(lab.sheet, index=False)
+    study.ingest(lab.maps, sheet=lab.sheet)
+    assert input_labels(study.train("yield_MPa", model="mean"))["Zn"] == "Zn (at%)"

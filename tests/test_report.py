@@ -2,12 +2,14 @@
 
 import re
 from html import unescape
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import grainkg
+from grainkg import scores
 from grainkg.demo.formability import simulated_table
 from grainkg.overview import Overview
 from kg.figures import answers, plots, several
@@ -91,3 +93,15 @@ def test_a_chart_keeps_tags_as_text_and_refuses_too_many_bars():
     assert "<b>" not in str(figure.to_dict()) and len(set(figure.data[0].x)) == 2
     with pytest.raises(grainkg.GrainKGError, match="200 rows"):
         answers.chart(pd.concat([table] * 101), "<b>name</b>", "value", None, False)
+
+
+def test_a_model_for_each_target_is_named_so_and_scored_once():
+    rows = [
+        {"model": name, "target": "a", "split": "all"}
+        | dict.fromkeys(["r2", "mae", "rmse", "mape_pct", "coverage_pct"], 1)
+        for name in ("ridge+mean", "auto", "ridge", "mean")
+    ]
+    card = {"name": "ridge+mean", "chosen": ["ridge", "mean"], "targets": ["a", "b"]}
+    model = SimpleNamespace(card=card, scores=pd.DataFrame(rows))
+    assert scores.kinds(model) == "ridge for a, mean for b"
+    assert set(scores.league(model, "a", "all")["model"]) == {"auto", "ridge", "mean"}

@@ -27,6 +27,7 @@ def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> No
     names = [", ".join([labelled(own.target), *(str(own.given[test]) for test in tests)]) for own in found]
     place = bar.selectbox("Prediction", range(len(found)), format_func=names.__getitem__, width=280)
     own, key = found[place], (*key, place)
+    show.outside(own.outside)
     left, right = st.columns([3, 2], gap="medium")
     with left:
         if has_positions(own.microstructure):
@@ -73,6 +74,7 @@ def by_input(view: Overview, model: grainkg.Model, new: Assessment | None) -> No
         own = held.small(("SHAP", new.key), new.by_input)[place] if new and is_new else known()
         names = list(own.values.index)
         row = st.selectbox("Row", range(len(names)), format_func=names.__getitem__, width=320)
+        show.outside(own.outside[row])
         show.figure((*key, new and is_new and new.key, row), lambda: own.waterfall(row), "SHAP waterfall")
 
 
@@ -81,6 +83,7 @@ show.heading("Explain", "See what a prediction rests on. This describes the mode
 bar = st.container(horizontal=True)
 with bar.container(width=420) if view.models else st.container():
     model = choose.model(view)
+show.doubts(model)
 last = st.session_state.get("assessment")
 explain = by_input if model.is_table else by_grain
 explain(view, model, last if last and last.model.version == model.version else None)

@@ -79,8 +79,9 @@ def judge(view: Overview) -> None:
     }
     for cell, (label, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
         cell.metric(show.inert(label), number(value, 3), border=True)
-    for note in model.card["notes"]:
-        st.warning(show.message(note))
+    show.doubts(model)
+    if notes := [note for note in model.card["notes"] if note not in model.card.get("doubts", [])]:
+        st.info("\n".join(f"- {show.message(note)}" for note in notes))
     key, (left, right) = (view.stamp, model.version, target, split), st.columns(2, gap="medium")
     with left:
         show.figure(key, lambda: plots.league(league, asked, target, simulated), "league")

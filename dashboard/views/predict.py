@@ -11,6 +11,7 @@ from dashboard import choose, held, show
 from grainkg import uploads
 from grainkg.assessment import Assessment, assess
 from grainkg.overview import Overview
+from kg.errors import listed
 from kg.figures.labels import labelled, number
 
 
@@ -50,19 +51,23 @@ def result(found: Assessment) -> None:
         st.error(show.message(fault))
     names = found.names
     if len(names) > 1:
+        if flagged := [name for row, name in enumerate(names) if isinstance(found.of(row)[0]["outside"], str)]:
+            st.warning(show.inert(f"Out of range ({len(flagged)} of {len(names)}): {listed(flagged, 8)}."))
         show.table(found.predictions, "predictions")
     row = st.selectbox("In detail", range(len(names)), format_func=names.__getitem__, width=400) if names[1:] else 0
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader(show.inert(names[row]))
+        if given := found.given(row):
+            st.caption(show.inert(f"Predicted for {given}"))
+        lacking = "No interval" + ": that takes nine independent conditions" * (found.model.card["conditions"] < 9)
         for own in found.of(row):
             interval = f"90% interval: {number(own['low'])} to {number(own['high'])}"
             with st.container(border=True, gap=None):
                 st.metric(show.inert(labelled(own["target"])), number(own["value"]))
-                st.text("No interval: that takes nine independent conditions" if math.isnan(own["low"]) else interval)
-        if isinstance(own["outside"], str):
-            st.warning(f"**Out of range: trust neither value nor interval.** {show.message(own['outside'])}")
-        else:
+                st.text(lacking if math.isnan(own["low"]) else interval)
+        show.outside(own["outside"])
+        if not isinstance(own["outside"], str):
             st.success("It lies within the range of the training data.")
         if own["simulated"]:
             st.caption("The model was trained on simulated data.")
@@ -116,8 +121,7 @@ def ranges(label: str, names: list[str]) -> dict[str, tuple[float | None, float 
 def predictions(view: Overview, ask: Callable[[Overview, grainkg.Model], None]) -> None:
     with st.container(width=560):
         model = choose.model(view)
-    for note in (own for own in model.card["notes"] if "the mean" in own):
-        st.warning(show.message(note))
+    show.doubts(model)
     ask(view, model)
     if (found := st.session_state.get("assessment")) and found.model.version == model.version:
         result(found)

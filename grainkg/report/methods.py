@@ -73,6 +73,8 @@ def _model(model: Model, recipes: list[Recipe]) -> Iterator[str]:
         f"{counted(len(card['samples']), 'sample')} of {counted(card['conditions'], 'independent condition')}, "
         f"and the seed {job['seed']}."
     )
+    if len(set(card["chosen"])) > 1:
+        yield f"It is one model for each property: {scores.kinds(model)}."
     if job.get("select"):
         values = "".join(f", with {key} = {value}" for key, value in (job.get("parameters") or {}).items())
         yield f"It used only what this query returned: “{' '.join(job['select'].split())}”{values}."

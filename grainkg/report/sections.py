@@ -67,7 +67,7 @@ def microstructure(view: Overview, detailed: list[str], model: Model | None) -> 
 def validation(view: Overview, model: Model) -> Iterator[Block]:
     simulated = model.card["simulated"]
     yield Block("text", f"{model!r}.")
-    yield from (Block("note", own) for own in model.card["notes"])
+    yield from (Block("note", own.replace("`", "")) for own in model.card["notes"])
     for target, split in scores.tests(model):
         table = scores.league(model, target, split)
         yield Block("heading", f"{labelled(target)}: {split}")
@@ -83,8 +83,11 @@ def explanations(view: Overview, detailed: list[str], model: Model) -> Iterator[
     from learning.attribution_files import explanation_figures
 
     yield Block("text", "These figures describe the model. They do not show causes.")
+    yield from (Block("note", own) for own in model.card.get("doubts", []))
     for own in model.explain()[:_MOST_PROPERTIES] if model.is_table else []:
         yield Block("heading", f"SHAP values of {labelled(own.target)}")
+        if flagged := [str(name) for name, reason in zip(own.values.index, own.outside, strict=True) if reason]:
+            yield Block("note", f"Out of the range of the training data: {listed(dict.fromkeys(flagged))}.")
         yield _figures({f"SHAP {key}": figure for key, figure in own.figures().items()})
     for name in [] if model.is_table else detailed:
         try:
@@ -96,6 +99,8 @@ def explanations(view: Overview, detailed: list[str], model: Model) -> Iterator[
             found = explanation_figures(own)
             found |= {"attention": plots.attention(own.attention, own.simulated)} if own.attention else {}
             yield Block("heading", f"{labelled(own.target)} of {name}")
+            if own.outside:
+                yield Block("note", f"Out of range, so do not trust this prediction: {own.outside}.")
             yield _figures({f"Contributions: {key}": figure for key, figure in found.items()})
 
 
