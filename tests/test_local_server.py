@@ -112,7 +112,7 @@ def test_if_it_cannot_be_had_the_message_says_why_and_names_the_other_ways(mirro
 
 def test_the_demo_carries_on_with_the_graph_off(mirror, cli, tmp_path, monkeypatch):
     mirror.status, train = 404, grainkg.Study.train
-    monkeypatch.setattr(grainkg.Study, "train", lambda *given: train(*given, epochs=1))
+    monkeypatch.setattr(grainkg.Study, "train", lambda *given, **options: train(*given, **options, epochs=1))
     result = cli("demo", tmp_path / "demo")
     assert result.code == 0
     assert "carries on with the graph off" in result.err
