@@ -39,7 +39,7 @@ internal.dbms.bolt.netty_server_shutdown_quiet_period=0
 """
 _JAVA_OPTIONS = [
     "-XX:+UseParallelGC",
-    "-XX:MaxRAMPercentage=50",  # a sample is one transaction, and 50,000 grains take about 2 GB
+    "-XX:MaxRAMPercentage=50",  # a sample is one transaction, and 50,000 grains take about 3 GB
     "-XX:+ExitOnOutOfMemoryError",
     "-Dfile.encoding=UTF-8",
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")),
