@@ -1,9 +1,9 @@
 """A microstructure's tables and figures, written to a folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -11,6 +11,9 @@ from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Microstructure
 from kg.grains.summary import summarise
 from kg.tables import TABLE_FORMATS, write_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 DEFAULT_FORMATS = ("csv", "png")
@@ -33,28 +36,49 @@ def save_results(
     simulated: bool = False,
 ) -> list[Path]:
     """Write the grains, boundaries, descriptors and figures, each as NAME_what.FORMAT. Returns the files."""
-    formats, written = known_formats(formats), []
+
+    def tables() -> dict[str, pd.DataFrame]:
+        summary = summary_table({name: summarise(microstructure)}, {name: microstructure.header()}).reset_index()
+        found = {"grains": microstructure.grains, "boundaries": microstructure.boundaries, "summary": summary}
+        return marked(found, True) if simulated else found
+
+    def figures() -> dict[str, "Figure"]:
+        from kg.figures import standard_figures
+
+        return standard_figures(microstructure, name, simulated)
+
+    return write_results(Path(folder), lambda what: f"{name}_{what}", known_formats(formats), tables, figures)
+
+
+def write_results(
+    folder: Path,
+    stem: Callable[[str], str],
+    formats: Sequence[str],
+    tables: Callable[[], Mapping[str, pd.DataFrame]],
+    figures: Callable[[], Mapping[str, "Figure"]],
+) -> list[Path]:
+    """Tables and figures are each made once, and only if one of the formats needs them. Returns the files."""
+    written = []
 
     def path(what: str, ending: str) -> Path:
-        written.append(Path(folder) / f"{file_name(name)}_{what}.{ending}")
+        written.append(folder / f"{file_name(stem(what))}.{ending}")
         return written[-1]
 
-    marked = {"simulated": True} if simulated else {}
-    summary = summary_table({name: summarise(microstructure)}, {name: microstructure.header()}).reset_index()
-    for what, table in (
-        ("grains", microstructure.grains),
-        ("boundaries", microstructure.boundaries),
-        ("summary", summary),
-    ):
-        for ending in (ending for ending in formats if ending in TABLE_FORMATS):
-            write_table(path(what, ending), table.assign(**marked))
+    if endings := [ending for ending in formats if ending in TABLE_FORMATS]:
+        for what, table in tables().items():
+            for ending in endings:
+                write_table(path(what, ending), table)
     if endings := [ending for ending in formats if ending in FIGURE_FORMATS]:
-        from kg.figures import save, standard_figures
+        from kg.figures import save
 
-        for what, figure in standard_figures(microstructure, name, simulated).items():
+        for what, figure in figures().items():
             for ending in endings:
                 save(figure, path(what, ending))
     return written
+
+
+def marked(tables: Mapping[str, pd.DataFrame], simulated: bool) -> dict[str, pd.DataFrame]:
+    return {what: table.assign(simulated=simulated) for what, table in tables.items()}
 
 
 def file_name(sample: str) -> str:

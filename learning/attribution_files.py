@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from kg import figures
 from kg.figures.page import FULL_WIDTH, Page, plain
 from kg.figures.section import has_positions
-from kg.results import FIGURE_FORMATS, file_name
-from kg.tables import TABLE_FORMATS, write_table
+from kg.results import marked, write_results
 from learning.attribution import REFERENCE, GrainExplanation
 from learning.inputs import LOAD
 
@@ -20,20 +19,18 @@ _MOST_CLASSES = 10
 
 
 def save_explanation(explanation: GrainExplanation, folder: Path, name: str, formats: Sequence[str]) -> list[Path]:
-    written = []
     tables = {
         "grains": explanation.grains,
         "by_size": explanation.by_size,
         "by_orientation": explanation.by_orientation,
     }
-    for ending in formats:
-        for what, table in tables.items() if ending in TABLE_FORMATS else ():
-            written.append(folder / f"{file_name(name)}_{what}.{ending}")
-            write_table(written[-1], table.assign(simulated=explanation.simulated))
-        for what, figure in explanation_figures(explanation).items() if ending in FIGURE_FORMATS else ():
-            written.append(folder / f"{file_name(name)}_{what}.{ending}")
-            figures.save(figure, written[-1])
-    return written
+    return write_results(
+        folder,
+        lambda what: f"{name}_{what}",
+        formats,
+        lambda: marked(tables, explanation.simulated),
+        lambda: explanation_figures(explanation),
+    )
 
 
 def explanation_figures(explanation: GrainExplanation) -> dict[str, Figure]:

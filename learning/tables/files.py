@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import pandas as pd
 
-from kg.results import FIGURE_FORMATS, file_name
-from kg.tables import TABLE_FORMATS, write_table
+from kg.results import marked, write_results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,17 +26,10 @@ class Result(Protocol):
 
 def save_result(result: Result, folder: Path, formats: Sequence[str]) -> None:
     """Each as TARGET_what.FORMAT."""
-
-    def path(what: str, ending: str) -> Path:
-        return folder / f"{file_name(f'{result.target}_{what}'[:120])}.{ending}"
-
-    if endings := [ending for ending in formats if ending in TABLE_FORMATS]:
-        for what, table in result.tables().items():
-            for ending in endings:
-                write_table(path(what, ending), table.assign(simulated=result.simulated))
-    if endings := [ending for ending in formats if ending in FIGURE_FORMATS]:
-        from kg.figures import save
-
-        for what, figure in result.figures().items():
-            for ending in endings:
-                save(figure, path(what, ending))
+    write_results(
+        folder,
+        lambda what: f"{result.target}_{what}"[:120],
+        formats,
+        lambda: marked(result.tables(), result.simulated),
+        result.figures,
+    )
