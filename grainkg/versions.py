@@ -7,10 +7,11 @@ import pandas as pd
 
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
+from grainkg.scores import asked
 from kg.graph.local.server import GraphUnavailable
 from kg.progress import log
 from kg.study.folder import StudyFolder
-from kg.study.models import model_folders, new_model_folder, read_card
+from kg.study.models import model_folders, new_model_folder
 from kg.study.registry import Registry, changing
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Versions:
         """A row for each version and target, oldest first, with its held-out scores."""
         registry, data, rows = Registry.of(self._folder), self._folder.data_fingerprint(), []
         for version, path in model_folders(self._folder).items():
-            card = read_card(path)
+            card = (model := Model(path, self._folder)).card
             states = {
                 "pinned": version == registry.pinned,
                 "current": version == registry.current,
@@ -41,7 +42,7 @@ class Versions:
             }
             about = {"version": version, "status": next(name for name in states if states[name]), "model": card["name"]}
             about |= {key: card[key] for key in ("trained_at", "conditions", "simulated")}
-            judged = "auto" if any(row["model"] == "auto" for row in card["scores"]) else card["name"]
+            judged = asked(model)
             rows += [
                 about
                 | {key: row[key] for key in ("target", "split", "r2", "mae")}
@@ -74,19 +75,14 @@ class Versions:
         self, fitted: "FittedModel", held_out: pd.DataFrame, promote: bool = True, over: int | None = None
     ) -> Model:
         with self._folder.locked("models"):
-            with changing(
-                self._folder
-            ):  # written first, so that a version which is only saved is never taken for current
+            # Written first, so that a version which is only saved is never taken for current.
+            with changing(self._folder):
                 pass
             with new_model_folder(self._folder) as path:
                 fitted.save(path, held_out)
             with changing(self._folder) as registry:
                 version = max(registry.jobs)
-                if (
-                    promote
-                    and (over is None or over in registry.champions)
-                    and (over is None or over != registry.pinned)
-                ):
+                if promote and (over is None or (over in registry.champions and over != registry.pinned)):
                     registry.promote(version, over)
         if registry.pinned and over is None:
             log.warning(
