@@ -12,12 +12,10 @@ import torch
 from torch_geometric.data import HeteroData
 
 import grainkg
-from benchmarks.simulated import write_map
+from benchmarks.simulated import write_paper_maps
 from kg.graph.connection import connect
-from kg.graph.sample_rows import sample_rows
+from kg.graph.sample_rows import SampleRows
 from kg.study.folder import StudyFolder
-
-MAPS, SIDE, GRAINS = 29, 492, 2750
 
 
 def timed(work):
@@ -72,10 +70,7 @@ def export_as_records(graph, names):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         study = grainkg.Study.create(Path(scratch) / "study", "off", simulated=True)
-        for number in range(MAPS):
-            write_map(Path(scratch) / f"map{number:02}.ctf", SIDE, GRAINS, number)
-        seconds, _ = timed(lambda: study.ingest(*Path(scratch).glob("*.ctf")))
-        print(f"Simulated maps: {MAPS * SIDE**2:,} points, read into the folder in {seconds:.1f} s")
+        study.ingest(write_paper_maps(Path(scratch) / "maps"))
         study.graph.use("local")
         folder = StudyFolder(study.path)
         try:
@@ -90,7 +85,7 @@ def main():
 
                 name, record = next(iter(folder.records().items()))
                 part = folder.load(name).subset(range(1, 1001))
-                rows = load_row_by_row(graph, sample_rows(graph, record, part))
+                rows = load_row_by_row(graph, SampleRows(graph, record, part).whole())
                 whole = rows * sum(data.num_edges for data in graphs.values()) / to_hetero(part).num_edges
                 print(
                     f"Load: {load:.1f} s; one statement a row {rows:.1f} s for 1,000 grains, so {whole:.0f} s for all"

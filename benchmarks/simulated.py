@@ -12,6 +12,8 @@ import grainkg
 from kg.crystal.phase import phase_named
 from kg.grains.table import GrainTable
 
+PAPER_MAPS = 29  # which make 7 million points and 79,000 grains, as the first paper had
+
 HEADER = """\
 Channel Text File
 Prj\tSimulated magnesium
@@ -45,6 +47,16 @@ def write_map(path: Path, side: int, grains: int, seed: int = 0, step: float = 0
         file.write(HEADER.format(side=side, step=step).encode())
         options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
         pyarrow.csv.write_csv(pa.table(columns, names=[str(i) for i in range(len(columns))]), file, options)
+
+
+def write_paper_maps(folder: Path, count: int = PAPER_MAPS) -> list[Path]:
+    """Maps that are there already are kept."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"map{number:03}.ctf" for number in range(count)]
+    for seed, path in enumerate(paths):
+        if not path.exists():
+            write_map(path, 492, 2750, seed)
+    return paths
 
 
 def grain_table(grains: int, seed: int = 0) -> grainkg.Microstructure:

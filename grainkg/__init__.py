@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from grainkg import figures
     from grainkg.model import Model
     from grainkg.study import Study
+    from kg.cluster import cluster
     from kg.errors import GrainKGError
     from kg.grains.frame import Frame
     from kg.grains.map import Map
@@ -35,6 +36,7 @@ _HOMES = {
     "Model": "grainkg.model",
     "Recipe": "kg.grains.recipe",
     "Study": "grainkg.study",
+    "cluster": "kg.cluster",
     "pole_density": "kg.texture.poles",
     "read": "kg.readers.sources:read_one",
     "read_map": "kg.readers.maps",
@@ -52,6 +54,7 @@ __all__ = [
     "Model",
     "Recipe",
     "Study",
+    "cluster",
     "figures",
     "pole_density",
     "read",

@@ -17,10 +17,11 @@ from kg.grains.reconstruct import reconstruct
 from kg.progress import log, progress
 from kg.readers.sources import Source, find_sources
 from kg.results import DEFAULT_FORMATS, known_formats
+from kg.shelf import Shelf
 from kg.study.folder import StudyFolder
-from kg.study.ingest import in_parallel
 from kg.study.models import HELD_OUT, read_card
 from kg.study.records import read_table
+from kg.workers import in_parallel
 
 if TYPE_CHECKING:
     from learning.model import FittedModel
@@ -170,9 +171,9 @@ class Model:
                 return checked(name, self._folder.load_as(name, card.recipe, with_map=with_maps))
 
         if paths:
-            found = dict(in_parallel("Reconstructing grains", from_file, sources, faults))
+            found = Shelf(in_parallel("Reconstructing grains", from_file, sources, faults))
         else:
-            found = dict(in_parallel("Reading the study", from_study, names, faults))
+            found = Shelf(in_parallel("Reading the study", from_study, names, faults))
         if not found:
             raise GrainKGError("\n".join(faults) or "the study has no samples. Name the maps to predict for")
         for fault in faults:

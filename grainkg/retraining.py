@@ -92,7 +92,7 @@ def _repeat(study: "Study", folder: StudyFolder, champion: Model, report: Retrai
 
     network, targets = dict(champion.card["job"]), champion.card["targets"]
     job = training.Job(*(network.pop(name) for name in training.Job._fields))
-    fitted, held_out = training.train(folder, study.microstructures, targets, job, None, network)
+    fitted, held_out = training.train(folder, targets, job, None, network)
     try:
         fresh = champion.predict()
     except GrainKGError:  # it may know nothing of what the study now holds

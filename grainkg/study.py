@@ -1,7 +1,6 @@
 """The study, as users see it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,10 +19,11 @@ from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.graph import export, query
-from kg.graph.connection import Graph, connect
+from kg.graph.connection import connect
 from kg.graph.local.server import GraphUnavailable
 from kg.graph.sync import sync
 from kg.progress import log, progress
+from kg.shelf import Shelf
 from kg.study import ingest
 from kg.study.arrivals import SETTLE_SECONDS
 from kg.study.folder import StudyFolder
@@ -165,7 +165,8 @@ class Study:
     ) -> pd.DataFrame:
         """Run read-only Cypher, or a query of the library by its name. `attrs["capped"]` says if rows were cut."""
         text, values = query.resolve(cypher, parameters or {})
-        with self._synced() as graph:
+        with connect(self._folder) as graph:
+            sync(graph, self._folder)
             result = query.guarded(graph, text, values, timeout, max_rows)
         if result.capped:
             log.warning("The result was cut at the cap of %s rows (--max-rows).", f"{max_rows:,}")
@@ -181,26 +182,20 @@ class Study:
         self, select: str | None = None, parameters: Mapping[str, Any] | None = None
     ) -> dict[str, Microstructure]:
         """Every sample, or the samples or grains that the Cypher `select` returns. From Neo4j, unless it is off."""
-        if self.graph.off and not select:
-            with self._folder.locked():
-                return {name: self._folder.load(name) for name in self._folder.records()}
-        with self._synced() as graph, self._folder.locked():
-            names = list(self._folder.records())
-            chosen = (
-                export.select(graph, *query.resolve(select, parameters or {}), names)
-                if select
-                else dict.fromkeys(names)
-            )
-            return {
-                name: whole if (grains := chosen[name]) is None else whole.subset(sorted(grains))
-                for name, whole in export.export(graph, list(chosen))
-            }
+        return dict(export.microstructures(self._folder, select, parameters))
+
+    def stream(
+        self, select: str | None = None, parameters: Mapping[str, Any] | None = None
+    ) -> Iterator[tuple[str, Microstructure]]:
+        """The names and values of `microstructures`, one at a time, for a study that memory cannot hold."""
+        # Through a shelf, so that a slow loop neither locks the study nor sees it change.
+        return iter(Shelf(export.microstructures(self._folder, select, parameters)).items())
 
     def graphs(self, select: str | None = None, parameters: Mapping[str, Any] | None = None) -> dict[str, "HeteroData"]:
         """The same as `microstructures`, for PyG."""
         from learning.hetero import to_hetero
 
-        return {name: to_hetero(own) for name, own in self.microstructures(select, parameters).items()}
+        return {name: to_hetero(own) for name, own in export.microstructures(self._folder, select, parameters)}
 
     def train(
         self,
@@ -220,10 +215,13 @@ class Study:
         `layers`, `ensemble`, `learning_rate` and `decay`.
         """
         from grainkg import training
+        from learning.networks.ranks import joined
 
         job = training.Job(model, None if inputs is None else names_of(inputs), select, parameters, group, split)
-        fitted, held_out = training.train(self._folder, self.microstructures, names_of(targets), job, device, network)
-        return self.models.add(fitted, held_out)
+        with joined() as ranks:
+            fitted, held_out = training.train(self._folder, names_of(targets), job, device, network)
+            version = ranks.highest(0 if ranks.rank else self.models.add(fitted, held_out).version)
+        return self.model(version)
 
     def retrain(
         self, *paths: AnyPath, sheet: AnyPath | None = None, phase: str | None = None, settle: float = SETTLE_SECONDS
@@ -294,9 +292,3 @@ class Study:
     def model(self, version: int | None = None) -> Model:
         """The current model, or an earlier version."""
         return self.models.get(version)
-
-    @contextmanager
-    def _synced(self) -> Iterator[Graph]:
-        with connect(self._folder) as graph:
-            sync(graph, self._folder)
-            yield graph

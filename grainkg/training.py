@@ -1,19 +1,21 @@
 """From a study and a request to a fitted model, of grains or of a table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from grainkg.tables import current_data, study_table
 from kg.errors import GrainKGError, listed
-from kg.grains.microstructure import Microstructure
+from kg.graph import export
 from kg.sheet.loads import direction_named
+from kg.shelf import Shelf
 from kg.study.folder import StudyFolder
 from learning import training
 from learning.examples import examples_from
 from learning.inputs import basis_of
 from learning.model import FittedModel
+from learning.networks.ranks import current_ranks
 from learning.networks.settings import NetworkSettings
 from learning.selection import AUTO
 from learning.tables import training as table_training
@@ -33,7 +35,6 @@ class Job(NamedTuple):
 
 def train(
     folder: StudyFolder,
-    selected: Callable[[str | None, Mapping[str, Any] | None], dict[str, Microstructure]],
     targets: Sequence[str],
     job: Job,
     device: str | None,
@@ -60,9 +61,10 @@ def train(
         return table_training.train(name, table, network_settings.seed, fingerprints, **about)
 
     examples = examples_from(sheet, records, targets, job.inputs, job.group, job.split)
-    microstructures = selected(job.select, job.parameters)
-    if not (chosen := pd.Series(examples.sample).isin(microstructures).to_numpy()).any():
+    microstructures = Shelf(export.microstructures(folder, job.select, job.parameters))
+    if not (chosen := pd.Series(examples.sample).isin(list(microstructures)).to_numpy()).any():
         raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
+    current_ranks.get().agree(data, list(targets), repr(about["job"]), fingerprints, list(microstructures))
     about["composition"] = basis = basis_of(sheet, sheet.sample.isin(examples.sample[chosen]))
     if "direction" not in examples.roles and (way := direction_named(settings.recipe.load)):
         basis.fixed.setdefault("direction", way)

@@ -29,7 +29,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=not (console.is_terminal and log.isEnabledFor(logging.WARNING)),
     ) as display:
         task = display.add_task(description, total=total, note="")
 

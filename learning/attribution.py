@@ -68,7 +68,7 @@ def explain_grains(model: FittedModel, rows: Rows) -> Iterator[GrainExplanation]
     of_rows = zip(rows.named(), rows.sample, model.outside(rows), model.predictor.attribute(rows), strict=True)
     for given, sample, outside, attributions in of_rows:
         for target, own in zip(model.card.targets, attributions, strict=True):
-            microstructure, simulated = rows.microstructures[sample], model.card.simulated
+            microstructure, simulated = rows.microstructure(int(sample)), model.card.simulated
             yield GrainExplanation(
                 given, target, own.reference, own.grains, own.attention, microstructure, simulated, outside
             )

@@ -31,11 +31,11 @@ class Domain:
 
     @classmethod
     def of(cls, microstructures: Iterable[Microstructure]) -> "Domain":
-        seen = list(microstructures)
-        summaries = [summarise(own) for own in seen]
+        seen = [(own.phases, own.dimensions, summarise(own)) for own in microstructures]
+        summaries = [summary for _, _, summary in seen]
         values = {name: [own[name] for own in summaries if own[name] is not None] for name in _DESCRIPTORS}
         ranges = {name: [min(own), max(own)] for name, own in values.items() if own}
-        return cls(known_phases(seen), sorted({own.dimensions for own in seen}), ranges)
+        return cls(known_phases(own[0] for own in seen), sorted({own[1] for own in seen}), ranges)
 
     def check(self, microstructure: Microstructure) -> None:
         """Refuse a sample that is mostly of a symmetry that the model has never seen."""

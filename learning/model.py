@@ -14,13 +14,13 @@ from safetensors import SafetensorError
 
 from kg.arrays import Array
 from kg.errors import GrainKGError, naming
-from kg.files import replacing, write_text
+from kg.files import write_bytes, write_text
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Checked, Recipe
 from kg.sheet.sheet import Sheet
 from kg.study.models import CARD, HELD_OUT, read_card
-from kg.study.records import write_table
+from kg.study.records import parquet_file
 from kg.study.settings import check_format
 from learning.domain import Domain, KnownAlloys, KnownTextures, input_departures
 from learning.inputs import Input, rows_to_predict
@@ -65,9 +65,8 @@ class FittedModel:
     def save(self, path: Path, held_out: pd.DataFrame) -> None:
         arrays: dict[str, Array] = {}
         write_text(path / _STRUCTURE, json.dumps(pack([self.predictor, self.known], arrays)))
-        with replacing(path / _WEIGHTS) as scratch:
-            scratch.write_bytes(safetensors.numpy.save(arrays))
-        write_table(path / HELD_OUT, pa.Table.from_pandas(held_out, preserve_index=False), {})
+        write_bytes(path / _WEIGHTS, safetensors.numpy.save(arrays))
+        write_bytes(path / HELD_OUT, parquet_file(pa.Table.from_pandas(held_out, preserve_index=False), {}))
         write_text(path / CARD, self.card.model_dump_json(indent=1))
 
     @classmethod
@@ -88,7 +87,7 @@ class FittedModel:
 
     def outside(self, rows: Rows) -> list[str | None]:
         """For each row, why it is unlike the training data."""
-        of_sample = dict(enumerate(self.card.domain.departures(own) for own in rows.microstructures))
+        of_sample = dict(enumerate(self.card.domain.departures(own) for own in rows.each_microstructure()))
         of_rows = zip(rows.sample, rows.departures(), self.known.departures(rows), rows.named(), strict=True)
         return [
             "; ".join(of_sample.get(int(sample), []) + own + far + input_departures(self.card.inputs, given)) or None

@@ -1,7 +1,7 @@
 """What a model is asked about: for each row a microstructure, a load and the sheet's inputs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -13,9 +13,11 @@ from kg.errors import GrainKGError
 from kg.grains.microstructure import EULER, Microstructure
 from kg.progress import progress
 from kg.sheet.loads import loads
+from kg.shelf import Shelf
+from kg.workers import current_workers
 from learning.features.graph import LoadedGraph, loaded_graph
 from learning.features.loaded import Loaded
-from learning.features.texture import Features, texture_features
+from learning.features.texture import texture_features
 from learning.inputs import LOAD, REMARK, Input, encode
 
 _Result = TypeVar("_Result")
@@ -50,11 +52,20 @@ class Rows:
     ) -> None:
         self.table, self.inputs, self.phases = table, inputs, phases
         self.sample, self.names = pd.factorize(np.asarray(samples, object))
-        self.microstructures = [microstructures[name] for name in self.names]
-        self.case, cases = pd.MultiIndex.from_arrays([self.sample, self._loads()]).factorize()
-        self._cases: list[tuple[int, str]] = list(cases)
+        self.microstructures = microstructures
+        about = [(len(own.grain_columns["grain"]), own.recipe.load) for own in self.each_microstructure()]
+        self.grains, usual_loads = [count for count, _ in about], [about[number][1] for number in self.sample]
+        self.case, cases = pd.MultiIndex.from_arrays([self.sample, self._loads(usual_loads)]).factorize()
+        self.cases: list[tuple[int, str]] = list(cases)
         self._descriptors: dict[str, pd.DataFrame] = {}
-        self._graphs: dict[tuple[bool, bool], list[LoadedGraph]] = {}
+        self._graphs: dict[tuple[bool, bool], Shelf[int, LoadedGraph]] = {}
+
+    def microstructure(self, sample: int) -> Microstructure:
+        return self.microstructures[self.names[sample]]
+
+    def each_microstructure(self) -> Iterator[Microstructure]:
+        """One at a time, since they may be on a shelf."""
+        return map(self.microstructure, range(len(self.names) if self.microstructures else 0))
 
     def named(self) -> list[dict[str, Any]]:
         """Each row's sample and inputs."""
@@ -67,16 +78,17 @@ class Rows:
         return [[own] if isinstance(own, str) and own else [] for own in remarks]
 
     def loaded(self, row: int) -> Loaded:
-        return self._loaded(self._cases[self.case[row]])
+        return self._loaded(self.cases[self.case[row]])
 
     def encoded(self, *roles: str) -> pd.DataFrame:
         """The inputs of these roles, or by default all but the load, which most models take as a direction in space."""
         return encode([own for own in self.inputs if (own.role in roles if roles else own.role != "load")], self.table)
 
-    def graphs(self, boundaries: bool, mechanics: bool) -> list[LoadedGraph]:
+    def graphs(self, boundaries: bool, mechanics: bool) -> Mapping[int, LoadedGraph]:
         """One for each case."""
         if (key := (boundaries, mechanics)) not in self._graphs:
-            self._graphs[key] = self._each_case("Loading the grain graphs", lambda own: loaded_graph(own, *key))
+            load = partial(loaded_graph, boundaries=boundaries, mechanics=mechanics)
+            self._graphs[key] = Shelf(enumerate(self._each_case("Loading the grain graphs", load)))
         return self._graphs[key]
 
     def descriptors(self, kind: str) -> pd.DataFrame:
@@ -94,19 +106,18 @@ class Rows:
 
     def _describe(self, kind: str) -> list[pd.DataFrame]:
         if kind == "moments":
-            means = self._each_case("Describing the textures", lambda own: _means(own, texture_features(own)))
+            means = list(self._each_case("Describing the textures", _moments))
             return [pd.DataFrame(means).iloc[self.case].reset_index(drop=True), self.encoded()]
         if kind == "hall-petch":
             moments = self.descriptors("moments")
             easiest = [name for name in moments.columns if name.startswith("phase0_schmid_")][:1]
             return [moments[["inverse_root_diameter", *easiest]], self.encoded("test", "load", "named")]
         if kind == "paper":
-            statistics = pd.DataFrame([_statistics(own) for own in self.microstructures])
+            statistics = pd.DataFrame([_statistics(own) for own in self.each_microstructure()])
             return [statistics.iloc[self.sample].reset_index(drop=True), encode(self.inputs, self.table)]
         return [pd.DataFrame(index=pd.RangeIndex(len(self.sample)))]
 
-    def _loads(self) -> list[str]:
-        usual = [self.microstructures[number].recipe.load for number in self.sample]
+    def _loads(self, usual: list[str]) -> list[str]:
         stated = {own.name: self.table[own.name].tolist() for own in self.inputs if own.role == "load"}
         if not stated:
             return usual
@@ -118,21 +129,21 @@ class Rows:
         return list(found)
 
     def _loaded(self, case: tuple[int, str]) -> Loaded:
-        return Loaded(self.microstructures[case[0]], case[1], self.phases)
+        return Loaded(self.microstructure(case[0]), case[1], self.phases)
 
-    def _each_case(self, description: str, work: Callable[[Loaded], _Result]) -> list[_Result]:
-        if len(self._cases) < 50:
-            return [work(self._loaded(case)) for case in self._cases]
-        results = []
-        with progress(description, len(self._cases)) as advance, ThreadPoolExecutor(2) as pool:
-            for result in pool.map(lambda case: work(self._loaded(case)), self._cases):
-                results.append(result)
+    def _each_case(self, description: str, work: Callable[[Loaded], _Result]) -> Iterator[_Result]:
+        cases = map(self._loaded, self.cases)
+        if len(self.cases) < 50 and sum(self.grains) < 20_000:  # too little to share out or to announce
+            yield from map(work, cases)
+            return
+        with progress(description, len(self.cases)) as advance:
+            for result in current_workers.get().map(work, cases, threads=2):
+                yield result
                 advance()
-        return results
 
 
-def _means(loaded: Loaded, features: Features) -> dict[str, float]:
-    return {name: float(loaded.weight @ values) for name, values in features.items()}
+def _moments(loaded: Loaded) -> dict[str, float]:
+    return {name: float(loaded.weight @ values) for name, values in texture_features(loaded).items()}
 
 
 def _statistics(microstructure: Microstructure) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Putting features and targets on a common scale, from training rows alone."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,18 @@ class Scaling:
 
     @classmethod
     def of(cls, values: Array) -> "Scaling":
-        mean, spread = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
+        return cls._of(values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float))
+
+    @classmethod
+    def of_parts(cls, parts: Iterable[Array]) -> "Scaling":
+        """As `of` their rows together, which need never be in memory at once."""
+        moments = [(len(own), own.mean(axis=0, dtype=float), own.var(axis=0, dtype=float)) for own in parts]
+        counts, means, variances = map(np.array, zip(*moments, strict=True))
+        mean = np.average(means, 0, counts)
+        return cls._of(mean, np.sqrt(np.average(variances + (means - mean) ** 2, 0, counts)))
+
+    @classmethod
+    def _of(cls, mean: Array, spread: Array) -> "Scaling":
         varies = spread > 1e-6 * np.abs(mean) + 1e-12
         return cls(mean, np.divide(1, spread, out=np.zeros_like(spread), where=varies))
 

@@ -8,8 +8,9 @@ import torch
 
 import grainkg
 from grainkg import GrainKGError
-from kg.graph import sync
+from kg.graph import export, load, sync
 from kg.graph.query import check_plan
+from kg.graph.sample_rows import SampleRows
 from kg.study.folder import StudyFolder
 from learning import hetero
 from tests import made
@@ -117,18 +118,47 @@ def test_only_changes_are_loaded_and_nothing_is_left_behind(graph_study, lab):
     assert rows(graph_study, "MATCH (n {study: $study}) WHERE NOT n:Study AND NOT (n)--() RETURN count(n)") == [[0]]
 
 
-def test_a_replacement_that_fails_in_the_database_keeps_the_old_sample(graph_study, lab, admin, monkeypatch):
-    count = "MATCH (:Sample {study: $study, name: 'c0_0'})-[:HAS_GRAIN]->(g) RETURN count(g)"
-    before, real = rows(graph_study, count), sync.sample_rows
-    made.map_file(lab.maps / "c0_0.ctf", seed=99, grains=3)
+def test_samples_come_and_go_by_parts_as_they_do_whole(graph_study, address, lab, admin, tmp_path, monkeypatch):
+    def census(study):
+        text = """MATCH (a {study: $study})-[r]->(b) RETURN labels(a), type(r), labels(b), a.sample, a.grain,
+            coalesce(b.grain, b.number), properties(r)"""
+        found = admin(text, study=study.graph.status()["study_id"])
+        return sorted(repr([*row, sorted(properties.items())]) for *row, properties in found)
+
+    def changed(study):
+        study.ingest(lab.maps, sheet=lab.sheet)
+        study.remove("c2_0")
+        return census(study)
+
+    by_parts = grainkg.Study.create(tmp_path / "by parts", address)
+    with monkeypatch.context() as patch:
+        patch.setattr(load, "ROWS_AT_ONCE", 16)
+        patch.setattr(export, "_GRAINS_AT_ONCE", 20)
+        by_parts.ingest(lab.maps)
+        made.map_file(lab.maps / "c0_0.ctf", seed=99, grains=3)
+        made.map_file(lab.maps / "c1_0.ctf", seed=98, grains=30)
+        found = changed(by_parts)
+        assert by_parts.microstructures() == dict(by_parts.stream()) == from_folder(by_parts)
+    assert found == changed(graph_study)
+
+
+@pytest.mark.parametrize("rows_at_once", [8, 1000])
+def test_a_replacement_that_fails_in_the_database_keeps_the_old_sample(
+    graph_study, lab, admin, monkeypatch, rows_at_once
+):
+    monkeypatch.setattr(load, "ROWS_AT_ONCE", rows_at_once)
+    count = "MATCH (g:Grain {study: $study, sample: 'c0_0'}) RETURN count(g)"
+    before, real = rows(graph_study, count), SampleRows._relations
+    made.map_file(lab.maps / "c0_0.ctf", seed=99, grains=5)
     with monkeypatch.context() as patch:
         patch.setattr(
-            sync, "sample_rows", lambda *given: real(*given) | {"weak": [[0, 1, {"share": {"not": "storable"}}]]}
+            SampleRows, "_relations", lambda *given: real(*given) | {"weak": [[0, 1, {"share": {"not": "storable"}}]]}
         )
         with pytest.raises(GrainKGError, match="Neo4j"):
             graph_study.ingest(lab.maps)
     assert admin(count, study=graph_study.graph.status()["study_id"]) == before
-    assert rows(graph_study, count) == [[3]]
+    assert rows(graph_study, count) == [[5]]
+    assert rows(graph_study, "MATCH (g:StagedGrain {study: $study}) RETURN count(g)") == [[0]]
 
 
 def test_studies_and_strangers_share_a_database_untouched(graph_study, address, lab, admin, tmp_path):

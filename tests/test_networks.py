@@ -12,7 +12,6 @@ from benchmarks import training as stock
 from grainkg import Frame, Recipe, reconstruct, to_hetero
 from kg.crystal.phase import phase_named
 from kg.grains.table import GrainTable
-from learning.features.phases import known_phases
 from learning.hetero import RELATIONS
 from learning.inputs import Input
 from learning.networks import fitting
@@ -20,6 +19,7 @@ from learning.networks.batch import GraphBatch
 from learning.networks.hggat import HGGAT, HGGATLayer
 from learning.networks.model import NetworkModel, base_features, network_inputs
 from learning.networks.settings import NETWORKS, NetworkSettings
+from learning.networks.trainer import Lesson, Trainer
 from learning.regression.frozen import Linear
 from learning.regression.model import Regression
 from learning.rows import Rows
@@ -91,7 +91,7 @@ def test_hggat_equals_the_same_network_of_stock_pyg_layers(device):
 def rows_of(microstructures, load="RD"):
     table = pd.DataFrame({"direction": [load] * len(microstructures)})
     inputs = [Input.of("direction", "load", pd.Series(["RD"]))]
-    return Rows(range(len(table)), dict(enumerate(microstructures)), table, inputs, known_phases(microstructures[:1]))
+    return Rows(range(len(table)), dict(enumerate(microstructures)), table, inputs, microstructures[0].phases)
 
 
 def untrained(name, rows, members=1, targets=1):
@@ -164,8 +164,8 @@ def test_each_member_memorises_its_own_rows_despite_missing_labels(device, name)
     labels = np.array([[[1, -1], [-1, np.nan], [0.5, 0], [np.nan, -0.5], [-0.5, 1], [3, -3]]] * 2)
     own = np.array([[True] * 5 + [False], [True] * 6])
     model, settings = untrained(name, rows, 2, 2), NetworkSettings(epochs=150, patience=150)
-    lesson = fitting.Lesson(labels, own, own, robust=name == "hggat-sym")
-    network = fitting.fit(lambda members: model.build(rows, members), model.data(rows), lesson, settings, device)
+    lesson = Lesson(labels, own, own, robust=name == "hggat-sym")
+    network = fitting.fit(lambda members: model.build(rows, members), model.data(rows), lesson, settings, device.type)
     error = np.nan_to_num(np.abs(fitting.predict(network, model.data(rows), device) - labels))
     assert error[own].max() < 0.25
     assert error[0, 5].max() > 1
@@ -176,9 +176,9 @@ def test_each_member_memorises_its_own_rows_despite_missing_labels(device, name)
 def test_an_epoch_never_waits_for_the_gpu(device, name):
     rows = rows_of([made.microstructure(seed) for seed in range(6)])
     model, own = untrained(name, rows, 3), np.ones((3, 6), bool)
-    lesson = fitting.Lesson(np.ones((3, 6, 1)), own, own, robust=True)
-    trainer = fitting.Trainer(model.build(rows, 3).to(device), model.data(rows), lesson, NetworkSettings())
-    trainer.epoch()  # the first one lays out the edges
+    lesson = Lesson(np.ones((3, 6, 1)), own, own, robust=True)
+    trainer = Trainer(model.build(rows, 3).to(device), model.data(rows), lesson, NetworkSettings())
+    trainer.epoch()  # the first one makes the optimiser's state
     before = trainer.network.output.bias.clone()
     torch.cuda.set_sync_debug_mode("error")
     try:

@@ -52,6 +52,6 @@ def test_a_phase_is_known_by_its_lattice_whatever_its_name():
     spelled = made.ebsd([[0] * 5], [[0, 0, 0]], phase=Phase("Mg-hcp", "6/mmm", (3.21, 3.21, 5.2, 90, 90, 120)))
     titanium = made.ebsd([[0] * 5], [[0, 0, 0]], phase=phase_named("Ti"))
     samples = [reconstruct(own) for own in (made.ebsd([[0] * 5], [[0, 0, 0]]), titanium, spelled)]
-    known = known_phases(samples)
+    known = known_phases(own.phases for own in samples)
     assert [phase.name for phase in known] == ["Magnesium", "Titanium"]
     assert [phase_slots(own, known).item() for own in samples] == [0, 1, 0]

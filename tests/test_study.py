@@ -5,7 +5,8 @@ import pytest
 
 import grainkg
 from grainkg import GrainKGError
-from kg.study import records
+from kg.files import write_bytes
+from kg.study import folder
 from tests import made
 
 
@@ -38,11 +39,13 @@ def test_a_changed_file_replaces_its_sample_whole_or_not_at_all(study, tmp_path,
     before = study.microstructures()
     made.map_file(path, seed=1)
 
-    def full_disk(path, *_):
-        raise OSError(28, "No space left on device")
+    def full_disk(path, content):
+        if path.parent.name == "samples":
+            raise OSError(28, "No space left on device")
+        write_bytes(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(records, "write_sample", full_disk)
+        patch.setattr(folder, "write_bytes", full_disk)
         assert "No space left" in study.ingest(path).failed[0]
     assert study.microstructures() == before
     assert study.ingest(path).replaced == ["a"]

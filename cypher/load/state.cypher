@@ -1,4 +1,7 @@
 // What the graph holds of this study, by content hash.
 RETURN
   COLLECT { MATCH (n:Study {grainkg_id: $study}) RETURN properties(n) } AS study,
-  COLLECT { MATCH (s:Sample) WHERE s.grainkg_id STARTS WITH $study + '/' RETURN [s.name, s.fingerprint] } AS samples
+  COLLECT {
+    MATCH (s:Sample) WHERE s.grainkg_id STARTS WITH $study + '/' RETURN [s.name, s.fingerprint, s.grains + s.pairs]
+  } AS samples,
+  EXISTS { MATCH (:StagedGrain {study: $study}) } AS staged

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Formats, Group, Out, Seed, StudyPath, parse_names
+from grainkg.cli.options import AsJson, Formats, Group, Out, Scheduler, Seed, StudyPath, parse_names
 from grainkg.cli.output import print_json, print_notes, print_table
 
 _SCORES = {"descriptors": "descriptors", "model": "model", "r2": "R²", "r2_sd": "±", "rmse": "RMSE", "rmse_sd": "±"}
@@ -23,20 +23,22 @@ def compare(
     seed: Seed = 0,
     out: Out = None,
     formats: Formats = "csv,png",
+    scheduler: Scheduler = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
     """Compare the table models on growing sets of descriptors."""
-    found = grainkg.Study(study).compare(
-        target,
-        models=parse_names(models),
-        inputs=parse_names(inputs),
-        group=group,
-        protocol=protocol,
-        seed=seed,
-        out=out,
-        formats=formats,
-    )
+    with grainkg.cluster(scheduler):
+        found = grainkg.Study(study).compare(
+            target,
+            models=parse_names(models),
+            inputs=parse_names(inputs),
+            group=group,
+            protocol=protocol,
+            seed=seed,
+            out=out,
+            formats=formats,
+        )
     if as_json:
         about = {key: getattr(found, key) for key in ("target", "protocol", "notes", "simulated")}
         print_json(about | {"scores": found.scores.to_dict("records"), "correlation": found.correlation.to_dict()})

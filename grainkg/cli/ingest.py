@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Paths, PhaseName, SliceSpacing, StudyPath
+from grainkg.cli.options import AsJson, Paths, PhaseName, Scheduler, SliceSpacing, StudyPath
 from grainkg.cli.output import print_join, print_json, say
 from kg.errors import listed
 
@@ -20,6 +20,7 @@ def ingest(
     replace: Annotated[
         bool, typer.Option("--replace", help="Let a file replace a sample that came from another file.")
     ] = False,
+    scheduler: Scheduler = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -27,7 +28,8 @@ def ingest(
 
     Samples made with other settings than grainkg.toml now has are redone.
     """
-    report = grainkg.Study(study).ingest(*paths or [], sheet=sheet, phase=phase, slice_um=slice_um, replace=replace)
+    with grainkg.cluster(scheduler):
+        report = grainkg.Study(study).ingest(*paths or [], sheet=sheet, phase=phase, slice_um=slice_um, replace=replace)
     if as_json:
         print_json(asdict(report))
     else:

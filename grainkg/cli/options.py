@@ -39,6 +39,10 @@ Group = Annotated[
     str | None,
     typer.Option("--group", metavar="COL", help="What stays together. Default: condition; for tables, composition."),
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster, such as tcp://head:8786."),
+]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds the folds and the fits.")]
 Formats = Annotated[str, typer.Option("--format", metavar="EXT,...", help="Any of csv, parquet, png, svg and pdf.")]
 Parameters = Annotated[

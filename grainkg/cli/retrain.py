@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, PhaseName, StudyPath
+from grainkg.cli.options import AsJson, PhaseName, Scheduler, StudyPath
 from grainkg.cli.output import SIMULATED, print_json, say
 from kg.errors import GrainKGError, listed
 
@@ -32,6 +32,7 @@ def retrain(
     cron: Annotated[
         str | None, typer.Option(metavar="EXPR", help="Keep running on this schedule, such as '0 2 * * *'.")
     ] = None,
+    scheduler: Scheduler = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -39,7 +40,8 @@ def retrain(
     opened, log = grainkg.Study(study), logging.getLogger("grainkg")
 
     def run() -> "RetrainReport":
-        report = opened.retrain(*inbox or [], sheet=sheet, phase=phase, settle=settle)
+        with grainkg.cluster(scheduler):
+            report = opened.retrain(*inbox or [], sheet=sheet, phase=phase, settle=settle)
         if as_json:
             print_json(asdict(report))
         else:

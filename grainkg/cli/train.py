@@ -4,9 +4,10 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Group, Parameters, Seed, StudyPath, parse_names, parse_parameters
+from grainkg.cli.options import AsJson, Group, Parameters, Scheduler, Seed, StudyPath, parse_names, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
 from kg.errors import listed
+from learning.networks.ranks import Ranks
 
 _SCORES = {
     "target": "target",
@@ -40,22 +41,26 @@ def train(
     seed: Seed = 0,
     epochs: Annotated[int, typer.Option(metavar="N", help="Stop here at the latest.")] = 300,
     device: Annotated[str | None, typer.Option(metavar="cpu|cuda", help="Default: cuda if there is one.")] = None,
+    scheduler: Scheduler = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
     """Validate, fit and save a model."""
-    trained = grainkg.Study(study).train(
-        *target,
-        model=model,
-        inputs=parse_names(inputs),
-        select=select,
-        parameters=parse_parameters(parameters, select),
-        group=group,
-        split=split,
-        device=device,
-        seed=seed,
-        epochs=epochs,
-    )
+    with grainkg.cluster(scheduler):
+        trained = grainkg.Study(study).train(
+            *target,
+            model=model,
+            inputs=parse_names(inputs),
+            select=select,
+            parameters=parse_parameters(parameters, select),
+            group=group,
+            split=split,
+            device=device,
+            seed=seed,
+            epochs=epochs,
+        )
+    if Ranks.of_process().rank:  # under torchrun, the first process reports
+        return
     if as_json:
         print_json(training_report(trained))
     else:

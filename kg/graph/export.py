@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,39 @@ from neo4j.graph import Node, Path, Relationship
 
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Columns, Microstructure
-from kg.graph.connection import Graph
-from kg.graph.query import guarded
+from kg.graph.connection import Graph, connect
+from kg.graph.query import guarded, resolve
+from kg.graph.sync import sync
+from kg.study.folder import StudyFolder
 
 Selection = dict[str, set[int] | None]  # each sample's chosen grains, or None for all of them
 
 SELECTION_ROWS = 5_000_000
 SELECTION_SECONDS = 300
-_SAMPLES_AT_ONCE = 16
+_GRAINS_AT_ONCE = 20_000
 
 
-def export(graph: Graph, names: Sequence[str]) -> Iterator[tuple[str, Microstructure]]:
-    """The samples in order, a few to a request."""
-    for start in range(0, len(names), _SAMPLES_AT_ONCE):
-        ids = [graph.key(name) for name in names[start : start + _SAMPLES_AT_ONCE]]
+def microstructures(
+    folder: StudyFolder, query: str | None, parameters: Mapping[str, Any] | None
+) -> Iterator[tuple[str, Microstructure]]:
+    """Every sample, or what the query selects. From Neo4j, unless it is off. The study is locked until the last."""
+    if folder.settings.graph == "off" and not query:
+        with folder.locked():
+            yield from ((name, folder.load(name)) for name in folder.records())
+        return
+    with connect(folder) as graph, folder.locked():
+        sync(graph, folder)
+        records = folder.records()
+        chosen = select(graph, *resolve(query, parameters or {}), list(records)) if query else dict.fromkeys(records)
+        for name, whole in export(graph, {name: records[name].summary["grains"] for name in chosen}):
+            yield name, whole if (grains := chosen[name]) is None else whole.subset(sorted(grains))
+
+
+def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Microstructure]]:
+    """These samples in order, each given with its number of grains. A request takes a few."""
+    request = dict(zip(sizes, np.cumsum(list(sizes.values())) // _GRAINS_AT_ONCE, strict=True))
+    for _, names in groupby(sizes, request.get):
+        ids = [graph.key(name) for name in names]
         for sample, grains, boundaries in graph.read("export/samples", ids=ids):
             types = sample["column_types"]
             header = {part: json.loads(sample[part]) for part in ("phases", "frame", "recipe", "scan")}

@@ -1,20 +1,16 @@
 """Bringing the graph up to date with the folder, by content hash. An interrupted sync is simply run again."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import cypher
-from kg.errors import counted
 from kg.files import digest
 from kg.graph.connection import Graph
+from kg.graph.load import load, sweep, unload
 from kg.graph.model_rows import model_rows
-from kg.graph.sample_rows import sample_rows
 from kg.graph.sheet_rows import sheet_rows
-from kg.progress import progress
 from kg.study.folder import StudyFolder
 from kg.study.models import model_folders, read_card
-from kg.study.records import Record
 from kg.study.registry import Registry
 from kg.study.settings import check_format
 
@@ -31,7 +27,8 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
     with folder.locked():
         state = graph.read("load/state")[0]
         study: dict[str, Any] = next(iter(state["study"]), {})
-        held = dict(state["samples"])
+        held = {name: fingerprint for name, fingerprint, _ in state["samples"]}
+        sizes = {name: size or 0 for name, _, size in state["samples"]}
         check_format("graph", study.get("format", GRAPH_FORMAT), GRAPH_FORMAT)
         records, settings = folder.records(), folder.settings
         stale = [record for name, record in records.items() if held.get(name) != record.fingerprint]
@@ -48,13 +45,16 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
             with graph.transaction(write=True) as transaction:
                 for constraint in cypher.statements("schema/constraints"):
                     transaction.run(constraint)
-        if stale or gone:  # forgotten first, so that a sync killed among the samples still redoes what hangs on them
+        # Forgotten first, so that a sync killed among the samples still redoes what hangs on them.
+        if stale or gone or state["staged"]:
             about |= dict.fromkeys(wanted)
         if any(study.get(key) != value for key, value in about.items()):
             graph.write("load/study", properties=about)
+        if state["staged"]:
+            sweep(graph)
         for name in gone:
-            graph.write("load/clear_grains", "load/remove_sample", id=graph.key(name))
-        _load(graph, folder, stale, set(held))
+            unload(graph, name, sizes[name])
+        load(graph, folder, stale, sizes)
 
         study |= about
         if study.get(key := "sheet_fingerprint") != wanted[key]:
@@ -63,25 +63,3 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
         if study.get(key := "models_fingerprint") != wanted[key]:
             graph.write("load/models", "load/study", models=model_rows(graph, folder), properties={key: wanted[key]})
     return SyncReport([record.name for record in stale], gone)
-
-
-def _load(graph: Graph, folder: StudyFolder, records: list[Record], held: set[str]) -> None:
-    """One transaction a sample. The next sample's rows are made while the server works on this one's."""
-    if not records:
-        return
-
-    def rows(record: Record) -> dict[str, Any]:
-        return sample_rows(graph, record, folder.load(record.name))
-
-    with (
-        progress(f"Loading {counted(len(records), 'sample')} into Neo4j", len(records)) as advance,
-        ThreadPoolExecutor(1) as pool,
-    ):
-        coming: Future[dict[str, Any]] = pool.submit(rows, records[0])
-        for number, record in enumerate(records, 1):
-            ready = coming.result()
-            if number < len(records):
-                coming = pool.submit(rows, records[number])
-            clear = ["load/clear_grains"] if record.name in held else []
-            graph.write(*clear, "load/sample", id=graph.key(record.name), rows=ready)
-            advance()

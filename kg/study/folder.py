@@ -13,7 +13,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from kg.errors import GrainKGError
-from kg.files import digest
+from kg.files import digest, write_bytes
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
@@ -24,7 +24,7 @@ from kg.readers.sources import sample_key
 from kg.sheet.merge import merge_sheets
 from kg.sheet.sheet import Sheet
 from kg.study import records
-from kg.study.records import Record
+from kg.study.records import Packed, Record
 from kg.study.settings import Settings, read_settings, write_settings
 
 SETTINGS_FILE = "grainkg.toml"
@@ -87,11 +87,11 @@ class StudyFolder:
         grain_map = self.load(name, with_map=True).grain_map
         return reconstruct(grain_map.map if grain_map else GrainTable.of(stored), recipe, frame)
 
-    def save(self, record: Record, microstructure: Microstructure) -> None:
+    def save(self, sample: Packed) -> None:
         # The map goes first, under a name of its own, so that the record never points at a missing one.
-        if microstructure.grain_map:
-            records.write_grain_map(self._map_path(record), microstructure.grain_map)
-        records.write_sample(self._path("samples", record.name), record, microstructure)
+        if sample.points:
+            write_bytes(self._map_path(sample.record), sample.points)
+        write_bytes(self._path("samples", sample.record.name), sample.tables)
 
     def remove(self, name: str) -> None:
         self._path("samples", name).unlink()
@@ -112,7 +112,7 @@ class StudyFolder:
     def save_sheet(self, source: str, cells: pd.DataFrame) -> None:
         order = 1 + max((records.read_table(path)[1]["order"] for path in self._stored("sheets")), default=0)
         table = pa.Table.from_pandas(cells, preserve_index=False)
-        records.write_table(self._path("sheets", source), table, {"source": source, "order": order})
+        write_bytes(self._path("sheets", source), records.parquet_file(table, {"source": source, "order": order}))
 
     def remove_sheet(self, source: str) -> None:
         self._path("sheets", source).unlink()

@@ -1,12 +1,12 @@
 """Adding maps, grain tables and sheets to a study."""
 
-import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, counted, listed, naming
@@ -16,17 +16,20 @@ from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
 from kg.grains.summary import summarise
-from kg.progress import progress
 from kg.readers.sources import Source, find_sources, sample_key
 from kg.sheet.merge import merge_sheets
 from kg.sheet.sheet import Sheet, read_sheet
 from kg.study.comparability import doubts
 from kg.study.folder import StudyFolder
-from kg.study.records import Record, fingerprint
+from kg.study.records import Packed, Record, fingerprint, packed
 from kg.study.settings import Settings
+from kg.workers import current_workers, in_parallel
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
+
+class _Arrival(NamedTuple):
+    source: Source
+    frame: Frame
+    old: Record | None
 
 
 @dataclass
@@ -54,10 +57,19 @@ def ingest(
     skip: Collection[Path] = (),
 ) -> IngestReport:
     """Each sample is stored whole or not at all. Samples made with other settings than today's are redone."""
-    report, settings = IngestReport(), folder.settings
-    sources, report.failed = find_sources(paths, phase, slice_um)
+    report, settings, workers = IngestReport(), folder.settings, current_workers.get()
+    # A cluster's workers start in folders of their own.
+    sources, report.failed = find_sources([own.absolute() if workers.remote else own for own in paths], phase, slice_um)
     sources = [own for own in sources if not (skip and any(file.resolve() in skip for file in own.files))]
-    hashed = cache(file_digest)  # one table or HDF5 file may hold many samples
+
+    def save(sample: Packed, origin: Path | str, outcome: list[str]) -> None:
+        try:
+            with naming(origin):
+                folder.save(sample)
+            outcome.append(sample.record.name)
+        except GrainKGError as error:
+            report.failed.append(str(error))
+
     with folder.locked():
         stored = {sample_key(name): record for name, record in folder.records().items()}
         names = [record.name for record in stored.values()] + [
@@ -70,21 +82,26 @@ def ingest(
                 report.failed.append(str(error))
         frames = {sample_key(name): own for name, own in folder.sheet(names).frames(names, settings.frame).items()}
 
-        def add(source: Source) -> tuple[str, str]:
-            key = sample_key(source.name)
-            with naming(source.path):
-                source_digest = digest(*map(hashed, source.files), phase and phase.name, *source.options)
-            return _add(folder, settings.recipe, frames[key], source, stored.get(key), source_digest, replace)
-
-        def redo(name: str) -> str:
-            return _redo(folder, settings.recipe, frames[sample_key(name)], records[name])
-
-        for outcome, name in in_parallel(f"Reading {counted(len(sources), 'sample')}", add, sources, report.failed):
-            getattr(report, outcome).append(name)
+        arrivals = [_Arrival(own, frames[key], stored.get(key)) for own in sources for key in [sample_key(own.name)]]
+        read = partial(_read, settings.recipe, phase.name if phase else None, _shared_digests(sources))
+        for source, old, new in in_parallel(
+            f"Reading {counted(len(sources), 'sample')}", read, arrivals, report.failed, workers
+        ):
+            if old and not new:
+                report.unchanged.append(old.name)
+            elif old and not replace and not _same_file(old.source, source):
+                report.failed.append(
+                    f"{source}: the study's sample {old.name!r} came from another file, {old.source}. "
+                    "Rename this one to keep both, or give --replace"
+                )
+            elif new:
+                save(new, source, report.replaced if old else report.added)
         records = folder.records()
         joined = folder.sheet(list(records))
         stale = outdated(records, settings, joined)
-        report.redone += in_parallel(f"Redoing {counted(len(stale), 'sample')}", redo, stale, report.failed)
+        redo, olds = partial(_redo, folder.path, settings.recipe), [(records[n], frames[sample_key(n)]) for n in stale]
+        for new in in_parallel(f"Redoing {counted(len(stale), 'sample')}", redo, olds, report.failed, workers):
+            save(new, new.record.name, report.redone)
         report.unchanged = [name for name in report.unchanged if name not in stale]
         folder.tidy()
         report.warnings = [str(own) for own in doubts({name: own.summary for name, own in folder.records().items()})]
@@ -120,57 +137,36 @@ def outdated(records: dict[str, Record], settings: Settings, sheet: Sheet) -> li
     ]
 
 
-def in_parallel(
-    description: str, work: Callable[[_Item], _Result], items: Sequence[_Item], faults: list[str]
-) -> Iterator[_Result]:
-    """The results in order. An item that fails leaves its message in `faults`, and the others go on."""
-    if not items:
-        return
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
-    try:
-        with progress(description, len(items)) as advance:
-            for future in [pool.submit(work, item) for item in items]:
-                try:
-                    yield future.result()
-                except GrainKGError as error:
-                    faults.append(str(error))
-                advance()
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:
+    """One table or HDF5 file may hold many samples, and is hashed once."""
+    digests: dict[Path, str] = {}
+    for file, samples in Counter(file for source in sources for file in source.files).items():
+        with suppress(OSError):  # each of its samples will say why
+            digests |= {file: file_digest(file)} if samples > 1 else {}
+    return digests
 
 
-def _add(
-    folder: StudyFolder,
-    recipe: Recipe,
-    frame: Frame,
-    source: Source,
-    old: Record | None,
-    source_digest: str,
-    replace: bool,
-) -> tuple[str, str]:
-    path = source.path.resolve()
+def _read(
+    recipe: Recipe, phase: str | None, digests: Mapping[Path, str], arrival: _Arrival
+) -> tuple[Path, Record | None, Packed | None]:
+    """The source's path, the sample that it would replace, and the new one if that differs."""
+    source, frame, old = arrival
+    with naming(source.path):
+        source_digest = digest(*(digests.get(own) or file_digest(own) for own in source.files), phase, *source.options)
     if old and old.source_digest == source_digest:
-        return "unchanged", old.name
+        return source.path, old, None
     measured = source.read()
     with naming(source.path):
         microstructure = reconstruct(measured, recipe, frame)
-        record = _record(old.name if old else source.name, str(path), source_digest, microstructure)
-        if old and old.fingerprint == record.fingerprint:
-            return "unchanged", old.name
-        if old and not replace and not _same_file(old.source, path):
-            raise GrainKGError(
-                f"the study's sample {old.name!r} came from another file, {old.source}. "
-                "Rename this one to keep both, or give --replace"
-            )
-        folder.save(record, microstructure)
-    return "replaced" if old else "added", record.name
+    record = _record(old.name if old else source.name, str(source.path.resolve()), source_digest, microstructure)
+    return source.path, old, None if old and old.fingerprint == record.fingerprint else packed(record, microstructure)
 
 
-def _redo(folder: StudyFolder, recipe: Recipe, frame: Frame, old: Record) -> str:
+def _redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
+    old, frame = sample
     with naming(old.name):
-        microstructure = folder.load_as(old.name, recipe, frame)
-        folder.save(_record(old.name, old.source, old.source_digest, microstructure), microstructure)
-    return old.name
+        microstructure = StudyFolder(study).load_as(old.name, recipe, frame)
+    return packed(_record(old.name, old.source, old.source_digest, microstructure), microstructure)
 
 
 def _same_file(source: str, path: Path) -> bool:

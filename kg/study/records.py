@@ -1,19 +1,20 @@
 """The Parquet files of a sample: one for its two tables, and one for its map."""
 
 import hashlib
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kg.errors import GrainKGError
-from kg.files import digest, replacing
+from kg.files import digest
 from kg.grains.grid import Grid
 from kg.grains.map import Map
 from kg.grains.microstructure import Columns, GrainMap, Microstructure
@@ -38,6 +39,14 @@ class Record:
         return bool(self.header["scan"])
 
 
+class Packed(NamedTuple):
+    """A sample's two files. Any worker may make them, and only the holder of the study's lock writes them."""
+
+    record: Record
+    tables: bytes
+    points: bytes | None
+
+
 def fingerprint(microstructure: Microstructure) -> str:
     content = hashlib.sha256()
     for table in (microstructure.grain_columns, microstructure.boundary_columns):
@@ -51,7 +60,12 @@ def fingerprint(microstructure: Microstructure) -> str:
     return digest(microstructure.header(), content.hexdigest())
 
 
-def write_sample(path: Path, record: Record, microstructure: Microstructure) -> None:
+def packed(record: Record, microstructure: Microstructure) -> Packed:
+    points = _grain_map_file(microstructure.grain_map) if microstructure.grain_map else None
+    return Packed(record, _sample_file(record, microstructure), points)
+
+
+def _sample_file(record: Record, microstructure: Microstructure) -> bytes:
     """One row, whose two cells are the tables, so that one rename replaces both."""
 
     def cell(table: Columns) -> Any:
@@ -59,7 +73,7 @@ def write_sample(path: Path, record: Record, microstructure: Microstructure) -> 
         return pa.ListArray.from_arrays([0, len(arrays[0])], pa.StructArray.from_arrays(arrays, list(table)))
 
     cells = {"grains": cell(microstructure.grain_columns), "boundaries": cell(microstructure.boundary_columns)}
-    write_table(path, pa.table(cells), asdict(record))
+    return parquet_file(pa.table(cells), asdict(record))
 
 
 def read_record(path: Path) -> Record:
@@ -76,11 +90,11 @@ def read_sample(path: Path) -> tuple[Record, Microstructure]:
     return Record(**notes), Microstructure.from_header(notes["header"], grains, boundaries)
 
 
-def write_grain_map(path: Path, grain_map: GrainMap) -> None:
+def _grain_map_file(grain_map: GrainMap) -> bytes:
     ebsd = grain_map.map
     assert ebsd.grid
     columns = {"grain": grain_map.grain, "phase": ebsd.phase, **dict(zip(_ANGLES, ebsd.euler.T, strict=True))}
-    write_table(path, pa.table(columns | ebsd.quality), asdict(ebsd.grid))
+    return parquet_file(pa.table(columns | ebsd.quality), asdict(ebsd.grid))
 
 
 def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
@@ -91,10 +105,10 @@ def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
     return GrainMap(Map(grid, microstructure.phases, phase, euler, columns), grain)
 
 
-def write_table(path: Path, table: Any, notes: dict[str, Any]) -> None:
-    with replacing(path) as scratch:
-        noted = table.replace_schema_metadata({_NOTES: json.dumps(notes)})
-        pq.write_table(noted, scratch, compression="zstd", use_dictionary=False, write_page_checksum=True)
+def parquet_file(table: Any, notes: dict[str, Any]) -> bytes:
+    noted, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)}), io.BytesIO()
+    pq.write_table(noted, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
+    return file.getvalue()
 
 
 def read_table(path: Path) -> tuple[Any, dict[str, Any]]:

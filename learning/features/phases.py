@@ -11,9 +11,9 @@ from kg.grains.microstructure import Microstructure
 _SAME_LATTICE = 0.03
 
 
-def known_phases(microstructures: Iterable[Microstructure]) -> list[Phase]:
+def known_phases(of_samples: Iterable[tuple[Phase, ...]]) -> list[Phase]:
     known: list[Phase] = []
-    for phases in dict.fromkeys(own.phases for own in microstructures):
+    for phases in dict.fromkeys(of_samples):
         taken: set[int] = set()  # two phases of one map are never the same, however alike
         for phase in phases:
             free = [n for n in range(len(known)) if n not in taken and is_same(phase, known[n])]

@@ -1,12 +1,16 @@
 """Graphs joined into one batch, laid out for sparse products and kept on the device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
+from kg.arrays import Array
+from kg.shelf import Filed, put_away, walk
 from learning.hetero import RELATIONS
 
 
@@ -69,3 +73,15 @@ class GraphBatch(Pooling):
             parts += [torch.arange(sources, device=self.graph.device).expand(2, -1)] * loops
             self._edges[key] = Edges.of(torch.cat(parts, dim=1), sources, targets, self.members)
         return self._edges[key]
+
+
+@walk.register
+def _walk_batch(batch: Pooling, change: Callable[[Any], Any]) -> Pooling:
+    vars(changed := copy(batch)).update(walk(vars(batch), change))
+    return changed
+
+
+@put_away.register
+def _put_tensor_away(tensor: Tensor, write: Callable[[Array], Filed]) -> Filed:
+    filed, device = write(tensor.cpu().numpy()), tensor.device
+    return Filed(lambda: torch.from_numpy(filed.fetch()).to(device))

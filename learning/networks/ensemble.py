@@ -6,10 +6,12 @@ import numpy as np
 
 from kg.arrays import Array
 from kg.progress import progress
+from kg.workers import current_workers
 from learning import validation
 from learning.networks import fitting
 from learning.networks.model import NetworkModel, base_features, network_inputs
 from learning.networks.settings import NETWORKS, NetworkSettings
+from learning.networks.trainer import Lesson
 from learning.regression import fits
 from learning.regression.baselines import regress
 from learning.regression.model import Regression
@@ -25,13 +27,15 @@ _TREES_WIN = 0.9  # of the ridge's error
 def validate(
     name: str, rows: Rows, targets: Array, plan: Plan, settings: NetworkSettings, device: str | None
 ) -> Validated:
-    design, place = NETWORKS[name], fitting.choose_device(device)
+    design, workers = NETWORKS[name], current_workers.get()
+    place = fitting.choose_device("cpu" if workers.remote else device)
     sym = design.encoder == "sym"
     grain_scaling, grains = None, 0
     if sym:
         graphs = rows.graphs(design.boundaries, design.mechanics)
-        seen = np.concatenate([graphs[case].grains for case in np.unique(rows.case[plan.fitted])])
-        grain_scaling, grains = Scaling.of(seen), len(seen)
+        seen = np.unique(rows.case[plan.fitted])
+        grain_scaling = Scaling.of_parts(graphs[case].grains for case in seen)
+        grains = sum(rows.grains[rows.cases[case][0]] for case in seen)
     settings = settings.but(
         hidden=2 * ((settings.hidden or (32 if sym else 64)) // 2),
         decay=0.06 * sym if settings.decay is None else settings.decay,
@@ -46,7 +50,7 @@ def validate(
 
     x = base_features(design, rows)
     with progress("Fitting the networks' bases"):
-        fitted = [[_base(x, y, own, plan, sym) for y in targets.T] for own in training]
+        fitted = list(workers.map(lambda own: [_base(x, y, own, plan, sym) for y in targets.T], training))
     bases = [[base for base, _ in own] for own in fitted]
     errors = np.array([[error for _, error in own] for own in fitted]).transpose(0, 2, 1)
     reach = np.sqrt(np.nanmean(np.where(available[:, :, None], errors, np.nan) ** 2, axis=1)) + 1e-9
@@ -54,8 +58,8 @@ def validate(
 
     input_scaling = Scaling.of(network_inputs(design, rows)[plan.fitted])
     model = NetworkModel(name, settings.model_dump(), grain_scaling, input_scaling, bases, reach, {})
-    lesson = fitting.Lesson(labels, training, stopping, robust=sym)
-    network = fitting.fit(lambda members: model.build(rows, members), model.data(rows), lesson, settings, place)
+    lesson = Lesson(labels, training, stopping, robust=sym)
+    network = fitting.fit(lambda members: model.build(rows, members), model.data(rows), lesson, settings, device)
     model = replace(model, weights={key: value.numpy() for key, value in network.state_dict().items()})
 
     predicted = model.by_member(rows, place)

@@ -15,6 +15,7 @@ from learning.networks.ggat import GGAT
 from learning.networks.hggat import HGGAT
 from learning.networks.regressor import Regressor
 from learning.networks.settings import NETWORKS, Design, NetworkSettings
+from learning.networks.steps import GraphRows, Step
 from learning.networks.sym import LoadedBatch, SymHGGAT
 from learning.regression.model import Regression
 from learning.rows import Attribution, Rows
@@ -53,7 +54,7 @@ class NetworkModel:
         network, data, design = self._network(rows), self.data(rows), self.design
         paths = PATHS[2 * (not design.boundaries) : 2 + 2 * design.attribute_nodes]
         for row, (graph, x) in enumerate(zip(data.graph.tolist(), base_features(design, rows), strict=True)):
-            step = fitting.Step.of(data, [graph], network.members, torch.device("cpu"))
+            step = Step.of(data, [graph], network.members, torch.device("cpu"))
             with torch.no_grad():
                 h, beta = network.encoder(step.batch)
                 weights, bias = (own[:, np.searchsorted(step.rows, row)] for own in network.head(step.inputs))
@@ -75,26 +76,28 @@ class NetworkModel:
                 attributions.append(Attribution(float(reference), parts, attention))
             yield attributions
 
-    def data(self, rows: Rows) -> fitting.GraphRows:
+    def data(self, rows: Rows) -> GraphRows:
         inputs = np.arcsinh(self.input_scaling(network_inputs(self.design, rows)))
         if (scaling := self.grain_scaling) is not None:
             loaded = rows.graphs(self.design.boundaries, self.design.mechanics)
-            return fitting.GraphRows(
+            return GraphRows(
                 lambda numbers, members, device: LoadedBatch([loaded[n] for n in numbers], members, device, scaling),
-                [len(graph.weight) for graph in loaded],
+                [rows.grains[sample] for sample, _ in rows.cases],
                 rows.case,
                 inputs,
             )
-        graphs = [to_hetero(own) for own in rows.microstructures]
-        return fitting.GraphRows(
-            lambda numbers, members, device: GraphBatch([graphs[n] for n in numbers], members, device),
-            [graph["grain"].num_nodes for graph in graphs],
+        stored, names = rows.microstructures, rows.names
+        return GraphRows(
+            lambda numbers, members, device: GraphBatch(
+                [to_hetero(stored[names[n]]) for n in numbers], members, device
+            ),
+            rows.grains,
             rows.sample,
             inputs,
         )
 
     def build(self, rows: Rows, members: int) -> Regressor:
-        settings, recipe = NetworkSettings(**self.settings), rows.microstructures[0].recipe
+        settings, recipe = NetworkSettings(**self.settings), rows.microstructure(0).recipe
         assert settings.hidden
         encoder: torch.nn.Module
         if self.grain_scaling:
@@ -119,5 +122,5 @@ def network_inputs(design: Design, rows: Rows) -> Array:
 def base_features(design: Design, rows: Rows) -> Array:
     if design.encoder != "sym":
         return np.zeros((len(rows.sample), 0))
-    means = np.array([graph.mean for graph in rows.graphs(design.boundaries, design.mechanics)])
+    means = np.array([graph.mean for graph in rows.graphs(design.boundaries, design.mechanics).values()])
     return np.concatenate([means[rows.case], network_inputs(design, rows)], axis=1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kg.arrays import Array
+from kg.workers import current_workers
 from learning.regression import fits
 from learning.regression.model import DescriptorModel, Regression
 from learning.rows import Rows
@@ -45,7 +46,7 @@ def validate(
     """If `nested`, each fold's training rows are predicted too, by models that saw neither their fold nor it."""
     x = rows.descriptors(baseline.descriptors).to_numpy(float)
 
-    def fitted_without(*folds: int) -> list[Regression]:
+    def fitted_without(folds: tuple[int, ...]) -> list[Regression]:
         own = plan.fitted & ~np.isin(plan.fold, folds)
         return [
             regress(baseline.fit, x[own], y[own], plan.group[own], plan.seed, baseline.logarithm) for y in targets.T
@@ -54,13 +55,17 @@ def validate(
     def predicted(regressions: list[Regression], fold: int) -> Array:
         return np.stack([regression(x[plan.fold == fold]) for regression in regressions], axis=1)
 
-    final = DescriptorModel(baseline.descriptors, fitted_without())
+    pairs = [
+        pair
+        for pair in combinations(range(plan.folds), 2)
+        if nested and (~np.isnan(targets[plan.fitted & ~np.isin(plan.fold, pair)])).any(axis=0).all()
+    ]
+    fitted = current_workers.get().map(fitted_without, [(), *((fold,) for fold in range(plan.folds)), *pairs])
+    final = DescriptorModel(baseline.descriptors, next(fitted))
     held_out, inner = final.predict(rows), np.full((plan.folds, *targets.shape), np.nan)
     for fold in range(plan.folds):
-        held_out[plan.fold == fold] = predicted(fitted_without(fold), fold)
-    for a, b in combinations(range(plan.folds), 2) if nested else []:
-        if (~np.isnan(targets[plan.fitted & ~np.isin(plan.fold, (a, b))])).any(axis=0).all():
-            regressions = fitted_without(a, b)
-            inner[a, plan.fold == b], inner[b, plan.fold == a] = predicted(regressions, b), predicted(regressions, a)
+        held_out[plan.fold == fold] = predicted(next(fitted), fold)
+    for (a, b), regressions in zip(pairs, fitted, strict=True):
+        inner[a, plan.fold == b], inner[b, plan.fold == a] = predicted(regressions, b), predicted(regressions, a)
     advance()
     return Validated(final, held_out, inner)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from threadpoolctl import threadpool_limits
 from kg.arrays import Array
 from kg.errors import GrainKGError, listed
 from kg.progress import progress
+from kg.workers import current_workers
 from learning import verdicts
 from learning.regression.baselines import regress
+from learning.regression.fits import Fit
 from learning.tables.examples import Table
 from learning.tables.regressors import PAPER_MODELS, STACK, table_models
 from learning.training import model_named, plan_for
@@ -70,8 +73,9 @@ def compare(table: Table, models: Sequence[str], protocol: str, seed: int, simul
             for name in names:
                 advance(0, f"{name} on {label}")
                 x, predicted = rows.descriptors(known[name].descriptors).to_numpy(float), np.full(len(y), np.nan)
-                for own in tests:
-                    predicted[own] = regress(known[name].fit, x[~own], y[~own], group[~own], seed, False)(x[own])
+                folds = current_workers.get().map(partial(_held_out, known[name].fit, x, y, group, seed), tests)
+                for own, values in zip(tests, folds, strict=True):
+                    predicted[own] = values
                 scores.append({"descriptors": label, "model": name, **_scores(y, predicted, tests, seed)})
                 predictions.append(predicted)
                 advance()
@@ -83,6 +87,10 @@ def compare(table: Table, models: Sequence[str], protocol: str, seed: int, simul
         if found := verdicts.weakness(examples, plan, y, best, plan.fitted):
             notes.append(f"Even the best of these models {found}.")
     return Comparison(target, protocol, pd.DataFrame(scores), numbers.corr(), notes, simulated)
+
+
+def _held_out(fit: Fit, x: Array, y: Array, group: Array, seed: int, test: Array) -> Array:
+    return regress(fit, x[~test], y[~test], group[~test], seed, False)(x[test])
 
 
 def _descriptor_sets(table: Table) -> dict[str, Sequence[str]]:

@@ -23,7 +23,7 @@ class TableRows(Rows):
     def __init__(self, table: pd.DataFrame, inputs: Sequence[Input], basis: Basis) -> None:
         self.table, self.inputs, self.basis = table, inputs, basis
         self.sample, self.names = pd.factorize(table.index.to_numpy(object))
-        self.microstructures, self._descriptors = [], {}
+        self.microstructures, self._descriptors = {}, {}
 
     def named(self) -> list[dict[str, Any]]:
         about = self.table.filter(ABOUT_TEXTURE)

@@ -1,0 +1,117 @@
+"""Time and peak memory at the first paper's size and at ten times that, on simulated maps.
+
+Run as `python -m benchmarks.scale WORK`. It needs 10 GB of disk there. Each stage has a process of its own.
+"""
+
+import argparse
+import resource
+import shutil
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import grainkg
+from benchmarks.simulated import PAPER_MAPS, write_map, write_paper_maps
+from kg.graph.connection import local_server
+from kg.shelf import Shelf
+from kg.study.folder import StudyFolder
+
+
+def seconds(work, best_of=1):
+    def once():
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(best_of))
+
+
+def ingest(study, maps):
+    labels = np.random.default_rng(0).normal(100, 10, len(maps))
+    pd.DataFrame({"sample": [own.stem for own in maps], "noise": labels}).to_csv(study.path / "y.csv", index=False)
+    return seconds(lambda: study.ingest(*maps, sheet=study.path / "y.csv"))
+
+
+def sync(study, maps):
+    study.graph.use("local")
+    with local_server(StudyFolder(study.path)).leased():
+        return seconds(study.graph.sync)
+
+
+def export(study, maps):
+    to_hetero = grainkg.to_hetero
+    return seconds(lambda: sum(to_hetero(own).num_edges for _, own in study.stream()), best_of=2)
+
+
+def query(study, maps):
+    """It visits every grain and boundary."""
+    return seconds(lambda: study.query("boundary_character", timeout=600).iloc[0], best_of=3)
+
+
+def epoch(study, maps):
+    """Of one `hggat-sym` network over all the maps, on one thread."""
+    import torch
+
+    from learning.networks.model import NetworkModel
+    from learning.networks.settings import NetworkSettings
+    from learning.networks.trainer import Lesson, Trainer
+    from learning.rows import Rows
+    from learning.scaling import Scaling
+
+    torch.set_num_threads(1)
+    samples, every = Shelf(study.stream()), np.ones((1, len(maps)), bool)
+    rows = Rows(list(samples), samples, pd.DataFrame(index=range(len(maps))), [], next(iter(samples.values())).phases)
+    scaling = Scaling.of_parts(graph.grains for graph in rows.graphs(True, True).values())
+    model = NetworkModel("hggat-sym", {"hidden": 32}, scaling, Scaling.of(np.zeros((1, 0))), [[None]], np.ones(1), {})
+    lesson = Lesson(np.random.default_rng(0).normal(size=(1, len(maps), 1)), every, ~every, robust=True)
+    return seconds(Trainer(model.build(rows, 1), model.data(rows), lesson, NetworkSettings()).epoch, best_of=3)
+
+
+def train(study, maps):
+    """The whole command, held to five epochs."""
+    return seconds(lambda: study.train("noise", model="hggat-sym", epochs=5, device="cpu"))
+
+
+def run(stage, path, maps):
+    return stage(grainkg.Study(path), maps), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def measure(work, name, maps, stages):
+    study, found = grainkg.Study.create(work / name, "off", simulated=True), {}
+    try:
+        for stage in stages:
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                found[stage.__name__] = pool.submit(run, stage, study.path, maps).result()
+            print(name, stage.__name__, np.round(found[stage.__name__], 2), flush=True)
+        java = local_server(StudyFolder(study.path)).home.process("java")
+        database = sum(file.stat().st_size for file in study.path.glob(".graph/**/databases/**/*") if file.is_file())
+        print(f"{name}: {study.status()['grains']:,} grains, a database of {database / 2**20:,.0f} MB", end=" ")
+        print(f"in a server of {java.memory_info().rss / 2**20:,.0f} MB")
+    finally:
+        study.graph.stop()
+        shutil.rmtree(study.path)
+    return pd.DataFrame(found, ["seconds", "MB"]).T
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--times", type=int, default=10)
+    given = parser.parse_args()
+    maps, whole = write_paper_maps(given.work, given.times * PAPER_MAPS), given.work / "whole.ctf"
+    if not whole.exists():
+        write_map(whole, 2650, 79_750)
+    grainkg.reconstruct(grainkg.read_map(maps[0]))  # compiles, if this is the first use
+    stages = [ingest, sync, export, query, epoch, train]
+    small, large = measure(given.work, "1x", maps[:PAPER_MAPS], stages), measure(given.work, "larger", maps, stages)
+    in_one = measure(given.work, "one map", [whole], stages[:4])
+    table = {"1x": small, f"{given.times}x": large, "ratio": large / small, "1x in one map": in_one}
+    print(pd.concat(table, axis=1).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()
