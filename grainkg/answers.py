@@ -8,8 +8,7 @@ import pandas as pd
 
 from grainkg.study import Study
 from kg.graph import answers, export, query
-from kg.graph.connection import connect
-from kg.graph.sync import sync
+from kg.graph.sync import synced
 from kg.study.folder import StudyFolder
 
 
@@ -39,8 +38,7 @@ class Answer:
 def ask(study: Study, cypher: str, parameters: Mapping[str, Any]) -> Answer:
     """Under the guard and the limits of `Study.query`."""
     folder, (text, values) = StudyFolder(study.path), query.resolve(cypher, parameters)
-    with connect(folder) as graph:
-        sync(graph, folder)
+    with synced(folder) as graph:
         result = query.guarded(graph, text, values, query.TIMEOUT_SECONDS, query.MAX_ROWS)
     selection = export.selected(result.records, graph.study, list(folder.records()))
     table, network = answers.flat_table(result), answers.network_of(result)

@@ -39,8 +39,7 @@ class Assessment:
     @property
     def names(self) -> list[str]:
         """For each row, its sample and test."""
-        tests = [own.name for own in self.rows.inputs if own.role in ("test", "load") and len(own.levels) > 1]
-        return [", ".join(str(row[key]) for key in ("sample", *tests)) for row in self.rows.named()]
+        return [", ".join(str(row[key]) for key in ("sample", *self._tests)) for row in self.rows.named()]
 
     def of(self, row: int) -> list[dict[Any, Any]]:
         """One row's prediction of each target."""
@@ -53,11 +52,12 @@ class Assessment:
         return "; ".join(f"{label}: {number(values[name])}" for name, label in labels.items() if name in values)
 
     def similar(self, row: int) -> pd.DataFrame:
-        """The nearest training samples, by texture or for a table model by inputs, with what was measured on them."""
+        """The nearest training samples, by texture or for a table model by inputs, with the results of each test."""
         held, known = self.model.held_out, self.model._fitted.known
         nearest = pd.Series(self._distances[row]).groupby(np.array(known.samples)).min().nsmallest(_SIMILAR)
-        measured = held.pivot_table("measured", "sample", "target").add_prefix("measured_")
-        return nearest.to_frame("distance").join(measured).reset_index(names="sample")
+        results = held.groupby(["sample", *self._tests, "target"], dropna=False)["measured"].mean()
+        measured = results.unstack().add_prefix("measured_").reset_index()
+        return nearest.to_frame("distance").reset_index(names="sample").merge(measured, "left", "sample")
 
     def by_grain(self, sample: str) -> list["GrainExplanation"]:
         from learning.attribution import explain_grains
@@ -68,6 +68,10 @@ class Assessment:
         from learning.tables.explanation import explain_table
 
         return list(explain_table(self.model._fitted, cast("TableRows", self.rows), self.model.held_out))
+
+    @property
+    def _tests(self) -> list[str]:
+        return [own.name for own in self.rows.inputs if own.role in ("test", "load") and len(own.levels) > 1]
 
     @cached_property
     def _distances(self) -> Any:

@@ -19,9 +19,8 @@ from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.graph import export, query
-from kg.graph.connection import connect
 from kg.graph.local.server import GraphUnavailable
-from kg.graph.sync import sync
+from kg.graph.sync import synced
 from kg.progress import log, progress
 from kg.shelf import Shelf
 from kg.study import ingest
@@ -165,8 +164,7 @@ class Study:
     ) -> pd.DataFrame:
         """Run read-only Cypher, or a query of the library by its name. `attrs["capped"]` says if rows were cut."""
         text, values = query.resolve(cypher, parameters or {})
-        with connect(self._folder) as graph:
-            sync(graph, self._folder)
+        with synced(self._folder) as graph:
             result = query.guarded(graph, text, values, timeout, max_rows)
         if result.capped:
             log.warning("The result was cut at the cap of %s rows (--max-rows).", f"{max_rows:,}")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from kg.errors import GrainKGError
-from kg.files import replacing
+from kg.files import write_bytes
 
 TABLE_FORMATS = ("csv", "parquet")
 
@@ -13,11 +13,7 @@ TABLE_FORMATS = ("csv", "parquet")
 def write_table(path: Path, table: pd.DataFrame) -> None:
     if path.suffix.lower().lstrip(".") not in TABLE_FORMATS:
         raise GrainKGError(f"{path}: a table must be .csv or .parquet")
-    with replacing(path) as scratch:
-        if path.suffix.lower() == ".parquet":
-            table.to_parquet(scratch, index=False)
-        else:
-            scratch.write_bytes(csv_bytes(table))
+    write_bytes(path, table.to_parquet(index=False) if path.suffix.lower() == ".parquet" else csv_bytes(table))
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

@@ -8,13 +8,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from kg import figures
+from kg.figures.labels import labelled
 from kg.figures.page import FULL_WIDTH, Page, plain
+from kg.figures.plots import LOWERS, RAISES
 from kg.figures.section import has_positions
 from kg.results import marked, write_results
 from learning.attribution import REFERENCE, GrainExplanation
 from learning.inputs import LOAD
 
-_RAISES, _LOWERS = "#c9564b", "#4f86b8"
 _MOST_CLASSES = 10
 
 
@@ -36,11 +37,11 @@ def save_explanation(explanation: GrainExplanation, folder: Path, name: str, for
 def explanation_figures(explanation: GrainExplanation) -> dict[str, Figure]:
     own = explanation
     load = "".join(f", {own.given[name]}" for name in LOAD if name in own.given)
-    title = f"{own.sample}{load}: {own.target} is {own.value:.4g}, from a reference of {own.reference:.4g}"
+    title = f"{own.sample}{load}: {labelled(own.target)} is {own.value:.4g}, from a reference of {own.reference:.4g}"
     title += " (outside the training data)" * bool(own.outside)
     found = {"classes": _class_figure(own, title)}
     if has_positions(own.microstructure):
-        label = f"Effect on {own.target}: contribution over share of the map"
+        label = f"Effect on {labelled(own.target)}: contribution over share of the map"
         effect = own.grains["effect"].to_numpy()
         # Tiny grains can have extreme effects and no weight, so they do not set the scale.
         reach = np.quantile(np.abs(effect), 0.99, weights=own.microstructure.size_fractions, method="inverted_cdf")
@@ -76,11 +77,11 @@ def _class_figure(own: GrainExplanation, title: str) -> Figure:
         (4.55, cells, cell_names, "By orientation class: φ1, Φ, φ2 (°)"),
     ):
         axes, values = page.axes(left, 0.25, 2.2, 2.0), table["contribution"].to_numpy()
-        axes.barh(range(len(values)), values, color=[_RAISES if value > 0 else _LOWERS for value in values])
+        axes.barh(range(len(values)), values, color=[RAISES if value > 0 else LOWERS for value in values])
         axes.set_yticks(range(len(values)), names, parse_math=False)
         axes.invert_yaxis()
         axes.axvline(0, color="black", linewidth=0.6)
         axes.set_title(heading, **plain(loc="left", pad=4))
-        axes.set_xlabel(f"Contribution to {own.target}", **plain())
+        axes.set_xlabel(f"Contribution to {labelled(own.target)}", **plain())
         axes.spines[["top", "right"]].set_visible(False)
     return page.figure

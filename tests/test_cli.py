@@ -1,9 +1,12 @@
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 import grainkg
+from grainkg.retraining import RetrainReport
 from tests import made, vendors
 
 
@@ -109,3 +112,20 @@ def test_the_demo(cli, address, tmp_path):
     assert [row["value"] for row in result["predictions"]] == pytest.approx(
         [row["simulation"] for row in result["predictions"]], rel=0.25
     )
+
+
+def test_a_schedule_stops_even_if_the_signal_lands_in_a_finaliser(cli, study, monkeypatch):
+    runs, usual = [], signal.getsignal(signal.SIGTERM)
+
+    def run(*_, **__):
+        runs.append(len(runs))
+        if runs[1:]:
+            raise KeyboardInterrupt
+        with suppress(SystemExit):  # as Python does in __del__
+            signal.raise_signal(signal.SIGTERM)
+        return RetrainReport()
+
+    monkeypatch.setattr(grainkg.Study, "retrain", run)
+    code = cli("retrain", "--cron", "* * * * * *", "--study", study.path).code
+    signal.signal(signal.SIGTERM, usual)
+    assert (code, runs) == (0, [0])

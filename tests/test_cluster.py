@@ -66,7 +66,7 @@ def test_dask_ingests_what_one_process_does(client, cli, study, other, lab, monk
     (lab.maps / "broken.ctf").unlink()
     for own in (study, other):
         settings = own.path / "grainkg.toml"
-        settings.write_text(settings.read_text().replace("threshold_deg = ", "threshold_deg = 4"))
+        settings.write_text(settings.read_text().replace("min_points = 5", "min_points = 50"))
     assert len(on_cluster(client, cli, "ingest", "--study", other.path, "--json")[0].json["redone"]) == 6
     study.ingest()
     assert other.microstructures() == study.microstructures()

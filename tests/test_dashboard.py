@@ -152,6 +152,10 @@ def test_queries_are_guarded_shown_in_each_form_and_handed_to_training(opened, g
     sizes = pd.concat(own.grains["diameter_um"] for own in graph_study.microstructures().values())
     assert press(app, "Run").dataframe[0].value["diameter_um"].tolist() == sizes.nlargest(3).tolist()
 
+    assert not app.warning
+    graph_study.train("yield_MPa", model="mean")
+    assert "study has changed" in said(turn(app, "cypher").warning)
+
     press(turn(app, "cypher", cypher="Editor"), "Run")
     table, answer = app.dataframe[0].value, app.session_state["answer"]
     assert set(table["g.diameter_um"]) == {sizes.max()} and "{" not in table.to_csv()

@@ -5,6 +5,7 @@ from sklearn import ensemble, neighbors, neural_network, svm
 
 import grainkg
 from grainkg import GrainKGError
+from grainkg.assessment import assess
 from learning.regression import fits
 from tests import made
 
@@ -35,6 +36,14 @@ def test_contributions_add_up_to_the_prediction(planted, name):
         sums = [table["contribution"].sum() for table in (own.grains, own.by_size, own.by_orientation)]
         assert sums == pytest.approx([own.value - own.reference] * 3)
         assert sum((own.attention or {}).values()) == pytest.approx(float(name.startswith("hggat")))
+
+
+def test_similar_samples_show_each_direction_as_it_was_measured(planted):
+    model = planted.train("yield_MPa", model="ridge")
+    nearest = assess(model, [planted.path.parent / "maps" / "m3.ang"], {}).similar(0)[:2]
+    truth = pd.read_csv(planted.path.parent / "tests.csv").query("sample == 'm3'")
+    assert nearest[["sample", "direction"]].to_numpy().tolist() == [["m3", "RD"], ["m3", "TD"]]
+    assert nearest["measured_yield_MPa"].tolist() == pytest.approx(truth["yield_MPa"].tolist())
 
 
 def test_one_model_serves_a_direction_it_never_saw_and_finds_the_planted_grains(planted, tmp_path, cli):

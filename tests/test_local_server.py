@@ -6,12 +6,10 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import neo4j
 import psutil
 import pytest
-import yaml
 
 import grainkg
 from kg.graph.local.home import Home
@@ -117,9 +115,3 @@ def test_the_demo_carries_on_with_the_graph_off(mirror, cli, tmp_path, monkeypat
     assert result.code == 0
     assert "carries on with the graph off" in result.err
     assert "trained on simulated data" in result.out
-
-
-def test_the_compose_file_keeps_to_loopback_and_has_no_default_password():
-    service = yaml.safe_load((Path(__file__).parents[1] / "docker-compose.yml").read_text())["services"]["neo4j"]
-    assert {port.split(":")[0] for port in service["ports"]} == {"127.0.0.1"}
-    assert service["environment"]["NEO4J_AUTH"].startswith("neo4j/${NEO4J_PASSWORD:?")

@@ -69,7 +69,7 @@ def run(view: Overview, question: Question) -> None:
     st.session_state.pop("answer", None)
     try:
         with st.spinner("Asking Neo4j. The first question may have to start it", show_time=True):
-            st.session_state["answer"] = ask(view.study, *question)
+            st.session_state.update(answer=ask(view.study, *question), answered=view.stamp)
     except GraphUnavailable as error:
         st.error(f"**Neo4j is down.** The other pages work without it.\n\n{show.message(error)}")
     except GrainKGError as error:
@@ -102,6 +102,8 @@ def result(view: Overview, answer: Answer) -> None:
         if answer.selection and st.button("Train on this selection", icon=":material/model_training:"):
             st.session_state["selection"] = answer
             st.switch_page("views/models.py")
+    if st.session_state["answered"] != view.stamp:
+        st.warning("The study has changed since this was asked. Run it again.")
     if answer.capped:
         st.warning(f"The result was cut at {MAX_ROWS:,} rows.")
     if answer.table.empty:

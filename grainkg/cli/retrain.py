@@ -1,7 +1,9 @@
 import logging
 import signal
 import sys
+import threading
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -37,7 +39,7 @@ def retrain(
     as_json: AsJson = False,
 ) -> None:
     """Train the saved jobs again if the data have changed, and keep the better model."""
-    opened, log = grainkg.Study(study), logging.getLogger("grainkg")
+    opened = grainkg.Study(study)
 
     def run() -> "RetrainReport":
         with grainkg.cluster(scheduler):
@@ -51,11 +53,23 @@ def retrain(
     if cron is None:
         report = run()
         raise typer.Exit(BUSY if report.busy else int(bool(report.failed)))
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    while True:
+    _keep_to(cron, run)
+
+
+def _keep_to(cron: str, run: Callable[[], object]) -> None:
+    log, stopping = logging.getLogger("grainkg"), threading.Event()
+
+    def stop(*_: object) -> None:
+        stopping.set()  # the exit alone is lost if the signal lands in a finaliser
+        sys.exit(0)
+
+    signal.signal(signal.SIGTERM, stop)
+    while not stopping.is_set():
         due = _next_time(cron)
         log.info("The next run is at %s.", due.isoformat(" "))
         while (left := (due - datetime.now()).total_seconds()) > 0:
+            if stopping.is_set():
+                return
             time.sleep(min(left, 30))  # in short naps, since the clock may be set or the machine may sleep
         try:
             run()

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from kg.errors import GrainKGError, naming
-from kg.files import replacing
+from kg.files import write_bytes
 
 # No dates, so that the same figure is the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -27,8 +27,7 @@ def save(figure: Figure, path: str | Path, dpi: int = 400) -> Path:
     with naming(path):
         if kind not in _METADATA:
             raise GrainKGError("a figure's name must end in .png, .svg or .pdf")
-        with replacing(path) as scratch:
-            scratch.write_bytes(figure_bytes(figure, kind, dpi))
+        write_bytes(path, figure_bytes(figure, kind, dpi))
     return path
 
 

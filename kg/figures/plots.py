@@ -15,6 +15,7 @@ from kg.figures.page import SMALL_PT, TYPE_PT, Page, plain, wrapped
 
 # Okabe and Ito's colours.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
+RAISES, LOWERS = "#c9564b", "#4f86b8"
 
 _WIDTH, _HEIGHT = 3.6, 2.85
 

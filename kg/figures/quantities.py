@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from kg.arrays import Array
 from kg.errors import GrainKGError, listed
+from kg.figures.labels import labelled
 from kg.grains.microstructure import Microstructure
 from kg.texture.poles import phase_shares
 
@@ -41,7 +42,7 @@ def column_label(microstructure: Microstructure, column: str) -> str:
     if column.startswith("schmid_"):
         family = column.removeprefix("schmid_").replace("111_110", "{111}<110> or {110}<111>").replace("_", " ")
         return f"Schmid factor, {family} (load: {microstructure.recipe.load})"
-    return labels.get(column, column)
+    return labels.get(column, labelled(column))
 
 
 def size_name(microstructure: Microstructure) -> str:

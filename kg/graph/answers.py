@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from neo4j.graph import Node, Path, Relationship
 
-from kg.graph.export import nodes_in
-from kg.graph.query import Result, plain
+from kg.graph.query import Result, nodes_in, plain
 
 # Bookkeeping, and what a sample stores as JSON in order to be exported.
 _INTERNAL = {"grainkg_id", "study", "fingerprint", "spellings", "phases", "frame", "recipe", "scan"}

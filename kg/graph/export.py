@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from neo4j import Record
-from neo4j.graph import Node, Path, Relationship
+from neo4j.graph import Node
 
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Columns, Microstructure
 from kg.graph.connection import Graph, connect
-from kg.graph.query import guarded, resolve
+from kg.graph.query import guarded, nodes_in, resolve
 from kg.graph.sync import sync
 from kg.study.folder import StudyFolder
 
@@ -94,13 +94,3 @@ def selected(records: Sequence[Record], study: str, known: Sequence[str]) -> Sel
             for number in (number for number in numbers if isinstance(number, int)):
                 parts.setdefault(name, set()).add(number)
     return {name: parts.get(name) for name in known if name in whole or name in parts}
-
-
-def nodes_in(value: object) -> Iterator[Node]:
-    if isinstance(value, Node):
-        yield value
-    elif isinstance(value, Path | Relationship):
-        yield from (node for node in value.nodes if node is not None and node.labels)
-    elif isinstance(value, list):
-        for item in value:
-            yield from nodes_in(item)

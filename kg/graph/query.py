@@ -101,6 +101,16 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | None) else str(value)
 
 
+def nodes_in(value: object) -> Iterator[Node]:
+    if isinstance(value, Node):
+        yield value
+    elif isinstance(value, Path | Relationship):
+        yield from (node for node in value.nodes if node is not None and node.labels)
+    elif isinstance(value, list):
+        for item in value:
+            yield from nodes_in(item)
+
+
 def _steps(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield plan
     for child in plan.get("children", []):

@@ -1,11 +1,13 @@
 """Bringing the graph up to date with the folder, by content hash. An interrupted sync is simply run again."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import cypher
 from kg.files import digest
-from kg.graph.connection import Graph
+from kg.graph.connection import Graph, connect
 from kg.graph.load import load, sweep, unload
 from kg.graph.model_rows import model_rows
 from kg.graph.sheet_rows import sheet_rows
@@ -21,6 +23,13 @@ GRAPH_FORMAT = 1
 class SyncReport:
     loaded: list[str]
     removed: list[str]
+
+
+@contextmanager
+def synced(folder: StudyFolder) -> Iterator[Graph]:
+    with connect(folder) as graph:
+        sync(graph, folder)
+        yield graph
 
 
 def sync(graph: Graph, folder: StudyFolder) -> SyncReport:

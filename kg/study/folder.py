@@ -1,5 +1,6 @@
 """A study on disk. It is the truth; the graph is a copy of it."""
 
+import os
 import re
 import uuid
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, naming
 from kg.files import digest, write_bytes
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
@@ -47,7 +48,9 @@ class StudyFolder:
 
     @property
     def settings(self) -> Settings:
-        return read_settings(self.path / SETTINGS_FILE)
+        settings, graph = read_settings(self.path / SETTINGS_FILE), os.environ.get("GRAINKG_GRAPH")
+        with naming("GRAINKG_GRAPH"):
+            return settings.but(graph=graph) if graph else settings
 
     @contextmanager
     def locked(self, job: str = "samples") -> Iterator[None]:

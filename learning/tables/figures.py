@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kg.figures.labels import labelled
 from kg.figures.page import FULL_WIDTH, SMALL_PT, Page, plain, wrapped
 
 if TYPE_CHECKING:
@@ -35,10 +36,12 @@ def listing(
 def league(own: "Comparison") -> Figure:
     sets = list(own.scores.groupby("descriptors", sort=False))
     names, row = list(sets[-1][1].sort_values("rmse")["model"]), 0.1 + 0.07 * len(sets)
-    page = Page(None, (FULL_WIDTH, row * len(names) + 0.65), own.notes, f"Models of {own.target}", own.simulated)
+    page = Page(
+        None, (FULL_WIDTH, row * len(names) + 0.65), own.notes, f"Models of {labelled(own.target)}", own.simulated
+    )
     panels = {
         "r2": listing(page, 1.1, 0.25, 2.6, names, "R² on held-out rows", row),
-        "rmse": listing(page, 4.1, 0.25, 2.6, [""] * len(names), f"RMSE of {own.target}", row),
+        "rmse": listing(page, 4.1, 0.25, 2.6, [""] * len(names), f"RMSE of {labelled(own.target)}", row),
     }
     for key, axes in panels.items():
         for place, (label, scores) in enumerate(sets):
@@ -56,14 +59,14 @@ def league(own: "Comparison") -> Figure:
 
 
 def correlation_map(own: "Comparison") -> Figure:
-    values, names = own.correlation.to_numpy(), [str(name) for name in own.correlation.columns]
+    values, names = own.correlation.to_numpy(), [labelled(str(name)) for name in own.correlation.columns]
     side = min(4.7, 0.4 * len(names))
     notes = ["Pearson's coefficient sees only straight lines, and rows of one alloy count as if they were independent."]
     page = Page(
         None,
         (side + 2.1, side + min(1.25, 0.15 + 0.052 * max(map(len, names)))),
         notes,
-        f"Correlations with {own.target}",
+        f"Correlations with {labelled(own.target)}",
         own.simulated,
     )
     axes, size = listing(page, 1.4, 0, side, names, "", side / len(names)), min(SMALL_PT, 62 * side / len(names))
@@ -83,9 +86,11 @@ def correlation_map(own: "Comparison") -> Figure:
 def suggestions(own: "Suggestions") -> Figure:
     table, target = own.alloys[:30], own.target
     notes = ["Bars are 90% intervals. Open marks lie outside the training data. The table gives the treatments."]
-    page = Page(None, (FULL_WIDTH, ROW * len(table) + 0.6), notes, f"Alloys to try for {target}", own.simulated)
+    page = Page(
+        None, (FULL_WIDTH, ROW * len(table) + 0.6), notes, f"Alloys to try for {labelled(target)}", own.simulated
+    )
     names = [f"{rank}. {name}" for rank, name in zip(table["rank"], table["alloy"], strict=True)]
-    axes, rows = listing(page, 2.7, 0.2, 2.6, names, f"Predicted {target}"), np.arange(len(table))
+    axes, rows = listing(page, 2.7, 0.2, 2.6, names, f"Predicted: {labelled(target)}"), np.arange(len(table))
     colour = COLOURS["processing"]
     axes.hlines(rows, table[f"{target}_low"], table[f"{target}_high"], color=colour, linewidth=1)
     axes.scatter(

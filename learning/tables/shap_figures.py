@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from kg.arrays import Array
+from kg.figures.labels import labelled
 from kg.figures.page import FULL_WIDTH, SMALL_PT, Page, plain, wrapped
+from kg.figures.plots import LOWERS, RAISES
 from learning.tables.figures import COLOURS, OTHER, ROW, listing
 
 if TYPE_CHECKING:
     from learning.tables.explanation import TableExplanation
 
-_RAISES, _LOWERS = "#c9564b", "#4f86b8"
 _CAVEAT = "SHAP values describe the model, and are not causes."
 _LEFT = 1.6
 
@@ -24,8 +25,11 @@ _LEFT = 1.6
 def ranking(own: "TableExplanation") -> Figure:
     table = own.ranking.merge(own.stability, on="input")[:24]
     notes = ["On the right, each dot is the rank in the model of one validation fold.", _CAVEAT]
-    page = _page(own, ROW * len(table) + 0.65, notes, f"What matters for {own.target}")
-    axes, rows = listing(page, _LEFT, 0.25, 3.2, table["input"], f"Mean |SHAP| of {own.target}"), np.arange(len(table))
+    page = _page(own, ROW * len(table) + 0.65, notes, f"What matters for {labelled(own.target)}")
+    axes, rows = (
+        listing(page, _LEFT, 0.25, 3.2, map(labelled, table["input"]), f"Mean |SHAP| of {labelled(own.target)}"),
+        np.arange(len(table)),
+    )
     colours = [COLOURS.get(group, OTHER) for group in table["group"]]
     axes.barh(rows, table["mean_abs_shap"], 0.7, color=colours)
     keys = [Patch(color=COLOURS.get(group, OTHER), label=group) for group in table["group"].unique()]
@@ -43,8 +47,8 @@ def ranking(own: "TableExplanation") -> Figure:
 def beeswarm(own: "TableExplanation") -> Figure:
     names, shades = list(own.ranking["input"][:14]), colormaps["coolwarm"].with_extremes(bad="0.35")
     notes = ["A dot is a row. Dark grey is text or a blank.", _CAVEAT]
-    page = _page(own, (height := 0.28 * len(names)) + 0.45, notes, f"SHAP values of {own.target}")
-    axes = listing(page, _LEFT, 0.05, 4.5, names, f"Effect on {own.target}", 0.28)
+    page = _page(own, (height := 0.28 * len(names)) + 0.45, notes, f"SHAP values of {labelled(own.target)}")
+    axes = listing(page, _LEFT, 0.05, 4.5, map(labelled, names), f"Effect on {labelled(own.target)}", 0.28)
     axes.axvline(0, color="0.5", linewidth=0.6, zorder=0)
     step = np.ptp(own.values.to_numpy()) / 90 or 1
     for row, name in enumerate(names):
@@ -62,7 +66,7 @@ def beeswarm(own: "TableExplanation") -> Figure:
 def dependence(own: "TableExplanation") -> Figure:
     table = own.ranking[:6].to_dict("records")
     notes = ["The effect changes sign at the dashed line, which moves with the training rows.", _CAVEAT]
-    page = _page(own, 1.95 * -(-len(table) // 3), notes, f"How each input moves {own.target}")
+    page = _page(own, 1.95 * -(-len(table) // 3), notes, f"How each input moves {labelled(own.target)}")
     for place, row in enumerate(table):
         axes = page.axes(0.5 + 2.25 * (place % 3), 0.2 + 1.95 * (place // 3), 1.75, 1.35)
         given, effect = own.inputs[row["input"]], own.values[row["input"]]
@@ -77,7 +81,7 @@ def dependence(own: "TableExplanation") -> Figure:
         if pd.notna(at := row["sign_changes_at"]):
             axes.axvline(at, color="0.2", linewidth=0.6, linestyle="--")
             axes.set_title(f"{row['above_it']} it above {at:.3g}", **plain(size=SMALL_PT, loc="right", pad=3))
-        axes.set_xlabel(" ".join(wrapped(row["input"], 2.3, SMALL_PT, 1)), **plain(labelpad=2))
+        axes.set_xlabel(" ".join(wrapped(labelled(row["input"]), 2.3, SMALL_PT, 1)), **plain(labelpad=2))
         axes.set_ylabel("SHAP value" * (place % 3 == 0), **plain())
         axes.spines[["top", "right"]].set_visible(False)
     return page.figure
@@ -86,16 +90,16 @@ def dependence(own: "TableExplanation") -> Figure:
 def waterfall(own: "TableExplanation", row: int) -> Figure:
     effects, given, value = own.values.iloc[row], own.inputs.iloc[row], own.predicted[row]
     order = effects.abs().sort_values(ascending=False, kind="stable").index
-    steps = {f"{name} = {_text(given[name])}": effects[name] for name in order[:10]}
+    steps = {f"{labelled(name)} = {_text(given[name])}": effects[name] for name in order[:10]}
     steps |= {f"{len(order) - 10} more": effects[order[10:]].sum()} if len(order) > 10 else {}
-    title = f"{own.values.index[row]}: {own.target} is {value:.4g}, from a reference of {own.reference:.4g}"
+    title = f"{own.values.index[row]}: {labelled(own.target)} is {value:.4g}, from a reference of {own.reference:.4g}"
     notes = ["The reference is the mean prediction for the training rows.", _CAVEAT]
     if own.outside[row]:
         notes.insert(0, f"It lies outside the training data: {own.outside[row]}.")
     page = _page(own, 0.22 * len(steps) + 0.62, notes, title)
-    axes, sizes = listing(page, 2.1, 0.2, 4.6, steps, own.target, 0.22), np.array(list(steps.values()))
+    axes, sizes = listing(page, 2.1, 0.2, 4.6, steps, labelled(own.target), 0.22), np.array(list(steps.values()))
     ends = value - np.cumsum(sizes) + sizes
-    axes.barh(range(len(sizes)), sizes, 0.65, ends - sizes, color=np.where(sizes > 0, _RAISES, _LOWERS))
+    axes.barh(range(len(sizes)), sizes, 0.65, ends - sizes, color=np.where(sizes > 0, RAISES, LOWERS))
     for place, (size, end) in enumerate(zip(sizes, ends, strict=True)):
         style = plain(size=SMALL_PT, va="center", bbox={"color": "white", "pad": 0})
         label = f"{size:+.3g}".replace("-", "−")
