@@ -15,7 +15,7 @@ _NAMED = {
     **dict.fromkeys(["nd", "z", "st", "normal"], (0.0, 0.0, 1.0)),
     **dict.fromkeys(["dd", "diagonal"], (1.0, 1.0, 0.0)),
 }
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e-\d+)?"
+_NUMBER = r"[-+]?(?:\d++\.?\d*|\.\d+)(?:e-\d+)?"
 
 AnyLoad = str | float | Sequence[float]
 
@@ -31,11 +31,12 @@ def load_named(load: AnyLoad) -> Load:
     sense = -1.0 if "compress" in text else 1.0
     words = re.sub(r"compress\w*|tensi\w*|along|direction|deg\w*|(from|to) [re]d|[°º,;()\[\]]", " ", text).split()
     numbers = [float(word) for word in words if re.fullmatch(_NUMBER, word)]
+    largest = max(map(abs, numbers), default=0)
     if len(words) == 1 and words[0] in _NAMED:
         axis = np.array(_NAMED[words[0]])
-    elif len(words) == len(numbers) == 1:
+    elif len(words) == len(numbers) == 1 and largest < 1e100:
         axis = np.array([np.cos(np.radians(numbers[0])), np.sin(np.radians(numbers[0])), 0.0])
-    elif len(words) == len(numbers) == 3 and any(numbers):
+    elif len(words) == len(numbers) == 3 and 1e-100 < largest < 1e100:
         axis = np.array(numbers)
     else:
         raise GrainKGError(

@@ -8,6 +8,8 @@ from kg.arrays import Array, compiled
 from kg.errors import GrainKGError
 
 MAX_POINTS = 100_000_000
+MOST_PLACES_PER_POINT = 20
+LEAST_STEP_UM, FURTHEST_UM = 1e-9, 1e12
 _BLOCK = 1 << 16
 
 
@@ -90,7 +92,7 @@ def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] |
     if not (dx or dy):
         return None
     grid = Grid(shape, (dx or dy, dy or dx, dz), (x0, y0, z0), shifted_rows)
-    if grid.size > 20 * len(x):
+    if grid.size > MOST_PLACES_PER_POINT * len(x):
         return None
     check_size(grid.size)
     row += layer * shape[1]
@@ -103,6 +105,10 @@ def _fit_axis(values: Array) -> tuple[Array, float, float] | None:
     """Each value's index, the first position and the step; positions may be printed with too few digits."""
     blocks = [np.unique(values[start : start + _BLOCK]) for start in range(0, len(values), _BLOCK)]
     positions = np.unique(np.concatenate(blocks)).astype(float)
+    if not np.isfinite(positions).all():
+        raise GrainKGError("some points have no position")
+    if (furthest := np.abs(positions).max()) > FURTHEST_UM:
+        raise GrainKGError(f"a point lies at {furthest:.3g} µm, and the limit is {FURTHEST_UM:g} µm")
     if len(positions) == 1:
         return np.zeros(len(values), np.int32), float(positions[0]), 0.0
     gaps = np.diff(positions)
@@ -113,6 +119,8 @@ def _fit_axis(values: Array) -> tuple[Array, float, float] | None:
     step = float(f"{(positions[-1] - positions[0]) / index[-1]:.7g}")
     if index[-1] > MAX_POINTS or np.abs(positions - positions[0] - index * step).max() > 0.35 * step:
         return None
+    if step < LEAST_STEP_UM:
+        raise GrainKGError(f"its step is {step:.3g} µm, and the least is {LEAST_STEP_UM:g} µm")
     return _steps_from(np.ascontiguousarray(values), float(positions[0]), step), float(positions[0]), step
 
 

@@ -196,7 +196,7 @@ def outline(
     # A grain's pairs are a linked list, newest first. Rows that stay untouched cost no memory.
     most = min(len(label) * (directions // 2), count * (count - 1) // 2)
     pairs, faces = np.empty((most, 2), np.int64), np.empty((most, directions), np.int32)
-    newest, older = np.full(count, -1, np.int32), np.empty(most, np.int32)
+    newest, older, listed = np.full(count, -1, np.int32), np.empty((most, 2), np.int32), np.zeros(count, np.int32)
     i, found, run = -1, 0, 0
     for z in range(shape[0]):
         for y in range(shape[1]):
@@ -223,13 +223,16 @@ def outline(
                     exposed[g, k] += 1
                     if j < 0 or absent[j]:
                         on_edge[g] = True
-                    elif 0 <= label[j] < g:  # kept with the later grain, since a matrix comes before its many islands
-                        pair = newest[g]
-                        while pair >= 0 and pairs[pair, 0] != label[j]:
-                            pair = older[pair]
+                    elif 0 <= label[j] < g:
+                        h = label[j]
+                        own = g if listed[g] <= listed[h] else h  # the shorter list, since a matrix has many islands
+                        pair = newest[own]
+                        while pair >= 0 and (pairs[pair, 0] != h or pairs[pair, 1] != g):
+                            pair = older[pair, 1 if pairs[pair, 1] == own else 0]
                         if pair < 0:
                             pair, found = found, found + 1
-                            pairs[pair, 0], pairs[pair, 1], older[pair], newest[g] = label[j], g, newest[g], pair
+                            pairs[pair, 0], pairs[pair, 1], older[pair, 0], older[pair, 1] = h, g, newest[h], newest[g]
+                            newest[h], newest[g], listed[h], listed[g] = pair, pair, listed[h] + 1, listed[g] + 1
                             for direction in range(directions):
                                 faces[pair, direction] = 0
                         faces[pair, (k + directions // 2) % directions] += 1

@@ -12,6 +12,7 @@ from kg.grains.grid import Grid, fit_grid
 
 UNINDEXED = -1
 ABSENT = -2  # a place on the grid that the scan never visited
+MAX_PHASES = 127
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,6 @@ def map_from_points(
     """A map from points in any order, each with its x, y (and z) in µm. See `map_on_grid` for the rest."""
     if len(number) == 0:
         raise GrainKGError("it has a header but no points")
-    if not all(np.isfinite(values).all() for values in positions):
-        raise GrainKGError("some points have no position")
     listed = map_on_grid(None, phases, number, euler, quality)
     fitted = fit_grid(*positions)
     if fitted is None:
@@ -93,11 +92,9 @@ def map_on_grid(
         raise GrainKGError("none of its points is indexed")
     phase = np.full(len(number), UNINDEXED, np.int8)
     present: list[Phase] = []
-    for key in sorted(phases):
+    for key in sorted(occurring(phases, number)):
         own = indexed & (number == key)
         if own.any():
-            if len(present) == np.iinfo(np.int8).max:
-                raise GrainKGError(f"it has more than {len(present)} phases")
             phase[own] = len(present)
             present.append(phases[key])
     if np.any(stray := indexed & (phase < 0)):
@@ -106,12 +103,27 @@ def map_on_grid(
     if (largest := max(euler.max(), -euler.min())) > 2 * np.pi + 0.6:
         raise GrainKGError(f"an Euler angle is {np.degrees(largest):.0f}°: the angles are not in this format's unit")
     kept = {name: np.ascontiguousarray(values, np.float32) for name, values in quality.items()}
-    return Map(grid, _uniquely_named(present), phase, euler, kept)
+    return Map(grid, uniquely_named(present), phase, euler, kept)
 
 
-def _uniquely_named(phases: list[Phase]) -> tuple[Phase, ...]:
-    uses = Counter(phase.name for phase in phases)
-    return tuple(
-        replace(phase, name=f"{phase.name} ({number})") if uses[phase.name] > 1 else phase
-        for number, phase in enumerate(phases, 1)
-    )
+def check_phases(count: int) -> None:
+    if count > MAX_PHASES:
+        raise GrainKGError(f"it has {count:,} different phases, and the limit is {MAX_PHASES}")
+
+
+def occurring(phases: dict[int, Phase], number: Array) -> dict[int, Phase]:
+    """Few enough phases to go through the points once for each, though a header may list any number."""
+    if len(phases) > MAX_PHASES:
+        phases = {key: phases[key] for key in np.intersect1d(list(phases), number).astype(int).tolist()}
+        check_phases(len(phases))
+    return phases
+
+
+def uniquely_named(phases: list[Phase]) -> tuple[Phase, ...]:
+    """A grain's phase is stored by its name."""
+    while len(uses := Counter(phase.name for phase in phases)) < len(phases):
+        phases = [
+            replace(phase, name=f"{phase.name} ({number})") if uses[phase.name] > 1 else phase
+            for number, phase in enumerate(phases, 1)
+        ]
+    return tuple(phases)

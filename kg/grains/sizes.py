@@ -53,7 +53,8 @@ def ratio(name: str, above: Array, below: Array) -> Estimates:
     if not below.sum():
         return {name: None, f"{name}_ci95": None}
     value, n = float(above.sum() / below.sum()), len(above)
-    if np.count_nonzero(below) < _FEWEST:
+    # Beside a grain that is nearly everything, the others are lost in rounding.
+    if np.count_nonzero(below) < _FEWEST or any(own.max() > (1 - 1e-12) * own.sum() for own in (above, below)):
         return {name: value, f"{name}_ci95": None}
     pull = -np.log((above.sum() - above) / (below.sum() - below))
     pull -= pull.mean()

@@ -8,7 +8,7 @@ from kg.arrays import Array
 from kg.crystal import rotations
 from kg.crystal.phase import Phase, stated_phase
 from kg.errors import GrainKGError, listed
-from kg.grains.grid import Grid
+from kg.grains.grid import FURTHEST_UM, Grid
 from kg.grains.map import UNINDEXED, Map, map_on_grid
 from kg.readers import angles, edax, oxford, raster
 from kg.readers.hdf5_tree import Node
@@ -68,7 +68,8 @@ def _grid(container: Node) -> Grid:
     unit = container.attribute("Units").number
     # Metres are the default, which files in µm leave as it is.
     scale = 1e6 if unit == _METRES and max(spacing) < 1e-3 else _MICROMETRES.get(unit, 1)
-    x, y, z = (value * scale if abs(value) < 1e12 else 0 for value in (*_geometry(container, "ORIGIN"), 0, 0, 0)[:3])
+    origin = (*_geometry(container, "ORIGIN"), 0, 0, 0)[:3]
+    x, y, z = (value * scale if abs(value) < FURTHEST_UM else 0 for value in origin)
     return replace(raster.stated_grid(cells, [step * scale for step in spacing]), origin_um=(x, y, z))
 
 
@@ -81,5 +82,5 @@ def _phases(container: Node, numbers: Array, fallback: Phase | None) -> dict[int
         number: stated_phase(
             "".join(names[number : number + 1]), laue.get(number), constants[6 * number : 6 * number + 6], fallback
         )
-        for number in map(int, numbers[numbers < (len(codes) or 1000)])
+        for number in np.unique(numbers[numbers < (len(codes) or 1000)].astype(int)).tolist()
     }

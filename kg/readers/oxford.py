@@ -5,7 +5,7 @@ import numpy as np
 from kg.arrays import Array
 from kg.crystal.phase import Phase
 from kg.crystal.symmetry import LAUE_CLASSES
-from kg.grains.map import UNINDEXED
+from kg.grains.map import UNINDEXED, occurring
 
 _CODES = {str(code): laue for code, laue in enumerate(LAUE_CLASSES, 1)}
 
@@ -24,7 +24,7 @@ def from_a_star(phases: dict[int, Phase], number: Array, euler: Array) -> Array:
     """Angles in radians, turned from x ∥ a* to x ∥ a, perhaps in place."""
     if len(phases) == 1:
         return next(iter(phases.values())).from_oxford_frame(euler)
-    for key, phase in phases.items():
+    for key, phase in occurring(phases, number).items():
         own = number == key
         euler[own] = phase.from_oxford_frame(euler[own])
     return euler

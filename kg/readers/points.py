@@ -8,7 +8,7 @@ import pandas as pd
 from kg.arrays import Array
 from kg.crystal.phase import Phase, listed_phase
 from kg.errors import GrainKGError, listed
-from kg.grains.map import UNINDEXED, Map, map_from_points
+from kg.grains.map import UNINDEXED, Map, check_phases, map_from_points
 from kg.readers import angles, ctf, edax, oxford, text
 from kg.readers.cells import read_cells
 from kg.readers.grain_tables import data_rows, numbers_of, unit_scale
@@ -20,7 +20,6 @@ _EULER = POINT_COLUMNS[2:]
 _QUALITY = {"confidence": "confidence", "contrast": "contrast", "band_contrast": "contrast", "mad_deg": "mad_deg"}
 _WANTED = (*POINT_COLUMNS, "z", "phase", *_QUALITY)
 _NO_PHASE = ("", "notindexed", "not indexed", "unindexed", "zero solutions")
-_MOST_PHASES = 127
 
 _Columns = dict[str, tuple[str, Array]]  # by name: the unit in the heading, and the values
 
@@ -108,13 +107,13 @@ def _phases(column: Array, euler: Array, from_oxford: bool, fallback: Phase | No
     """The phases, numbered from 1, and each point's number."""
     if column.dtype == object:
         codes, found = pd.factorize(np.array([name.casefold() for name in column], object))
-        names = ["" if name in _NO_PHASE else column[np.argmax(codes == i)] for i, name in enumerate(found[:200])]
+        check_phases(len(found))
+        names = ["" if name in _NO_PHASE else column[np.argmax(codes == i)] for i, name in enumerate(found)]
     else:
         found, codes = np.unique(np.nan_to_num(column, nan=-1), return_inverse=True)
+        check_phases(len(found))
         # 0 is a phase in EDAX's numbering, and no phase in Oxford's, where its points have no angles.
         zero_is_phase = not from_oxford and (len(found) == 1 or np.nan_to_num(euler[column == 0]).any())
-        names = [f"{value:.0f}" if value > 0 or (value == 0 and zero_is_phase) else "" for value in found[:200]]
-    if len(found) > _MOST_PHASES:
-        raise GrainKGError(f"its column phase has {len(found):,} different values")
+        names = [f"{value:.0f}" if value > 0 or (value == 0 and zero_is_phase) else "" for value in found]
     phases = {number: listed_phase(name, fallback) for number, name in enumerate(names, 1) if name}
     return phases, np.where(np.isin(codes + 1, list(phases)), codes + 1, UNINDEXED).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 
 from kg.arrays import Array
 from kg.errors import GrainKGError
-from kg.grains.grid import Grid, check_size
+from kg.grains.grid import FURTHEST_UM, LEAST_STEP_UM, Grid, check_size
 from kg.grains.map import ABSENT, Map
 from kg.progress import log
 
@@ -19,7 +19,7 @@ def stated_grid(cells: Sequence[float], steps_um: Sequence[float]) -> Grid:
         raise GrainKGError(f"its header gives no size of the map ({' × '.join(f'{count:g}' for count in cells)})")
     check_size(counts[0] * counts[1] * counts[2])
     steps = [steps[0], steps[1] if counts[1] > 1 else steps[0], steps[2] if counts[2] > 1 else 0]
-    if not all(1e-9 < step < 1e9 for step in steps[: 3 if counts[2] > 1 else 2]):
+    if not all(LEAST_STEP_UM < step < FURTHEST_UM for step in steps[: 3 if counts[2] > 1 else 2]):
         raise GrainKGError("its header gives no step size")
     dx, dy, dz = (float(f"{step:.7g}") for step in steps)  # they are stored in single precision
     return Grid((int(counts[2]), int(counts[1]), int(counts[0])), (dx, dy, dz))

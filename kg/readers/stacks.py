@@ -11,8 +11,8 @@ import numpy as np
 from kg.arrays import Array
 from kg.crystal import rotations, symmetry
 from kg.errors import GrainKGError, naming
-from kg.grains.grid import Grid, check_size
-from kg.grains.map import ABSENT, Map
+from kg.grains.grid import MOST_PLACES_PER_POINT, Grid, check_size
+from kg.grains.map import ABSENT, Map, check_phases, uniquely_named
 from kg.progress import log
 from kg.readers.folders import natural_order
 
@@ -55,8 +55,10 @@ def read_stack(folder: Path, files: list[Path], read: Callable[[Path], Map], sli
 
     # A phase may be missing from some slices, so they number their phases differently.
     phases = {(phase.name, phase.laue): phase for own in slices for phase in own.phases}
-    if len(phases) > np.iinfo(np.int8).max:
-        raise GrainKGError(f"{folder}: its slices have {len(phases)} different phases")
+    with naming(folder):
+        check_phases(len(phases))
+        if len(files) * rows * columns > MOST_PLACES_PER_POINT * sum(grid.size for grid in grids):
+            raise GrainKGError("its maps differ too much in size to be the slices of one stack")
     renumbered = []
     for own in slices:
         number = np.array([list(phases).index((phase.name, phase.laue)) for phase in own.phases], np.int8)
@@ -64,7 +66,7 @@ def read_stack(folder: Path, files: list[Path], read: Callable[[Path], Map], sli
     shared = [name for name in slices[0].quality if all(name in own.quality for own in slices)]
     return Map(
         replace(grids[0], shape=(len(files), rows, columns), step_um=(*grids[0].step_um[:2], slice_um)),
-        tuple(phases.values()),
+        uniquely_named(list(phases.values())),
         stacked(renumbered, ABSENT),
         stacked([own.euler for own in slices]),
         {name: stacked([own.quality[name] for own in slices]) for name in shared},
