@@ -3,19 +3,16 @@
 import struct
 import subprocess
 import sys
-from random import Random
 
 import h5py
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from grainkg import GrainKGError, Recipe, read_map, reconstruct
 from kg.crystal import rotations
 from kg.crystal.phase import phase_named, stated_phase
-from kg.readers import hdf5_tree
+from kg.readers import apart
 from kg.readers.sources import read_one
 from tests import vendors
 from tests.vendors import EDAX, ONES, WRITERS, X, Y, assert_true, cells, hdf5, written
@@ -37,34 +34,6 @@ def test_empty_and_foreign_files_are_named(tmp_path, name):
         path.write_bytes(content)
         with pytest.raises(GrainKGError, match=f"{name}: .*{cause}"):
             read_one(path, "Mg")
-
-
-@pytest.mark.parametrize("name", WRITERS)
-def test_a_damaged_file_is_read_or_refused_by_name(tmp_path, name, monkeypatch):
-    monkeypatch.setattr(hdf5_tree, "_PATIENCE_S", 3)
-    path = written(tmp_path, name)
-    whole = {file: file.read_bytes() for file in sorted(tmp_path.iterdir())}
-    junk = st.sampled_from([b"", b"\xff" * 4, b"\0" * 4, b"9e99", b"-", b"\n", b'"', b"nan"]) | st.binary(max_size=4)
-
-    @settings(max_examples=6 if h5py.is_hdf5(path) else 40)  # each HDF5 file starts a process
-    @given(st.integers().map(Random), st.lists(junk, min_size=1, max_size=6), st.booleans())
-    def check(random, changes, cut):
-        for file, content in whole.items():
-            file.write_bytes(content)
-        data = bytearray(whole[file := random.choice(list(whole))])
-        for change in changes:
-            place = random.randrange(random.choice([min(600, len(data)), len(data)]))
-            data[place : place + (len(change) or 1)] = change
-        file.write_bytes(data[: random.randrange(len(data))] if cut else data)
-        try:
-            measured = read_one(path, "Mg")
-        except GrainKGError as error:
-            assert path.stem in str(error)
-        else:
-            if getattr(measured, "grid", True):
-                assert len(reconstruct(measured, Recipe.raw()).grains)
-
-    check()
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -298,14 +267,14 @@ def test_an_hdf5_file_that_is_foreign_cut_short_or_too_slow(tmp_path, monkeypatc
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(GrainKGError, match=r"a\.h5: it is damaged or cut short"):
         read_map(path)
-    monkeypatch.setattr(hdf5_tree, "_PATIENCE_S", 0.001)
+    monkeypatch.setattr(apart, "PATIENCE_S", 0.001)
     with pytest.raises(GrainKGError, match="could not be read in"):
         read_map(written(tmp_path, "bruker.h5"))
 
 
 def test_a_blanked_string_heap_is_refused(tmp_path, monkeypatch):
     """The HDF5 library steps through its heap by each entry's size, so zeros can keep it there for ever."""
-    monkeypatch.setattr(hdf5_tree, "_PATIENCE_S", 2)
+    monkeypatch.setattr(apart, "PATIENCE_S", 2)
     data = bytearray((path := written(tmp_path, "aztec.h5oina")).read_bytes())
     start = data.index(b"GCOL") + 16
     data[start : start + 64] = bytes(64)

@@ -9,11 +9,12 @@ from kg.grains.grid import check_size
 from kg.grains.map import Map
 from kg.readers import edax, raster, text
 
+_ROW = re.compile(r"[-+]?[.,]?\d(?:\S*[^\s,;])?[\s,;]+[-+.\d]")
 _KEYWORD = re.compile(r"#\s*(phase|materialname|symmetry|latticeconstants|ncols_odd|nrows)\b:?\s*(.*)", re.IGNORECASE)
 
 
 def read(path: Path, fallback: Phase | None) -> Map:
-    header = text.read_header(path, lambda line, _: bool(re.match(r"[-+]?[.,]?\d\S*[\s,;]+[-+.\d]", line)))
+    header = text.read_header(path, lambda line, _: bool(_ROW.match(line)))
     if header.width < 8:
         cause = f"its rows have {header.width} columns, not 8 or more" if header.width else "it has no rows of numbers"
         raise GrainKGError(f"it is not an .ang map: {cause}")

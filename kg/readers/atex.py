@@ -10,7 +10,7 @@ from kg.errors import GrainKGError
 from kg.grains.table import Columns
 from kg.progress import log
 from kg.readers.cells import read_cells
-from kg.readers.grain_tables import data_rows, numbers_of
+from kg.readers.grain_tables import LARGEST, SMALLEST, data_rows, numbers_of
 from kg.readers.headings import parse_heading
 from kg.readers.numbers import with_decimal_points
 
@@ -52,7 +52,7 @@ def in_micrometres(path: Path, grains: Columns, boundaries: Columns) -> Columns:
     order = np.argsort(grains["grain"])
     place = order[np.searchsorted(grains["grain"], boundaries["grain_a"], sorter=order).clip(0, len(order) - 1)]
     outline = np.bincount(place, boundaries["length"], len(order))
-    known = (outline > 0) & (grains["area"] > 0) & np.isfinite(outline + grains["area"])
+    known = (np.minimum(outline, grains["area"]) > SMALLEST) & (outline + grains["area"] < LARGEST)
     if not known.any():
         return boundaries
     # A round grain drawn in pixels has an outline of four diameters.

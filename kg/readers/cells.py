@@ -2,40 +2,47 @@
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook
 
 from kg.errors import GrainKGError, counted
 from kg.progress import log
+from kg.readers.apart import read_apart
 from kg.readers.folders import TEXT_TABLES, WORKBOOKS
 from kg.readers.headings import is_unit, with_unit
 
 MAX_BYTES = 500_000_000
+MAX_CELLS = 5_000_000
+MAX_COLUMNS = 16_384  # as in Excel
 
-Rows = list[list[str]]
+_Lines = list[tuple[int, list[str]]]  # the rows that are not blank, each with its line number
 
 _BLANKS = {"", "-", "--", "–", "—", "?", "n/a", "na", "n.a.", "n.d.", "nan", "null", "#n/a", "#div/0!", "#value!"}
 
 
-def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
+def read_cells(path: Path, is_key: Callable[[str], bool], most_cells: int | None = None) -> pd.DataFrame:
     """The table under its header, indexed by line number, with "" for a blank.
 
     `is_key` knows a column name that marks the header row, and the worksheet to read.
     """
     _check_size(path)
+    most_cells, width = most_cells or most_cells_in(path), None
     if path.suffix.lower() in WORKBOOKS:
-        sheets = [rows for rows in _worksheets(path) if any(map(any, rows))] or [[]]
-        rows = next((rows for rows in sheets if any(is_key(cell) for row in rows[:50] for cell in row)), sheets[0])
+        sheets = list(filter(None, _worksheets(path))) or [[]]
+        keyed = (own for own in sheets if any(is_key(c) for line, row in own[:50] if line <= 50 for c in set(row)))
+        lines = next(keyed, sheets[0])
+        width = max((len(row) for _, row in lines), default=0)
     elif path.suffix.lower() in TEXT_TABLES:
-        rows = _delimited(path)
+        lines = _delimited(path, most_cells)
     else:
         raise GrainKGError(f"it is not a table in a known format ({', '.join(TEXT_TABLES + WORKBOOKS)})")
-    return _under_header(rows, is_key, path)
+    return _table(*_under_header(lines, is_key, width), most_cells, path)
 
 
 def read_text(path: Path, most_bytes: int | None = None) -> str:
@@ -54,53 +61,64 @@ def _check_size(path: Path) -> None:
         raise GrainKGError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB for a CSV or Excel table")
 
 
-def _worksheets(path: Path) -> list[Rows]:
-    def text(cell: object) -> str:
-        if isinstance(cell, float):
-            return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
-        return str(cell).strip()
+def most_cells_in(path: Path) -> int:
+    """A large table of grains or points is welcome, but not a small file that unfolds into one."""
+    return max(MAX_CELLS, 10 * path.stat().st_size)
 
-    sheets = []
+
+def check_cells(count: int, most: int) -> None:
+    if count > most:
+        raise GrainKGError(f"it has more than the limit of {most:,} cells")
+
+
+def _worksheets(path: Path) -> list[_Lines]:
     try:
-        with CalamineWorkbook.from_path(path) as book:
-            for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name)
-                rows = [[text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-                for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
-                    for row in rows[top + 1 : bottom + 1]:  # a cell merged downwards speaks for each of its rows
-                        row[left : left + 1] = rows[top][left : left + 1]
-                sheets.append(rows)
-    except CalamineError as error:
-        raise GrainKGError(f"it cannot be opened as a workbook ({error})") from error
+        sheets: list[_Lines] = read_apart("workbook_rows.py", path, path.stat().st_size)
+    except GrainKGError as error:
+        if re.search("memory|Cell limit", str(error)):
+            raise GrainKGError(f"{error}. Is there a stray cell far from the table? Ctrl+End goes to it") from error
+        raise GrainKGError(f"it cannot be opened as a workbook: {error}") from error
     return sheets
 
 
-def _delimited(path: Path) -> Rows:
+def _delimited(path: Path, most_cells: int) -> _Lines:
     text = read_text(path)
 
-    def split(part: str, separator: str) -> Rows:
-        reader = csv.reader(io.StringIO(part, newline=""), delimiter=separator, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in reader]
+    def split(part: str, separator: str) -> Iterator[list[str]]:
+        return csv.reader(io.StringIO(part, newline=""), delimiter=separator, skipinitialspace=True)
 
     def lines_that_agree(separator: str) -> int:
         widths = Counter(len(row) for row in split(text[:50_000], separator) if len(row) > 1)
         # Decimal commas split the rows of a semicolon file too, so a comma counts for less.
         return sum(count for _, count in widths.most_common(1)) * (2 if separator == "," else 3)
 
+    lines, filled = [], 0
     try:
-        return split(text, max("\t;|,", key=lines_that_agree))
+        separator = max("\t;|,", key=lines_that_agree)
+        check_cells(text.count(separator) // 20, most_cells)  # Excel writes many blanks around a table
+        for line, row in enumerate(split(text, separator), 1):
+            if any(row) and any(row := [cell.strip() for cell in row]):
+                lines.append((line, row))
+                filled += len(row) - row.count("")
+                check_cells(filled - 50 * MAX_COLUMNS, most_cells)  # the header and the titles do not count
     except csv.Error as error:
         raise GrainKGError(f"it cannot be read as CSV ({error}). Is a quotation mark left open?") from error
+    return lines
 
 
-def _under_header(rows: Rows, is_key: Callable[[str], bool], path: Path) -> pd.DataFrame:
-    lines = [(line, row) for line, row in enumerate(rows, 1) if any(row) and not row[0].startswith("# ")]
+def _under_header(lines: _Lines, is_key: Callable[[str], bool], width: int | None) -> tuple[list[str], _Lines]:
+    """The header and the rows below it. A worksheet has a `width`, and no row can be too long or too short for it."""
+    lines = [(line, row) for line, row in lines if not row[0].startswith("# ")]
     if not lines:
         raise GrainKGError("the file is empty")
     filled = [sum(map(bool, row)) for _, row in lines[:50]]
+    if max(filled) > MAX_COLUMNS:
+        raise GrainKGError(f"it has {max(filled):,} columns, and the limit is {MAX_COLUMNS:,}")
     wide = [i for i, count in enumerate(filled) if count > max(filled) / 2]
-    start = next((i for i in wide if any(map(is_key, lines[i][1]))), wide[0])
+    start = next((i for i in wide if any(map(is_key, set(lines[i][1])))), wide[0])
     header, body = lines[start][1], [(line, row) for line, row in lines[start + 1 :] if row != lines[start][1]]
+    if width:
+        return header + [""] * (width - len(header)), body
     for line, row in body:
         if any(row[len(header) :]):
             raise GrainKGError(
@@ -109,21 +127,35 @@ def _under_header(rows: Rows, is_key: Callable[[str], bool], path: Path) -> pd.D
             )
         if len(row) < len(header) and "\n" in row[-1]:
             raise GrainKGError(f"line {line} opens a quotation mark that is never closed")
-    padded = [row[: len(header)] + [""] * (len(header) - len(row)) for _, row in body]
-    table = pd.DataFrame(padded, [line for line, _ in body], dtype=object)
-    table = table.reindex(columns=range(len(header)), fill_value="").fillna("").astype("str")
+    return header, body
+
+
+def _table(header: list[str], body: _Lines, most_cells: int, path: Path) -> pd.DataFrame:
+    """Columns with no heading and no value are never made, since one stray cell may lie beyond thousands."""
+    used = set(compress(range(len(header)), header))
+    for _, row in body if len(used) < len(header) else []:
+        used.update(compress(range(len(header)), row))
+    if len(places := sorted(used)) > MAX_COLUMNS:
+        raise GrainKGError(f"it has {len(places):,} columns, and the limit is {MAX_COLUMNS:,}")
+    check_cells(len(places) * (len(body) - 1), most_cells)  # one row may be of units
+    columns = {place: [row[place] if place < len(row) else "" for _, row in body] for place in places}
+    table = pd.DataFrame(columns, [line for line, _ in body], dtype="str")
     table = table.mask(table.apply(lambda column: column.str.lower().isin(_BLANKS)), "")
+    headings = [header[place] for place in places]
     if len(table) and any(units := list(table.iloc[0])) and all(is_unit(unit) for unit in units if unit):
-        header = [with_unit(name, unit) for name, unit in zip(header, units, strict=True)]
+        headings = [with_unit(name, unit) for name, unit in zip(headings, units, strict=True)]
         table = table.iloc[1:]
-    table.columns = pd.Index(_unique([" ".join(name.split()) for name in header], path))
-    return table[[name for name, given in zip(table, header, strict=True) if given or table[name].ne("").any()]]
+    table.columns = pd.Index(_unique(dict(zip(places, headings, strict=True)), path))
+    return table[[name for name, given in zip(table, headings, strict=True) if given or table[name].ne("").any()]]
 
 
-def _unique(names: list[str], path: Path) -> list[str]:
-    result: list[str] = []
-    for position, name in enumerate(names, 1):
-        if name in result:
-            log.warning("%s: two columns are called %r; the second is now '%s %d'", path, name, name, position)
-        result.append(name if name and name not in result else f"{name or 'column'} {position}")
-    return result
+def _unique(headings: dict[int, str], path: Path) -> list[str]:
+    names: dict[str, None] = {}
+    for place, heading in headings.items():
+        name = written = " ".join(heading.split())
+        while not name or name in names:
+            name = f"{name or 'column'} {place + 1}"
+        if written in names:
+            log.warning("%s: two columns are called %r; the second is now %r", path, written, name)
+        names[name] = None
+    return list(names)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from kg.arrays import Array
 from kg.crystal.phase import Phase, listed_phase, stated_phase
-from kg.errors import GrainKGError, naming
+from kg.errors import GrainKGError, listed, naming
+from kg.grains.map import check_phases
 from kg.grains.microstructure import EULER, MEASURES
 from kg.grains.table import Columns, GrainTable
 from kg.readers import oxford
@@ -18,11 +18,14 @@ from kg.readers.cells import read_cells
 from kg.readers.folders import table_file
 from kg.readers.headings import parse_heading
 from kg.readers.numbers import with_decimal_points
+from kg.readers.parquet import read_parquet
 
 _SYNONYMS = {"grain_id": "grain", "id": "grain", "euler1": "phi1", "euler2": "phi", "euler3": "phi2", "file": "sample"}
 _MICROMETRES = {"": 1.0, "um": 1.0, "mm": 1e3, "nm": 1e-3}
 _POWERS = {"x": 1, "y": 1, "z": 1, "length": 1, "diameter": 1, "perimeter": 1, "area": 2, "surface": 2, "volume": 3}
+_TEXT = ("sample", "phase")
 _NUMERIC = {*_POWERS, "grain", "grain_a", "grain_b", "phi1", "phi", "phi2", "normal_x", "normal_y", "normal_z"}
+SMALLEST, LARGEST = 1e-30, 1e30  # so that sums and products of sizes stay finite, and above zero
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ class SampleRows:
     fallback: Phase | None
 
     def table(self) -> GrainTable:
+        for name, values in (*self.grains.items(), *self.boundaries.items()):
+            if name in _NUMERIC and (large := np.abs(values) > LARGEST).any():
+                raise GrainKGError(f"the column {name} holds {values[large][0]:g}, and the limit is {LARGEST:g}")
         grains, phases = _grains(self.grains, self.fallback)
         measures = MEASURES[3 if "volume" in self.grains else 2]
         return GrainTable(grains, _boundaries(self.boundaries, grains["grain"], measures.contact), phases)
@@ -85,34 +91,31 @@ def _read(folder: Path, stem: str, required: list[str]) -> Columns:
     if (path := table_file(folder, stem)) is None:
         raise GrainKGError(f"{folder}: it has no {stem} table (.csv, .parquet or .xlsx)")
     with naming(path):
-        table = _parquet(path) if path.suffix.lower() == ".parquet" else _text_table(path, required[0])
+        is_parquet = path.suffix.lower() == ".parquet"
+        table = read_parquet(path, _is_known) if is_parquet else _text_table(path, required[0])
         columns: Columns = {}
         units = {}
         for heading in reversed(table.columns):
             quantity = _quantity(heading)
             if quantity in _NUMERIC:
                 units[quantity] = parse_heading(heading).unit
-                columns[quantity] = numbers_of(table[heading]) * unit_scale(quantity, units[quantity])
-            elif quantity in ("sample", "phase"):
+                with np.errstate(over="ignore"):  # `SampleRows.table` refuses such numbers
+                    columns[quantity] = numbers_of(table[heading]) * unit_scale(quantity, units[quantity])
+            elif quantity in _TEXT:
                 columns[quantity] = table[heading].astype("str").fillna("").str.strip().to_numpy()
         if missing := [name for name in required if name not in columns]:
-            raise GrainKGError(f"it has no column {missing[0]}; its columns are {', '.join(table.columns)}")
+            raise GrainKGError(f"it has no column {missing[0]}; its columns are {listed(table.columns, 40)}")
         if "sample" in columns and (blank := columns["sample"] == "").any():
             raise GrainKGError(f"line {table.index[blank][0]} names no sample")
-        if "phi1" in columns and not units["phi1"] and len(table) > 5:
-            largest = np.nanmax([columns["phi1"], columns["phi"], columns["phi2"]])
+        if "phi1" in required and not units["phi1"] and len(table) > 5:
+            largest = np.fmax.reduce([columns["phi1"], columns["phi"], columns["phi2"]], None)
             if 0 < largest < 6.2832:
                 raise GrainKGError("its angles look like radians. Head the columns phi1_rad, ... or phi1_deg, ...")
         return columns
 
 
-def _parquet(path: Path) -> pd.DataFrame:
-    try:
-        table = pd.read_parquet(path)
-    except pa.ArrowException as error:
-        raise GrainKGError(f"it cannot be read as Parquet ({error})") from error
-    table = table.reset_index(drop=not any(table.index.names))
-    return table.rename(columns=str).set_axis(pd.RangeIndex(1, len(table) + 1))
+def _is_known(heading: str) -> bool:
+    return _quantity(heading) in (*_NUMERIC, *_TEXT)
 
 
 def _text_table(path: Path, key: str) -> pd.DataFrame:
@@ -143,14 +146,14 @@ def unit_scale(quantity: str, unit: str) -> float:
     return _MICROMETRES[unit.rstrip("23")] ** _POWERS[quantity]
 
 
-def whole_numbers(values: Array, name: str) -> Array:
+def _whole_numbers(values: Array, name: str) -> Array:
     if not np.all((np.abs(values) < 2**53) & (values == np.rint(values))):
         raise GrainKGError(f"the column {name} must hold a whole number in every row")
     return values.astype(np.int64)
 
 
 def _grains(rows: Columns, fallback: Phase | None) -> tuple[Columns, tuple[Phase, ...]]:
-    numbers, first, uses = np.unique(whole_numbers(rows["grain"], "grain"), return_index=True, return_counts=True)
+    numbers, first, uses = np.unique(_whole_numbers(rows["grain"], "grain"), return_index=True, return_counts=True)
     if uses.max() > 1:
         raise GrainKGError(f"grain {numbers[uses.argmax()]} is listed twice")
     rows = _take(rows, first)
@@ -159,24 +162,25 @@ def _grains(rows: Columns, fallback: Phase | None) -> tuple[Columns, tuple[Phase
     if size is None:
         size = np.pi * rows["diameter"] * np.abs(rows["diameter"]) / 4
     euler = {ours: rows[theirs] for ours, theirs in zip(EULER, ("phi1", "phi", "phi2"), strict=True)}
-    if (bad := ~(np.isfinite(sum(euler.values()) + size) & (size > 0))).any():
+    if (bad := ~(np.isfinite(sum(euler.values()) + size) & (size > SMALLEST))).any():
         raise GrainKGError(f"grain {numbers[bad][0]} lacks an Euler angle or a positive size")
 
     names, phase = np.unique(rows.get("phase", np.full(len(numbers), "")), return_inverse=True)
-    phases, own = distinct_phases(list(names), fallback)
+    phases, own = _distinct_phases(list(names), fallback)
     grains = {"grain": numbers, "phase": np.array(own)[phase], **euler}
     grains[measures.size] = size
     optional = {"x_um": "x", "y_um": "y", "z_um": "z", measures.perimeter: measures.perimeter.split("_")[0]}
     grains |= {ours: rows[theirs] for ours, theirs in optional.items() if np.isfinite(rows.get(theirs, np.nan)).all()}
     if "on_edge" in rows:
         grains["on_edge"] = rows["on_edge"] != 0
-    if np.any(grains.get(measures.perimeter, size) <= 0):
+    if np.any(grains.get(measures.perimeter, size) <= SMALLEST):
         raise GrainKGError("a grain's perimeter is not positive")
     return grains, phases
 
 
-def distinct_phases(names: list[str], fallback: Phase | None) -> tuple[tuple[Phase, ...], list[int]]:
+def _distinct_phases(names: list[str], fallback: Phase | None) -> tuple[tuple[Phase, ...], list[int]]:
     """The phases of a column's values, and each value's place among them. Several numbers stay several phases."""
+    check_phases(len(names))
     named = [listed_phase(name, fallback) for name in names]
     numbered = [i for i, name in enumerate(names) if not name or name.replace(".", "").isdecimal()]
     if len(numbered) > 1:
@@ -190,11 +194,11 @@ def distinct_phases(names: list[str], fallback: Phase | None) -> tuple[tuple[Pha
 
 def _boundaries(rows: Columns, grains: Array, contact_name: str) -> Columns:
     """Each pair once. Rows in one direction are segments, and add up; the other direction repeats them."""
-    a, b = whole_numbers(rows["grain_a"], "grain_a"), whole_numbers(rows["grain_b"], "grain_b")
+    a, b = _whole_numbers(rows["grain_a"], "grain_a"), _whole_numbers(rows["grain_b"], "grain_b")
     if len(unknown := np.setdiff1d(np.concatenate([a, b]), grains)):
         raise GrainKGError(f"a boundary touches grain {unknown[0]}, which is not in the grain table")
     contact = rows.get(contact_name.split("_")[0], np.full(len(a), np.nan))
-    if (bad := ~((contact > 0) & np.isfinite(contact))).any() and not np.isnan(contact).all():
+    if (bad := ~(contact > SMALLEST)).any() and not np.isnan(contact).all():
         raise GrainKGError(f"the boundary between grains {a[bad][0]} and {b[bad][0]} has no positive size")
     low, high = np.searchsorted(grains, np.minimum(a, b)), np.searchsorted(grains, np.maximum(a, b))
     key = low * len(grains) + high

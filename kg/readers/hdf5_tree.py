@@ -1,9 +1,6 @@
 """Safe access to an HDF5 file: nothing outside it is followed, and sizes are checked before anything is read."""
 
-import json
 import math
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,9 +13,9 @@ import numpy as np
 from kg.arrays import Array
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
+from kg.readers.apart import read_apart
 from kg.readers.text import number_in
 
-_PATIENCE_S = 30
 _BEST_COMPRESSION = 2000  # zlib reaches about 1,000
 
 
@@ -116,16 +113,7 @@ def open_tree(path: Path) -> Node:
 
 @lru_cache(maxsize=512)
 def _outline(path: Path, *version: int) -> dict[str, Any]:
-    # -P keeps the modules of this folder from shadowing those of the standard library.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_outline.py")), str(path)]
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_PATIENCE_S)
-    except subprocess.TimeoutExpired:
-        raise GrainKGError(f"it is damaged: its structure could not be read in {_PATIENCE_S} s") from None
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2][:200] or "the HDF5 library stopped on it"
-        raise GrainKGError(f"it is damaged or cut short ({cause})")
-    outline: dict[str, Any] = json.loads(done.stdout)
+    outline: dict[str, Any] = read_apart("hdf5_outline.py", path)
     return outline
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 _UNITS = {
@@ -51,10 +52,12 @@ def unit_named(text: str) -> str:
     return next((unit for unit, spelling in _UNITS.items() if re.fullmatch(spelling, plain, re.IGNORECASE)), plain)
 
 
+@lru_cache(maxsize=4096)
 def parse_heading(text: str) -> Heading:
     plain = re.sub(r"(?i)^property:\s*(?=\S)", "", _plain(text))  # as Citrination's tables head their columns
-    match = re.fullmatch(r"(.+?)[\s_]*[(\[]([^()\[\]]+)[)\]]", plain) or re.fullmatch(
-        rf"(.+?)(?:[\s_,/]+|(?=[%°]))({_ANY_UNIT})", plain, re.IGNORECASE
+    # The quantity never ends in a separator, or a long run of them would be tried from each of its places.
+    match = re.fullmatch(r"(.(?:.*?[^\s_])??)[\s_]*[(\[]([^()\[\]]+)[)\]]", plain) or re.fullmatch(
+        rf"(.(?:.*?[^\s_,/])??)(?:[\s_,/]+|(?=[%°]))({_ANY_UNIT})", plain, re.IGNORECASE
     )
     quantity, unit = (match[1], unit_named(match[2])) if match else (plain, "")
     return Heading(re.sub(r"[\W_]+", "_", quantity.casefold()).strip("_") or "column", unit)

@@ -16,13 +16,11 @@ from kg.errors import GrainKGError, listed, naming
 from kg.grains.map import Map
 from kg.progress import log
 from kg.readers import stacks
-from kg.readers.folders import TEXT_TABLES, channel_pair, children, table_file
+from kg.readers.folders import TEXT_TABLES, WORKBOOKS, channel_pair, children, table_file
 from kg.readers.maps import FORMATS, map_files, read_map, slice_files
 
 if TYPE_CHECKING:
     from kg.grains.table import GrainTable
-
-_SHEETS = (*TEXT_TABLES, ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -153,7 +151,7 @@ class _Search:
                 name = path.stem.strip() if len(scans) == 1 else f"{path.stem.strip()}_{scan}"
                 options = () if len(scans) == 1 else (scan,)
                 yield Source(name, path, partial(read_map, path, self.fallback, scan=scan), (path,), options)
-        elif end in _SHEETS and path.is_file() and path.stat().st_size and not map_files([path]):
+        elif end in TEXT_TABLES + WORKBOOKS and path.is_file() and path.stat().st_size and not map_files([path]):
             raise GrainKGError(
                 f"{path}: it is not a map or a grain file; a table of points needs the columns x, y, phi1, Phi and "
                 "phi2. If it lists alloys or tests, give it as `ingest --sheet FILE`"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kg.errors import GrainKGError, listed, naming
 from kg.progress import log
-from kg.readers.cells import read_cells
+from kg.readers.cells import MAX_CELLS, read_cells
 from kg.readers.numbers import with_decimal_points
 from kg.sheet.columns import Columns
 from kg.sheet.ditto import filled_down
@@ -16,8 +16,7 @@ from kg.sheet.formulas import parse_formula
 from kg.sheet.roles import Role, named_role
 from kg.sheet.values import VALUE
 
-MAX_CELLS = 5_000_000
-
+_MOST_CHARACTERS = 200_000_000
 _PLAIN = {0xFEFF: None, 0x200B: None} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _SUMMARY = r"(?i)(?:(?:grand |sub)?totals?|sum|mean|average|std\.? ?dev\.?|standard deviation):?"
 
@@ -25,18 +24,17 @@ _SUMMARY = r"(?i)(?:(?:grand |sub)?totals?|sum|mean|average|std\.? ?dev\.?|stand
 def read_sheet(path: Path, overrides: Mapping[str, Role] | None = None) -> pd.DataFrame:
     """A sheet's cells as text, with decimal points, indexed by line number."""
     with naming(path):
-        cells = read_cells(path, lambda heading: named_role(heading) == "sample")
+        cells = read_cells(path, lambda heading: named_role(heading) == "sample", MAX_CELLS)
         if not any(map(_describes, cells.columns)):  # a cover or a title, before a table with no sample column
-            other = read_cells(path, _describes)
+            other = read_cells(path, _describes, MAX_CELLS)
             cells = cells if any(map(VALUE.fullmatch, other.columns)) else other  # a row of data may hold "C" too
         cells = cells[cells.ne("").any(axis=1)]  # such as a row of dashes
         if cells.empty:
             raise GrainKGError("it has no rows under its header")
-        if cells.size > MAX_CELLS:
-            raise GrainKGError(f"it has {cells.size:,} cells, and the limit is {MAX_CELLS:,}")
         cells = _without_summaries(path, cells.apply(_plain))
         cells = with_decimal_points(cells, [name for name in cells.columns if not named_role(name)])
         columns = Columns(cells, overrides or {})
+        _check_lengths(columns)
         _check_numbers(path, columns)
         _tell_of_composition(path, columns)
         cells, filled = filled_down(cells, columns.roles)
@@ -62,6 +60,14 @@ def _without_summaries(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
 
 def _describes(heading: str) -> bool:
     return bool(named_role(heading) or element_of(heading)) or heading.lower() == "formula"
+
+
+def _check_lengths(columns: Columns) -> None:
+    """A heading or a cell may become part of a name in every row."""
+    most = _MOST_CHARACTERS // len(columns.cells)
+    for name, role in columns.roles.items():
+        if role not in ("label", "measured") and max(len(name), columns.cells[name].str.len().max()) > most:
+            raise GrainKGError(f"column {name[:80]!r} has a text over {most:,} characters, the limit for so many rows")
 
 
 def _check_numbers(path: Path, columns: Columns) -> None:
