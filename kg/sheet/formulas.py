@@ -6,9 +6,10 @@ from typing import NamedTuple
 from kg.readers.headings import unit_named
 from kg.sheet.elements import ELEMENTS
 
-_AMOUNT = r"(?:\d+(?:\.\d+)?|\.\d+)"
-_UNIT = r"[(\[]?\s*((?:wt|mass|at|mol)\.?\s*%)\s*[)\]]?"
+_AMOUNT = r"(?>\d+(?:\.\d+)?|\.\d+)"
+_UNIT = r"[(\[]?(?:(?<!\s)\s+)?((?:wt|mass|at|mol)\.?\s*%)\s*[)\]]?"
 _TERM = rf"([A-Z][a-z]?) ?({_AMOUNT})? ?"
+_MOST = 1e100  # enough digits would be infinite
 
 
 class Formula(NamedTuple):
@@ -63,5 +64,5 @@ def _ratios(text: str) -> dict[str, float]:
 
 def _terms(text: str) -> dict[str, float]:
     terms = re.findall(_TERM, text)
-    amounts = {symbol: float(amount or 1) for symbol, amount in terms if symbol.lower() in ELEMENTS}
+    amounts = {symbol: min(float(amount or 1), _MOST) for symbol, amount in terms if symbol.lower() in ELEMENTS}
     return amounts if len(amounts) == len(terms) and not re.sub(_TERM, "", text) else {}

@@ -1,11 +1,13 @@
 """Several sheets as one."""
 
+import heapq
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from kg.arrays import Array
 from kg.readers.headings import parse_heading
 from kg.sheet.conditions import as_text
 from kg.sheet.elements import element_of
@@ -108,10 +110,11 @@ def _overlay(both: Joined, count: int, in_older: set[str], in_newer: set[str]) -
         else:
             cells[name] = cells[name].mask(is_new, said(cells[name], ~is_new, key))
     kept = cells[both.columns("measured")].ne("").any(axis=1) | ~superseded
-    for old, new in _repeated(both, is_new, key == "", in_older & in_newer, apart):
-        kept[new] = False
-        if not (both.cells.iloc[old] == both.cells.iloc[new]).all():
-            cells.iloc[old] = both.cells.iloc[new].mask(both.cells.iloc[new] == "", both.cells.iloc[old])
+    if pairs := _repeated(both, is_new, key == "", in_older & in_newer, apart):
+        old, new = np.array(pairs).T
+        kept.iloc[new] = False
+        earlier, later = both.cells.iloc[old], both.cells.iloc[new].set_axis(old)
+        cells.update(later.mask(later == "", earlier)[later.ne(earlier).any(axis=1)])
     return cells[kept]
 
 
@@ -128,18 +131,28 @@ def _repeated(
     alloy = as_text(both.composition.round(6))
     common = alloy + as_text(table.reindex(alloy.index, columns=[name for name in describing if name in shared]))
     common += as_text(both.values[apart])
-    whole = as_text(table.reindex(alloy.index)).to_numpy()
+    whole = pd.factorize(as_text(table.reindex(alloy.index)))[0]
     results, newer = both.values[both.columns("measured")].to_numpy(float), is_new.to_numpy()
     pairs: list[tuple[int, int]] = []
     for places in common.where(unnamed).groupby(common.where(unnamed)).indices.values():
         rows = np.asarray(places)
-        old, new = rows[~newer[rows]], rows[newer[rows]]
-        first, second = results[old][:, None], results[new][None]
-        agreeing = (first == second).sum(axis=2)
-        possible = ~(abs(first - second) > 0).any(axis=2) & ((agreeing > 0) | (whole[old][:, None] == whole[new]))
-        taken: set[int] = set()
-        for i, j in sorted(np.argwhere(possible).tolist(), key=lambda pair: -agreeing[pair[0], pair[1]]):
-            if taken.isdisjoint(pair := (int(old[i]), int(new[j]))):
-                taken.update(pair)
-                pairs.append(pair)
+        pairs += _paired(rows[~newer[rows]], rows[newer[rows]], results, whole)
     return pairs
+
+
+def _paired(old: Array, new: Array, results: Array, whole: Array) -> Iterator[tuple[int, int]]:
+    """Those that agree in most results first, then in order. One older row is compared at a time, to spare memory."""
+    waiting = sorted((-np.count_nonzero(~np.isnan(results[row])), row) for row in old.tolist())
+    free = results[new].T.copy()
+    untaken, described = np.ones(len(new), bool), whole[new]
+    while waiting and untaken.any():
+        hoped, row = heapq.heappop(waiting)
+        own = results[row][:, None]
+        agreeing = (free == own).sum(axis=0)
+        possible = untaken & ~((free < own) | (free > own)).any(axis=0) & ((agreeing > 0) | (described == whole[row]))
+        best = np.where(possible, agreeing, -1).argmax()
+        if possible[best] and agreeing[best] < -hoped:  # another row may agree with it in more
+            heapq.heappush(waiting, (-int(agreeing[best]), row))
+        elif possible[best]:
+            untaken[best] = False
+            yield row, int(new[best])

@@ -25,12 +25,15 @@ def shown(unit: str) -> str:
     return _SHOWN.get(unit, unit)
 
 
+def convertible(unit: str, wanted: str) -> bool:
+    """Whether the two units measure one thing. A bare % is whichever per cent is wanted."""
+    per_cent = (unit == "pct" and wanted.endswith("_pct")) or (unit, wanted) == ("ppm", "pct")
+    return per_cent or standard(unit) == standard(wanted)
+
+
 def converted(values: pd.Series, unit: str, wanted: str) -> pd.Series:
-    """NaN if the two units measure different things. A bare % is whichever per cent is wanted."""
-    if unit == wanted or (unit == "pct" and wanted.endswith("_pct")):
+    """The units must be `convertible`."""
+    if unit in (wanted, "pct"):
         return values
-    wanted = "wt_pct" if (unit, wanted) == ("ppm", "pct") else wanted
-    if standard(unit) != standard(wanted):
-        return values * float("nan")
     (_, factor, offset), (_, back, shift) = (_STANDARD.get(own, (own, 1.0, 0.0)) for own in (unit, wanted))
     return ((values * factor + offset - shift) / back).round(10)  # so that 573.15 K equals 300 °C exactly

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from kg.readers.headings import parse_heading, unit_named
-from kg.sheet.units import converted, standard
+from kg.sheet.units import converted, convertible, standard
 
 ROOM_TEMPERATURE_C = 25.0
 BALANCE = r"(?i)bal\.?|balance|rest|rem\.?|remainder|base"
 VALUE = re.compile(
-    r"[~≈]?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(?:(?:±|\+/?-)\s*[\d.,]+)?\s*([^\d\s.,].{0,7})?"
+    r"[~≈]?\s*([-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*+(?:(?:±|\+/?-)\s*[\d.,]+)?\s*([^\d\s.,].{0,7})?"
 )
 
 _ROOM = re.compile(r"r\.?t\.?|room(?: temp(?:\.|erature)?)?|ambient", re.IGNORECASE)
@@ -44,7 +44,8 @@ def numbers_of(heading: str, cells: pd.Series) -> Numbers | None:
             unsure = [text for text, value in bare.items() if value]
     numbers = {text: value for text, value in bare.items() if text not in unsure}
     for own, found in by_unit.items():
-        numbers |= dict(zip(found, converted(pd.Series(found), own, unit), strict=True))
+        if convertible(own, unit):
+            numbers |= dict(zip(found, converted(pd.Series(found), own, unit), strict=True))
     values = cells.map(numbers).astype(float)
     return Numbers(values, unit) if 2 * (values.notna() | cells.isin(unsure)).sum() >= cells.ne("").sum() else None
 

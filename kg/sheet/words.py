@@ -1,6 +1,7 @@
 """The words of a heading in one spelling, and the name that a column has as a model's input."""
 
 import re
+from functools import lru_cache
 
 from kg.readers.headings import Heading, parse_heading
 from kg.sheet.elements import ELEMENTS
@@ -34,8 +35,12 @@ TEXTURE = r"(max_|maximum_)?(basal_|0002_|0001_)?(texture|pole|pole_figure|basal
 def words_of(heading: str) -> list[str]:
     quantity = parse_heading(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", heading)).quantity
     words = re.sub(r"(?<=[a-z]{4})(?=\d)", "_", quantity).split("_")
-    spelled = (next((own for own, form in _SPELLINGS.items() if re.fullmatch(form, word)), word) for word in words)
-    return [word for word in spelled if word] or words
+    return list(filter(None, map(_spelled, words))) or words
+
+
+@lru_cache(maxsize=4096)
+def _spelled(word: str) -> str:
+    return next((own for own, form in _SPELLINGS.items() if re.fullmatch(form, word)), word)
 
 
 def is_code(heading: str) -> bool:
