@@ -1,0 +1,93 @@
+"""What users do with a file. Each use returns the message that refuses it, or None once the result is checked."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from grainkg import Frame, GrainKGError, Recipe, Study, reconstruct
+from kg.crystal.load import load_named
+from kg.grains.summary import summarise
+from kg.readers import ang, apart
+from kg.readers.headings import is_unit
+from kg.readers.kinds import headings_in
+from kg.readers.sources import read_one
+from kg.readers.text import numbers_in
+from kg.sheet.elements import element_of
+from kg.sheet.formulas import parse_formula
+from kg.sheet.loads import direction_named
+from kg.sheet.merge import merge_sheets
+from kg.sheet.roles import named_role
+from kg.sheet.sheet import read_sheet
+from kg.sheet.values import VALUE
+from kg.sheet.words import words_of
+from tests import vendors
+
+
+def warm_up():
+    """Imports and compiling are no part of a case. The limits are lowered to fit inside the guard's."""
+    apart.PATIENCE_S, apart.MOST_BYTES = 5, 500_000_000
+    with TemporaryDirectory() as folder:
+        for name in ("oxford.ctf", "plain.csv"):
+            path = vendors.written(Path(folder), name)
+            path.write_text(path.read_text().replace("\n1\t2.0000", "\n0\t2.0000"))  # a gap to fill
+            assert analyse(path) is None
+
+
+def analyse(path, phase="Mg", raw=False):
+    try:
+        measured = read_one(path, phase)
+    except GrainKGError as error:
+        assert Path(path).parent.name in str(error), f"the message names no file: {error}"
+        return str(error)
+    try:
+        found = reconstruct(measured, Recipe.raw() if raw else Recipe())
+    except GrainKGError as error:
+        return str(error)
+    size, (a, b) = found.grain_columns[found.measures.size], found.pairs
+    assert len(size) and np.all(size > 0) and np.all(a < b) and np.all(b < len(size))
+    assert len({own.name for own in found.phases}) == len(found.phases)
+    np.testing.assert_allclose(np.linalg.norm(found.orientations, axis=1), 1, 1e-6)
+    json.dumps([summarise(found), found.header()], allow_nan=False, ensure_ascii=False).encode()
+    return None
+
+
+def interpret(*sheets):
+    """What a study does with its sheets, once; `ingest` does it ten times over."""
+    try:
+        joined = merge_sheets([read_sheet(Path(sheet)).reset_index(drop=True) for sheet in sheets], ["a", "b"], {})
+        joined.frames(["a", "b"], Frame())
+    except GrainKGError as error:
+        return str(error)
+    inputs = joined.inputs("composition", "processing", "microstructure", "test")
+    assert len(inputs) == len(joined.loads()) == joined.condition.ne("").sum() == joined.condition.count() > 0
+    assert all(np.isfinite(load_named(load).axis).all() for load in joined.loads().dropna())
+    return None
+
+
+def understand(texts):
+    """Each text as a heading, a unit, a number, a formula, a load, a frame and a line of a map."""
+    for text in texts:
+        for reading in (named_role, element_of, words_of, is_unit, headings_in, numbers_in, ang._ROW.match):
+            reading(text)
+        if match := VALUE.fullmatch(text):
+            float(match[1])
+        if formula := parse_formula(text):
+            assert abs(sum(formula.amounts.values()) - 100) < 1e-6, text
+        if direction := direction_named(text):
+            assert np.isfinite(load_named(direction).axis).all(), text
+        with suppress(GrainKGError):
+            Frame(map_axes=text)
+
+
+def ingest(*sheets):
+    """Whatever becomes of the sheets, the study must stay usable."""
+    with TemporaryDirectory() as folder:
+        study = Study.create(Path(folder) / "study", "off")
+        failed = [fault for sheet in sheets for fault in study.ingest(sheet=sheet).failed]
+        assert all(any(sheet in fault for sheet in sheets) for fault in failed), f"no file is named: {failed}"
+        status = study.status()
+        assert bool(status["conditions"]) == bool(status["sheets"]) == (len(failed) < len(sheets))
+    return "\n".join(failed) or None
