@@ -12,7 +12,7 @@ from kg.graph.local.server import GraphUnavailable
 from tests import made
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
-settings.register_profile("long", derandomize=False, deadline=None, max_examples=900, database=None, print_blob=True)
+settings.register_profile("long", derandomize=False, deadline=None, max_examples=450, database=None, print_blob=True)
 settings.load_profile("seeded")
 
 

@@ -15,6 +15,7 @@ from kg.progress import log
 
 Lattice = tuple[float, ...]
 
+LATTICE_CONSTANTS = ("a", "b", "c", "alpha", "beta", "gamma")
 _LAST_SPACE_GROUPS = (2, 15, 74, 88, 142, 148, 167, 176, 194, 206, 230)  # of each Laue class
 
 
@@ -158,10 +159,15 @@ def stated_phase(
     return Phase(name or chosen, chosen, lattice)
 
 
+def unstated_phase(fallback: Phase | None) -> Phase:
+    """The user's phase, for a file that describes none."""
+    return stated_phase("", None, None, fallback)
+
+
 def listed_phase(name: str, fallback: Phase | None) -> Phase:
     """The phase of a table's row, which gives a name, a number or nothing, and no symmetry."""
     if not name or name.replace(".", "").isdecimal():
-        return stated_phase("", None, None, fallback)
+        return unstated_phase(fallback)
     try:
         return phase_named(name)
     except GrainKGError:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kg.arrays import Array
-from kg.crystal.phase import Phase, stated_phase
+from kg.crystal.phase import Phase, stated_phase, unstated_phase
 from kg.grains.map import Map, map_from_points, map_on_grid
 from kg.readers import angles, oxford, raster
 from kg.readers.hdf5_tree import Node
@@ -18,7 +18,7 @@ def read(scan: Node, fallback: Phase | None) -> Map:
             (own / "Name").text, None, (own / "LatticeConstants").numbers, fallback, (own / "IT").number
         )
         for number, own in (header / "Phases").numbered().items()
-    } or {1: stated_phase("", None, None, fallback)}
+    } or {1: unstated_phase(fallback)}
     number = (data / "Phase").array()
     count = len(number)
     euler = np.stack([(data / name).array(count) for name in ("phi1", "PHI", "phi2")], -1)

@@ -71,6 +71,11 @@ def check_cells(count: int, most: int) -> None:
         raise GrainKGError(f"it has more than the limit of {most:,} cells")
 
 
+def _check_columns(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise GrainKGError(f"it has {count:,} columns, and the limit is {MAX_COLUMNS:,}")
+
+
 def _worksheets(path: Path) -> list[_Lines]:
     try:
         sheets: list[_Lines] = read_apart("workbook_rows.py", path, path.stat().st_size)
@@ -112,8 +117,7 @@ def _under_header(lines: _Lines, is_key: Callable[[str], bool], width: int | Non
     if not lines:
         raise GrainKGError("the file is empty")
     filled = [sum(map(bool, row)) for _, row in lines[:50]]
-    if max(filled) > MAX_COLUMNS:
-        raise GrainKGError(f"it has {max(filled):,} columns, and the limit is {MAX_COLUMNS:,}")
+    _check_columns(max(filled))
     wide = [i for i, count in enumerate(filled) if count > max(filled) / 2]
     start = next((i for i in wide if any(map(is_key, set(lines[i][1])))), wide[0])
     header, body = lines[start][1], [(line, row) for line, row in lines[start + 1 :] if row != lines[start][1]]
@@ -135,8 +139,7 @@ def _table(header: list[str], body: _Lines, most_cells: int, path: Path) -> pd.D
     used = set(compress(range(len(header)), header))
     for _, row in body if len(used) < len(header) else []:
         used.update(compress(range(len(header)), row))
-    if len(places := sorted(used)) > MAX_COLUMNS:
-        raise GrainKGError(f"it has {len(places):,} columns, and the limit is {MAX_COLUMNS:,}")
+    _check_columns(len(places := sorted(used)))
     check_cells(len(places) * (len(body) - 1), most_cells)  # one row may be of units
     columns = {place: [row[place] if place < len(row) else "" for _, row in body] for place in places}
     table = pd.DataFrame(columns, [line for line, _ in body], dtype="str")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kg.arrays import Array
-from kg.crystal.phase import Phase, stated_phase
+from kg.crystal.phase import LATTICE_CONSTANTS, Phase, stated_phase, unstated_phase
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
 from kg.grains.map import Map, map_from_points, map_on_grid
@@ -21,7 +21,6 @@ _HEADER_BYTES = 1 << 22
 _FLOATS = {1: "x", 2: "y", 3: "phi1", 4: "Phi", 5: "phi2", 6: "mad_deg"}
 _WIDTHS = dict.fromkeys((*_FLOATS, 12), 4) | dict.fromkeys((7, 8, 10, 11), 1)
 _CONTRAST = 7
-_LATTICE = ("a", "b", "c", "alpha", "beta", "gamma")
 
 
 def read(path: Path, fallback: Phase | None) -> Map:
@@ -94,11 +93,11 @@ def _phases(sections: dict[str, _Section], fallback: Phase | None) -> dict[int, 
         int(name[5:]): stated_phase(
             own["structurename"],
             oxford.laue_class(own["lauegroup"]),
-            tuple(number_in(own[key]) for key in _LATTICE),
+            tuple(number_in(own[key]) for key in LATTICE_CONSTANTS),
             fallback,
             number_in(own["spacegroup"]),
         )
         for name, own in sections.items()
         if re.fullmatch(r"phase[1-9][0-9]{0,2}", name)
     }
-    return phases or {1: stated_phase("", None, None, fallback)}
+    return phases or {1: unstated_phase(fallback)}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kg.crystal.phase import Phase, stated_phase
+from kg.crystal.phase import Phase, stated_phase, unstated_phase
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
 from kg.grains.map import Map, map_from_points
@@ -64,4 +64,4 @@ def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
         edges, corners, name, code, group = [*(field.strip(' "') for field in fields), "", "", "", ""][:5]
         lattice = tuple(text.numbers_in(f"{edges} {corners}"))
         phases[number] = stated_phase(name, oxford.laue_class(code), lattice, fallback, text.number_in(group))
-    return phases or {1: stated_phase("", None, None, fallback)}
+    return phases or {1: unstated_phase(fallback)}

@@ -5,20 +5,19 @@ import re
 import numpy as np
 
 from kg.arrays import Array
-from kg.crystal.phase import Phase, stated_phase
+from kg.crystal.phase import LATTICE_CONSTANTS, Phase, stated_phase, unstated_phase
 from kg.errors import GrainKGError
 from kg.grains.map import Map
 from kg.readers import edax, raster
 from kg.readers.hdf5_tree import Node
 
 _NOWHERE = -1111111  # the position of a place on the grid that has no measurement
-_LATTICE = ("a", "b", "c", "alpha", "beta", "gamma")
 
 
 def read(scan: Node, fallback: Phase | None) -> Map:
     data, header = scan / "Data", scan / "Header"
     phases = {number: _phase(own, fallback) for number, own in header.first("Phase", "Phases").numbered().items()}
-    phases = phases or {1: stated_phase("", None, None, fallback)}
+    phases = phases or {1: unstated_phase(fallback)}
     phi1 = (data / "Phi1").array()
     count = len(phi1)
     x, y = _positions(data, header, count)
@@ -49,5 +48,5 @@ def _phase(group: Node, fallback: Phase | None) -> Phase:
     symbols = re.findall(r"\[(.{1,6})\]", (group / "Laue Group").text)  # as in "Cubic (O) [432]"
     codes = [(group / "Symmetry").text, (group / "LGsymID").text, *symbols]
     laue = next(filter(None, map(edax.laue_class, codes)), None)
-    lattice = tuple((group / f"Lattice Constant {key}").number for key in _LATTICE)
+    lattice = tuple((group / f"Lattice Constant {key}").number for key in LATTICE_CONSTANTS)
     return stated_phase((group / "MaterialName").text or (group / "Formula").text, laue, lattice, fallback)

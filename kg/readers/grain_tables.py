@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kg.arrays import Array
-from kg.crystal.phase import Phase, listed_phase, stated_phase
+from kg.crystal.phase import Phase, listed_phase, unstated_phase
 from kg.errors import GrainKGError, listed, naming
 from kg.grains.map import check_phases
 from kg.grains.microstructure import EULER, MEASURES
@@ -61,7 +61,7 @@ def read_grain_tables(folder: Path, fallback: Phase | None) -> Iterator[SampleRo
         if not {"area", "volume", "diameter"} & set(grains):
             raise GrainKGError("the grain table needs a column area, volume or diameter")
         if "phase" not in grains:
-            stated_phase("", None, None, fallback)
+            unstated_phase(fallback)
         if "sample" in grains and "sample" not in boundaries and len(set(grains["sample"])) > 1:
             raise GrainKGError("the grain table has several samples, but the boundary table has no column sample")
     default = grains["sample"][0] if "sample" in grains else folder.resolve().name

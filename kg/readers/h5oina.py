@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kg.crystal.phase import Phase, stated_phase
+from kg.crystal.phase import Phase, stated_phase, unstated_phase
 from kg.crystal.symmetry import LAUE_CLASSES
 from kg.grains.map import Map, map_from_points, map_on_grid
 from kg.progress import log
@@ -15,7 +15,7 @@ CLEANED = "Data Processing"
 def read(scan: Node, fallback: Phase | None) -> Map:
     data, header = scan / "Data", scan / "Header"
     phases = {number: _phase(own, fallback) for number, own in (header / "Phases").numbered().items()}
-    phases = phases or {1: stated_phase("", None, None, fallback)}
+    phases = phases or {1: unstated_phase(fallback)}
     euler = (data / "Euler").array(width=3)
     count = len(euler)
     number, euler = oxford.convert(phases, (data / "Phase").array(count), euler)

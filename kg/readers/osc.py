@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kg.arrays import Array
-from kg.crystal.phase import Phase, stated_phase
+from kg.crystal.phase import Phase, stated_phase, unstated_phase
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
 from kg.grains.map import Map
@@ -63,4 +63,4 @@ def _phases(section: bytes, fallback: Phase | None) -> dict[int, Phase]:
             field = section[match.start() - _NAME_BYTES : match.start()]
             name = field.partition(b"\0")[0].decode("cp1252", errors="replace")
             found.append(stated_phase(name, edax.laue_class(str(match[0][0])), lattice, fallback))
-    return dict(enumerate(found or [stated_phase("", None, None, fallback)], 1))
+    return dict(enumerate(found or [unstated_phase(fallback)], 1))

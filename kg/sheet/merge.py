@@ -111,7 +111,7 @@ def _overlay(both: Joined, count: int, in_older: set[str], in_newer: set[str]) -
             cells[name] = cells[name].mask(is_new, said(cells[name], ~is_new, key))
     kept = cells[both.columns("measured")].ne("").any(axis=1) | ~superseded
     if pairs := _repeated(both, is_new, key == "", in_older & in_newer, apart):
-        old, new = np.array(pairs).T
+        old, new = (list(rows) for rows in zip(*pairs, strict=True))
         kept.iloc[new] = False
         earlier, later = both.cells.iloc[old], both.cells.iloc[new].set_axis(old)
         cells.update(later.mask(later == "", earlier)[later.ne(earlier).any(axis=1)])
@@ -142,7 +142,7 @@ def _repeated(
 
 def _paired(old: Array, new: Array, results: Array, whole: Array) -> Iterator[tuple[int, int]]:
     """Those that agree in most results first, then in order. One older row is compared at a time, to spare memory."""
-    waiting = sorted((-np.count_nonzero(~np.isnan(results[row])), row) for row in old.tolist())
+    waiting = sorted((-int(np.sum(~np.isnan(results[row]))), row) for row in old.tolist())
     free = results[new].T.copy()
     untaken, described = np.ones(len(new), bool), whole[new]
     while waiting and untaken.any():

@@ -38,7 +38,7 @@ class Guard:
         """The result of a module's function. Arguments and result travel as JSON."""
         if self._process is None:
             self._start()
-        spent, started = self._usage()[0], time.monotonic()
+        spent, started = sum(psutil.Process(self._process.pid).cpu_times()[:4]), time.monotonic()
         call = [function.__module__, function.__name__, arguments]
         print(json.dumps(call, default=str), file=self._process.stdin, flush=True)
         reply = self._listener.submit(self._process.stdout.readline)
