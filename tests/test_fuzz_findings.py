@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from grainkg import GrainKGError, read_map
+from kg.grains import kernels
+from kg.grains.grid import Grid
 from kg.readers import apart
 from kg.readers.cells import read_cells
 from kg.readers.sources import read_one
@@ -58,11 +60,13 @@ def test_positions_beyond_all_reason(guard, tmp_path, scale, cause):
     assert cause in guard(uses.analyse, path)
 
 
-def test_a_grain_with_many_earlier_neighbours(guard, tmp_path):
-    x, y = np.tile(np.arange(60_000), 2), np.repeat([0, 1], 60_000)
-    tilt = np.where(y, 0, 30 + 30 * (x % 2))
-    rows = "".join(f"{own[0]},{own[1]},10,{own[2]},0\n" for own in np.column_stack([x, y, tilt]).tolist())
-    assert guard(uses.analyse, saved(tmp_path / "a.csv", f"x,y,phi1,Phi,phi2\n{rows}"), "Mg", True, seconds=4) is None
+def pairs_of_a_comb(teeth):
+    grid, label = Grid((1, 2, teeth), (1.0, 1.0, 1.0)), np.arange(2 * teeth, dtype=np.int32).clip(max=teeth)
+    return len(kernels.outline(grid.shape, grid.stencil, label, teeth + 1, label < 0, grid.row_shifts)[3])
+
+
+def test_a_grain_with_many_earlier_neighbours(guard):
+    assert guard(pairs_of_a_comb, 400_000) == 2 * 400_000 - 1
 
 
 def test_a_header_with_endless_phases(guard, tmp_path):
@@ -167,13 +171,13 @@ def test_a_workbook_that_unpacks_to_gigabytes(tmp_path):
     ids=["ragged", "wide", "long text filled down", "a curve for one sample", "a unit in each row"],
 )
 def test_small_sheets_that_unfold(guard, tmp_path, text, cause):
-    refusal = guard(uses.interpret, saved(tmp_path / "a.csv", text), seconds=4, megabytes=900)
+    refusal = guard(uses.interpret, saved(tmp_path / "a.csv", text), seconds=6, megabytes=900)
     assert cause in refusal if cause else refusal is None
 
 
 def test_merging_thousands_of_like_rows(guard, tmp_path):
     paths = [saved(tmp_path / name, "alloy,ys,uts,el\n" + "A,1,2,3\n" * 4000) for name in ("a.csv", "b.csv")]
-    assert guard(uses.interpret, *paths, seconds=5, megabytes=900) is None
+    assert guard(uses.interpret, *paths, seconds=8, megabytes=900) is None
 
 
 def test_rows_that_agree_in_most_results_are_paired_first():

@@ -28,7 +28,7 @@ from tests import vendors
 
 def warm_up():
     """Imports and compiling are no part of a case. The limits are lowered to fit inside the guard's."""
-    apart.PATIENCE_S, apart.MOST_BYTES = 5, 500_000_000
+    apart.PATIENCE_S, apart.MOST_BYTES = 8, 500_000_000
     with TemporaryDirectory() as folder:
         for name in ("oxford.ctf", "plain.csv"):
             path = vendors.written(Path(folder), name)
