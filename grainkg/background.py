@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 from grainkg.study import Study
-from kg.errors import GrainKGError
+from kg.errors import DiskFull, GrainKGError, described
 from kg.files import write_text
 from kg.progress import log
 from kg.study.folder import StudyFolder
@@ -78,7 +78,9 @@ def _read(study: Study) -> Run | None:
     home = study.path / _FOLDER
     alive = _process(home)  # first, since a process writes its result and then ends
     if (run := _stored(home)) and run.running and not alive:
-        run.error = f"its process ended early, perhaps for lack of memory. Its log is {home / _LOG}"
+        run.error = (
+            f"its process ended early, perhaps for lack of memory or of room on the disk. Its log is {home / _LOG}"
+        )
     return run
 
 
@@ -112,7 +114,7 @@ class _Follower(logging.Handler):
         run.share, run.note = getattr(record, "share", 0.0), getattr(record, "note", "")
         if is_step or record.created - self._written > 0.5:
             self._written = record.created
-            with suppress(PermissionError):  # Windows, while the file is being read
+            with suppress(PermissionError, DiskFull):  # the first on Windows, while the file is being read
                 _write(self._home, run)
 
 
@@ -123,8 +125,8 @@ def _work(study: Study) -> None:
     log.setLevel(logging.DEBUG)
     try:
         run.version = study.train(*run.targets, **run.options).version
-    except GrainKGError as error:
-        run.error = str(error)
+    except (GrainKGError, OSError) as error:
+        run.error = described(error)
     with StudyFolder(study.path).locked("training"):
         _write(home, run)
 

@@ -30,7 +30,7 @@ from grainkg.cli import (
     train,
 )
 from grainkg.cli.output import Notes
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, described
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (
@@ -80,11 +80,8 @@ def main(arguments: list[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     try:
         app(arguments, prog_name="grainkg")
-    except GrainKGError as error:
-        log.error("%s", error)
-        sys.exit(1)
-    except OSError as error:
-        log.error("%s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
+    except (GrainKGError, OSError) as error:
+        log.error("%s", described(error))
         sys.exit(1)
     finally:
         log.removeHandler(notes)
