@@ -2,18 +2,18 @@
 
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from kg.errors import GrainKGError
-from kg.files import digest
+from kg.files import SCRATCH, delete, digest, needing_room
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
@@ -24,10 +24,12 @@ from kg.readers.sources import sample_key
 from kg.sheet.merge import merge_sheets
 from kg.sheet.sheet import Sheet
 from kg.study import records
-from kg.study.records import Record
+from kg.study.records import Missing, Record
 from kg.study.settings import Settings, read_settings, write_settings
 
 SETTINGS_FILE = "grainkg.toml"
+
+_Content = TypeVar("_Content")
 
 
 class StudyFolder:
@@ -45,17 +47,26 @@ class StudyFolder:
         write_settings(path.expanduser() / SETTINGS_FILE, Settings(id=uuid.uuid4().hex[:12], **settings))
         return cls(path)
 
+    def __reduce__(self) -> tuple[type["StudyFolder"], tuple[Path]]:
+        """Another process gets the path, and none of this one's locks."""
+        return StudyFolder, (self.path,)
+
     @property
     def settings(self) -> Settings:
+        self._check_place()
         return read_settings(self.path / SETTINGS_FILE)
 
     @contextmanager
-    def locked(self, job: str = "samples") -> Iterator[None]:
-        """Take turns with other processes. The system frees the lock if its holder dies."""
+    def locked(self, job: str = "samples", wait: bool = True) -> Iterator[None]:
+        """Take turns with other processes, or without `wait` raise `Timeout`. A lock ends with its holder."""
+        self._check_place()
         lock = self._locks.setdefault(job, FileLock(self.path / ".locks" / job))
         try:
-            lock.acquire(timeout=1)
+            with needing_room(self.path):
+                lock.acquire(timeout=1 if wait else 0)
         except Timeout:
+            if not wait:
+                raise
             with progress("Waiting for another command that is using the study"):
                 lock.acquire()
         try:
@@ -64,19 +75,25 @@ class StudyFolder:
             lock.release()
 
     def records(self) -> dict[str, Record]:
-        found = (records.read_record(path) for path in self._stored("samples"))
+        found = self._read("samples", records.read_record).values()
         return {record.name: record for record in sorted(found, key=lambda record: record.name)}
 
     def name_of(self, name: str) -> str:
         """The sample's name as the study spells it."""
-        return records.read_record(self._sample_path(name)).name
+        return self._read_sample(name, records.read_record).name
 
     def load(self, name: str, with_map: bool = False) -> Microstructure:
-        record, microstructure = records.read_sample(self._sample_path(name))
-        if with_map and record.has_map:
-            grain_map = records.read_grain_map(self._map_path(record), microstructure)
-            return replace(microstructure, grain_map=grain_map)
-        return microstructure
+        def read() -> Microstructure:
+            record, microstructure = self._read_sample(name, records.read_sample)
+            if with_map and record.has_map:
+                grain_map = records.read_grain_map(self._map_path(record), microstructure)
+                return replace(microstructure, grain_map=grain_map)
+            return microstructure
+
+        for _ in range(3):
+            with suppress(Missing):  # replaced between the two reads. Not under the lock, which a caller may hold
+                return read()
+        raise GrainKGError(f"the map of {name!r} is missing. Run `grainkg remove {name}`, and ingest its source again")
 
     def load_as(self, name: str, recipe: Recipe, frame: Frame | None = None, with_map: bool = False) -> Microstructure:
         """The sample by this recipe, in this frame or its own. If it has to be redone, it comes with its map."""
@@ -88,34 +105,39 @@ class StudyFolder:
         return reconstruct(grain_map.map if grain_map else GrainTable.of(stored), recipe, frame)
 
     def save(self, record: Record, microstructure: Microstructure) -> None:
+        self._check_place()
         # The map goes first, under a name of its own, so that the record never points at a missing one.
         if microstructure.grain_map:
             records.write_grain_map(self._map_path(record), microstructure.grain_map)
         records.write_sample(self._path("samples", record.name), record, microstructure)
 
     def remove(self, name: str) -> None:
-        self._path("samples", name).unlink()
+        delete(self._path("samples", name))
 
     def tidy(self) -> None:
         """Delete the maps of replaced samples, and what a killed command left. Needs the lock."""
         used = {self._map_path(record) for record in self.records().values()}
         stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
-        stale += [path for kind in ("samples", "points", "sheets") for path in (self.path / kind).glob(".*.partial")]
+        stale += [path for kind in ("samples", "points", "sheets") for path in (self.path / kind).glob(SCRATCH)]
         for path in set(stale) - used:
             path.unlink()
 
     def sheets(self) -> dict[str, pd.DataFrame]:
         """The cells of each sheet, by the path that it was read from, oldest first."""
-        found = sorted((records.read_table(path) for path in self._stored("sheets")), key=lambda pair: pair[1]["order"])
+        found = sorted(self._read("sheets", records.read_table).values(), key=lambda pair: pair[1]["order"])
         return {notes["source"]: table.to_pandas() for table, notes in found}
 
     def save_sheet(self, source: str, cells: pd.DataFrame) -> None:
-        order = 1 + max((records.read_table(path)[1]["order"] for path in self._stored("sheets")), default=0)
+        self._check_place()
+        order = 1 + max((notes["order"] for _, notes in self._read("sheets", records.read_table).values()), default=0)
         table = pa.Table.from_pandas(cells, preserve_index=False)
-        records.write_table(self._path("sheets", source), table, {"source": source, "order": order})
+        records.write_table(path := self._path("sheets", source), table, {"source": source, "order": order})
+        for earlier in self._files_of_sheet(source) - {path}:
+            delete(earlier)
 
     def remove_sheet(self, source: str) -> None:
-        self._path("sheets", source).unlink()
+        for path in self._files_of_sheet(source):
+            delete(path)
 
     def sheet(self, samples: list[str]) -> Sheet:
         """All the sheets as one, joined to these samples."""
@@ -127,6 +149,29 @@ class StudyFolder:
         sheets = [cells.to_dict("list") for cells in self.sheets().values()]
         return digest(samples, sheets, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
 
+    def _check_place(self) -> None:
+        """Or a write would make the folder again, and what it stored would be lost to the study."""
+        if not (self.path / SETTINGS_FILE).is_file():
+            raise GrainKGError(f"the study at {self.path} has been moved or deleted")
+
+    def _read(self, kind: str, read: Callable[[Path], _Content]) -> dict[Path, _Content]:
+        found = {}
+        for path in self._stored(kind):
+            with suppress(Missing):
+                found[path] = read(path)
+        return found
+
+    def _read_sample(self, name: str, read: Callable[[Path], _Content]) -> _Content:
+        try:
+            return read(self._path("samples", name))
+        except Missing:
+            raise GrainKGError(f"the study has no sample {name!r}") from None
+
+    def _files_of_sheet(self, source: str) -> set[Path]:
+        """By their notes, since a sheet that has moved is stored under its old name."""
+        stored = self._read("sheets", records.read_table)
+        return {path for path, (_, notes) in stored.items() if sample_key(notes["source"]) == sample_key(source)}
+
     def _stored(self, kind: str) -> list[Path]:
         # By their hash, to pass over a user's own files in a folder of the same name.
         return [path for path in (self.path / kind).glob("[!.]*.parquet") if re.search(r"[0-9a-f]{12}$", path.stem)]
@@ -134,11 +179,6 @@ class StudyFolder:
     def _path(self, kind: str, name: str) -> Path:
         readable = re.sub(r"[^a-z0-9]+", "-", sample_key(name))[-40:].strip("-")
         return self.path / kind / f"{readable}_{digest(sample_key(name))[:12]}.parquet"
-
-    def _sample_path(self, name: str) -> Path:
-        if not (path := self._path("samples", name)).exists():
-            raise GrainKGError(f"the study has no sample {name!r}")
-        return path
 
     def _map_path(self, record: Record) -> Path:
         return self.path / "points" / f"{record.fingerprint}.parquet"

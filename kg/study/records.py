@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,12 @@ from kg.grains.map import Map
 from kg.grains.microstructure import Columns, GrainMap, Microstructure
 
 _NOTES = b"grainkg"
+_PLACE = b"grainkg_place"  # beside the notes, which earlier releases read strictly
 _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
+
+
+class Missing(GrainKGError):
+    """A file is not there. Readers take no lock, so another command may just have removed it."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ def write_sample(path: Path, record: Record, microstructure: Microstructure) -> 
 
 def read_record(path: Path) -> Record:
     with _reading(path):
-        return Record(**json.loads(pq.read_metadata(path).metadata[_NOTES]))
+        return Record(**_notes(path, pq.read_metadata(path).metadata))
 
 
 def read_sample(path: Path) -> tuple[Record, Microstructure]:
@@ -93,18 +99,41 @@ def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
 
 def write_table(path: Path, table: Any, notes: dict[str, Any]) -> None:
     with replacing(path) as scratch:
-        noted = table.replace_schema_metadata({_NOTES: json.dumps(notes)})
+        noted = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | _place(path, notes))
         pq.write_table(noted, scratch, compression="zstd", use_dictionary=False, write_page_checksum=True)
 
 
 def read_table(path: Path) -> tuple[Any, dict[str, Any]]:
     with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(use_threads=False), json.loads(file.metadata.metadata[_NOTES])
+        return file.read(use_threads=False), _notes(path, file.metadata.metadata)
+
+
+def _place(path: Path, notes: dict[str, Any]) -> dict[bytes, str]:
+    """Where the file is written, and the way from there to its source."""
+    with suppress(KeyError, ValueError):  # it has no source, or that is on another drive
+        way = Path(os.path.relpath(notes["source"], path.parent))
+        return {_PLACE: json.dumps([str(path.parent), way.as_posix()])}
+    return {}
+
+
+def _notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    """A source that has been moved together with the study is given where it is now."""
+    notes: dict[str, Any] = json.loads(metadata[_NOTES])
+    written_in, way = json.loads(metadata.get(_PLACE, "[null, null]"))
+    if way and written_in != str(path.parent):
+        with suppress(OSError):
+            if (beside := (path.parent / way).resolve()).exists() and not Path(notes["source"]).exists():
+                notes["source"] = str(beside)
+    return notes
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, KeyError, TypeError) as error:
+    except FileNotFoundError as error:
+        raise Missing(f"{path} is missing") from error
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno:  # the system's refusal, which says nothing of the content
+            raise GrainKGError(f"{path}: {os.strerror(error.errno)}") from error
         raise GrainKGError(f"{path} is damaged ({error}). Delete it, and ingest its source again") from error
