@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from grainkg.model import Model
-from kg.errors import GrainKGError, listed
+from kg.errors import DiskFull, GrainKGError, described, listed
+from kg.files import append_line
 from kg.progress import log
 from kg.study.arrivals import unsettled
 from kg.study.folder import StudyFolder
@@ -38,10 +39,10 @@ class RetrainReport:
 def retrain(
     study: "Study", folder: StudyFolder, paths: Sequence[Path], sheet: Path | None, phase: str | None, settle: float
 ) -> RetrainReport:
-    """Every run leaves one line in the log, however it ends."""
+    """Every run that is not killed leaves one line in the log, if there is room for it."""
     report, started = RetrainReport(), datetime.now(UTC).isoformat(timespec="seconds")
     try:
-        with FileLock(folder.path / ".locks" / "retrain", timeout=0):
+        with folder.locked("retrain", wait=False):
             if paths or sheet:
                 _take_in(study, paths, sheet, phase, settle, report)
             registry = Registry.of(folder)
@@ -49,24 +50,30 @@ def retrain(
             for version in registry.champions:
                 try:
                     _repeat(study, folder, study.model(version), report)
+                except DiskFull:
+                    raise
                 except GrainKGError as error:
                     _fail(report, f"model {version} could not be retrained: {error}")
     except Timeout:
         report.busy = True
     except (GrainKGError, OSError) as error:
-        _fail(report, str(error))
+        _fail(report, described(error))
     except BaseException as error:
         report.failed.append(f"stopped by {type(error).__name__}")
         raise
     finally:
-        with (folder.path / LOG).open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"started": started, **asdict(report)}) + "\n")
+        try:
+            with folder.locked("log"):
+                append_line(folder.path / LOG, json.dumps({"started": started, **asdict(report)}))
+        except (GrainKGError, OSError) as error:
+            _fail(report, described(error))
     return report
 
 
 def _fail(report: RetrainReport, cause: str) -> None:
-    log.error("%s", cause)
-    report.failed.append(cause)
+    if not any(cause in own for own in report.failed):
+        log.error("%s", cause)
+        report.failed.append(cause)
 
 
 def _take_in(

@@ -11,7 +11,7 @@ from grainkg.scores import asked
 from kg.graph.local.server import GraphUnavailable
 from kg.progress import log
 from kg.study.folder import StudyFolder
-from kg.study.models import model_folders, new_model_folder
+from kg.study.models import new_model_folder
 from kg.study.registry import Registry, changing
 
 if TYPE_CHECKING:
@@ -25,18 +25,19 @@ class Versions:
         self._folder, self._graph = folder, graph
 
     def get(self, version: int | None = None) -> Model:
-        version = Registry.of(self._folder).known(version)
-        return Model(model_folders(self._folder)[version], self._folder)
+        registry = Registry.of(self._folder)
+        return Model(registry.versions[registry.known(version)], self._folder)
 
     def table(self) -> pd.DataFrame:
         """A row for each version and target, oldest first, with its held-out scores."""
         registry, data, rows = Registry.of(self._folder), self._folder.data_fingerprint(), []
-        for version, path in model_folders(self._folder).items():
+        champions = registry.champions
+        for version, path in registry.versions.items():
             card = (model := Model(path, self._folder)).card
             states = {
                 "pinned": version == registry.pinned,
                 "current": version == registry.current,
-                "best for its targets": version in registry.champions,
+                "best for its targets": version in champions,
                 "replaced": version in registry.promoted,
                 "not in use": True,
             }
@@ -74,27 +75,22 @@ class Versions:
     def add(
         self, fitted: "FittedModel", held_out: pd.DataFrame, promote: bool = True, over: int | None = None
     ) -> Model:
-        with self._folder.locked("models"):
-            # Written first, so that a version which is only saved is never taken for current.
-            with changing(self._folder):
-                pass
-            with new_model_folder(self._folder) as path:
-                fitted.save(path, held_out)
-            with changing(self._folder) as registry:
-                version = max(registry.jobs)
-                if promote and (over is None or (over in registry.champions and over != registry.pinned)):
-                    registry.promote(version, over)
+        # The registry is written first, and passes over a version that is not there. So the renaming of the model's
+        # folder saves it and promotes it at once, and a kill cannot come between the two.
+        with new_model_folder(self._folder) as (version, path), changing(self._folder) as registry:
+            fitted.save(path, held_out)
+            if promote and (over is None or (over in registry.champions and over != registry.pinned)):
+                registry.promote(version, over)
         if registry.pinned and over is None:
             log.warning(
                 "Model %d is pinned, so it stays current. To use this one: grainkg models pin %d",
                 registry.pinned,
                 version,
             )
-        self._published()
-        return self.get(version)
+        return self._published(version)
 
-    def _published(self) -> Model:
+    def _published(self, version: int | None = None) -> Model:
         if not self._graph.off:
             with suppress(GraphUnavailable):  # the folder is safe, and the next sync will catch up
                 self._graph.sync()
-        return self.get()
+        return self.get(version)

@@ -83,6 +83,17 @@ def test_each_job_is_repeated_and_the_current_one_stays_current(study, growing):
     assert study.model().card["targets"] == ["elongation_pct"]
 
 
+def test_two_spellings_of_a_target_are_one_job(study, growing):
+    study.train("yield", model="hall-petch")
+    assert study.models.table()["status"].tolist() == ["replaced", "current"]
+    assert [job["targets"] for job in study.retrain(growing.maps, settle=0).jobs] == [["yield"]]
+
+
+def test_saving_a_model_reads_no_other_card(study, growing):
+    (study.model().path / "model.json").write_text("unreadable")
+    assert (study.train("yield_MPa", model="mean").version, study.model().version) == (2, 2)
+
+
 def test_a_table_model_is_retrained_when_rows_are_added(study, tmp_path):
     def write(count):
         rows = [f"Bal.,{zinc},{100 + 30 * zinc + zinc % 2}" for zinc in range(count)]

@@ -2,15 +2,17 @@
 
 import json
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, naming
+from kg.files import SCRATCH, flush_names, make_folder, needing_room, scratch_in
 from kg.study.folder import StudyFolder
+from kg.study.settings import check_format
 
+MODEL_FORMAT = 1
 CARD = "model.json"
 HELD_OUT = "held_out.parquet"
 
@@ -23,19 +25,26 @@ def model_folders(folder: StudyFolder) -> dict[int, Path]:
 
 def read_card(model: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads((model / CARD).read_text(encoding="utf-8")))
-    except (OSError, ValueError) as error:
+        card = dict(json.loads((model / CARD).read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError) as error:
         raise GrainKGError(f"{model / CARD} cannot be read ({error})") from error
+    with naming(model):
+        check_format("model", card.get("format"), MODEL_FORMAT)
+    return card
 
 
 @contextmanager
-def new_model_folder(folder: StudyFolder) -> Iterator[Path]:
-    """Yield a scratch folder that becomes the next version only once it is whole."""
-    scratch = folder.path / "models" / f".{uuid.uuid4().hex}.partial"
-    with folder.locked("models"):
-        for stale in scratch.parent.glob(".*.partial"):
-            shutil.rmtree(stale)
-        scratch.mkdir(parents=True)
-        yield scratch
-        taken = [int(path.name) for path in scratch.parent.glob("[0-9][0-9][0-9][0-9]")]
-        scratch.rename(scratch.with_name(f"{max(taken, default=0) + 1:04}"))
+def new_model_folder(folder: StudyFolder) -> Iterator[tuple[int, Path]]:
+    """Yield the next version, and a scratch folder that becomes it only once it is whole."""
+    scratch = scratch_in(models := folder.path / "models")
+    with folder.locked("models"), needing_room(models):
+        for stale in models.glob(SCRATCH):
+            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+        version = 1 + max((int(path.name) for path in models.glob("[0-9][0-9][0-9][0-9]")), default=0)
+        make_folder(scratch)
+        try:
+            yield version, scratch
+            scratch.rename(models / f"{version:04}")
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        flush_names(models)

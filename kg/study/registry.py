@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
 from kg.errors import GrainKGError, listed
 from kg.files import write_text
@@ -20,23 +22,34 @@ class Registry:
     Models of the same targets are one job, and the last of them is that job's champion.
     """
 
-    jobs: dict[int, tuple[str, ...]]
+    folder: StudyFolder
+    versions: dict[int, Path]
     promoted: list[int] = field(default_factory=list)
     pinned: int | None = None
 
     @classmethod
     def of(cls, folder: StudyFolder) -> "Registry":
-        jobs = {
-            n: tuple(sorted(map(str.casefold, read_card(path)["targets"]))) for n, path in model_folders(folder).items()
-        }
+        versions = model_folders(folder)
         if not (path := folder.path / _FILE).exists():
-            return cls(jobs, list(jobs))
+            return cls(folder, versions, list(versions))
         try:
             stored = json.loads(path.read_text(encoding="utf-8"))
-            promoted, pinned = [n for n in stored["promoted"] if n in jobs], stored["pinned"]
-            return cls(jobs, promoted or list(jobs), pinned if pinned in jobs else None)
+            promoted, pinned = [n for n in stored["promoted"] if n in versions], stored["pinned"]
+            return cls(folder, versions, promoted or list(versions), pinned if pinned in versions else None)
         except (ValueError, KeyError, TypeError) as error:
             raise GrainKGError(f"{path} is damaged. Delete it, and the newest model will be current") from error
+
+    @cached_property
+    def jobs(self) -> dict[int, frozenset[str]]:
+        """The sheet's columns that each version predicts, however they were spelled when it was trained."""
+        targets = {version: read_card(path)["targets"] for version, path in self.versions.items()}
+        columns = {name: name for names in targets.values() for name in names}
+        if len(columns) > 1:
+            sheet = self.folder.sheet([])
+            for name in columns:
+                with suppress(GrainKGError):  # the column may have left the study
+                    columns[name] = sheet.find(name)
+        return {version: frozenset(columns[name].casefold() for name in names) for version, names in targets.items()}
 
     @property
     def current(self) -> int | None:
@@ -52,8 +65,8 @@ class Registry:
         """The version, or for None the current one."""
         if self.current is None:
             raise GrainKGError("the study has no model yet. Train one with `grainkg train --target COLUMN`")
-        if version is not None and version not in self.jobs:
-            raise GrainKGError(f"the study has no model {version}. It has: {listed(self.jobs)}")
+        if version is not None and version not in self.versions:
+            raise GrainKGError(f"the study has no model {version}. It has: {listed(self.versions)}")
         return version or self.current
 
     def promote(self, version: int, over: int | None = None) -> None:
@@ -78,4 +91,4 @@ class Registry:
 def changing(folder: StudyFolder) -> Iterator[Registry]:
     with folder.locked("models"):
         yield (registry := Registry.of(folder))
-        write_text(folder.path / _FILE, json.dumps({key: asdict(registry)[key] for key in ("promoted", "pinned")}))
+        write_text(folder.path / _FILE, json.dumps({"promoted": registry.promoted, "pinned": registry.pinned}))
