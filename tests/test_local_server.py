@@ -65,7 +65,7 @@ def test_commands_share_it_and_it_outlives_kills_and_stops_when_idle(server, tmp
         assert study.query(count).to_dict("records") == expected
         assert home.process("java") == first
 
-        home.process("keeper").kill()  # its Java lives on, holding the database
+        home.process("keeper").kill()
         change_setting(study.path / "grainkg.toml", "idle_minutes", 0.02)
         with LocalServer(study.path, 0.02).leased():
             assert home.process("java") != first

@@ -1,6 +1,8 @@
 """The server's folder, through which its keeper and its users talk to each other."""
 
 import json
+import os
+import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +12,7 @@ from typing import Any
 import psutil
 from filelock import FileLock, Timeout
 
-from kg.files import write_text
+from kg.files import digest, write_text
 
 
 class Home:
@@ -19,6 +21,8 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.database = path / "neo4j"
+        self.origin = self.database / "origin"  # without it the server ends, and the next one starts afresh
+        self.seal = self.database / "seal"
         self.password_file = path / "password"
         self.state_file = path / "server.json"
         self.stop_request = path / "stop"
@@ -30,10 +34,30 @@ class Home:
         self.path.mkdir(mode=0o700, exist_ok=True)
         self.path.chmod(0o700)  # unzipping forgets the mode
         (self.path / "leases").mkdir(exist_ok=True)
-        (self.path / ".gitignore").write_text("*\n")
+        if not (ignore := self.path / ".gitignore").exists():
+            write_text(ignore, "*\n")
+
+    def identity(self) -> bytes:
+        """What `origin` holds. A file's change time tells a copy even when it is put back in the same place."""
+        return digest(socket.gethostname(), str(self.path), self.password_file.stat().st_ctime_ns).encode()
+
+    def contents(self) -> bytes:
+        """What `seal` holds while the server is stopped."""
+        files = {str(path): path.stat() for path in (self.database / "data").rglob("*") if path.is_file()}
+        return digest({name: (own.st_size, own.st_mtime_ns) for name, own in files.items()}).encode()
+
+    def is_intact(self) -> bool:
+        """Whether the database was made here, with the password that is here."""
+        with suppress(OSError):
+            return self.origin.read_bytes() == self.identity()
+        return False
+
+    def is_trusted(self) -> bool:
+        """Whether it is also as it was when it stopped. A crash leaves no seal, and Neo4j mends that itself."""
+        return self.is_intact() and (not self.seal.exists() or self.seal.read_bytes() == self.contents())
 
     def control(self) -> FileLock:
-        """Held while a lease begins or ends, and while the keeper decides to stop."""
+        """Held while a lease begins, and while the keeper decides to stop."""
         return FileLock(self.path / "control.lock")
 
     def keeper_lock(self, timeout: float) -> FileLock:
@@ -56,9 +80,9 @@ class Home:
         try:
             yield
         finally:
-            with self.control():
-                self.last_used.touch()
-                lock.release()
+            with suppress(OSError):  # the folder may have gone
+                os.utime(self.last_used)
+            lock.release()
 
     def is_leased(self) -> bool:
         """Needs the control lock."""
@@ -70,9 +94,9 @@ class Home:
             path.unlink(missing_ok=True)
         return False
 
-    def publish(self, keeper: psutil.Process, java: psutil.Process, port: int | None) -> None:
+    def publish(self, port: int | None, **running: psutil.Process) -> None:
         """`port` is None while the server starts or stops."""
-        processes = {"keeper": [keeper.pid, keeper.cmdline()], "java": [java.pid, java.cmdline()]}
+        processes = {role: [process.pid, process.cmdline()] for role, process in running.items()}
         write_text(self.state_file, json.dumps({"home": str(self.path), "port": port, **processes}))
 
     def port(self) -> int | None:
@@ -82,14 +106,14 @@ class Home:
     def process(self, role: str) -> psutil.Process | None:
         """The `keeper` or `java` process. A copied study, or a process number used again, gives None."""
         if role in (state := self._state()):
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, LookupError, TypeError, ValueError):
                 process = psutil.Process(state[role][0])
                 if process.cmdline() == state[role][1] and any(str(self.path) in word for word in state[role][1]):
                     return process
         return None
 
     def _state(self) -> dict[str, Any]:
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, LookupError, TypeError):
             if (state := json.loads(self.state_file.read_text()))["home"] == str(self.path):
                 return dict(state)
         return {}

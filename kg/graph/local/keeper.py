@@ -3,16 +3,17 @@
 Run as `python -m kg.graph.local.keeper HOME JAVA JARS IDLE_SECONDS`.
 """
 
+import ctypes
 import os
 import secrets
 import shutil
 import signal
-import socket
-import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 from filelock import Timeout
@@ -46,76 +47,122 @@ _JAVA_OPTIONS = [
 ]
 
 
-def keep(home: Home, java: list[str], idle_seconds: float) -> None:
-    if orphan := home.process("java"):  # its keeper was killed
-        _stop(orphan)
-    home.stop_request.unlink(missing_ok=True)
-    _prepare_database(home, java)
-    places = [f"--home-dir={home.database}", f"--config-dir={home.database / 'conf'}"]
-    with home.log.open("w") as log:
-        command = [*java, "org.neo4j.server.CommunityEntryPoint", *places, "--console-mode"]
-        server = psutil.Popen(command, cwd=home.database, stdout=log, stderr=log)
-    try:
-        home.publish(psutil.Process(), server, None)
-        home.publish(psutil.Process(), server, _await_port(home, server))
-        (home.database / "origin").write_text(_origin(home))
-        home.last_used.touch()
-        # A deleted study, or a deleted database, ends the server too.
-        while server.poll() is None and (home.database / "origin").exists() and not home.stop_request.exists():
-            time.sleep(0.25)
-            if time.time() - home.last_used.stat().st_mtime > idle_seconds:
-                with home.control():
-                    if not home.is_leased():
-                        home.publish(psutil.Process(), server, None)
-                        break
-                    home.last_used.touch()
-    finally:
-        if home.process("java"):
-            home.state_file.unlink()
-        _stop(server)
-        server.wait()
+class Abandoned(Exception):
+    """The server's folder has been moved or deleted, and its path may now be another keeper's."""
 
 
-def _origin(home: Home) -> str:
-    return f"{socket.gethostname()} {home.path}"
+class Keeper:
+    """Needs the keeper's lock."""
 
+    def __init__(self, home: Home, java: list[str]) -> None:
+        self._home, self._java = home, java
+        self._lock = Path(home.keeper_lock(0).lock_file)
+        self._held = self._lock.stat()
 
-def _prepare_database(home: Home, java: list[str]) -> None:
-    """A database from another place may have been copied mid-write, and its password has travelled: start afresh."""
-    origin = home.database / "origin"
-    fresh = not (origin.exists() and origin.read_text() == _origin(home) and home.password_file.exists())
-    if fresh:
+    def is_at_home(self) -> bool:
+        with suppress(OSError):
+            return os.path.samestat(self._held, self._lock.stat())
+        return False
+
+    def keep(self, idle_seconds: float) -> None:
+        home = self._home
+        if orphan := home.process("java"):  # its keeper was killed
+            _stop(orphan)
+        home.stop_request.unlink(missing_ok=True)
+        home.publish(None, keeper=psutil.Process())
+        if home.is_trusted():
+            try:
+                return self._serve(idle_seconds)
+            except GrainKGError:  # it may be too damaged to start, and the study can always fill a new one
+                if home.stop_request.exists():
+                    raise
+        self._make_database()
+        return self._serve(idle_seconds)
+
+    def _make_database(self) -> None:
+        """With a new password, since the old one may have travelled."""
+        home, password = self._home, secrets.token_hex(16)
+        home.origin.unlink(missing_ok=True)
         shutil.rmtree(home.database, ignore_errors=True)
-    write_text(home.database / "conf" / "neo4j.conf", _CONFIGURATION)
-    if fresh:
-        password = secrets.token_hex(16)
         write_text(home.password_file, password)
         # Through a file, since any user can read a command line.
-        (home.database / "arguments").write_text(f"dbms set-initial-password {password}")
-        environment = os.environ | {"NEO4J_HOME": str(home.database), "NEO4J_CONF": str(home.database / "conf")}
-        with home.log.open("w") as log:
-            command = [*java, "-XX:TieredStopAtLevel=1", "org.neo4j.cli.AdminTool", "@arguments"]
-            failed = subprocess.call(command, cwd=home.database, env=environment, stdout=log, stderr=log)
-        (home.database / "arguments").unlink()
-        if failed:
+        write_text(arguments := home.database / "arguments", f"dbms set-initial-password {password}")
+        with self._running("-XX:TieredStopAtLevel=1", "org.neo4j.cli.AdminTool", "@arguments") as tool:
+            while tool.poll() is None:
+                self._pause()
+        arguments.unlink()
+        if tool.returncode:
             raise GrainKGError(f"Neo4j could not set its password; see {home.log}")
-    home.password_file.chmod(0o600)
 
+    def _serve(self, idle_seconds: float) -> None:
+        home = self._home
+        home.seal.unlink(missing_ok=True)
+        places = [f"--home-dir={home.database}", f"--config-dir={home.database / 'conf'}"]
+        with self._running("org.neo4j.server.CommunityEntryPoint", *places, "--console-mode") as server:
+            home.publish(None, keeper=psutil.Process(), java=server)
+            port = self._await_port(server)
+            home.origin.write_bytes(home.identity())
+            home.last_used.touch()
+            home.publish(port, keeper=psutil.Process(), java=server)
+            while server.poll() is None and home.is_intact() and not home.stop_request.exists():
+                if time.time() - home.last_used.stat().st_mtime > idle_seconds:
+                    with home.control():
+                        if not home.is_leased():
+                            home.publish(None, keeper=psutil.Process(), java=server)
+                            break
+                        home.last_used.touch()
+                self._pause()
+            if server.poll() is None and home.is_intact():
+                self._shut_down(server)
 
-def _await_port(home: Home, server: psutil.Popen) -> int:
-    deadline = time.monotonic() + START_SECONDS
-    while " Started." not in (log := home.log.read_text(errors="replace")):
-        if server.poll() is not None or time.monotonic() > deadline or home.stop_request.exists():
-            causes = [line for line in log.splitlines() if line.startswith(("Caused by", "Error")) or " ERROR " in line]
-            raise GrainKGError(
-                f"Neo4j did not start ({causes[-1][:200] if causes else 'no cause given'}); see {home.log}"
-            )
+    def _shut_down(self, server: psutil.Popen) -> None:
+        server.terminate()
+        deadline = time.monotonic() + 60
+        while server.poll() is None and time.monotonic() < deadline:
+            self._pause()
+        if server.poll() is not None:
+            self._home.seal.write_bytes(self._home.contents())
+
+    @contextmanager
+    def _running(self, *arguments: str) -> Iterator[psutil.Popen]:
+        """Java is killed at the end, since an orderly stop would write to a path that may no longer be its own."""
+        database = self._home.database
+        write_text(database / "conf" / "neo4j.conf", _CONFIGURATION)
+        options: dict[str, Any] = {"preexec_fn": _die_with_parent} if sys.platform == "linux" else {}
+        options["env"] = os.environ | {"NEO4J_HOME": str(database), "NEO4J_CONF": str(database / "conf")}
+        with self._home.log.open("w") as log:
+            java = psutil.Popen([*self._java, *arguments], cwd=database, stdout=log, stderr=log, **options)
+        try:
+            yield java
+        finally:
+            if java.poll() is None:
+                java.kill()
+                java.wait()
+
+    def _pause(self) -> None:
         time.sleep(0.1)
-    # Neo4j ignores a configuration that it cannot find, so look at what it really opened.
-    sockets = [link.laddr for link in server.net_connections("tcp") if link.status == psutil.CONN_LISTEN]
-    if len(sockets) != 1 or not sockets[0] or not sockets[0].ip.endswith("127.0.0.1"):
-        raise GrainKGError("Neo4j did not keep to one loopback port, and was stopped")
-    return int(sockets[0].port)
+        if not self.is_at_home():
+            raise Abandoned
+
+    def _await_port(self, server: psutil.Popen) -> int:
+        home, deadline = self._home, time.monotonic() + START_SECONDS
+        while " Started." not in (log := home.log.read_text(errors="replace")):
+            if server.poll() is not None or time.monotonic() > deadline or home.stop_request.exists():
+                lines = log.splitlines()
+                causes = [line for line in lines if line.startswith(("Caused by", "Error")) or " ERROR " in line]
+                raise GrainKGError(
+                    f"Neo4j did not start ({causes[-1][:200] if causes else 'no cause given'}); see {home.log}"
+                )
+            self._pause()
+        # Neo4j ignores a configuration that it cannot find, so look at what it really opened.
+        sockets = [link.laddr for link in server.net_connections("tcp") if link.status == psutil.CONN_LISTEN]
+        if len(sockets) != 1 or not sockets[0] or not sockets[0].ip.endswith("127.0.0.1"):
+            raise GrainKGError("Neo4j did not keep to one loopback port, and was stopped")
+        return int(sockets[0].port)
+
+
+def _die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
 
 
 def _stop(server: psutil.Process) -> None:
@@ -130,17 +177,17 @@ def _stop(server: psutil.Process) -> None:
 
 def main(path: str, java: str, jars: str, idle_seconds: str) -> int:
     os.umask(0o077)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     home = Home(Path(path))
-    try:
-        with home.keeper_lock(1):
-            keep(home, [java, *_JAVA_OPTIONS, "-cp", str(Path(jars) / "*")], float(idle_seconds))
-    except Timeout:
-        return 0  # another command's keeper came first
-    except (GrainKGError, OSError, psutil.Error) as error:
-        with suppress(OSError):
-            home.failure.write_text(str(error))
-        return 1
+    signal.signal(signal.SIGTERM, lambda *_: home.stop_request.touch())
+    with suppress(Timeout, Abandoned), home.keeper_lock(1):  # on a time-out, another command's keeper came first
+        keeper = Keeper(home, [java, *_JAVA_OPTIONS, "-cp", str(Path(jars) / "*")])
+        try:
+            keeper.keep(float(idle_seconds))
+        except (GrainKGError, OSError, psutil.Error) as error:
+            if keeper.is_at_home():
+                with suppress(OSError):
+                    home.failure.write_text(str(error))
+                return 1
     return 0
 
 

@@ -4,17 +4,21 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kg.errors import GrainKGError
+import psutil
+
+from kg.errors import DiskFull, GrainKGError, described
+from kg.files import check_room, needing_room
 from kg.graph.local.distribution import fetch_neo4j, find_java
 from kg.graph.local.home import Home
 from kg.graph.local.keeper import START_SECONDS
 from kg.progress import progress
 
 USER = "neo4j"
+_ROOM = 8 << 20  # bytes; a new database takes about half of this
 
 
 class GraphUnavailable(GrainKGError):
@@ -36,19 +40,36 @@ class LocalServer:
     @contextmanager
     def leased(self) -> Iterator[tuple[str, str]]:
         """The address and password of the server, which is started if need be and does not stop meanwhile."""
-        with _explained():
-            self.home.prepare()
-        with self.home.lease():
-            with _explained():
+        with ExitStack() as stack:
+            with self._explained():
+                self.home.prepare()
+                stack.enter_context(self.home.lease())
                 address = self._ready_address() or self._start()
-            yield address, self.home.password_file.read_text()
+                password = self.home.password_file.read_text(errors="replace")
+            yield address, password
 
     def launch(self) -> None:
         """Begin to start the server, without waiting for it."""
-        with _explained():
+        with self._explained():
             self.home.prepare()
             if not self.home.has_keeper():
                 self._spawn()
+
+    def discard(self, address: str) -> None:
+        """Give up the database of the server at this address. The next start makes a new one."""
+        if self._ready_address() == address:  # not if it failed only because it was being stopped
+            self.home.origin.unlink(missing_ok=True)
+
+    def stop_if_full(self) -> None:
+        """After a failed write Neo4j needs a restart, even when there is room again."""
+        try:
+            with suppress(OSError):  # the folder may have gone
+                check_room(self.home.path, _ROOM)
+        except DiskFull as error:
+            if java := self.home.process("java"):
+                with suppress(psutil.Error):
+                    java.kill()  # an orderly stop would wait for a checkpoint that cannot be written
+            raise GraphUnavailable(str(error)) from error
 
     def stop(self) -> bool:
         """Returns whether it was running."""
@@ -63,10 +84,12 @@ class LocalServer:
         return running or bool(orphan)
 
     def _ready_address(self) -> str | None:
-        stopping = self.home.stop_request.exists() or not (self.home.database / "origin").exists()
+        stopping = self.home.stop_request.exists() or not self.home.is_intact()
         return None if stopping else self.address
 
     def _spawn(self) -> None:
+        self.home.prepare()  # again, since it may have been deleted during a wait
+        check_room(self.home.path, _ROOM)
         jars, java = fetch_neo4j(), find_java()
         self.home.failure.unlink(missing_ok=True)
         # Detached, so that it outlives this command and holds none of its pipes open.
@@ -86,6 +109,7 @@ class LocalServer:
         with progress("Starting Neo4j"):
             while not (address := self._ready_address()):
                 if self._keeper and self._keeper.poll():
+                    check_room(self.home.path, _ROOM)
                     failure = self.home.failure
                     raise GrainKGError(failure.read_text() if failure.exists() else f"see the logs in {self.home.path}")
                 if time.monotonic() > deadline:
@@ -95,16 +119,16 @@ class LocalServer:
                 time.sleep(0.1)
         return address
 
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except GraphUnavailable:
-        raise
-    except (GrainKGError, OSError) as error:
-        raise GraphUnavailable(
-            f"The local Neo4j cannot be had: {error}. There are two other ways: give the address of a server "
-            "(`grainkg graph use bolt://HOST:7687`), or turn the graph off (`grainkg graph use off`), "
-            "which leaves everything but Cypher working"
-        ) from error
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with needing_room(self.home.path):
+                yield
+        except DiskFull as error:
+            raise GraphUnavailable(str(error)) from error
+        except (GrainKGError, OSError) as error:
+            raise GraphUnavailable(
+                f"The local Neo4j cannot be had: {described(error)}. There are two other ways: give the address of a "
+                "server (`grainkg graph use bolt://HOST:7687`), or turn the graph off (`grainkg graph use off`), "
+                "which leaves everything but Cypher working"
+            ) from error
