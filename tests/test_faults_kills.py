@@ -1,0 +1,165 @@
+"""Commands that are killed, and power that is lost."""
+
+import itertools
+import os
+import random
+import shutil
+import stat
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+
+import grainkg
+from tests import faults, made
+from tests.faults import Command, Onlooker, in_folder, in_graph, kill_inside, leftovers, run, wait_until
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    return faults.two_versions(tmp_path_factory.mktemp("versions"))
+
+
+@pytest.fixture(scope="module")
+def truth(versions):
+    return [{path.stem: grainkg.reconstruct(grainkg.read_map(path)) for path in own.iterdir()} for own in versions]
+
+
+def held(study, truth):
+    """Which version each sample is. It must be one of them, in its tables and in its map."""
+    found = {}
+    for name in study.samples().index:
+        stored = study.microstructure(name)
+        found[name] = [own[name] for own in truth].index(stored)
+        assert np.array_equal(stored.grain_map.grain, truth[found[name]][name].grain_map.grain)
+    return found
+
+
+def test_an_ingest_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(study, versions, truth):
+    names, study_files = sorted(truth[0]), lambda: {own.name for own in study.path.glob("[ps]*/*")}
+    study.ingest(versions[0])
+
+    def attempt(seed):
+        chance, new = random.Random(seed), 1 - seed % 2
+        study.remove(absent := chance.choice(names))
+        seen, command = study_files(), Command(study, "ingest", versions[new], "--replace")
+        enough = len(seen) + chance.randint(1, len(names))
+        wait_until(lambda: seen.update(study_files()) or len(seen) >= enough or not command.running, pause=0)
+        time.sleep(chance.choice([0, chance.uniform(0, 0.01)]))
+        killed, found = command.kill().killed, held(study, truth)
+        assert set(found) | {absent} == set(names)
+        begun = leftovers(study) or new in found.values()
+
+        report = study.ingest(versions[new], replace=True)
+        assert (report.failed, held(study, truth), leftovers(study)) == ([], dict.fromkeys(names, new), [])
+        return killed and begun and report.replaced
+
+    kill_inside(attempt)
+
+
+def test_a_process_that_dies_in_the_middle_of_a_file_leaves_the_old_one(study, versions, truth, lab):
+    study.ingest(versions[0], sheet=lab.sheet)
+    lab.sheet.write_text(lab.sheet.read_text().replace("C2", "C1"))
+    for kind, arguments in {"sheets": ["--sheet", lab.sheet], "points": [], "samples": []}.items():
+        size = min(path.stat().st_size for path in (study.path / kind).glob("*.parquet")) * 3 // 4
+        before = partial(faults.limit_files, size, fatal=True)
+        assert run(study, "ingest", versions[1], "--replace", *arguments, before=before).code
+        assert list((study.path / kind).glob(".*.partial"))
+        assert (held(study, truth), study.status()["conditions"]) == (dict.fromkeys(truth[0], 0), 3)
+    assert (len(study.ingest(versions[1], replace=True).replaced), leftovers(study)) == (len(truth[1]), [])
+
+
+@pytest.mark.neo4j
+def test_a_sync_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(tmp_path, address):
+    versions = faults.two_versions(tmp_path, side=64, grains=150)
+    (sheet := tmp_path / "tests.csv").write_text("sample,yield_MPa\n" + "".join(f"s{n},{n}\n" for n in range(8)))
+    study = grainkg.Study.create(tmp_path / "study", address)
+    study.ingest(versions[0], sheet=sheet)
+
+    def attempt(seed):
+        chance, old, marks = random.Random(seed), in_folder(study), onlooker.fingerprints()
+        with faults.graph_off(study):
+            study.ingest(versions[1 - seed % 2], replace=True)
+            study.remove(chance.choice(sorted(old)))
+        new, enough, command = in_folder(study), chance.randint(1, 4), Command(study, "graph", "sync")
+        wait_until(lambda: len(onlooker.fingerprints().items() - marks.items()) >= enough or not command.running, 0)
+        time.sleep(chance.uniform(0, 0.05))
+        killed, found = command.kill().killed, onlooker.samples()
+        assert all(counts in (old.get(name), new.get(name)) for name, counts in found.items())
+        assert set(found) >= set(old) & set(new)
+
+        assert in_graph(study) == new
+        assert onlooker.ask("RETURN COUNT { (:Sample {study: $study})-[:TAKEN_FROM]->() }") == [[len(new)]]
+        return killed and found not in (old, new)
+
+    with Onlooker(study) as onlooker:
+        kill_inside(attempt)
+
+
+@pytest.fixture
+def outgrown(tmp_path):
+    return faults.outgrown(made.lab(tmp_path, conditions=12, maps=1))
+
+
+def test_a_retrain_killed_at_each_step_of_saving_still_ends_with_the_better_model_in_use(outgrown, tmp_path):
+    kinds = ["os.rename", *(["open", "os.mkdir", "os.remove"] if faults.LONG else [])]
+    expected, scratch = outgrown.model().predict(samples=["c0_0"])["value"].tolist(), []
+    for step in itertools.count():
+        study = grainkg.Study(shutil.copytree(outgrown.path, tmp_path / f"step {step}"))
+        result = run(study, "retrain", before=partial(faults.kill_at_step, study.path / "models", step, kinds))
+        scratch += leftovers(study)
+        assert study.model(1).predict(samples=["c0_0"])["value"].tolist() == expected
+        assert not study.retrain().failed
+        assert (study.models.table()["status"].tolist(), leftovers(study)) == (["replaced", "current"], [])
+        if not result.killed:
+            break
+    assert len({path.parent.parent for path in scratch}) > 3
+    print(f"{step} steps")
+
+
+def test_a_train_killed_at_any_moment_saves_a_whole_model_or_none(outgrown):
+    study, arguments = outgrown, ["train", "--target", "yield_MPa", "--model", "hall-petch"]
+    expected = study.train("yield_MPa", model="hall-petch").predict(samples=["c0_0"])["value"].tolist()
+
+    def attempt(seed):
+        last, before = study.model().version, set((study.path / "models").iterdir())
+        command = Command(study, *arguments)
+        wait_until(lambda: set((study.path / "models").iterdir()) - before or not command.running, pause=0)
+        time.sleep(random.Random(seed).uniform(0, 0.03))
+        killed, model = command.kill().killed, study.model()
+        assert model.version == study.status()["models"] and model.version in (last, last + 1)
+        assert model.predict(samples=["c0_0"])["value"].tolist() == expected
+        return killed and set(leftovers(study)) - before
+
+    kill_inside(attempt)
+    assert (run(study, *arguments).code, leftovers(study)) == (0, [])
+
+
+def test_what_is_acknowledged_has_been_flushed_with_its_name(tmp_path, lab, monkeypatch):
+    """After a power cut a file has only the bytes, and a folder only the names, that it had at its last fsync."""
+    flushed, fsync = {}, os.fsync
+
+    def state(file):
+        if not stat.S_ISDIR((own := os.stat(file)).st_mode):  # noqa: PTH116
+            return own.st_size
+        return {entry.name: entry.inode() for entry in os.scandir(file) if not entry.name.startswith(".")}
+
+    def noting(file):
+        flushed[os.fstat(file).st_ino] = state(file)
+        fsync(file)
+
+    def at_risk():
+        paths = [study.path.parent, study.path, *study.path.glob("[!.]*"), *study.path.glob("[!.]*/**/*")]
+        return [path for path in paths if flushed.get(path.stat().st_ino) != state(path)]
+
+    monkeypatch.setattr(os, "fsync", noting)
+    study = grainkg.Study.create(tmp_path / "new" / "study", "off")
+    assert not at_risk()
+    study.ingest(lab.maps / "c0_0.ctf", sheet=lab.sheet)
+    assert not at_risk()
+    study.ingest(lab.maps)
+    study.train("yield_MPa", model="mean")
+    assert not [path for path in at_risk() if "models" in path.parts or path == study.path]
+    study.remove("c0_0", "tests.csv")
+    assert not at_risk()
