@@ -18,6 +18,7 @@ import pytest
 
 import grainkg
 from grainkg.cli import main
+from kg.graph import load
 from kg.study.folder import StudyFolder
 from kg.study.settings import change_setting
 from tests import made
@@ -102,6 +103,11 @@ def limit_files(size, fatal=False):
     sys.dont_write_bytecode = True
     if fatal:
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+
+
+def load_by_parts():
+    """As if the samples were too large for one transaction."""
+    load.ROWS_AT_ONCE = 200
 
 
 def kill_at_step(folder, step, kinds):

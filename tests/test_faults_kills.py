@@ -82,7 +82,8 @@ def test_a_sync_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(
         with faults.graph_off(study):
             study.ingest(versions[1 - seed % 2], replace=True)
             study.remove(chance.choice(sorted(old)))
-        new, enough, command = in_folder(study), chance.randint(1, 4), Command(study, "graph", "sync")
+        new, enough = in_folder(study), chance.randint(1, 4)
+        command = Command(study, "graph", "sync", before=faults.load_by_parts if seed // 2 % 2 else None)
         wait_until(lambda: len(onlooker.fingerprints().items() - marks.items()) >= enough or not command.running, 0)
         time.sleep(chance.uniform(0, 0.05))
         killed, found = command.kill().killed, onlooker.samples()
@@ -90,6 +91,9 @@ def test_a_sync_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(
         assert set(found) >= set(old) & set(new)
 
         assert in_graph(study) == new
+        assert onlooker.ask("MATCH (g {study: $study}) WHERE g.grain IS NOT NULL RETURN count(g)") == [
+            [sum(grains for grains, _ in new.values())]
+        ]
         assert onlooker.ask("RETURN COUNT { (:Sample {study: $study})-[:TAKEN_FROM]->() }") == [[len(new)]]
         return killed and found not in (old, new)
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from kg.errors import GrainKGError
-from kg.files import SCRATCH, delete, digest, needing_room
+from kg.files import SCRATCH, delete, digest, needing_room, write_bytes
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
@@ -24,7 +24,7 @@ from kg.readers.sources import sample_key
 from kg.sheet.merge import merge_sheets
 from kg.sheet.sheet import Sheet
 from kg.study import records
-from kg.study.records import Missing, Record
+from kg.study.records import Missing, Packed, Record
 from kg.study.settings import Settings, read_settings, write_settings
 
 SETTINGS_FILE = "grainkg.toml"
@@ -104,12 +104,12 @@ class StudyFolder:
         grain_map = self.load(name, with_map=True).grain_map
         return reconstruct(grain_map.map if grain_map else GrainTable.of(stored), recipe, frame)
 
-    def save(self, record: Record, microstructure: Microstructure) -> None:
+    def save(self, sample: Packed) -> None:
         self._check_place()
         # The map goes first, under a name of its own, so that the record never points at a missing one.
-        if microstructure.grain_map:
-            records.write_grain_map(self._map_path(record), microstructure.grain_map)
-        records.write_sample(self._path("samples", record.name), record, microstructure)
+        if sample.points:
+            write_bytes(self._map_path(sample.record), sample.points)
+        write_bytes(self._path("samples", sample.record.name), sample.tables)
 
     def remove(self, name: str) -> None:
         delete(self._path("samples", name))
@@ -131,7 +131,8 @@ class StudyFolder:
         self._check_place()
         order = 1 + max((notes["order"] for _, notes in self._read("sheets", records.read_table).values()), default=0)
         table = pa.Table.from_pandas(cells, preserve_index=False)
-        records.write_table(path := self._path("sheets", source), table, {"source": source, "order": order})
+        content = records.parquet_file(table, {"source": source, "order": order}, self.path)
+        write_bytes(path := self._path("sheets", source), content)
         for earlier in self._files_of_sheet(source) - {path}:
             delete(earlier)
 

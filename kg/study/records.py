@@ -1,20 +1,21 @@
 """The Parquet files of a sample: one for its two tables, and one for its map."""
 
 import hashlib
+import io
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kg.errors import GrainKGError
-from kg.files import digest, replacing
+from kg.files import digest
 from kg.grains.grid import Grid
 from kg.grains.map import Map
 from kg.grains.microstructure import Columns, GrainMap, Microstructure
@@ -44,6 +45,14 @@ class Record:
         return bool(self.header["scan"])
 
 
+class Packed(NamedTuple):
+    """A sample's two files. Any worker may make them, and only the holder of the study's lock writes them."""
+
+    record: Record
+    tables: bytes
+    points: bytes | None
+
+
 def fingerprint(microstructure: Microstructure) -> str:
     content = hashlib.sha256()
     for table in (microstructure.grain_columns, microstructure.boundary_columns):
@@ -57,7 +66,12 @@ def fingerprint(microstructure: Microstructure) -> str:
     return digest(microstructure.header(), content.hexdigest())
 
 
-def write_sample(path: Path, record: Record, microstructure: Microstructure) -> None:
+def packed(record: Record, microstructure: Microstructure, study: Path | None = None) -> Packed:
+    points = _grain_map_file(microstructure.grain_map) if microstructure.grain_map else None
+    return Packed(record, _sample_file(record, microstructure, study), points)
+
+
+def _sample_file(record: Record, microstructure: Microstructure, study: Path | None) -> bytes:
     """One row, whose two cells are the tables, so that one rename replaces both."""
 
     def cell(table: Columns) -> Any:
@@ -65,7 +79,7 @@ def write_sample(path: Path, record: Record, microstructure: Microstructure) -> 
         return pa.ListArray.from_arrays([0, len(arrays[0])], pa.StructArray.from_arrays(arrays, list(table)))
 
     cells = {"grains": cell(microstructure.grain_columns), "boundaries": cell(microstructure.boundary_columns)}
-    write_table(path, pa.table(cells), asdict(record))
+    return parquet_file(pa.table(cells), asdict(record), study)
 
 
 def read_record(path: Path) -> Record:
@@ -82,11 +96,11 @@ def read_sample(path: Path) -> tuple[Record, Microstructure]:
     return Record(**notes), Microstructure.from_header(notes["header"], grains, boundaries)
 
 
-def write_grain_map(path: Path, grain_map: GrainMap) -> None:
+def _grain_map_file(grain_map: GrainMap) -> bytes:
     ebsd = grain_map.map
     assert ebsd.grid
     columns = {"grain": grain_map.grain, "phase": ebsd.phase, **dict(zip(_ANGLES, ebsd.euler.T, strict=True))}
-    write_table(path, pa.table(columns | ebsd.quality), asdict(ebsd.grid))
+    return parquet_file(pa.table(columns | ebsd.quality), asdict(ebsd.grid))
 
 
 def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
@@ -97,10 +111,12 @@ def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
     return GrainMap(Map(grid, microstructure.phases, phase, euler, columns), grain)
 
 
-def write_table(path: Path, table: Any, notes: dict[str, Any]) -> None:
-    with replacing(path) as scratch:
-        noted = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | _place(path, notes))
-        pq.write_table(noted, scratch, compression="zstd", use_dictionary=False, write_page_checksum=True)
+def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:
+    """With `study`, the source in the notes can be found again after both have been moved."""
+    place = _place(study, notes["source"]) if study else {}
+    noted, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | place), io.BytesIO()
+    pq.write_table(noted, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
+    return file.getvalue()
 
 
 def read_table(path: Path) -> tuple[Any, dict[str, Any]]:
@@ -108,11 +124,10 @@ def read_table(path: Path) -> tuple[Any, dict[str, Any]]:
         return file.read(use_threads=False), _notes(path, file.metadata.metadata)
 
 
-def _place(path: Path, notes: dict[str, Any]) -> dict[bytes, str]:
-    """Where the file is written, and the way from there to its source."""
-    with suppress(KeyError, ValueError):  # it has no source, or that is on another drive
-        way = Path(os.path.relpath(notes["source"], path.parent))
-        return {_PLACE: json.dumps([str(path.parent), way.as_posix()])}
+def _place(study: Path, source: str) -> dict[bytes, str]:
+    """Where the study is, and the way from there to the source."""
+    with suppress(ValueError):  # it is on another drive
+        return {_PLACE: json.dumps([str(study), Path(os.path.relpath(source, study)).as_posix()])}
     return {}
 
 
@@ -120,9 +135,9 @@ def _notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
     """A source that has been moved together with the study is given where it is now."""
     notes: dict[str, Any] = json.loads(metadata[_NOTES])
     written_in, way = json.loads(metadata.get(_PLACE, "[null, null]"))
-    if way and written_in != str(path.parent):
+    if way and written_in != str(study := path.parents[1]):
         with suppress(OSError):
-            if (beside := (path.parent / way).resolve()).exists() and not Path(notes["source"]).exists():
+            if (beside := (study / way).resolve()).exists() and not Path(notes["source"]).exists():
                 notes["source"] = str(beside)
     return notes
 
