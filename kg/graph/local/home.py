@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,7 +38,7 @@ class Home:
 
     def identity(self) -> bytes:
         """What `origin` holds. A file's change time tells a copy even when it is put back in the same place."""
-        return digest(socket.gethostname(), str(self.path), self.password_file.stat().st_ctime_ns).encode()
+        return digest(str(self.path), self.password_file.stat().st_ctime_ns).encode()
 
     def contents(self) -> bytes:
         """What `seal` holds while the server is stopped."""

@@ -103,6 +103,8 @@ class LocalServer:
 
     def _start(self) -> str:
         self._keeper = None
+        if self.address and not self.home.is_intact():  # an earlier release's keeper would not end by itself
+            self.home.origin.unlink(missing_ok=True)
         if not self.home.has_keeper():
             self._spawn()
         deadline = time.monotonic() + START_SECONDS + 90
