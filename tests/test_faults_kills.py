@@ -108,12 +108,12 @@ def outgrown(tmp_path):
 
 def test_a_retrain_killed_at_each_step_of_saving_still_ends_with_the_better_model_in_use(outgrown, tmp_path):
     kinds = ["os.rename", *(["open", "os.mkdir", "os.remove"] if faults.LONG else [])]
-    expected, scratch = outgrown.model().predict(samples=["c0_0"])["value"].tolist(), []
+    expected, scratch = outgrown.model().predict(samples=["c2_0"])["value"].tolist(), []
     for step in itertools.count():
         study = grainkg.Study(shutil.copytree(outgrown.path, tmp_path / f"step {step}"))
         result = run(study, "retrain", before=partial(faults.kill_at_step, study.path / "models", step, kinds))
         scratch += leftovers(study)
-        assert study.model(1).predict(samples=["c0_0"])["value"].tolist() == expected
+        assert study.model(1).predict(samples=["c2_0"])["value"].tolist() == expected
         assert not study.retrain().failed
         assert (study.models.table()["status"].tolist(), leftovers(study)) == (["replaced", "current"], [])
         if not result.killed:
@@ -124,7 +124,7 @@ def test_a_retrain_killed_at_each_step_of_saving_still_ends_with_the_better_mode
 
 def test_a_train_killed_at_any_moment_saves_a_whole_model_or_none(outgrown):
     study, arguments = outgrown, ["train", "--target", "yield_MPa", "--model", "hall-petch"]
-    expected = study.train("yield_MPa", model="hall-petch").predict(samples=["c0_0"])["value"].tolist()
+    expected = study.train("yield_MPa", model="hall-petch").predict(samples=["c2_0"])["value"].tolist()
 
     def attempt(seed):
         last, before = study.model().version, set((study.path / "models").iterdir())
@@ -133,7 +133,7 @@ def test_a_train_killed_at_any_moment_saves_a_whole_model_or_none(outgrown):
         time.sleep(random.Random(seed).uniform(0, 0.03))
         killed, model = command.kill().killed, study.model()
         assert model.version == study.status()["models"] and model.version in (last, last + 1)
-        assert model.predict(samples=["c0_0"])["value"].tolist() == expected
+        assert model.predict(samples=["c2_0"])["value"].tolist() == expected
         return killed and set(leftovers(study)) - before
 
     kill_inside(attempt)
@@ -164,6 +164,6 @@ def test_what_is_acknowledged_has_been_flushed_with_its_name(tmp_path, lab, monk
     assert not at_risk()
     study.ingest(lab.maps)
     study.train("yield_MPa", model="mean")
-    assert not [path for path in at_risk() if "models" in path.parts or path == study.path]
+    assert not at_risk()
     study.remove("c0_0", "tests.csv")
     assert not at_risk()

@@ -120,7 +120,7 @@ class StudyFolder:
         stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
         stale += [path for kind in ("samples", "points", "sheets") for path in (self.path / kind).glob(SCRATCH)]
         for path in set(stale) - used:
-            path.unlink()
+            delete(path)
 
     def sheets(self) -> dict[str, pd.DataFrame]:
         """The cells of each sheet, by the path that it was read from, oldest first."""
