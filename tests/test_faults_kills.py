@@ -82,10 +82,12 @@ def test_a_sync_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(
         with faults.graph_off(study):
             study.ingest(versions[1 - seed % 2], replace=True)
             study.remove(chance.choice(sorted(old)))
-        new, enough = in_folder(study), chance.randint(1, 4)
+        new, commits = in_folder(study), []
         command = Command(study, "graph", "sync", before=faults.load_by_parts if seed // 2 % 2 else None)
-        wait_until(lambda: len(onlooker.fingerprints().items() - marks.items()) >= enough or not command.running, 0)
-        time.sleep(chance.uniform(0, 0.05))
+        for count in range(1, chance.randint(2, 4) + 1):
+            wait_until(lambda n=count: len(onlooker.fingerprints().items() - marks.items()) >= n or not command.running)
+            commits.append(time.monotonic())
+        time.sleep(chance.random() * (commits[-1] - commits[-2]))  # anywhere in a sample, however slow the machine is
         killed, found = command.kill().killed, onlooker.samples()
         assert all(counts in (old.get(name), new.get(name)) for name, counts in found.items())
         assert set(found) >= set(old) & set(new)
