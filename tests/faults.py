@@ -110,6 +110,18 @@ def load_by_parts():
     load.ROWS_AT_ONCE = 200
 
 
+def kill_after_transaction(step):
+    """The process is killed as soon as its nth transaction has ended."""
+    steps, end = itertools.count(), neo4j.Transaction.__exit__
+
+    def ending(*details):
+        end(*details)
+        if next(steps) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    neo4j.Transaction.__exit__ = ending
+
+
 def kill_at_step(folder, step, kinds):
     """The process is killed just before its nth operation of these kinds on a file in `folder`."""
     steps = itertools.count()

@@ -103,6 +103,21 @@ def test_a_sync_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(
         kill_inside(attempt)
 
 
+@pytest.mark.neo4j
+def test_a_sync_killed_between_any_two_transactions_leaves_the_old_sample_or_the_new(tmp_path, address):
+    study, outcomes = grainkg.Study.create(tmp_path / "study", address), set()
+    study.ingest(path := made.map_file(tmp_path / "a.ctf", grains=4))
+    with Onlooker(study) as onlooker:
+        for step in itertools.count():
+            old = in_graph(study)
+            with faults.graph_off(study):
+                study.ingest(made.map_file(path, seed=step, grains=4 if step % 2 else 12))
+            if not run(study, "graph", "sync", before=partial(faults.kill_after_transaction, step)).killed:
+                break
+            outcomes.add([old, in_folder(study)].index(onlooker.samples()))
+    assert outcomes == {0, 1}
+
+
 @pytest.fixture
 def outgrown(tmp_path):
     return faults.outgrown(made.lab(tmp_path, conditions=12, maps=1))
