@@ -7,8 +7,9 @@ BIN = $(VENV)/bin
 demo: install
 	$(BIN)/grainkg demo demo-study
 
+# One thread each, since the processes already fill the cores.
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

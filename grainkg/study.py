@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from learning.tables.comparison import Comparison
     from learning.tables.suggestion import Suggestions
 
+_GRAPH_BEHIND = "The study's folder is up to date, but its graph is not."
+
 
 class Study:
     """A folder of samples, sheets and models, and its graph."""
@@ -98,7 +100,8 @@ class Study:
             try:
                 self.graph.sync()
             except GraphUnavailable as error:
-                report.failed.append(f"The study's folder is up to date, but its graph is not. {error}")
+                if str(error) not in report.failed:  # a full disk is said once
+                    report.failed.append(f"{_GRAPH_BEHIND} {error}")
         for warning in report.warnings:
             log.warning("%s", warning)
         for fault in report.failed:
@@ -109,7 +112,10 @@ class Study:
         """Take samples or sheets out of the study and its graph. The files that they came from stay."""
         ingest.remove(self._folder, names_of(names))
         if not self.graph.off:
-            self.graph.sync()
+            try:
+                self.graph.sync()
+            except GraphUnavailable as error:
+                raise GraphUnavailable(f"{_GRAPH_BEHIND} {error}") from error
 
     def status(self) -> dict[str, Any]:
         """What the study holds. It does not start Neo4j."""

@@ -19,9 +19,8 @@ from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Checked, Recipe
 from kg.sheet.sheet import Sheet
-from kg.study.models import CARD, HELD_OUT, read_card
+from kg.study.models import CARD, HELD_OUT, MODEL_FORMAT, read_card
 from kg.study.records import parquet_file
-from kg.study.settings import check_format
 from learning.domain import Domain, KnownAlloys, KnownTextures, input_departures
 from learning.inputs import Input, rows_to_predict
 from learning.intervals import Interval
@@ -29,7 +28,6 @@ from learning.packing import pack, unpack
 from learning.rows import Predictor, Rows
 from learning.tables.terms import Basis
 
-MODEL_FORMAT = 1
 _WEIGHTS, _STRUCTURE = "weights.safetensors", "structure.json"
 
 
@@ -73,7 +71,6 @@ class FittedModel:
     def load(cls, path: Path) -> "FittedModel":
         values = read_card(path)
         with naming(path):
-            check_format("model", values.get("format"), MODEL_FORMAT)
             try:
                 structure = json.loads((path / _STRUCTURE).read_text(encoding="utf-8"))
                 return cls(Card(**values), *unpack(structure, safetensors.numpy.load_file(path / _WEIGHTS)))

@@ -62,7 +62,7 @@ def check_options(words):
 
 
 @pytest.mark.neo4j
-@pytest.mark.parametrize("page", [name for name, path in PAGES.items() if examples(path)])
+@pytest.mark.parametrize("page", [name for name, path in PAGES.items() if "grainkg" in repr(examples(path))])
 def test_the_examples_run(page, reader, cli):
     checked = 0
     for language, block in examples(PAGES[page]):

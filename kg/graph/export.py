@@ -11,9 +11,9 @@ from neo4j.graph import Node
 
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Columns, Microstructure
-from kg.graph.connection import Graph, connect
+from kg.graph.connection import Graph
 from kg.graph.query import guarded, nodes_in, resolve
-from kg.graph.sync import sync
+from kg.graph.sync import synced
 from kg.study.folder import StudyFolder
 
 Selection = dict[str, set[int] | None]  # each sample's chosen grains, or None for all of them
@@ -31,8 +31,7 @@ def microstructures(
         with folder.locked():
             yield from ((name, folder.load(name)) for name in folder.records())
         return
-    with connect(folder) as graph, folder.locked():
-        sync(graph, folder)
+    with synced(folder) as graph:
         records = folder.records()
         chosen = select(graph, *resolve(query, parameters or {}), list(records)) if query else dict.fromkeys(records)
         for name, whole in export(graph, {name: records[name].summary["grains"] for name in chosen}):

@@ -27,7 +27,8 @@ class SyncReport:
 
 @contextmanager
 def synced(folder: StudyFolder) -> Iterator[Graph]:
-    with connect(folder) as graph:
+    """Under the study's lock, since a query would see a sample change beneath it."""
+    with connect(folder) as graph, folder.locked():
         sync(graph, folder)
         yield graph
 

@@ -68,7 +68,8 @@ def ingest(
                 folder.save(sample)
             outcome.append(sample.record.name)
         except GrainKGError as error:
-            report.failed.append(str(error))
+            if str(error) not in report.failed:  # a full disk is said once
+                report.failed.append(str(error))
 
     with folder.locked():
         stored = {sample_key(name): record for name, record in folder.records().items()}
@@ -83,7 +84,7 @@ def ingest(
         frames = {sample_key(name): own for name, own in folder.sheet(names).frames(names, settings.frame).items()}
 
         arrivals = [_Arrival(own, frames[key], stored.get(key)) for own in sources for key in [sample_key(own.name)]]
-        read = partial(_read, settings.recipe, phase.name if phase else None, _shared_digests(sources))
+        read = partial(_read, folder.path, settings.recipe, phase.name if phase else None, _shared_digests(sources))
         for source, old, new in in_parallel(
             f"Reading {counted(len(sources), 'sample')}", read, arrivals, report.failed, workers
         ):
@@ -147,7 +148,7 @@ def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:
 
 
 def _read(
-    recipe: Recipe, phase: str | None, digests: Mapping[Path, str], arrival: _Arrival
+    study: Path, recipe: Recipe, phase: str | None, digests: Mapping[Path, str], arrival: _Arrival
 ) -> tuple[Path, Record | None, Packed | None]:
     """The source's path, the sample that it would replace, and the new one if that differs."""
     source, frame, old = arrival
@@ -159,14 +160,15 @@ def _read(
     with naming(source.path):
         microstructure = reconstruct(measured, recipe, frame)
     record = _record(old.name if old else source.name, str(source.path.resolve()), source_digest, microstructure)
-    return source.path, old, None if old and old.fingerprint == record.fingerprint else packed(record, microstructure)
+    same = old and old.fingerprint == record.fingerprint
+    return source.path, old, None if same else packed(record, microstructure, study)
 
 
 def _redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
     old, frame = sample
     with naming(old.name):
         microstructure = StudyFolder(study).load_as(old.name, recipe, frame)
-    return packed(_record(old.name, old.source, old.source_digest, microstructure), microstructure)
+    return packed(_record(old.name, old.source, old.source_digest, microstructure), microstructure, study)
 
 
 def _same_file(source: str, path: Path) -> bool:

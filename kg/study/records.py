@@ -3,8 +3,9 @@
 import hashlib
 import io
 import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,12 @@ from kg.grains.map import Map
 from kg.grains.microstructure import Columns, GrainMap, Microstructure
 
 _NOTES = b"grainkg"
+_PLACE = b"grainkg_place"  # beside the notes, which earlier releases read strictly
 _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
+
+
+class Missing(GrainKGError):
+    """A file is not there. Readers take no lock, so another command may just have removed it."""
 
 
 @dataclass(frozen=True)
@@ -60,12 +66,12 @@ def fingerprint(microstructure: Microstructure) -> str:
     return digest(microstructure.header(), content.hexdigest())
 
 
-def packed(record: Record, microstructure: Microstructure) -> Packed:
+def packed(record: Record, microstructure: Microstructure, study: Path | None = None) -> Packed:
     points = _grain_map_file(microstructure.grain_map) if microstructure.grain_map else None
-    return Packed(record, _sample_file(record, microstructure), points)
+    return Packed(record, _sample_file(record, microstructure, study), points)
 
 
-def _sample_file(record: Record, microstructure: Microstructure) -> bytes:
+def _sample_file(record: Record, microstructure: Microstructure, study: Path | None) -> bytes:
     """One row, whose two cells are the tables, so that one rename replaces both."""
 
     def cell(table: Columns) -> Any:
@@ -73,12 +79,12 @@ def _sample_file(record: Record, microstructure: Microstructure) -> bytes:
         return pa.ListArray.from_arrays([0, len(arrays[0])], pa.StructArray.from_arrays(arrays, list(table)))
 
     cells = {"grains": cell(microstructure.grain_columns), "boundaries": cell(microstructure.boundary_columns)}
-    return parquet_file(pa.table(cells), asdict(record))
+    return parquet_file(pa.table(cells), asdict(record), study)
 
 
 def read_record(path: Path) -> Record:
     with _reading(path):
-        return Record(**json.loads(pq.read_metadata(path).metadata[_NOTES]))
+        return Record(**_notes(path, pq.read_metadata(path).metadata))
 
 
 def read_sample(path: Path) -> tuple[Record, Microstructure]:
@@ -105,20 +111,44 @@ def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
     return GrainMap(Map(grid, microstructure.phases, phase, euler, columns), grain)
 
 
-def parquet_file(table: Any, notes: dict[str, Any]) -> bytes:
-    noted, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)}), io.BytesIO()
+def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:
+    """With `study`, the source in the notes can be found again after both have been moved."""
+    place = _place(study, notes["source"]) if study else {}
+    noted, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | place), io.BytesIO()
     pq.write_table(noted, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
     return file.getvalue()
 
 
 def read_table(path: Path) -> tuple[Any, dict[str, Any]]:
     with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(use_threads=False), json.loads(file.metadata.metadata[_NOTES])
+        return file.read(use_threads=False), _notes(path, file.metadata.metadata)
+
+
+def _place(study: Path, source: str) -> dict[bytes, str]:
+    """Where the study is, and the way from there to the source."""
+    with suppress(ValueError):  # it is on another drive
+        return {_PLACE: json.dumps([str(study), Path(os.path.relpath(source, study)).as_posix()])}
+    return {}
+
+
+def _notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    """A source that has been moved together with the study is given where it is now."""
+    notes: dict[str, Any] = json.loads(metadata[_NOTES])
+    written_in, way = json.loads(metadata.get(_PLACE, "[null, null]"))
+    if way and written_in != str(study := path.parents[1]):
+        with suppress(OSError):
+            if (beside := (study / way).resolve()).exists() and not Path(notes["source"]).exists():
+                notes["source"] = str(beside)
+    return notes
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, KeyError, TypeError) as error:
+    except FileNotFoundError as error:
+        raise Missing(f"{path} is missing") from error
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno:  # the system's refusal, which says nothing of the content
+            raise GrainKGError(f"{path}: {os.strerror(error.errno)}") from error
         raise GrainKGError(f"{path} is damaged ({error}). Delete it, and ingest its source again") from error
