@@ -14,7 +14,7 @@ from torch_geometric.data import HeteroData
 import grainkg
 from benchmarks.simulated import write_paper_maps
 from kg.graph.connection import connect
-from kg.graph.sample_rows import SampleRows
+from kg.graph.sample_rows import SampleLoad
 from kg.study.folder import StudyFolder
 
 
@@ -85,7 +85,7 @@ def main():
 
                 name, record = next(iter(folder.records().items()))
                 part = folder.load(name).subset(range(1, 1001))
-                rows = load_row_by_row(graph, SampleRows(graph, record, part).whole())
+                rows = load_row_by_row(graph, SampleLoad(graph, record, part).whole())
                 whole = rows * sum(data.num_edges for data in graphs.values()) / to_hetero(part).num_edges
                 print(
                     f"Load: {load:.1f} s; one statement a row {rows:.1f} s for 1,000 grains, so {whole:.0f} s for all"

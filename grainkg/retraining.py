@@ -81,10 +81,8 @@ def _take_in(
 ) -> None:
     if growing := unsettled([*paths, *filter(None, [sheet])], settle):
         log.info("Left for the next run, since they are still being written: %s", listed(sorted(growing)))
-    # An inbox with nothing in it is no fault.
-    paths = [path for path in paths if not path.is_dir() or any(own.is_file() for own in path.rglob("*"))]
     taken = study.ingest(
-        *paths, sheet=None if sheet and sheet.resolve() in growing else sheet, phase=phase, skip=growing
+        *paths, sheet=None if sheet and sheet.resolve() in growing else sheet, phase=phase, skip=growing, inbox=True
     )
     report.ingested, report.failed = taken.added + taken.replaced + taken.redone, taken.failed
 

@@ -79,11 +79,13 @@ class Study:
         slice_um: float | None = None,
         replace: bool = False,
         skip: Collection[Path] = (),
+        inbox: bool = False,
     ) -> ingest.IngestReport:
         """Add maps, grain tables, folders of either, and a sheet; then bring the graph up to date.
 
         What cannot be used is named in the report's `failed`, and does not stop the rest. `replace` lets a file take
-        the place of a sample that came from another file of the same name. Files in `skip` are passed over.
+        the place of a sample that came from another file of the same name. Files in `skip` are passed over. An
+        `inbox` may hold no maps, and does not bring back a sample that was removed.
         """
         fallback = phase_named(phase) if phase else None
         self.graph.launch()  # it starts while the maps are read
@@ -95,6 +97,7 @@ class Study:
             replace,
             slice_um,
             skip,
+            inbox,
         )
         if not self.graph.off:
             try:
@@ -186,20 +189,23 @@ class Study:
         self, select: str | None = None, parameters: Mapping[str, Any] | None = None
     ) -> dict[str, Microstructure]:
         """Every sample, or the samples or grains that the Cypher `select` returns. From Neo4j, unless it is off."""
-        return dict(export.microstructures(self._folder, select, parameters))
+        with export.microstructures(self._folder, select, parameters) as each:
+            return dict(each)
 
     def stream(
         self, select: str | None = None, parameters: Mapping[str, Any] | None = None
     ) -> Iterator[tuple[str, Microstructure]]:
         """The names and values of `microstructures`, one at a time, for a study that memory cannot hold."""
         # Through a shelf, so that a slow loop neither locks the study nor sees it change.
-        return iter(Shelf(export.microstructures(self._folder, select, parameters)).items())
+        with export.microstructures(self._folder, select, parameters) as each:
+            return iter(Shelf(each).items())
 
     def graphs(self, select: str | None = None, parameters: Mapping[str, Any] | None = None) -> dict[str, "HeteroData"]:
         """The same as `microstructures`, for PyG."""
         from learning.hetero import to_hetero
 
-        return {name: to_hetero(own) for name, own in export.microstructures(self._folder, select, parameters)}
+        with export.microstructures(self._folder, select, parameters) as each:
+            return {name: to_hetero(own) for name, own in each}
 
     def train(
         self,

@@ -22,7 +22,7 @@ from learning.selection import AUTO
 from learning.tables import suggestion, training
 from learning.tables.examples import BEFORE_MAKING, Table
 from learning.tables.rows import sheet_rows
-from learning.tables.terms import GRAIN_SIZE, TEXTURE
+from learning.terms import GRAIN_SIZE, TEXTURE
 
 _MOST = 200
 

@@ -48,6 +48,7 @@ def train(
     fingerprints = {name: record.fingerprint for name, record in records.items()}
     about: dict[str, Any] = {"recipe": settings.recipe, "frame": settings.frame, "simulated": settings.simulated}
     about["data"], about["job"] = data, job._replace(model=name)._asdict() | network_settings.model_dump()
+    current_ranks.get().agree(data, fingerprints, list(targets), repr(about["job"]))
 
     if not records or name not in training.MODELS:
         if name not in for_tables:
@@ -61,10 +62,11 @@ def train(
         return table_training.train(name, table, network_settings.seed, fingerprints, **about)
 
     examples = examples_from(sheet, records, targets, job.inputs, job.group, job.split)
-    microstructures = Shelf(export.microstructures(folder, job.select, job.parameters))
+    with export.microstructures(folder, job.select, job.parameters) as each:
+        microstructures = Shelf(each)
     if not (chosen := pd.Series(examples.sample).isin(list(microstructures)).to_numpy()).any():
         raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
-    current_ranks.get().agree(data, list(targets), repr(about["job"]), fingerprints, list(microstructures))
+    current_ranks.get().agree(list(microstructures))
     about["composition"] = basis = basis_of(sheet, sheet.sample.isin(examples.sample[chosen]))
     if "direction" not in examples.roles and (way := direction_named(settings.recipe.load)):
         basis.fixed.setdefault("direction", way)

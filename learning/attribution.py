@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -65,10 +66,11 @@ class GrainExplanation:
 
 def explain_grains(model: FittedModel, rows: Rows) -> Iterator[GrainExplanation]:
     """One for each row and target."""
+    of_sample = cache(rows.microstructure)  # or each explanation would hold a copy from the shelf
     of_rows = zip(rows.named(), rows.sample, model.outside(rows), model.predictor.attribute(rows), strict=True)
     for given, sample, outside, attributions in of_rows:
         for target, own in zip(model.card.targets, attributions, strict=True):
-            microstructure, simulated = rows.microstructure(int(sample)), model.card.simulated
+            microstructure, simulated = of_sample(sample), model.card.simulated
             yield GrainExplanation(
                 given, target, own.reference, own.grains, own.attention, microstructure, simulated, outside
             )

@@ -10,7 +10,7 @@ import pandas as pd
 from kg.errors import GrainKGError, listed
 from kg.sheet.sheet import Sheet
 from kg.sheet.units import shown
-from learning.tables.terms import Basis
+from learning.terms import Basis
 
 LOAD = ("direction", "mode")
 REMARK = " remark"  # a column beside the inputs: what a row holds that the model has no input for

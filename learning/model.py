@@ -26,7 +26,7 @@ from learning.inputs import Input, rows_to_predict
 from learning.intervals import Interval
 from learning.packing import pack, unpack
 from learning.rows import Predictor, Rows
-from learning.tables.terms import Basis
+from learning.terms import Basis
 
 _WEIGHTS, _STRUCTURE = "weights.safetensors", "structure.json"
 

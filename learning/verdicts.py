@@ -12,7 +12,7 @@ from kg.sheet.conditions import as_text
 from learning.examples import Examples
 from learning.intervals import Interval
 from learning.selection import AUTO, MANY_CONDITIONS
-from learning.tables.terms import GRAIN_SIZE
+from learning.terms import GRAIN_SIZE
 from learning.validation import Plan, shared_conditions
 
 _CLEARLY_BETTER = 0.95  # of the mean's squared error

@@ -14,6 +14,8 @@ from tests import made
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.register_profile("long", derandomize=False, deadline=None, max_examples=450, database=None, print_blob=True)
 settings.load_profile("seeded")
+# Servers live for seconds here, and optimising their code would take a third of that.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 
 @pytest.fixture(scope="session")

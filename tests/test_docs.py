@@ -37,7 +37,7 @@ def readers_files(tmp_path_factory):
     vendors.cpr(folder / "map.cpr")
     vendors.table(folder / "points.txt")
     alloys = simulated_table()
-    alloys[:36].to_csv(folder / "alloys.csv", index=False)
+    alloys[:27].to_csv(folder / "alloys.csv", index=False)
     alloys[60:63].to_csv(folder / "new.csv", index=False)
     study = grainkg.Study.create(folder / "az31", "off", simulated=True)
     study.ingest(lab.maps, sheet=folder / "tests.xlsx")
@@ -46,15 +46,18 @@ def readers_files(tmp_path_factory):
 
 
 @pytest.fixture
-def reader(readers_files, tmp_path, monkeypatch, request):
-    """In a copy of those files. Only the page on the graph waits for a server of its own."""
+def reader(page, readers_files, tmp_path, monkeypatch, server, address):
+    """In a copy of those files. The page on the graph needs a local server, so its az31 is the study that has one."""
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "reader"))
-    address = request.getfixturevalue("address")
-    own_server = request.node.callspec.params["page"] == "graph.md"
-    monkeypatch.setenv("GRAINKG_GRAPH", "local" if own_server else address)
+    if page != "graph.md":
+        monkeypatch.setenv("GRAINKG_GRAPH", address)
+        yield
+        return
+    shutil.rmtree("az31")
+    Path("az31").symlink_to(server.host.path)
+    added = server.host.ingest("new_map.ctf").added
     yield
-    if own_server:
-        grainkg.Study("az31").graph.stop()
+    server.host.remove(*added)
 
 
 def check_options(words):

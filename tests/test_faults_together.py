@@ -60,7 +60,7 @@ def test_a_query_never_sees_half_of_a_sample_that_is_being_replaced(tmp_path, ad
     whole = in_folder(study)["a"][0]
     with Onlooker(study) as onlooker, ThreadPoolExecutor(1) as pool:
         answer = pool.submit(grainkg.Study(study.path).query, slow, timeout=faults.PATIENCE)
-        faults.wait_until(lambda: onlooker.ask(running) or answer.done())
+        assert faults.wait_until(lambda: (onlooker.ask(running) and "seen") or answer.done(), pause=0) == "seen"
         assert study.ingest(made.map_file(path, seed=1, grains=5)).replaced == ["a"]
         assert answer.result()["n"].tolist() == [whole]
 

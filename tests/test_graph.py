@@ -10,7 +10,7 @@ import grainkg
 from grainkg import GrainKGError
 from kg.graph import export, load, sync
 from kg.graph.query import check_plan
-from kg.graph.sample_rows import SampleRows
+from kg.graph.sample_rows import SampleLoad
 from kg.study.folder import StudyFolder
 from learning import hetero
 from tests import made
@@ -148,11 +148,11 @@ def test_a_replacement_that_fails_in_the_database_keeps_the_old_sample(
 ):
     monkeypatch.setattr(load, "ROWS_AT_ONCE", rows_at_once)
     count = "MATCH (g:Grain {study: $study, sample: 'c0_0'}) RETURN count(g)"
-    before, real = rows(graph_study, count), SampleRows._relations
+    before, real = rows(graph_study, count), SampleLoad._relations
     made.map_file(lab.maps / "c0_0.ctf", seed=99, grains=5)
     with monkeypatch.context() as patch:
         patch.setattr(
-            SampleRows, "_relations", lambda *given: real(*given) | {"weak": [[0, 1, {"share": {"not": "storable"}}]]}
+            SampleLoad, "_relations", lambda *given: real(*given) | {"weak": [[0, 1, {"share": {"not": "storable"}}]]}
         )
         with pytest.raises(GrainKGError, match="Neo4j"):
             graph_study.ingest(lab.maps)

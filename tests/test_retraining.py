@@ -143,3 +143,21 @@ def test_it_keeps_to_a_schedule_until_it_is_stopped(study, growing):
             time.sleep(0.2)
         process.send_signal(signal.SIGTERM)
     assert (process.returncode, [line["trained"] for line in logged(study)[:2]]) == (0, [True, False])
+
+
+def test_a_nightly_run_undoes_no_correction_and_no_removal(study, growing, tmp_path):
+    (fix := tmp_path / "fix.csv").write_text("sample,yield_MPa\nc8_0,111\n")
+    study.ingest(sheet=fix)
+    study.remove("c9_0")
+    assert "c9_0" not in study.retrain(growing.maps, sheet=growing.sheet, settle=0).ingested
+    assert study.model(2).held_out.set_index("sample")["measured"]["c8_0"] == 111
+    assert study.ingest(growing.maps).added == ["c9_0"]
+    made.map_file(growing.maps / "c9_0.ctf", seed=1)
+    assert study.retrain(growing.maps, settle=0).ingested == ["c9_0"]
+
+
+def test_an_inbox_with_no_maps_is_no_fault_but_a_missing_one_is(study, growing, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    sheet = growing.sheet.rename(inbox / "tests.csv")
+    assert study.retrain(inbox, sheet=sheet, settle=0).failed == []
+    assert "unplugged" in study.retrain(tmp_path / "unplugged", settle=0).failed[0]

@@ -7,6 +7,7 @@ import pytest
 import grainkg
 from kg import shelf
 from kg.shelf import Shelf
+from kg.study.folder import StudyFolder
 from kg.workers import AHEAD, HERE
 from learning.scaling import Scaling
 from tests import made
@@ -36,6 +37,16 @@ def test_a_shelf_with_no_disk_says_where_it_wanted_one(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     with pytest.raises(grainkg.GrainKGError, match=r"absent.*TMPDIR"):
         Shelf([(0, np.ones(3))], room=0)
+
+
+def test_a_read_that_fails_does_not_leave_the_study_locked(study, lab, tmp_path, monkeypatch):
+    study.ingest(lab.maps)
+    monkeypatch.setattr(shelf, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    with pytest.raises(grainkg.GrainKGError) as kept_as_by_a_notebook:
+        study.stream()
+    with StudyFolder(study.path).locked(wait=False):
+        assert "TMPDIR" in str(kept_as_by_a_notebook.value)
 
 
 def test_threads_run_only_a_little_ahead_of_their_reader():

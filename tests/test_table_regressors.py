@@ -21,7 +21,7 @@ from learning.tables.libraries import freeze
 from learning.tables.regressors import PAPER_MODELS, Search, table_models
 from learning.tables.shapley import shapley_values, sign_change
 from learning.tables.suggestion import log_improvement
-from learning.tables.terms import Basis, physical_terms
+from learning.terms import Basis, physical_terms
 
 
 @pytest.fixture(scope="module")

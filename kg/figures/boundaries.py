@@ -11,8 +11,7 @@ from matplotlib.path import Path
 from kg.arrays import Array
 from kg.figures.section import Cells
 from kg.grains.microstructure import Microstructure
-
-HIGH_ANGLE_DEG = 15.0
+from kg.grains.table import HIGH_ANGLE_DEG
 
 _MOST_VECTORS = 20_000
 _TWINS = {

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -23,19 +24,22 @@ SELECTION_SECONDS = 300
 _GRAINS_AT_ONCE = 20_000
 
 
+@contextmanager
 def microstructures(
     folder: StudyFolder, query: str | None, parameters: Mapping[str, Any] | None
-) -> Iterator[tuple[str, Microstructure]]:
-    """Every sample, or what the query selects. From Neo4j, unless it is off. The study is locked until the last."""
+) -> Iterator[Iterator[tuple[str, Microstructure]]]:
+    """Every sample, or what the query selects, while the study is locked. From Neo4j, unless it is off."""
     if folder.settings.graph == "off" and not query:
         with folder.locked():
-            yield from ((name, folder.load(name)) for name in folder.records())
+            yield ((name, folder.load(name)) for name in folder.records())
         return
     with synced(folder) as graph:
         records = folder.records()
         chosen = select(graph, *resolve(query, parameters or {}), list(records)) if query else dict.fromkeys(records)
-        for name, whole in export(graph, {name: records[name].summary["grains"] for name in chosen}):
-            yield name, whole if (grains := chosen[name]) is None else whole.subset(sorted(grains))
+        yield (
+            (name, whole if (grains := chosen[name]) is None else whole.subset(sorted(grains)))
+            for name, whole in export(graph, {name: records[name].summary["grains"] for name in chosen})
+        )
 
 
 def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Microstructure]]:

@@ -9,7 +9,7 @@ import neo4j
 import cypher
 from kg.errors import GrainKGError, counted
 from kg.graph.connection import Graph
-from kg.graph.sample_rows import SampleRows
+from kg.graph.sample_rows import SampleLoad
 from kg.progress import progress
 from kg.study.folder import StudyFolder
 from kg.study.records import Record
@@ -24,8 +24,8 @@ def load(graph: Graph, folder: StudyFolder, records: Sequence[Record], held: Map
     if not records:
         return
 
-    def prepared(record: Record) -> SampleRows | dict[str, Any]:
-        rows = SampleRows(graph, record, folder.load(record.name))
+    def prepared(record: Record) -> SampleLoad | dict[str, Any]:
+        rows = SampleLoad(graph, record, folder.load(record.name))
         return rows.whole() if rows.grain_count + rows.pair_count <= ROWS_AT_ONCE else rows
 
     with (
@@ -35,7 +35,7 @@ def load(graph: Graph, folder: StudyFolder, records: Sequence[Record], held: Map
         # The next sample's rows are made while the server works on this one's.
         for record, rows in zip(records, in_order((pool.submit(prepared, own) for own in records), 2), strict=True):
             clear = [] if (old := held.get(record.name)) is None else [_clearing(old)]
-            if isinstance(rows, SampleRows):
+            if isinstance(rows, SampleLoad):
                 _load_by_parts(graph, rows, clear)
             else:
                 graph.write(*clear, "load/sample", id=graph.key(record.name), rows=rows)
@@ -62,7 +62,7 @@ def _clearing(size: int) -> str:
     return "load/clear_grains" if size <= ROWS_AT_ONCE else "load/stage/retire"
 
 
-def _load_by_parts(graph: Graph, rows: SampleRows, clear: list[str]) -> None:
+def _load_by_parts(graph: Graph, rows: SampleLoad, clear: list[str]) -> None:
     def run_on(transaction: neo4j.Transaction, name: str, part: dict[str, Any]) -> None:
         if _answer(transaction, name, rows=part) != len(part["ids"]):
             raise GrainKGError("something else changed this study's graph while it was loading. Run it again")

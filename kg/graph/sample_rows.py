@@ -13,7 +13,7 @@ from kg.graph.connection import Graph
 from kg.study.records import Record
 
 
-class SampleRows:
+class SampleLoad:
     def __init__(self, graph: Graph, record: Record, microstructure: Microstructure) -> None:
         self._graph, self._microstructure, self._links = graph, microstructure, microstructure.connections()
         grains, boundaries = microstructure.grain_columns, microstructure.boundary_columns

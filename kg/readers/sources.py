@@ -64,7 +64,7 @@ def read_one(
 
 
 def find_sources(
-    paths: Iterable[Path], fallback: Phase | None, slice_um: float | None = None
+    paths: Iterable[Path], fallback: Phase | None, slice_um: float | None = None, may_be_empty: bool = False
 ) -> tuple[list[Source], list[str]]:
     """The samples under `paths`, and a message for each file or folder that cannot be used.
 
@@ -86,7 +86,7 @@ def find_sources(
                 log.warning("%s was passed over: %s has the same name, and is read instead", source.path, first.path)
             else:
                 faults.append(f"{source.path}: {first.path} is also the sample {source.name!r}. Rename one of them")
-        if (len(found), len(faults)) == before and not again:
+        if (len(found), len(faults)) == before and not (again or may_be_empty):
             faults.append(f"{path}: it holds no maps ({', '.join(FORMATS)}) and no grain tables")
     frame = (fallback.given_x,) if fallback and fallback.given_x else ()
     return [replace(own, options=own.options + frame) for own in found.values()], list(dict.fromkeys(faults))

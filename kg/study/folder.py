@@ -30,6 +30,7 @@ from kg.study.settings import Settings, read_settings, write_settings
 
 SETTINGS_FILE = "grainkg.toml"
 
+_REMOVED = ".removed"
 _Content = TypeVar("_Content")
 
 
@@ -115,7 +116,11 @@ class StudyFolder:
         write_bytes(self._path("samples", sample.record.name), sample.tables)
 
     def remove(self, name: str) -> None:
-        delete(self._path("samples", name))
+        (path := self._path("samples", name)).with_suffix(_REMOVED).touch()  # empty, so that a full disk can take it
+        delete(path)
+
+    def was_removed(self, name: str) -> bool:
+        return (path := self._path("samples", name)).with_suffix(_REMOVED).exists() and not path.exists()
 
     def tidy(self) -> None:
         """Delete the maps of replaced samples, and what a killed command left. Needs the lock."""

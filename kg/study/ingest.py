@@ -16,6 +16,7 @@ from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
 from kg.grains.summary import summarise
+from kg.progress import log
 from kg.readers.sources import Source, find_sources, sample_key
 from kg.sheet.merge import merge_sheets
 from kg.sheet.sheet import Sheet, read_sheet
@@ -55,11 +56,12 @@ def ingest(
     replace: bool,
     slice_um: float | None = None,
     skip: Collection[Path] = (),
+    inbox: bool = False,
 ) -> IngestReport:
     """Each sample is stored whole or not at all. Samples made with other settings than today's are redone."""
     report, settings, workers = IngestReport(), folder.settings, current_workers.get()
-    # A cluster's workers start in folders of their own.
-    sources, report.failed = find_sources([own.absolute() if workers.remote else own for own in paths], phase, slice_um)
+    paths = [own.absolute() if workers.remote else own for own in paths]  # workers start in folders of their own
+    sources, report.failed = find_sources(paths, phase, slice_um, may_be_empty=inbox)
     sources = [own for own in sources if not (skip and any(file.resolve() in skip for file in own.files))]
 
     def save(sample: Packed, origin: Path | str, outcome: list[str]) -> None:
@@ -72,6 +74,9 @@ def ingest(
                 report.failed.append(str(error))
 
     with folder.locked():
+        if inbox and (removed := [own.name for own in sources if folder.was_removed(own.name)]):
+            log.info("Passed over, since they were removed: %s. `grainkg ingest` brings one back.", listed(removed))
+            sources = [own for own in sources if own.name not in removed]
         stored = {sample_key(name): record for name, record in folder.records().items()}
         names = [record.name for record in stored.values()] + [
             s.name for s in sources if sample_key(s.name) not in stored
@@ -183,7 +188,7 @@ def _add_sheet(folder: StudyFolder, path: Path, samples: list[str]) -> None:
     cells, sheets = read_sheet(path, folder.settings.columns).reset_index(drop=True), folder.sheets()
     same = (old for old, own in sheets.items() if _same_file(old, path) or own.equals(cells))
     source = next(same, str(path.resolve()))
-    if [source] == list(sheets)[-1:] and cells.equals(sheets[source]):
+    if source in sheets and cells.equals(sheets[source]):  # or it would overrule later corrections
         return
     sheets.pop(source, None)
     with naming(path):

@@ -10,7 +10,7 @@ import pandas as pd
 from kg.arrays import Array
 from kg.errors import GrainKGError, listed
 from learning.inputs import Input
-from learning.tables.terms import Basis
+from learning.terms import Basis
 
 Range = tuple[float, float]
 Bounds = Mapping[str, Range | list[str]]  # of numbers; or the texts that are allowed

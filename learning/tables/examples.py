@@ -12,7 +12,7 @@ from kg.sheet.sheet import Sheet
 from learning.examples import Examples, examples_from, linked
 from learning.inputs import Input, basis_of
 from learning.tables.rows import ABOUT_TEXTURE, HALF_WIDTH_DEG, TableRows, map_columns
-from learning.tables.terms import GRAIN_SIZE, TEXTURE, Basis
+from learning.terms import GRAIN_SIZE, TEXTURE, Basis
 
 BEFORE_MAKING = ["composition", "processing"]
 

@@ -16,7 +16,7 @@ from sklearn.svm import SVR
 
 from kg.arrays import Array
 from learning.regression import fits
-from learning.regression.baselines import Baseline
+from learning.regression.baselines import BASELINES, Baseline
 from learning.regression.frozen import Frozen
 from learning.tables.libraries import freeze
 from learning.tables.stack import guarded, linear, stack
@@ -100,8 +100,7 @@ PAPER_MODELS = {
     "catboost": Search(_catboost, {"depth": (4, 6)}),
 }
 SIMPLE = {
-    "mean": Baseline("none", fits.mean),
-    "hall-petch": Baseline("hall-petch", fits.ridge),
+    **{name: BASELINES[name] for name in ("mean", "hall-petch")},
     "ridge": Baseline("terms", guarded(linear)),
 }
 

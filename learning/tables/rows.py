@@ -11,7 +11,7 @@ from kg.errors import GrainKGError, listed
 from kg.sheet.sheet import Sheet
 from learning.inputs import Input, completed, encode, given_inputs
 from learning.rows import Rows
-from learning.tables.terms import GRAIN_SIZE, HALL_PETCH, TEXTURE, Basis, physical_terms
+from learning.terms import GRAIN_SIZE, HALL_PETCH, TEXTURE, Basis, physical_terms
 
 HALF_WIDTH_DEG = 10.0  # a narrower kernel reads a few hundred grains as a strong texture
 ABOUT_TEXTURE = ["texture_half_width_deg", "texture_grains"]

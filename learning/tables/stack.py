@@ -10,7 +10,7 @@ from kg.arrays import Array
 from learning.regression import fits
 from learning.regression.frozen import Bounded, Forest, Frozen, Linear, Sum
 from learning.tables.gaussian import Process, rough_process
-from learning.tables.terms import SUMMARIES
+from learning.terms import SUMMARIES
 from learning.validation import inner_folds
 
 _FOLDS = 5

@@ -15,7 +15,7 @@ from learning.regression import baselines
 from learning.selection import AUTO, MANY_CONDITIONS, combined
 from learning.tables.examples import Table
 from learning.tables.regressors import SIMPLE, STACK, table_models
-from learning.tables.terms import HALL_PETCH
+from learning.terms import HALL_PETCH
 from learning.training import judged, plan_for
 
 
