@@ -1,13 +1,11 @@
 # grainkg with no Java: docker-compose.yml gives it a Neo4j.
 FROM python:3.12-slim
-# For a GPU, name a CUDA build of torch, such as cu128.
-ARG TORCH=cpu
 WORKDIR /opt/grainkg
 RUN pip install --no-cache-dir uv
 
 # The dependencies come first, so that a change of the code does not fetch them again.
 COPY pyproject.toml ./
-RUN uv pip install --system --no-cache --compile-bytecode --torch-backend "$TORCH" --extra dask -r pyproject.toml
+RUN uv pip install --system --no-cache --compile-bytecode --torch-backend cpu --extra dask -r pyproject.toml
 COPY . ./
 RUN uv pip install --system --no-cache --compile-bytecode --no-deps .
 

@@ -1,10 +1,10 @@
 """Time and peak memory at the first paper's size and at ten times that, on simulated maps.
 
-Run as `python -m benchmarks.scale WORK`. It needs 10 GB of disk there. Each stage has a process of its own.
+Run as `python -m benchmarks.scale WORK`. It needs Linux, and 10 GB of disk there. Each stage has a process of its own.
 """
 
 import argparse
-import resource
+import re
 import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -76,8 +76,14 @@ def train(study, maps):
     return seconds(lambda: study.train("noise", model="hggat-sym", epochs=5, device="cpu"))
 
 
+def peak_mb(process):
+    """Not getrusage, which passes a parent's peak on to its children."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) // 1024
+
+
 def run(stage, path, maps):
-    return stage(grainkg.Study(path), maps), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    taken = stage(grainkg.Study(path), maps)
+    return round(taken, 2), peak_mb("self")
 
 
 def measure(work, name, maps, stages):
@@ -86,11 +92,11 @@ def measure(work, name, maps, stages):
         for stage in stages:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 found[stage.__name__] = pool.submit(run, stage, study.path, maps).result()
-            print(name, stage.__name__, np.round(found[stage.__name__], 2), flush=True)
+            print(name, stage.__name__, *found[stage.__name__], flush=True)
         java = local_server(StudyFolder(study.path)).home.process("java")
         database = sum(file.stat().st_size for file in study.path.glob(".graph/**/databases/**/*") if file.is_file())
         print(f"{name}: {study.status()['grains']:,} grains, a database of {database / 2**20:,.0f} MB", end=" ")
-        print(f"in a server of {java.memory_info().rss / 2**20:,.0f} MB")
+        print(f"in a server of {peak_mb(java.pid):,} MB")
     finally:
         study.graph.stop()
         shutil.rmtree(study.path)
