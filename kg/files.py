@@ -42,6 +42,13 @@ def make_folder(path: Path) -> None:
         flush_names(made.parent)
 
 
+def mark(path: Path) -> None:
+    """Make an empty file, which a full disk can still take."""
+    with needing_room(path), path.open("wb") as empty:
+        os.fsync(empty.fileno())
+    flush_names(path.parent)
+
+
 def delete(path: Path) -> None:
     path.unlink()
     flush_names(path.parent)

@@ -37,7 +37,7 @@ def readers_files(tmp_path_factory):
     vendors.cpr(folder / "map.cpr")
     vendors.table(folder / "points.txt")
     alloys = simulated_table()
-    alloys[:27].to_csv(folder / "alloys.csv", index=False)
+    alloys[:60].to_csv(folder / "alloys.csv", index=False)
     alloys[60:63].to_csv(folder / "new.csv", index=False)
     study = grainkg.Study.create(folder / "az31", "off", simulated=True)
     study.ingest(lab.maps, sheet=folder / "tests.xlsx")

@@ -14,7 +14,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from kg.errors import GrainKGError, naming
-from kg.files import SCRATCH, delete, digest, needing_room, write_bytes
+from kg.files import SCRATCH, delete, digest, mark, needing_room, write_bytes
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
@@ -116,7 +116,7 @@ class StudyFolder:
         write_bytes(self._path("samples", sample.record.name), sample.tables)
 
     def remove(self, name: str) -> None:
-        (path := self._path("samples", name)).with_suffix(_REMOVED).touch()  # empty, so that a full disk can take it
+        mark((path := self._path("samples", name)).with_suffix(_REMOVED))
         delete(path)
 
     def was_removed(self, name: str) -> bool:
