@@ -53,7 +53,7 @@ def query(study, maps):
 
 
 def epoch(study, maps):
-    """Of one `hggat-sym` network over all the maps, on one thread."""
+    """Of one `hggat-sym` network, on one thread. A mean over a minute, since a short epoch's best time is luck."""
     import torch
 
     from learning.networks.model import NetworkModel
@@ -68,7 +68,10 @@ def epoch(study, maps):
     scaling = Scaling.of_parts(graph.grains for graph in rows.graphs(True, True).values())
     model = NetworkModel("hggat-sym", {"hidden": 32}, scaling, Scaling.of(np.zeros((1, 0))), [[None]], np.ones(1), {})
     lesson = Lesson(np.random.default_rng(0).normal(size=(1, len(maps), 1)), every, ~every, robust=True)
-    return seconds(Trainer(model.build(rows, 1), model.data(rows), lesson, NetworkSettings()).epoch, best_of=3)
+    trainer, times = Trainer(model.build(rows, 1), model.data(rows), lesson, NetworkSettings()), []
+    while sum(times) < 60:
+        times.append(seconds(trainer.epoch))
+    return sum(times) / len(times)
 
 
 def train(study, maps):
