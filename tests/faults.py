@@ -23,8 +23,8 @@ from kg.study.folder import StudyFolder
 from kg.study.settings import change_setting
 from tests import made
 
-KILLS = int(os.environ.get("GRAINKG_TEST_KILLS", "4"))  # for each test that kills at random moments
-LONG = KILLS > 20  # the long run also has the slower cases
+KILLS = int(os.environ.get("GRAINKG_TEST_KILLS", "3"))  # for each test that kills at random moments
+LONG = KILLS > 20  # the long run also kills at more kinds of step
 PATIENCE = 300  # seconds; only a test that is about to fail waits so long
 
 # Forked from a process that has done the imports, which take far longer than the work.

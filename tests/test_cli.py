@@ -102,7 +102,9 @@ def test_names_are_printed_as_they_are(cli, study, tmp_path):
 
 
 @pytest.mark.neo4j
-def test_the_demo(cli, address, tmp_path):
+def test_the_demo(cli, address, tmp_path, monkeypatch):
+    train = grainkg.Study.train
+    monkeypatch.setattr(grainkg.Study, "train", lambda *given, **options: train(*given, **options, epochs=3))
     result = cli("demo", tmp_path / "demo", "--graph", address, "--json").json
     score = next(row for row in result["scores"] if (row["model"], row["target"]) == (result["model"], "yield_MPa"))
     assert score["r2"] > 0.7

@@ -20,7 +20,6 @@ from tests import faults
 from tests.faults import KILLS, Command, Onlooker, in_folder, in_graph, is_alive, kill_inside, run, wait_until
 
 pytestmark = pytest.mark.neo4j
-thorough = pytest.mark.skipif(not faults.LONG, reason="set GRAINKG_TEST_KILLS above 20 for the long run")
 
 
 @pytest.fixture(scope="module")
@@ -126,10 +125,10 @@ def data(study, pattern):
     ("ending", "damage"),
     [
         pytest.param("kill", "databases/neo4j/*", id="its store after a crash"),
-        pytest.param("kill", "databases/system/*", id="its users after a crash", marks=thorough),
-        pytest.param("stop", "databases/neo4j/neostore.relationshipstore.db", id="one file", marks=thorough),
-        pytest.param("stop", "../../**/*", id="every file", marks=thorough),
-        pytest.param(None, "../../password", id="its password while it runs", marks=thorough),
+        pytest.param("kill", "databases/system/*", id="its users after a crash"),
+        pytest.param("stop", "databases/neo4j/neostore.relationshipstore.db", id="one file"),
+        pytest.param("stop", "../../**/*", id="every file"),
+        pytest.param(None, "../../password", id="its password while it runs"),
     ],
 )
 def test_a_damaged_database_is_rebuilt_by_the_next_command(study, ending, damage):
@@ -141,13 +140,11 @@ def test_a_damaged_database_is_rebuilt_by_the_next_command(study, ending, damage
     assert in_graph(study) == in_folder(study)
 
 
-@thorough
 def test_a_database_that_was_stopped_is_not_loaded_again(study):
     study.graph.stop()
     assert study.graph.sync().loaded == []
 
 
-@thorough
 def test_a_first_start_that_is_killed_at_any_moment_is_made_again(study):
     def attempt(seed):
         study.graph.stop()
@@ -162,7 +159,7 @@ def test_a_first_start_that_is_killed_at_any_moment_is_made_again(study):
         wait_for_the_end(running)
         return starting
 
-    kill_inside(attempt, KILLS // 20)
+    kill_inside(attempt, max(1, KILLS // 20))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the next command stops it")
