@@ -7,8 +7,11 @@ from typing import Any
 import pandas as pd
 
 from grainkg.study import Study
-from kg.graph import answers, export, query
+from kg.graph import answers, query
+from kg.graph.parameters import resolve
+from kg.graph.selection import Selection, selected
 from kg.graph.sync import synced
+from kg.notices import collecting
 from kg.study.folder import StudyFolder
 
 
@@ -19,7 +22,8 @@ class Answer:
     table: pd.DataFrame
     capped: bool
     network: answers.Network
-    selection: export.Selection  # what training on this query would use
+    selection: Selection  # what training on this answer uses
+    remarks: list[str]
 
     @property
     def grains(self) -> dict[str, set[int]]:
@@ -37,9 +41,11 @@ class Answer:
 
 def ask(study: Study, cypher: str, parameters: Mapping[str, Any]) -> Answer:
     """Under the guard and the limits of `Study.query`."""
-    folder, (text, values) = StudyFolder(study.path), query.resolve(cypher, parameters)
+    with collecting() as notices:
+        text, values = resolve(folder := StudyFolder(study.path), cypher, parameters)
     with synced(folder) as graph:
         result = query.guarded(graph, text, values, query.TIMEOUT_SECONDS, query.MAX_ROWS)
-    selection = export.selected(result.records, graph.study, list(folder.records()))
+        selection = selected(result.records, folder)
+    remarks = [*map(str, notices), *(f"Neo4j: {remark}." for remark in result.remarks if text == cypher)]
     table, network = answers.flat_table(result), answers.network_of(result)
-    return Answer(cypher, dict(parameters), table, result.capped, network, selection)
+    return Answer(cypher, dict(parameters), table, result.capped, network, selection, remarks)

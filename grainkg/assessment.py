@@ -86,8 +86,9 @@ def assess(
     if sheet is None and typed:
         sources = find_sources(paths, phase_named(phase) if phase else None)[0]
         given = [{"sample": name, **typed} for name in [own.name for own in sources] or ["Typed-in alloy"]]
-    rows, failed = model._rows(paths, None, given, phase, None, with_maps=True)
-    return Assessment(model, rows, model._fitted.predict(rows), failed)
+    rows, failed, joined = model._rows(paths, None, given, phase, None, with_maps=True)
+    # Maps that were only given the same typed inputs have not been said to be one condition.
+    return Assessment(model, rows, model._predictions(rows, joined if sheet else None, of_study=False), failed)
 
 
 def input_labels(model: Model) -> dict[str, str]:

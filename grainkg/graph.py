@@ -8,7 +8,7 @@ from typing import Any
 from kg.errors import GrainKGError
 from kg.graph.connection import connect, local_server
 from kg.graph.local.server import USER, GraphUnavailable
-from kg.graph.query import resolve
+from kg.graph.parameters import resolve
 from kg.graph.sync import SyncReport, sync
 from kg.study.folder import SETTINGS_FILE, StudyFolder
 from kg.study.settings import change_setting
@@ -47,7 +47,7 @@ class StudyGraph:
 
     def for_browser(self, cypher: str, parameters: Mapping[str, Any] | None = None) -> str:
         """A query, or one of the library by its name, under lines that set its parameters in Neo4j Browser."""
-        text, values = resolve(cypher, parameters or {})
+        text, values = resolve(self._folder, cypher, parameters or {})
         if odd := [name for name in values if not name.isidentifier()]:
             raise GrainKGError(f"{odd[0]!r} is not a parameter's name")
         values = {"study": self._folder.settings.id} | values

@@ -17,7 +17,9 @@ from kg.grains.reconstruct import reconstruct
 from kg.progress import log, progress
 from kg.readers.sources import Source, find_sources
 from kg.results import DEFAULT_FORMATS, known_formats
+from kg.sheet.sheet import Sheet
 from kg.shelf import Shelf
+from kg.study.fields import Fields
 from kg.study.folder import StudyFolder
 from kg.study.models import HELD_OUT, read_card
 from kg.study.records import read_table
@@ -72,9 +74,10 @@ class Model:
         `sheet` gives the model's inputs, and the maps' axes. Files that cannot be used are named in `attrs["failed"]`.
         It is a file, or a DataFrame or list of dicts whose keys are headings or the names in `card["inputs"]`.
         A table model needs no maps: it predicts for each row of `sheet`, by default the study's own.
+        Where the sheet groups maps into a condition, `value` is the condition's and `map_value` each map's own.
         """
-        rows, faults = self._rows(paths, samples, sheet, phase, slice_um, with_maps=False)
-        table = self._fitted.predict(rows)
+        rows, faults, joined = self._rows(paths, samples, sheet, phase, slice_um, with_maps=False)
+        table = self._predictions(rows, joined, of_study=not paths)
         table.attrs["failed"] = faults
         return table
 
@@ -94,7 +97,7 @@ class Model:
         With `out`, their tables and figures are written to that folder.
         """
         formats = known_formats(formats)
-        rows, faults = self._rows(paths, samples, sheet, phase, slice_um, with_maps=bool(paths or samples or out))
+        rows, faults, _ = self._rows(paths, samples, sheet, phase, slice_um, with_maps=bool(paths or samples or out))
         if faults:
             raise GrainKGError("nothing was explained, since some of the samples cannot be used")
         if self.is_table:
@@ -124,6 +127,18 @@ class Model:
 
         return FittedModel.load(self.path)
 
+    def _predictions(self, rows: "Rows", sheet: Sheet | None, of_study: bool) -> pd.DataFrame:
+        from grainkg.predictions import by_condition
+
+        left_out = (
+            Fields(self._folder.records(), sheet).left_out
+            if sheet and of_study
+            else sheet.excluded_maps
+            if sheet
+            else ()
+        )
+        return by_condition(self._fitted.predict(rows), self._fitted.card, sheet, left_out)
+
     def _rows(
         self,
         paths: Sequence[AnyPath],
@@ -132,20 +147,21 @@ class Model:
         phase: str | None,
         slice_um: float | None,
         with_maps: bool,
-    ) -> tuple["Rows", list[str]]:
+    ) -> tuple["Rows", list[str], Sheet | None]:
         if paths and samples:
             raise GrainKGError("name either files or samples of the study, not both")
         card = self._fitted.card
         if self.is_table and not paths:
             from grainkg.tables import rows_without_files
 
-            return rows_without_files(self._folder, card, names_of(samples), sheet), []
+            rows, of_rows = rows_without_files(self._folder, card, names_of(samples), sheet)
+            return rows, [], of_rows
         sources, faults = find_sources(paths_of(paths), phase_named(phase) if phase else None, slice_um)
         stored = [] if paths else list(self._folder.records())
         names = (
             [source.name for source in sources] or [self._folder.name_of(own) for own in names_of(samples)] or stored
         )
-        joined = None if paths else self._folder.sheet(stored)
+        joined: Sheet | None = None if paths else self._folder.sheet(stored)
         if sheet is not None and names:
             joined = for_each_sample(given_sheet(sheet, names, self._folder.settings.columns, self.card), names)
             if not (paths or joined.sample.isin(names).any()):
@@ -181,5 +197,5 @@ class Model:
         if self.is_table:
             from grainkg.tables import rows_of_maps
 
-            return rows_of_maps(card, found, joined), faults
-        return self._fitted.rows(found, joined), faults
+            return rows_of_maps(card, found, joined), faults, joined
+        return self._fitted.rows(found, joined), faults, joined

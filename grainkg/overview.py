@@ -15,23 +15,25 @@ from kg.figures.labels import labelled, number
 from kg.figures.section import has_positions
 from kg.files import digest
 from kg.grains.microstructure import Microstructure
-from kg.sheet.merge import merge_sheets
 from kg.sheet.roles import Role
 from kg.sheet.units import shown
-from kg.study.comparability import doubts
+from kg.study.conditions import Conditions
 from kg.study.folder import SETTINGS_FILE, StudyFolder
 from kg.study.ingest import outdated
 from kg.study.models import CARD, model_folders
+from kg.study.notices import study_notices
 from kg.study.settings import change_setting
+from kg.study.sheet_intake import refresh_sheets
 
 _DIAMETER = "diameter_area_weighted_um"
 _DESCRIPTORS = ["grains", _DIAMETER, "texture_max_mrd_10deg", "twin_boundary_share", "step_um"]
+_POOLED = ["basal_tilt_mean_deg", "recrystallised_share"]
 
 
 def stamp(study: Study) -> str:
     """It changes whenever the study does, and is quick to take."""
     marks = []
-    for pattern in ("*.toml", "samples/[!.]*", "sheets/[!.]*", "models/[!.]*", f"models/[!.]*/{CARD}"):
+    for pattern in ("*.toml", "*.json", "samples/[!.]*", "sheets/[!.]*", "models/[!.]*", f"models/[!.]*/{CARD}"):
         for path in study.path.glob(pattern):
             with suppress(FileNotFoundError):
                 marks.append((str(path), (own := path.stat()).st_mtime_ns, own.st_ino))
@@ -71,11 +73,30 @@ class Overview:
     @cached_property
     def warnings(self) -> dict[str, list[str]]:
         """Of each sample."""
-        found = doubts({name: own.summary for name, own in self.records.items()})
-        return {
-            name: [f"{own.reason} ({own.samples[name]})." for own in found if name in own.samples]
-            for name in self.records
-        }
+        found: dict[str, list[str]] = {name: [] for name in self.records}
+        for group in study_notices(self._folder, self.records, self.sheet):
+            for notice in () if group.accepted else group.notices:
+                found.get(notice.subject, []).append(str(notice))
+        return found
+
+    @cached_property
+    def results(self) -> Conditions:
+        return Conditions(self._folder, self.records, self.sheet)
+
+    @cached_property
+    def condition_table(self) -> pd.DataFrame:
+        """The chief descriptors of each condition's pooled maps."""
+        table = pd.DataFrame(self.results.rows()).reindex(
+            columns=["condition", "samples", *_DESCRIPTORS[:-1], *_POOLED]
+        )
+        return table.dropna(axis="columns", how="all")
+
+    @cached_property
+    def result_table(self) -> pd.DataFrame:
+        table = self.results.results_table().reindex(
+            columns=["condition", "property", "direction", "test", "mean", "sd", "n", "excluded"]
+        )
+        return table.dropna(axis="columns", how="all")
 
     @cached_property
     def columns(self) -> pd.DataFrame:
@@ -127,8 +148,20 @@ class Overview:
         """The chief properties of the graph's nodes and relationships."""
         described = self.sheet.columns("processing", "microstructure", "label")
         found = {
-            "Condition": ["name", *map(self.sheet.input_name, described)],
-            "Measurement": ["property", "value", "unit", "direction"],
+            "Condition": ["name", "samples", *_DESCRIPTORS[:-1], *map(self.sheet.input_name, described)],
+            "Measurement": [
+                "property",
+                "value",
+                "unit",
+                "direction",
+                "mode",
+                "test",
+                "replicate",
+                "excluded",
+                "comment",
+            ],
+            "Result": ["property", "direction", "test", "mean", "sd", "n"],
+            "HallPetch": ["alloy", "property", "direction", "test", "sigma0", "k"],
             "CONTAINS": [self.sheet.composition_unit or "wt_pct"],
             "PREDICTED": ["target", "value", "low", "high", "measured"],
         }
@@ -169,21 +202,19 @@ class Overview:
 
     def hall_petch(self, column: str) -> pd.DataFrame:
         """A row for each condition and test that has a value of `column` and a grain size."""
-        sheet = self.sheet
-        size = sheet.condition.map(self.samples.groupby("condition")[_DIAMETER].mean()).astype(float)
-        stated = sheet.inputs("microstructure").get("grain_size_um")
-        tests = [" ".join(filter(None, row)) for row in sheet.cells[sheet.columns("test")].to_numpy().tolist()]
-        rows = pd.DataFrame({"condition": sheet.condition, "test": tests, "alloy": sheet.alloy})
-        rows["diameter_um"] = size if stated is None or stated.dtype != float else size.fillna(stated)
-        rows["value"] = sheet.values[column]
-        return rows[rows["diameter_um"] > 0].dropna().groupby(["condition", "test", "alloy"], as_index=False).mean()
+        points = self.results.points[self.results.points["property"] == column]
+        test = (points["direction"] + ", " + (points["test"] if points["test"].nunique() > 1 else "")).str.strip(", ")
+        return points.assign(test=test, value=points["mean"])[
+            ["condition", "test", "alloy", "diameter_um", "value", "sd"]
+        ]
 
     def set_role(self, column: str, role: Role) -> None:
         """Correct a column's role, unless the sheet cannot be read with it."""
         with self._folder.locked():
             roles, names = {**self._folder.settings.columns, column: role}, list(self.records)
-            merge_sheets(list(self._folder.sheets().values()), names, roles).frames(names, self.settings.frame)
+            self._folder.sheet(names, roles).frames(names, self.settings.frame)
             change_setting(self._folder.path / SETTINGS_FILE, "columns", roles)
+            refresh_sheets(self._folder)
 
 
 def neighbours(m: Microstructure, grain: int) -> pd.DataFrame:

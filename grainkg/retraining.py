@@ -96,12 +96,13 @@ def _repeat(study: "Study", folder: StudyFolder, champion: Model, report: Retrai
     from learning.promotion import trial
 
     network, targets = dict(champion.card["job"]), champion.card["targets"]
-    job = training.Job(*(network.pop(name) for name in training.Job._fields))
+    job = training.Job(*(network.pop(name, None) for name in training.Job._fields))
     fitted, held_out = training.train(folder, targets, job, None, network)
     try:
         fresh = champion.predict()
     except GrainKGError:  # it may know nothing of what the study now holds
         fresh = pd.DataFrame(held_out[:0])
+    fresh = fresh.assign(value=fresh.get("map_value", fresh["value"]))  # the held-out predictions are each map's own
     tests = [own.name for own in fitted.card.inputs if own.role in ("test", "load")]
     result = trial(held_out, champion.held_out, fresh, tests)
     version = study.models.add(fitted, held_out, result.won, over=champion.version).version

@@ -8,8 +8,12 @@ import pandas as pd
 
 from grainkg.arguments import AnyPath, paths_of
 from kg.errors import GrainKGError
+from kg.progress import log
+from kg.sheet.merge import merge_sheets
+from kg.sheet.reading import read_workbook, understand_cells
 from kg.sheet.roles import Role
-from kg.sheet.sheet import Sheet, read_sheet
+from kg.sheet.sheet import Sheet
+from kg.sheet.table import Workbook
 from kg.sheet.units import shown
 
 AnySheet = AnyPath | pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -21,7 +25,8 @@ def given_sheet(sheet: AnySheet, samples: Iterable[str], roles: Mapping[str, Rol
     described = ("processing", "microstructure", "test")
     roles = {name: own["role"] for name, own in inputs.items() if own["role"] in described} | dict(roles)
     if isinstance(sheet, str | PathLike):
-        return Sheet(read_sheet(paths_of([sheet])[0], roles), samples, roles)
+        path = paths_of([sheet])[0]
+        return _told(path.name, read_workbook(path, roles), samples)
     table = sheet if isinstance(sheet, pd.DataFrame) else pd.DataFrame([sheet] if isinstance(sheet, Mapping) else sheet)
     if table.empty or not table.columns.is_unique:
         raise GrainKGError("the sheet needs at least one row, and a different name for each column")
@@ -33,7 +38,14 @@ def given_sheet(sheet: AnySheet, samples: Iterable[str], roles: Mapping[str, Rol
             raise GrainKGError(f"{name} must be a number, not {unread.iloc[0]!r}")
     if basis := card.get("basis") or card.get("composition"):
         cells = cells.rename(columns={own: f"{own} ({shown(basis['unit'])})" for own in basis["elements"]})
-    return Sheet(cells, samples, roles)
+    return _told("The sheet", understand_cells(cells, roles), samples)
+
+
+def _told(name: str, workbook: Workbook, samples: Iterable[str]) -> Sheet:
+    sheet = merge_sheets({name: workbook}, list(samples))
+    for notice in sheet.notices:
+        log.warning("%s", notice)
+    return sheet
 
 
 def for_each_sample(sheet: Sheet, samples: Sequence[str]) -> Sheet:
@@ -41,4 +53,6 @@ def for_each_sample(sheet: Sheet, samples: Sequence[str]) -> Sheet:
     if sheet.columns("sample"):
         return sheet
     cells = pd.concat([sheet.cells.assign(sample=name) for name in samples]).astype("str")
-    return Sheet(cells, samples, {**sheet.roles, "sample": "sample"})
+    # Maps that were only given the same inputs have not been said to be one condition.
+    cells = cells if sheet.columns("condition") else cells.assign(condition=cells["sample"])
+    return Sheet(cells, samples, {"condition": "condition", **sheet.roles, "sample": "sample"})

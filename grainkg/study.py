@@ -20,11 +20,13 @@ from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.graph import export, query
 from kg.graph.local.server import GraphUnavailable
+from kg.graph.parameters import resolve
 from kg.graph.sync import synced
 from kg.progress import log, progress
 from kg.shelf import Shelf
-from kg.study import ingest
+from kg.study import ingest, notices
 from kg.study.arrivals import SETTLE_SECONDS
+from kg.study.conditions import Conditions
 from kg.study.folder import StudyFolder
 from kg.study.status import status
 from kg.tables import TABLE_FORMATS, write_table
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from learning.tables.comparison import Comparison
     from learning.tables.suggestion import Suggestions
 
+_MOST_LOGGED = 20
 _GRAPH_BEHIND = "The study's folder is up to date, but its graph is not."
 
 
@@ -74,17 +77,17 @@ class Study:
     def ingest(
         self,
         *paths: AnyPath,
-        sheet: AnyPath | None = None,
+        sheet: AnyPath | Sequence[AnyPath] | None = None,
         phase: str | None = None,
         slice_um: float | None = None,
         replace: bool = False,
         skip: Collection[Path] = (),
         inbox: bool = False,
     ) -> ingest.IngestReport:
-        """Add maps, grain tables, folders of either, and a sheet; then bring the graph up to date.
+        """Add maps, grain tables, folders of either, and one sheet or several; then bring the graph up to date.
 
         What cannot be used is named in the report's `failed`, and does not stop the rest. `replace` lets a file take
-        the place of a sample that came from another file of the same name. Files in `skip` are passed over. An
+        the place of a sample that came from another file of the same name, or of a sheet that it is a copy of. Files in `skip` are passed over. An
         `inbox` may hold no maps, and does not bring back a sample that was removed.
         """
         fallback = phase_named(phase) if phase else None
@@ -92,7 +95,7 @@ class Study:
         report = ingest.ingest(
             self._folder,
             paths_of(paths),
-            None if sheet is None else paths_of([sheet])[0],
+            [] if sheet is None else paths_of([sheet]),
             fallback,
             replace,
             slice_um,
@@ -105,8 +108,10 @@ class Study:
             except GraphUnavailable as error:
                 if str(error) not in report.failed:  # a full disk is said once
                     report.failed.append(f"{_GRAPH_BEHIND} {error}")
-        for warning in report.warnings:
+        for warning in report.warnings[:_MOST_LOGGED]:
             log.warning("%s", warning)
+        if more := report.warnings[_MOST_LOGGED:]:
+            log.warning("`grainkg notices` shows %s more.", f"{len(more):,}")
         for fault in report.failed:
             log.error("%s", fault)
         return report
@@ -128,6 +133,44 @@ class Study:
         """A row of descriptors for each sample."""
         records = self._folder.records().items()
         return results.summary_table({n: own.summary for n, own in records}, {n: own.header for n, own in records})
+
+    def conditions(self) -> pd.DataFrame:
+        """A row for each condition: the descriptors of its maps' pooled grains, and the results of its tests.
+
+        Each `NAME_ci95` is a 95% interval over the fields. `measurements` holds the `mean`, `sd` and `n` of each
+        property in each direction and test, and `hall_petch` the lines that the condition lies on.
+        """
+        return pd.DataFrame(Conditions.of(self._folder).rows(), dtype=object).infer_objects()
+
+    def test_results(self) -> pd.DataFrame:
+        """A row for each condition, property and test, with the `mean`, `sd` and `n` of its replicates."""
+        return Conditions.of(self._folder).results_table()
+
+    def measurements(self) -> pd.DataFrame:
+        """A row for each single value, with its sheet and line. One from a raw curve has the curve's points too."""
+        return Conditions.of(self._folder).measurements_table()
+
+    def hall_petch(self) -> pd.DataFrame:
+        """A row for each alloy, strength and test: `sigma0` and `k` (for sizes in µm), with their 95% intervals."""
+        return pd.DataFrame(Conditions.of(self._folder).lines)
+
+    def export_conditions(self, folder: AnyPath, formats: str | Sequence[str] = "csv") -> list[Path]:
+        """Write the tables `conditions`, `results`, `measurements` and `hall_petch`. Returns the files."""
+
+        def tables() -> dict[str, pd.DataFrame]:
+            return results.marked(Conditions.of(self._folder).tables(), self.simulated)
+
+        return results.write_results(Path(folder), str, results.known_formats(formats), tables, dict)
+
+    def notices(self) -> pd.DataFrame:
+        """A row for each thing that was dropped, merged or assumed, with its `id`, `cause` and `remedy`."""
+        records = self._folder.records()
+        groups = notices.study_notices(self._folder, records, self._folder.sheet(list(records)))
+        return pd.DataFrame([group.as_json() for group in groups], columns=notices.FIELDS)
+
+    def accept(self, *ids: str, accepted: bool = True) -> None:
+        """Stop these notices, or "all", from being shown again. With `accepted=False` they come back."""
+        notices.accept(self._folder, names_of(ids), accepted)
 
     def microstructure(self, sample: str) -> Microstructure:
         """One sample with its map, for figures."""
@@ -171,25 +214,32 @@ class Study:
         timeout: float = query.TIMEOUT_SECONDS,
         max_rows: int = query.MAX_ROWS,
     ) -> pd.DataFrame:
-        """Run read-only Cypher, or a query of the library by its name. `attrs["capped"]` says if rows were cut."""
-        text, values = query.resolve(cypher, parameters or {})
+        """Run read-only Cypher, or a query of the library by its name. `attrs["capped"]` says if rows were cut.
+
+        `attrs["notices"]` has what Neo4j said of labels and properties that it does not know.
+        """
+        text, values = resolve(self._folder, cypher, parameters or {})
         with synced(self._folder) as graph:
             result = query.guarded(graph, text, values, timeout, max_rows)
         if result.capped:
             log.warning("The result was cut at the cap of %s rows (--max-rows).", f"{max_rows:,}")
+        # The library's queries name properties that a study may well lack.
+        remarks = [f"Neo4j: {remark}." for remark in result.remarks if text == cypher]
+        for remark in remarks:
+            log.warning("%s", remark)
         table = pd.DataFrame([query.plain(list(record)) for record in result.records], None, result.columns, object)
         for name in table.columns:
             # Whole numbers beside nulls would turn into floats.
             if not (table[name].isna().any() and table[name].map(type).isin([int, bool]).any()):
                 table[name] = table[name].infer_objects()
-        table.attrs["capped"] = result.capped
+        table.attrs.update(capped=result.capped, notices=remarks)
         return table
 
     def microstructures(
         self, select: str | None = None, parameters: Mapping[str, Any] | None = None
     ) -> dict[str, Microstructure]:
         """Every sample, or the samples or grains that the Cypher `select` returns. From Neo4j, unless it is off."""
-        with export.microstructures(self._folder, select, parameters) as each:
+        with export.microstructures(self._folder, export.selection_of(self._folder, select, parameters)) as each:
             return dict(each)
 
     def stream(
@@ -197,14 +247,14 @@ class Study:
     ) -> Iterator[tuple[str, Microstructure]]:
         """The names and values of `microstructures`, one at a time, for a study that memory cannot hold."""
         # Through a shelf, so that a slow loop neither locks the study nor sees it change.
-        with export.microstructures(self._folder, select, parameters) as each:
+        with export.microstructures(self._folder, export.selection_of(self._folder, select, parameters)) as each:
             return iter(Shelf(each).items())
 
     def graphs(self, select: str | None = None, parameters: Mapping[str, Any] | None = None) -> dict[str, "HeteroData"]:
         """The same as `microstructures`, for PyG."""
         from learning.hetero import to_hetero
 
-        with export.microstructures(self._folder, select, parameters) as each:
+        with export.microstructures(self._folder, export.selection_of(self._folder, select, parameters)) as each:
             return {name: to_hetero(own) for name, own in each}
 
     def train(
@@ -214,6 +264,7 @@ class Study:
         inputs: Sequence[str] | None = None,
         select: str | None = None,
         parameters: Mapping[str, Any] | None = None,
+        samples: Sequence[str] | Mapping[str, Collection[int] | None] | None = None,
         group: str | None = None,
         split: str | None = None,
         device: str | None = None,
@@ -222,14 +273,23 @@ class Study:
         """Validate a model beside its baselines, with each condition's maps kept together, and save it.
 
         `auto` chooses one inside the training folds. `network` may set `seed`, `epochs`, `patience`, `hidden`,
-        `layers`, `ensemble`, `learning_rate` and `decay`.
+        `layers`, `ensemble`, `learning_rate` and `decay`. `samples` are the ones to use. Beside `select` they are its
+        answer, each with its grains or None, and the query is run again only by `retrain`.
         """
         from grainkg import training
         from learning.networks.ranks import joined
 
         job = training.Job(model, None if inputs is None else names_of(inputs), select, parameters, group, split)
+        chosen = None
+        if samples is not None:
+            grains_of = samples if isinstance(samples, Mapping) else dict.fromkeys(names_of(samples))
+            chosen = {
+                self._folder.name_of(name): None if grains is None else set(grains)
+                for name, grains in grains_of.items()
+            }
+            job = job if select else job._replace(samples=list(chosen))
         with joined() as ranks:
-            fitted, held_out = training.train(self._folder, names_of(targets), job, device, network)
+            fitted, held_out = training.train(self._folder, names_of(targets), job, device, network, chosen)
             version = ranks.highest(0 if ranks.rank else self.models.add(fitted, held_out).version)
         return self.model(version)
 

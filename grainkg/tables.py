@@ -12,6 +12,7 @@ from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Microstructure
 from kg.grains.summary import summarise
 from kg.sheet.sheet import Sheet
+from kg.study.fields import Fields
 from kg.study.folder import StudyFolder
 from kg.study.ingest import outdated
 from kg.study.records import Record
@@ -39,7 +40,9 @@ def study_table(
     group: str | None,
     split: str | None = None,
 ) -> Table:
-    return table_from(sheet, {name: own.summary for name, own in records.items()}, targets, inputs, group, split)
+    fields = Fields(records, sheet)
+    summaries = {name: record.summary for name, record in records.items() if name not in fields.left_out}
+    return table_from(sheet, summaries, targets, inputs, group, split, fields.original)
 
 
 def saved(result: _Result, out: AnyPath | None, formats: Sequence[str]) -> _Result:
@@ -48,7 +51,9 @@ def saved(result: _Result, out: AnyPath | None, formats: Sequence[str]) -> _Resu
     return result
 
 
-def rows_without_files(folder: StudyFolder, card: Card, samples: Sequence[str], given: AnySheet | None) -> TableRows:
+def rows_without_files(
+    folder: StudyFolder, card: Card, samples: Sequence[str], given: AnySheet | None
+) -> tuple[TableRows, Sheet]:
     """The rows of the given sheet or of the study's, or those of some `samples`. The study's maps serve their rows."""
     assert card.basis
     records = folder.records()
@@ -58,15 +63,23 @@ def rows_without_files(folder: StudyFolder, card: Card, samples: Sequence[str], 
         sheet = given_sheet(given, records, folder.settings.columns, card.model_dump())
     summaries = {
         name: own.summary if folder.settings.recipe == card.recipe else summarise(folder.load_as(name, card.recipe))
-        for name in set(sheet.sample) - {""}
+        for name in set(sheet.sample) - {"", *(Fields(records, sheet).left_out if given is None else ())}
         for own in [records[name]]
     }
     names = sheet.specimen.str.casefold()
     if unknown := [name for name in samples if not (names == name.casefold()).any()]:
         raise GrainKGError(f"the sheet has no row for {listed(unknown)}. It has: {listed(sheet.specimen.unique())}")
     kept = names.isin([name.casefold() for name in samples]).to_numpy() | (not samples)
+    if (
+        given is None and not samples
+    ):  # the rows of a condition's tests speak for its maps, and for those of other tests
+        tested = (
+            sheet.values[[column for column in map(sheet.column_meant, card.targets) if column]].notna().any(axis=1)
+        )
+        idle = ~tested & tested.groupby(sheet.condition).transform("any")
+        kept &= ~(idle & ((sheet.sample == "") | ~sheet.has_result & (sheet.origins["table"].nunique() > 1))).to_numpy()
     from_maps = map_columns(summaries, sheet.sample, sheet.condition if given is None else sheet.specimen)
-    return sheet_rows(card.inputs, card.basis, sheet, from_maps, kept, distinct=given is None)
+    return sheet_rows(card.inputs, card.basis, sheet, from_maps, kept, distinct=given is None), sheet
 
 
 def rows_of_maps(card: Card, maps: Mapping[str, Microstructure], sheet: Sheet | None) -> TableRows:

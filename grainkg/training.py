@@ -8,8 +8,11 @@ import pandas as pd
 from grainkg.tables import current_data, study_table
 from kg.errors import GrainKGError, listed
 from kg.graph import export
+from kg.graph.selection import Selection
+from kg.progress import log
 from kg.sheet.loads import direction_named
 from kg.shelf import Shelf
+from kg.study.fields import Fields
 from kg.study.folder import StudyFolder
 from learning import training
 from learning.examples import examples_from
@@ -31,6 +34,7 @@ class Job(NamedTuple):
     parameters: Mapping[str, Any] | None
     group: str | None
     split: str | None
+    samples: list[str] | None = None
 
 
 def train(
@@ -39,7 +43,9 @@ def train(
     job: Job,
     device: str | None,
     network: Mapping[str, Any],
+    chosen: Selection | None = None,
 ) -> tuple[FittedModel, pd.DataFrame]:
+    """`chosen` is what the job's query has selected already, so that it is not run again."""
     data = folder.data_fingerprint()  # first, so that what arrives during training counts as a change
     (records, sheet), settings = current_data(folder), folder.settings
     for_tables = [AUTO, _ANY_TABLE, *table_models()]
@@ -55,19 +61,33 @@ def train(
             raise GrainKGError(
                 f"{name} learns from maps, and the study has none. For a sheet: {listed(for_tables, 40)}"
             )
-        if job.select:
+        if job.select or job.samples:
             raise GrainKGError("--select chooses maps or grains, and a table model learns from the rows of the sheet")
         table = study_table(records, sheet, targets, job.inputs, job.group, job.split)
         name = AUTO if name == _ANY_TABLE else name
         return table_training.train(name, table, network_settings.seed, fingerprints, **about)
 
-    examples = examples_from(sheet, records, targets, job.inputs, job.group, job.split)
-    with export.microstructures(folder, job.select, job.parameters) as each:
+    if chosen is None:
+        chosen = dict.fromkeys(job.samples) if job.samples else export.selection_of(folder, job.select, job.parameters)
+    asked, fields = list(records if chosen is None else chosen), Fields(records, sheet)
+    # A copy stands in for its original if that was not chosen.
+    left_out = {
+        name: fields.left_out[name]
+        for name in asked
+        if name in fields.left_out and (name in sheet.excluded_maps or fields.original.get(name, name) in asked)
+    }
+    for sample, reason in left_out.items():
+        log.warning("%s is left out: %s.", sample, reason)
+    usable = [name for name in asked if name not in left_out]
+    examples = examples_from(sheet, usable, targets, job.inputs, job.group, job.split, originals=fields.original)
+    with export.microstructures(
+        folder, {name: (chosen or {}).get(name) for name in usable if name not in examples.unlabelled}
+    ) as each:
         microstructures = Shelf(each)
-    if not (chosen := pd.Series(examples.sample).isin(list(microstructures)).to_numpy()).any():
-        raise GrainKGError(f"none of the selected samples has a value of {listed(targets)}")
     current_ranks.get().agree(list(microstructures))
-    about["composition"] = basis = basis_of(sheet, sheet.sample.isin(examples.sample[chosen]))
+    about["left_out"] = left_out | dict.fromkeys(examples.unlabelled, f"it has no value of {listed(targets)}")
+    about["selection"] = chosen and {name: grains and sorted(grains) for name, grains in chosen.items()}
+    about["composition"] = basis = basis_of(sheet, pd.Series(sheet.cells.index.isin(examples.sheet_rows)))
     if "direction" not in examples.roles and (way := direction_named(settings.recipe.load)):
         basis.fixed.setdefault("direction", way)
-    return training.train(name, examples.take(chosen), microstructures, network_settings, device, fingerprints, **about)
+    return training.train(name, examples, microstructures, network_settings, device, fingerprints, **about)

@@ -88,13 +88,19 @@ def file_name(sample: str) -> str:
 
 def summary_table(summaries: Mapping[str, Mapping[str, Any]], headers: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
     """A row for each sample, with its frame and recipe. An interval is two columns."""
-    rows = {}
-    for sample, summary in summaries.items():
-        row: dict[str, Any] = {}
-        for key, value in {**summary, **headers[sample]["frame"], **headers[sample]["recipe"]}.items():
-            if key.endswith("_ci95"):
-                row[f"{key}_low"], row[f"{key}_high"] = value or (None, None)
-            else:
-                row[key] = value
-        rows[sample] = row
+    rows = {
+        name: flat({**summary, **headers[name]["frame"], **headers[name]["recipe"]})
+        for name, summary in summaries.items()
+    }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("sample")
+
+
+def flat(descriptors: Mapping[str, Any]) -> dict[str, Any]:
+    """Give each interval as its two ends."""
+    row = {}
+    for key, value in descriptors.items():
+        if key.endswith("_ci95"):
+            row[f"{key}_low"], row[f"{key}_high"] = value or (None, None)
+        else:
+            row[key] = value
+    return row

@@ -1,10 +1,11 @@
 """Writing tables for other programs."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 
-from kg.errors import GrainKGError
+from kg.errors import GrainKGError, naming
 from kg.files import write_bytes
 
 TABLE_FORMATS = ("csv", "parquet")
@@ -13,13 +14,15 @@ TABLE_FORMATS = ("csv", "parquet")
 def write_table(path: Path, table: pd.DataFrame) -> None:
     if path.suffix.lower().lstrip(".") not in TABLE_FORMATS:
         raise GrainKGError(f"{path}: a table must be .csv or .parquet")
-    write_bytes(path, table.to_parquet(index=False) if path.suffix.lower() == ".parquet" else csv_bytes(table))
+    with naming(path):
+        write_bytes(path, table.to_parquet(index=False) if path.suffix.lower() == ".parquet" else csv_bytes(table))
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """CSV that Excel opens as UTF-8, and in which text is never taken for a formula."""
 
     def inert(value: object) -> object:
+        value = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
         return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
     safe = pd.DataFrame(

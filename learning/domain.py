@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from kg.arrays import Array
+from kg.crystal.likeness import is_same, known_phases
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, listed
 from kg.grains.microstructure import Microstructure
 from kg.grains.summary import summarise
-from learning.features.phases import is_same, known_phases, phase_slots
+from learning.features.phases import phase_slots
 from learning.inputs import Input
 from learning.regression.frozen import squared_distances
 from learning.rows import Rows

@@ -1,7 +1,8 @@
 """The rows that a model learns from: a sample, the conditions of a test, and its results."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ class Examples:
     targets: pd.DataFrame
     group: Array | None = None
     split: Array | None = None
+    sheet_rows: list[int] = field(default_factory=list)  # those that the results came from
+    unlabelled: list[str] = field(default_factory=list)  # the samples that were left out for having no result
 
     def take(self, rows: Array) -> "Examples":
         group, split = (None if own is None else own[rows] for own in (self.group, self.split))
@@ -50,54 +53,75 @@ def examples_from(
     group: str | None = None,
     split: str | None = None,
     from_maps: pd.DataFrame | None = None,
+    originals: Mapping[str, str] | None = None,
 ) -> Examples:
     """Replicates are averaged. The inputs are those named, or else composition and processing; and always the test.
 
     A table model gives `from_maps`, the microstructure columns that maps supply. Its rows need no map, its inputs may
-    have blanks, and a row with no group has its composition for one.
+    have blanks, and a row with no group has its composition for one. `originals` names the map that each copy is of.
     """
     wanted, is_table = _targets(sheet, targets), from_maps is not None
-    candidates, roles = _inputs(sheet, inputs, wanted, from_maps)
+    results = _results(sheet, wanted)
+    candidates, roles = _inputs(sheet, inputs, wanted, from_maps, results["row"].unique())
     sample = sheet.specimen if is_table else sheet.sample
     tests = [name for name in roles if roles[name] in ("test", "load")]
-
-    results = sheet.values[list(wanted)].rename(columns=wanted)
-    # The maps of a condition share its test result, which a sheet often gives only once.
-    same_test = results.groupby([sheet.condition, as_text(candidates[tests])])
-    shared = same_test.transform("first").where(same_test.transform("nunique") == 1)
-    results = results.fillna(shared.where(sheet.states_condition, axis=0))
-    kept = sample.isin(samples) & results.notna().any(axis=1)
-    if is_table and not kept.any():
+    if results.empty and is_table:
         raise GrainKGError(f"no row has a value of {listed(wanted)}")
-    if not kept.any():
+    results = _for_each_sample(results, sheet, sample.where(sample.isin(samples)), as_text(candidates[tests]), is_table)
+    if results.empty:
         raise GrainKGError(f"no sample has both a microstructure and a value of {listed(wanted)}; see `grainkg status`")
-    if unlabelled := sorted(set(samples) - set(sample[kept])):
+    results = _with_tests(results, candidates[tests])
+    rows = results["sample_row"].to_numpy()
+    labelled = set(sample[sheet.condition.isin(sheet.condition[rows])] if is_table else sample[rows])
+    if unlabelled := sorted(set(samples) - labelled):
         log.warning("Left out, having no value of %s: %s", listed(wanted), listed(unlabelled))
 
+    def taken(column: pd.Series) -> pd.Series:
+        return column.iloc[rows].reset_index(drop=True)
+
     def filled(name: str, column: pd.Series, role: str) -> pd.Series:
-        if name not in tests:
-            column = column.fillna(column.groupby(sample).transform("first"))
-        blank = column.isna() & kept
-        needed = role == "named" or (name in tests and column[kept].nunique() > 1)
-        if blank.any() and (role == "about" or (needed and not is_table)):
-            raise GrainKGError(f"the column {name!r} is blank for {listed(sample[blank].unique())}")
+        """What a row leaves blank, the other rows of its sample or its condition may say."""
+        if name in tests:
+            column = results[f"test {name}"]
+        else:
+            column = column.fillna(column.groupby(sample.mask(sample == "")).transform("first"))
+            if role in ("named", "microstructure", "about"):
+                sisters = column.groupby(sheet.condition)
+                agreed = sisters.transform("first").where(sisters.transform("nunique") == 1)
+                column = column.fillna(
+                    sisters.transform("mean") if column.dtype == float and role != "about" else agreed
+                )
+            column = taken(column)
+        needed = role == "named" or (name in tests and column.nunique() > 1)
+        if column.isna().any() and (role == "about" or (needed and not is_table)):
+            raise GrainKGError(f"the column {name!r} is blank for {listed(taken(sample)[column.isna()].unique())}")
         return column
 
-    columns = {("about", "sample"): sample, ("about", "condition"): sheet.condition}
+    columns = {("about", "sample"): taken(sample), ("about", "condition"): taken(sheet.condition)}
     for name, role in roles.items():
         column = filled(name, candidates[name], role)
-        if column[kept].nunique() > (role not in ("named", "load")):
+        if column.nunique() > (role not in ("named", "load")):
             columns["input", name] = column
     for role, heading in (("group", group), ("split", split)):
         if heading and heading.lower() in ("sample", "condition") and role == "group":
             columns["about", role] = columns["about", heading.lower()]
         elif is_table and role == "group":
-            columns["about", role] = _groups(sheet, heading)
+            columns["about", role] = taken(_groups(sheet, heading))
         elif heading:
             columns["about", role] = filled(heading, sheet.values[sheet.find(heading)], "about")
-    columns["about", "alloy"] = (sheet.alloy + as_text(sheet.inputs("composition"))).groupby(sample).transform("max")
-    columns["about", "treatment"] = as_text(sheet.inputs("processing")).groupby(sample).transform("max")
-    table = pd.DataFrame(columns | {("target", name): results[name] for name in results.columns})[kept]
+    for role, texts in (
+        ("alloy", sheet.alloy + as_text(sheet.inputs("composition"))),
+        ("treatment", as_text(sheet.inputs("processing"))),
+    ):
+        columns["about", role] = taken(texts.groupby(sample).transform("max"))
+    # Conditions that have one map between them are no independent evidence.
+    maps = sheet.sample.mask(sheet.sample == "").replace(dict(originals or {}))
+    columns["about", "evidence"] = taken(pd.Series(linked(pd.factorize(sheet.condition, sort=True)[0], [maps])))
+    table = pd.DataFrame(
+        columns
+        | {("target", name): results["value"].where(results["property"] == column) for column, name in wanted.items()}
+    )
+    used_rows = sorted(set(results["row"].tolist()))
     replicates = table.groupby(list(columns), dropna=False)
     _check_replicates(replicates.max() - replicates.min(), replicates.mean())
     table = replicates.mean().reset_index()
@@ -113,7 +137,59 @@ def examples_from(
         results,
         about["group"].to_numpy() if group or is_table else None,
         about["split"].map(lambda own: f"{own:g}" if isinstance(own, float) else own).to_numpy() if split else None,
+        used_rows,
+        unlabelled,
     )
+
+
+def _results(sheet: Sheet, wanted: Collection[str]) -> pd.DataFrame:
+    """List the `row`, `property` and `value` of each measurement of these columns that counts."""
+    measured = sheet.measurements.table
+    parts = [measured.loc[measured["property"].isin(list(wanted)), ["row", "property", "value"]]]
+    for name in (name for name in wanted if sheet.roles[name] != "measured"):  # any column of numbers may be a target
+        values = sheet.values[name].dropna()
+        parts.append(pd.DataFrame({"row": values.index, "property": name, "value": values.to_numpy()}))
+    results = pd.concat(parts, ignore_index=True)
+    return results[~sheet.excluded.to_numpy()[results["row"]]]
+
+
+def _for_each_sample(
+    results: pd.DataFrame, sheet: Sheet, sample: pd.Series, test: pd.Series, is_table: bool
+) -> pd.DataFrame:
+    """Give each sample its own results, and for any other test the mean of its condition's.
+
+    `sample_row` is a row that describes the sample. A table model has the condition's own rows, so it shares results
+    only among the maps whose rows had results written in them.
+    """
+    results = results.assign(
+        **{
+            name: column.to_numpy()[results["row"]]
+            for name, column in (("sample", sample), ("condition", sheet.condition), ("test", test))
+        }
+    )
+    direct = results[results["sample"].notna()].assign(sample_row=lambda rows: rows["row"])
+    sisters = sample.notna() & ((sheet.sample != "") & sheet.has_result if is_table else True)
+    members = pd.DataFrame({"sample": sample, "condition": sheet.condition})[sisters].drop_duplicates("sample")
+    means = results.groupby(["condition", "test", "property"], as_index=False).agg(
+        row=("row", "first"), value=("value", "mean")
+    )
+    shared = members.reset_index(names="sample_row").merge(means, on="condition")
+    keys = ["sample", "test", "property"]
+    shared = shared[~pd.MultiIndex.from_frame(shared[keys]).isin(pd.MultiIndex.from_frame(direct[keys]))]
+    return pd.concat([direct, shared], ignore_index=True)[["sample_row", "row", "property", "value"]].astype(
+        {"sample_row": int, "row": int}
+    )
+
+
+def _with_tests(results: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
+    """Add each result's settings. An Erichsen value has no direction, so it goes with the yield of every one."""
+    tests = tests.add_prefix("test ")
+    results, parts = results.join(tests, "row"), []
+    for _, rows in results.groupby("property"):
+        lacking = [name for name in tests if rows[name].isna().all() and results[name].notna().any()]
+        levels = results[lacking].dropna().drop_duplicates()
+        parts.append(rows.drop(columns=lacking).merge(levels, "cross") if lacking and len(levels) else rows)
+    return pd.concat(parts, ignore_index=True)
 
 
 def _targets(sheet: Sheet, targets: Sequence[str]) -> dict[str, str]:
@@ -137,9 +213,9 @@ def _groups(sheet: Sheet, heading: str | None) -> pd.Series:
 
 
 def _inputs(
-    sheet: Sheet, inputs: Sequence[str] | None, targets: Collection[str], from_maps: pd.DataFrame | None
+    sheet: Sheet, inputs: Sequence[str] | None, targets: Collection[str], from_maps: pd.DataFrame | None, tested: Any
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """`inputs` may name columns, elements, whole roles such as `composition`, or `none`."""
+    """`inputs` may name columns, elements, whole roles such as `composition`, or `none`. `tested` are the rows."""
     words = ["composition", "processing"] if inputs is None else [own for own in inputs if own.lower() != "none"]
     whole = {own.lower() for own in words} & {"composition", "processing", "microstructure"} - set(sheet.roles)
     mapped = {} if from_maps is None else dict(from_maps)
@@ -155,7 +231,7 @@ def _inputs(
     if sheet.atomic_fractions is not None and any(sheet.roles[own] == "composition" for own in targets):
         whole.discard("composition")  # the other elements add up to the answer
     asked, barred = {*elements, *map(sheet.input_name, named)}, set(map(sheet.input_name, targets))
-    given = table.reindex(columns=LOAD[:1]).notna().any(axis=1)
+    given = table.reindex(columns=LOAD[:1]).notna().any(axis=1) & table.index.isin(tested)
     understood = from_maps is None and given.any() and sheet.loads()[given].notna().all()
     chosen = {}
     for name, role in roles.items():
@@ -184,7 +260,7 @@ def _independent(about: pd.DataFrame, results: pd.DataFrame, stated: Array) -> A
 
     After different treatments one result may agree by chance, so there all must.
     """
-    sample, own = about["sample"], pd.factorize(about["condition"])[0]
+    sample, own = about["sample"], pd.factorize(about["evidence"])[0]
     signatures = [
         sample.map(values.dropna().groupby(sample).agg(lambda own: repr(sorted(own)))).astype("str")
         for _, values in results.items()

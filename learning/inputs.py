@@ -9,7 +9,8 @@ import pandas as pd
 
 from kg.errors import GrainKGError, listed
 from kg.sheet.sheet import Sheet
-from kg.sheet.units import shown
+from kg.sheet.units import converted, shown, standard
+from kg.sheet.words import input_heading
 from learning.terms import Basis
 
 LOAD = ("direction", "mode")
@@ -86,6 +87,10 @@ def given_inputs(inputs: Sequence[Input], basis: Basis | None, sheet: Sheet) -> 
     """What a sheet says of a model's inputs, and a REMARK, for each of its rows."""
     wanted = {own.name for own in inputs}
     table, _ = input_table(sheet, [column for column in sheet.roles if sheet.input_name(column) in wanted])
+    for column in sheet.columns("label", "measured"):  # one sheet's setting may not show itself as one in another
+        if (name := input_heading(column, unit := sheet.units[column], "processing").key) in wanted - set(table):
+            values = sheet.values[column]
+            table[name] = converted(values, unit, standard(unit)) if values.dtype == float else values.str.casefold()
     has_composition = sheet.composition.any(axis=1)
     for own in inputs:
         if own.name not in table:  # an element that a composition leaves out is not there
@@ -104,7 +109,8 @@ def given_inputs(inputs: Sequence[Input], basis: Basis | None, sheet: Sheet) -> 
             )
         if basis.base in elements and sheet.atomic_fractions is None and basis.base not in amounts:
             table[basis.base] = 100 - amounts.sum(axis=1)
-        table[elements] = table[elements].fillna(0.0).where(amounts.notna().any(axis=1), axis=0)
+        unknown = sheet.composition.isna().reindex(columns=elements, fill_value=False)
+        table[elements] = table[elements].fillna(0.0).where(amounts.notna().any(axis=1), axis=0).mask(unknown)
     return table
 
 
@@ -130,14 +136,40 @@ def rows_to_predict(
     """A row for each sample and set of input values, indexed by sample."""
     rows = pd.DataFrame(index=pd.Index(list(samples), dtype="str"))
     if sheet is not None and sheet.roles:
-        given = given_inputs(inputs, basis, sheet).set_axis(pd.Index(sheet.sample))
+        given = given_inputs(inputs, basis, sheet)
         of_sample = [own.name for own in inputs if own.role not in ("test", "load")]
+        given = _of_maps(given, inputs, sheet)
         if REMARK in given:
             given[REMARK] = given[REMARK].groupby(level=0).transform("max")
         if of_sample:
             given[of_sample] = given[of_sample].fillna(given[of_sample].groupby(level=0).transform("first"))
-        rows = rows.join(given[~given.assign(**{" sample": given.index}).duplicated().to_numpy()])
-    return completed(inputs, rows)
+        rows = rows.join(without_twins(given))
+    return without_twins(completed(inputs, rows))
+
+
+def _of_maps(given: pd.DataFrame, inputs: Sequence[Input], sheet: Sheet) -> pd.DataFrame:
+    """Index the rows by their maps. What a map's own rows do not say, its condition's tests may."""
+    for name in (own.name for own in inputs if own.role in ("named", "microstructure") and own.numeric):
+        given[name] = given[name].fillna(given[name].groupby(sheet.condition).transform("mean"))
+    rows = given.set_axis(pd.Index(sheet.sample))
+    tests = [own.name for own in inputs if own.role in ("test", "load") and not own.enumerable]
+    if not tests:  # a test with a few levels is predicted at each of them
+        return rows
+    stated = given[tests].notna().all(axis=1)
+    silent = dict(sheet.condition_of)
+    for name in sheet.sample[stated].unique():
+        silent.pop(name, None)
+    of_tests = dict(iter(given[stated].groupby(sheet.condition[stated])))
+    shared = {name: of_tests[condition] for name, condition in silent.items() if condition in of_tests}
+    kept = stated | (sheet.sample.isin(list(silent)) & ~sheet.sample.isin(list(shared)))
+    return pd.concat(
+        [rows[kept.to_numpy()], *(table.set_axis(pd.Index([name] * len(table))) for name, table in shared.items())]
+    )
+
+
+def without_twins(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep one of the rows that have the same sample and inputs."""
+    return rows[~rows.drop(columns=REMARK, errors="ignore").assign(**{" sample": rows.index}).duplicated().to_numpy()]
 
 
 def completed(inputs: Sequence[Input], rows: pd.DataFrame) -> pd.DataFrame:

@@ -50,6 +50,8 @@ class Card(Checked):
     domain: Domain
     notes: list[str]
     doubts: list[str] = Field(default_factory=list)  # the notes that go with every prediction
+    left_out: dict[str, str] = Field(default_factory=dict)  # each sample that was not used, with the reason
+    selection: dict[str, list[int] | None] | None = None  # what a query chose: each sample's grains, or None for all
     basis: Basis | None = None  # only a table model has one
     composition: Basis | None = None  # the same, for a model of grains
 

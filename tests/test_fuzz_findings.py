@@ -17,7 +17,9 @@ from kg.readers.cells import read_cells
 from kg.readers.sources import read_one
 from kg.sheet import conditions
 from kg.sheet.merge import merge_sheets
-from kg.sheet.sheet import Sheet, read_sheet
+from kg.sheet.reading import understand_cells
+from kg.sheet.sheet import Sheet
+from tests.sheets import read
 from tests import made, vendors
 from tests.fuzz import damage, sheets, uses
 from tests.fuzz.guard import Fault, Guard
@@ -141,13 +143,13 @@ def with_stray_cell(path, column, row):
 def test_a_workbook_with_a_stray_cell(guard, tmp_path):
     assert "stray cell" in guard(uses.ingest, with_stray_cell(tmp_path / "a.xlsx", "XFD", 1_048_576))
     assert guard(uses.interpret, near := with_stray_cell(tmp_path / "b.xlsx", "XFD", 9), seconds=3) is None
-    assert read_sheet(near)["column 16384"].to_dict() == {2: "", 3: "", 4: "", 5: "", 9: "7"}
+    assert read(near).cells["column 16384"].tolist() == ["", "", "", "", "7"]
 
 
 def test_a_workbook_is_stopped_at_the_limit_of_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(apart, "MOST_BYTES", 50_000_000)
     with pytest.raises(GrainKGError, match=r"limit of 0\.05 GB of memory"):
-        read_sheet(with_stray_cell(tmp_path / "a.xlsx", "CV", 200_000))
+        read(with_stray_cell(tmp_path / "a.xlsx", "CV", 200_000))
 
 
 def test_a_workbook_that_unpacks_to_gigabytes(tmp_path):
@@ -156,7 +158,7 @@ def test_a_workbook_that_unpacks_to_gigabytes(tmp_path):
         archive.writestr("filler", "")
         archive.getinfo("filler").file_size = 3 * 10**9
     with pytest.raises(GrainKGError, match="unpacks to more than the limit of 2 GB"):
-        read_sheet(path)
+        read(path)
 
 
 @pytest.mark.parametrize(
@@ -181,9 +183,10 @@ def test_merging_thousands_of_like_rows(guard, tmp_path):
 
 
 def test_rows_that_agree_in_most_results_are_paired_first():
-    old = pd.DataFrame({"alloy": "A", "ys": ["1", "1"], "uts": ["", "2"], "el": ["3", "4"]}, dtype="str")
-    new = pd.DataFrame({"alloy": "A", "ys": ["1"], "uts": ["2"], "hv": ["5"]}, dtype="str")
-    assert merge_sheets([old, new], [], {}).cells["hv"].tolist() == ["", "5"]
+    old = pd.DataFrame({"alloy": "A", "ys": "1", "uts": ["", "2"], "el": "3"}, dtype="str")
+    new = pd.DataFrame({"alloy": "A", "ys": ["1"], "uts": "2", "el": "3", "hv": "5"}, dtype="str")
+    merged = merge_sheets({"old": understand_cells(old, {}), "new": understand_cells(new, {})}, [])
+    assert merged.cells["hv"].tolist() == ["", "5"]
 
 
 def test_many_compositions_are_grouped_as_a_few_are(monkeypatch):

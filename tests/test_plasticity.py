@@ -6,7 +6,8 @@ from grainkg import reconstruct
 from kg.crystal.phase import Phase, phase_named
 from learning.features import plasticity
 from learning.features.loaded import Loaded
-from learning.features.phases import known_phases, phase_slots
+from kg.crystal.likeness import known_phases
+from learning.features.phases import phase_slots
 from tests import made
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from grainkg import GrainKGError
-from kg.sheet.sheet import Sheet, read_sheet
+from tests import sheets
 
 CLEAN = """\
 sample,condition,Mg,Zn (wt%),anneal temperature (°C),direction,yield_MPa,modulus_GPa,note
@@ -17,7 +17,7 @@ SAMPLES = ["1.1", "1.10", "M_2"]
 
 def sheet(tmp_path, text, encoding="utf-8", samples=SAMPLES, **roles):
     (tmp_path / "s.csv").write_bytes(text.encode(encoding))
-    return Sheet(read_sheet(tmp_path / "s.csv"), samples, roles)
+    return sheets.read(tmp_path / "s.csv", samples=samples, **roles)
 
 
 def test_roles_values_and_the_join(tmp_path):
@@ -63,7 +63,7 @@ def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
         page.append(row)
     page.merge_cells("B4:B5")
     book.save(tmp_path / "s.xlsx")
-    read = Sheet(read_sheet(tmp_path / "s.xlsx"), ["a1", "7"], {})
+    read = sheets.read(tmp_path / "s.xlsx", samples=["a1", "7"])
     assert (read.sample.tolist(), read.condition.tolist()) == (["a1", "7"], ["x", "x"])
     assert read.values["YS (MPa)"][0] == 1.234
 
@@ -76,7 +76,7 @@ def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
         ("sample;ys\na;1.050\nb;980\nc;1.120\n", "line 2, column 'ys': 1.050 could have"),
         ("sample;ys;el\na;1.050;2,5\nb;1.120;3\n", "1.050 could have"),
         ("sample,time\na,30 min\nb,2\n", "line 3, column 'time': 2 has no unit"),
-        ("sample,Mn (wt%)\na,0.2-0.5\n", "'0.2-0.5', which is not an amount"),
+        ("sample,Mn (wt%)\na,a lot\n", "'a lot', which is not an amount"),
         ("formula,ys\nTi6Al4V,900\nCoCrNi,400\n", "'Ti6Al4V' is not a formula with one meaning"),
         ("sample,yield_MPa\na,120,5\n", "line 2 has 3 cells"),
         ("sample,condition\na,x\na,y\n", "several conditions"),
@@ -90,10 +90,10 @@ def test_an_ambiguous_sheet_is_refused_with_the_cause(tmp_path, text, cause):
         sheet(tmp_path, text)
 
 
-def test_text_among_numbers_is_missing_and_reported(tmp_path, caplog):
+def test_text_among_numbers_is_missing_and_reported(tmp_path):
     read = sheet(tmp_path, "sample,yield_MPa\na,120\nb,broke\nc,0.2 GPa\nd,130\n")
     np.testing.assert_array_equal(read.values["yield_MPa"], [120, np.nan, 200, 130])
-    assert "'broke' (line 3)" in caplog.text
+    assert "'broke' (line 3)" in sheets.told(read)
 
 
 def test_atomic_per_cent_becomes_weight_per_cent(tmp_path):
@@ -116,4 +116,4 @@ def test_a_workbook_with_a_cover_and_no_sample_column(tmp_path):
     for row in (["Zn", "YS"], [2, 120]):
         page.append(row)
     book.save(tmp_path / "s.xlsx")
-    assert read_sheet(tmp_path / "s.xlsx").to_dict("list") == {"Zn": ["2"], "YS": ["120"]}
+    assert sheets.read(tmp_path / "s.xlsx").cells.to_dict("list") == {"Zn": ["2"], "YS": ["120"]}

@@ -4,7 +4,8 @@ import pytest
 
 from kg.crystal.load import load_named
 from kg.sheet.formulas import parse_formula
-from kg.sheet.sheet import Sheet, read_sheet
+from kg.sheet.sheet import Sheet
+from tests import sheets
 from tests.test_sheet import sheet
 
 INPUTS = ("composition", "processing", "microstructure", "test")
@@ -113,14 +114,16 @@ def test_a_blank_for_the_base_element_is_the_balance(tmp_path):
     assert read.composition["Mg"].tolist() == [97, 98, 0]
 
 
-def test_names_give_no_composition_unless_all_are_formulas(tmp_path, caplog):
-    assert sheet(tmp_path, "alloy,ys\nMg-2Zn,1\nAZ31,2\n").inputs("composition").columns.empty
-    assert "no formula: AZ31" in caplog.text
+def test_an_alloy_whose_name_says_nothing_has_an_unknown_composition(tmp_path):
+    read = sheet(tmp_path, "alloy,ys\nMg-2Zn,1\nmelt 7,2\n")
+    np.testing.assert_array_equal(read.inputs("composition")["Zn"], [2, np.nan])
+    assert "melt 7: its composition is not known" in sheets.told(read)
 
 
-def test_alloys_with_no_base_are_in_atomic_per_cent_unless_they_say_otherwise(tmp_path, caplog):
-    assert sheet(tmp_path, "Al,Ni,Co\n20,40,40\n").atomic_fractions["Al"][0] == pytest.approx(0.2)
-    assert "taken as at%" in caplog.text
+def test_alloys_with_no_base_are_in_atomic_per_cent_unless_they_say_otherwise(tmp_path):
+    read = sheet(tmp_path, "Al,Ni,Co\n20,40,40\n")
+    assert read.atomic_fractions["Al"][0] == pytest.approx(0.2)
+    assert "taken as at%" in sheets.told(read)
     assert sheet(tmp_path, "Al (wt%),Ni,Co\n20,40,40\n").composition["Al"][0] == 20
 
 
@@ -164,7 +167,7 @@ def test_loads(tmp_path):
             30,
             "process_method microstructure bcc_fcc_other grain_size_um mode test_temperature_C",
         ),
-        ("tables/paper_tensile_tests.csv", 87, 0, "direction"),
+        ("tables/paper_tensile_tests.csv", 87, 5, "direction"),
         ("tables/steels.csv", 312, 14, ""),
         ("magnesium/properties.csv", 240, 0, ""),
         ("magnetostriction/properties.csv", 2287, 0, "field"),
@@ -172,7 +175,7 @@ def test_loads(tmp_path):
     ],
 )
 def test_public_tables_give_these_inputs_and_no_others(shared, file, rows, elements, others):
-    read = Sheet(read_sheet(shared / file), [], {})
+    read = sheets.read(shared / file)
     assert read.composition.shape == (rows, elements)
     assert [name for name in read.inputs(*INPUTS[1:]) if not name.startswith("phase_")] == others.split()
     if elements:

@@ -4,13 +4,15 @@ import pandas as pd
 import pytest
 
 from kg.sheet.merge import merge_sheets
+from kg.sheet.reading import understand_cells
+from tests import sheets
 from tests.test_sheet import sheet
 
 
 @pytest.mark.parametrize(
     ("text", "conditions"),
     [
-        ("sample,alloy,anneal_C,ys\na,X,300,1\nb,X,300,2\nc,Y,300,3\n", "a|a|c"),
+        ("sample,alloy,anneal_C,ys\na,X,300,1\nb,X,300,2\nc,Y,300,3\n", "X|X|c"),
         ("sample,alloy,ys\na,X,120\nb,X,120\nc,X,130\n", "a|a|c"),
         ("sample,alloy,condition,ys\na,AZ31,T6,1\nb,AZ31,T6,\nc,ZK60,T6,\nd,ZK60,F,2\n", "AZ31 T6|AZ31 T6|ZK60 T6|F"),
         ("sample,Mg,Zn,condition\na,bal,2,T6\nb,bal,2.04,T6\nc,bal,3,T6\n", "Mg-2Zn T6|Mg-2Zn T6|Mg-3Zn T6"),
@@ -19,7 +21,7 @@ from tests.test_sheet import sheet
         ("sample,condition,anneal_C,ys\na,O,300,1\nb,O,400,2\n", "O 300 °C|O 400 °C"),
         ("Sample,File,YS\nS1,a.ctf,100\nS1,b.ctf,102\nS2,c.ctf,130\n", "S1|S1|c"),
         ("Specimen,File,alloy\n1,a.ctf,X\n1,b.ctf,Y\n", "a|b"),
-        ("sample,anneal_C,scan time (min)\na,300,20\nb,300,35\n", "a|a"),
+        ("sample,anneal_C,scan time (min)\na,300,20\nb,300,35\n", "300 °C|300 °C"),
         (
             "alloy,anneal_C,ys\nX,300,1\nX,300,2\nX,400,3\nY,300,4\n",
             "X 300 °C|X 300 °C|X 400 °C|Y",
@@ -40,11 +42,11 @@ def test_every_row_has_a_name_that_differs_with_its_material(tmp_path):
     assert read.specimen.tolist() == ["CoCrNi 1 h", "CoCrNi 1 h", "CoCrNi 1 h #2", "row 4"]
 
 
-def test_what_is_written_once_for_each_group_is_filled_down(tmp_path, caplog):
+def test_what_is_written_once_for_each_group_is_filled_down(tmp_path):
     header = "sample,alloy,Zn,Ca,condition,anneal_C,ys\n"
     read = sheet(tmp_path, header + "a,X,2,1,hot,300,1\nb,,,,,,\nc,,,,cold,,2\nd,,,,,,\ne,Y,3,,warm,200,3\nf,,,,,,\n")
     full = "a,X,2,1,hot,300,1\nb,X,2,1,hot,300,\nc,X,2,1,cold,,2\nd,X,2,1,cold,,\ne,Y,3,,warm,200,3\nf,Y,3,,warm,200,\n"
-    assert "filled down: alloy, Zn, Ca, condition, anneal_C" in caplog.text
+    assert "filled down: alloy, Zn, Ca, condition, anneal_C" in sheets.told(read)
     pd.testing.assert_frame_equal(read.cells, sheet(tmp_path, header + full).cells)
 
 
@@ -65,7 +67,7 @@ def cells(text):
 
 
 def merged(*texts):
-    return merge_sheets([cells(text) for text in texts], ["a", "b", "c"], {})
+    return merge_sheets({f"{n}.csv": understand_cells(cells(text), {}) for n, text in enumerate(texts)}, list("abc"))
 
 
 def test_a_newer_sheet_replaces_only_what_it_gives():

@@ -114,7 +114,7 @@ def test_removing_samples_and_sheets(study, lab):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format = 1", "format = 99", "format 99.*Upgrade"),
+        ("format = 2", "format = 99", "format 99.*Upgrade"),
         ("min_points", "minpoints", "minpoints: no such setting"),
         ('graph = "off"', "graph = off", "grainkg.toml.*line"),
         ('graph = "off"', 'graph = "http://x"', "must be local, off"),

@@ -1,10 +1,11 @@
-// A property beside the amount of one element, for every condition. Other things differ too, so it is no proof.
+// A property beside the amount of one element, for every condition and test. Other things differ too, so it is no proof.
 // :param element => "Zn"
 // :param property => "yield_MPa"
-MATCH (a:Alloy {study: $study})<-[:OF_ALLOY]-(c:Condition)-[:MEASURED]->(m:Measurement)
-WHERE toLower($property) IN m.spellings AND EXISTS { (a)-[:CONTAINS]->() }
-OPTIONAL MATCH (a)-[r:CONTAINS]->(e:Element)
-WHERE toLower(e.symbol) = toLower($element)
-RETURN a.name AS alloy, c.name AS condition, coalesce(r.wt_pct, r.at_pct, 0.0) AS amount_pct, m.direction AS direction,
-       avg(m.value) AS value, m.unit AS unit
-ORDER BY amount_pct, alloy, condition, direction
+MATCH (a:Alloy {study: $study})<-[:OF_ALLOY]-(c:Condition)-[:HAS_RESULT]->(r:Result {property: $property})
+WHERE r.n > 0 AND EXISTS { (a)-[:CONTAINS]->() }
+OPTIONAL MATCH (a)-[part:CONTAINS]->(:Element {symbol: $element})
+// An alloy that lacks the element has none of it. An amount that is not known stays null.
+RETURN a.name AS alloy, c.name AS condition,
+       CASE WHEN part IS NULL THEN 0.0 ELSE coalesce(part.wt_pct, part.at_pct) END AS amount_pct, a.nominal AS nominal,
+       r.direction AS direction, r.test AS test, r.mean AS value, r.sd AS sd, r.n AS n, r.unit AS unit
+ORDER BY amount_pct, alloy, condition, test, direction

@@ -1,8 +1,7 @@
 // What is missing: conditions with no map, or with no value of a property.
 // :param property => "yield_MPa"
 MATCH (c:Condition {study: $study})
-WITH c, COUNT { (:Sample)-[:TAKEN_FROM]->(c) } AS maps,
-     COUNT { (c)-[:MEASURED]->(m) WHERE toLower($property) IN m.spellings } AS measurements
-WHERE maps = 0 OR measurements = 0
-RETURN c.name AS condition, maps, measurements
+WITH c, COUNT { (c)-[:MEASURED]->(:Measurement {property: $property, excluded: false}) } AS measurements
+WHERE c.samples = 0 OR measurements = 0
+RETURN c.name AS condition, c.samples AS maps, measurements
 ORDER BY condition

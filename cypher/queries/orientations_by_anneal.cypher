@@ -1,7 +1,7 @@
 // The commonest orientation classes after each anneal, by their share of the area.
 // :param by => "anneal_temperature_C"
 // :param top => 3
-MATCH (c:Condition {study: $study})<-[:TAKEN_FROM]-(:Sample)-[:HAS_GRAIN]->(g:Grain)-[:ORIENTATION_IS]->(o)
+MATCH (c:Condition {study: $study})<-[:TAKEN_FROM {counted: true}]-(:Sample)-[:HAS_GRAIN]->(g:Grain)-[:ORIENTATION_IS]->(o)
 WHERE c[$by] IS NOT NULL
 WITH c[$by] AS anneal, o, sum(coalesce(g.area_um2, g.volume_um3)) AS size
 ORDER BY size DESC, o.number

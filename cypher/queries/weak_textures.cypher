@@ -1,11 +1,10 @@
-// Conditions whose texture is under an intensity, with their formability. Maps are read with a 10° kernel.
+// Conditions whose texture is under an intensity, with their formability in each test. Maps are read with a 10° kernel.
 // :param under_mrd => 6.0
 // :param property => "Erichsen index"
 MATCH (c:Condition {study: $study})
-OPTIONAL MATCH (s:Sample)-[:TAKEN_FROM]->(c)
-WITH c, count(s) AS maps, coalesce(avg(s.texture_max_mrd_10deg), c.texture_intensity_mrd) AS texture_mrd
+WITH c, coalesce(c.texture_max_mrd_10deg, c.texture_intensity_mrd) AS texture_mrd
 WHERE texture_mrd < $under_mrd
-OPTIONAL MATCH (c)-[:MEASURED]->(m:Measurement)
-WHERE toLower($property) IN m.spellings
-RETURN c.name AS condition, maps, texture_mrd, avg(m.value) AS value, m.unit AS unit
-ORDER BY texture_mrd, condition
+OPTIONAL MATCH (c)-[:HAS_RESULT]->(r:Result {property: $property})
+RETURN c.name AS condition, c.samples AS maps, texture_mrd, r.direction AS direction, r.test AS test, r.mean AS value,
+       r.sd AS sd, r.n AS n, r.unit AS unit
+ORDER BY texture_mrd, condition, test, direction

@@ -26,6 +26,8 @@ SCHEMA = """\
 (:Alloy)-[:CONTAINS]->(:Element)
 (:Condition)-[:OF_ALLOY]->(:Alloy)
 (:Condition)-[:MEASURED]->(:Measurement)
+(:Condition)-[:HAS_RESULT]->(:Result)
+(:Condition)-[:ON_LINE]->(:HallPetch)
 (:Sample)-[:TAKEN_FROM]->(:Condition)
 (:Sample)-[:HAS_GRAIN]->(:Grain)
 (:Grain)-[:STRONGLY_CONNECTS]->(:Grain)
@@ -104,6 +106,8 @@ def result(view: Overview, answer: Answer) -> None:
             st.switch_page("views/models.py")
     if st.session_state["answered"] != view.stamp:
         st.warning("The study has changed since this was asked. Run it again.")
+    for remark in answer.remarks:
+        st.warning(show.message(remark))
     if answer.capped:
         st.warning(f"The result was cut at {MAX_ROWS:,} rows.")
     if answer.table.empty:

@@ -19,6 +19,7 @@ def form(view: Overview) -> None:
         what = "the grains that your last query returned, in" if answer.grains else "what your last query returned:"
         if st.checkbox(f"Train only on {what} {counted(len(answer.selection), 'sample')}", True):
             options = {"select": answer.cypher, "parameters": answer.parameters}
+            options["samples"] = {name: grains and sorted(grains) for name, grains in answer.selection.items()}
     left, right = st.columns(2)
     targets = left.multiselect(
         "Properties to predict",

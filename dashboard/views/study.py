@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard import choose, held, show
 from grainkg import uploads
 from grainkg.overview import Overview
-from kg.errors import listed
+from kg.errors import counted, listed
 from kg.figures.files import figure_bytes
 from kg.figures.section import has_positions
 from kg.figures.several import thumbnail
@@ -20,8 +20,8 @@ FIRST_STEPS = """\
 **This study is empty. Start by adding your files below.**
 
 1. Drop in your EBSD maps. Each file becomes a sample of the same name.
-2. Drop in a sheet with a row for each map: its name under `sample`, then the alloy, treatment and test results. Give
-   maps of one alloy and treatment the same `condition`. A sheet of alloys with no maps works too.
+2. Drop in your workbook as you keep it: tests, compositions and a list of the maps, on one worksheet or several.
+   They are joined by alloy, treatment and file name. A sheet of alloys with no maps works too.
 3. Go down the pages on the left: look at the grains, ask questions, train a model, and predict.
 """
 EXAMPLE = """\
@@ -40,7 +40,7 @@ def add_files(view: Overview) -> None:
     with right:
         sheet = choose.sheet("Sheet of alloys and tests", f"sheet {turn}")
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        phase, replace = choose.phase(), st.checkbox("Replace samples of the same name")
+        phase, replace = choose.phase(), st.checkbox("Replace samples and sheets of the same name")
     if st.button("Add to the study", type="primary", disabled=not (files or sheet)):
         with show.mistakes(), st.spinner("Reading the files and finding the grains", show_time=True):
             report = uploads.ingest(view.study, files, sheet, phase, replace)
@@ -54,8 +54,9 @@ def outcome(report: IngestReport) -> None:
         for word in ("added", "replaced", "redone", "unchanged")
         if (names := getattr(report, word))
     ]
+    done += [f"{uploads.safe_name(path)}: {outcome}." for path, outcome in report.sheets.items()]
     if done or not report.failed:
-        st.success(show.inert(" ".join(done) or "The study is up to date."))
+        st.success(show.message(" ".join(done) or "The study is up to date."))
     for fault in report.failed:
         st.error(show.message(fault))
 
@@ -83,13 +84,28 @@ def contact_sheet(view: Overview) -> None:
             if warnings:
                 about = "\n\n".join(map(show.inert, warnings))
                 st.badge(f"{len(warnings)} warning{'s' * (len(warnings) > 1)}", color="orange", help=about)
-    for warning in view.status["warnings"]:
-        st.warning(show.message(warning))
+
+
+def notices(view: Overview) -> None:
+    for notice in view.status["notices"]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(show.message(notice["text"]))
+            if st.button(
+                "Accept", key=f"accept {notice['id']}", help="It stays in the report, and is not shown here again."
+            ):
+                view.study.accept(notice["id"])
+                st.rerun()
+
+
+def conditions(view: Overview) -> None:
+    show.table(view.condition_table, "conditions")
+    st.subheader("Tests")
+    show.table(view.result_table, "results")
 
 
 def sheet_and_roles(view: Overview) -> None:
     if not view.sheet.roles:
-        st.info("There is no sheet yet. Add one with a column `sample` that names each map, and your test results.")
+        st.info("There is no sheet yet. Add your workbook of alloys, tests and maps.")
         return
     lonely = {
         "Rows with no map": view.status["rows_without_sample"],
@@ -151,8 +167,21 @@ if view.outdated and st.button("Redo the samples that were made with other setti
     with st.spinner("Finding the grains again", show_time=True):
         st.session_state["ingested"] = view.study.ingest()
     st.rerun()
-with show.tabs(*["Maps", "Samples"] * bool(view.records), "Sheet", "Remove", key="study tab") as tab:
+if open_notices := view.status["notices"]:
+    with st.expander(
+        f"{counted(len(open_notices), 'notice')} of what was left out, merged or assumed",
+        bool(report),
+        icon=":material/warning:",
+    ):
+        notices(view)
+with show.tabs(
+    *["Maps", "Samples"] * bool(view.records),
+    *["Conditions"] * bool(view.sheet.roles and view.records),
+    "Sheet",
+    "Remove",
+    key="study tab",
+) as tab:
     if tab == "Samples":
         show.table(view.samples, "samples")
     else:
-        {"Maps": contact_sheet, "Sheet": sheet_and_roles, "Remove": remove}[tab](view)
+        {"Maps": contact_sheet, "Conditions": conditions, "Sheet": sheet_and_roles, "Remove": remove}[tab](view)

@@ -10,6 +10,7 @@ import typer
 import grainkg
 from grainkg.cli import (
     compare,
+    conditions,
     dashboard,
     demo,
     explain,
@@ -19,6 +20,7 @@ from grainkg.cli import (
     ingest,
     init,
     models,
+    notices,
     predict,
     query,
     remove,
@@ -41,6 +43,8 @@ for _command in (
     ingest.ingest,
     remove.remove,
     status.status,
+    notices.notices,
+    conditions.conditions,
     export.export,
     report.report,
     dashboard.dashboard,

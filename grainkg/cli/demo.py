@@ -27,6 +27,7 @@ def demo(
 ) -> None:
     """Build a study from simulated magnesium sheet, then query, train and predict."""
     from grainkg.demo import formability, open_demo_study, open_formability_study, write_demo_files
+    from grainkg.demo.lab import write_lab
     from kg.graph.local.server import GraphUnavailable
 
     log = logging.getLogger("grainkg")
@@ -70,14 +71,24 @@ def demo(
     heading("6. A study with only a sheet: simulated Erichsen tests of 45 alloys, and what matters for them")
     table_model = open_formability_study(folder / "formability").train(formability.TARGET)
     ranking = table_model.explain()[0].ranking.to_dict("records")
+    if not as_json:
+        print_training(table_model)
+        print_table(ranking[:5])
+
+    heading("7. Writing a simulated lab to practise the tutorial on: 30 maps of 6 conditions, and a workbook")
+    write_lab(lab := folder / "practice")
     if as_json:
         found = {"query": answer, "predictions": predictions}
         found_in_table = training_report(table_model) | {"ranking": ranking}
         print_json({**training_report(model), "status": study.status(), **found, "formability": found_in_table})
         return
-    print_training(table_model)
-    print_table(ranking[:5])
     heading("Try next:")
+    mine = shlex.quote(str(lab / "az31"))
+    say(f"  grainkg init {mine} --simulated")
+    say(
+        f"  grainkg ingest {shlex.quote(str(lab / 'maps'))} --sheet {shlex.quote(str(lab / 'tests.xlsx'))} --study {mine}"
+    )
+    say(f"  grainkg conditions --study {mine}")
     cypher = [] if study.graph.off else ["query", "query worst_predictions"]
     for command in (
         "status",

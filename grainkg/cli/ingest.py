@@ -6,19 +6,20 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Paths, PhaseName, Scheduler, SliceSpacing, StudyPath
-from grainkg.cli.output import print_join, print_json, say
+from grainkg.cli.output import ACCEPTING, print_join, print_json, say
 from kg.errors import listed
 
 
 def ingest(
     paths: Paths = None,
     sheet: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV or Excel sheet of alloys and tests.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A workbook or CSV file of tests, or a raw curve. May be repeated."),
     ] = None,
     phase: PhaseName = None,
     slice_um: SliceSpacing = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Let a file replace a sample that came from another file.")
+        bool, typer.Option("--replace", help="Let a file replace a sample or a sheet that came from another file.")
     ] = False,
     scheduler: Scheduler = None,
     study: StudyPath = Path(),
@@ -37,8 +38,12 @@ def ingest(
         for outcome, names in outcomes.items():
             if names:
                 say(f"{outcome.capitalize()} ({len(names)}): {listed(names, 8)}")
+        for path, outcome in report.sheets.items():
+            say(f"Sheet {path}: {outcome}.")
         if not (any(outcomes.values()) or sheet or report.failed):
             say("Nothing to do. Name maps or folders, or give a --sheet.")
         print_join(report.columns if sheet else {}, report.rows_without_sample, report.samples_without_row)
+        if report.notices:
+            say(ACCEPTING)
     if report.failed:
         raise typer.Exit(1)

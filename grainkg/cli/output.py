@@ -11,6 +11,7 @@ from typing import Any
 from kg.errors import listed
 
 SIMULATED = "These results come from simulated data."
+ACCEPTING = "`grainkg notices` lists the warnings again, and `grainkg notices accept ID` stops one from recurring."
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -40,7 +40,19 @@ def print_predictions(rows: list[dict[Any, Any]]) -> None:
 
     names = {"low": "90% low", "high": "90% high"}
     absent = [key for key in rows[0] if key.lower() in ELEMENTS and not any(row[key] for row in rows)]
-    print_table(rows, {key: names.get(key, key) for key in rows[0] if key not in ("outside", "simulated", *absent)})
+    absent += [key for key in ("condition", "direction") if not any(isinstance(row[key], str) for row in rows)]
+    absent += ["outside", "simulated", "map_value"]
+    shown = rows
+    if any(row["maps"] > 1 for row in rows):  # a condition's maps all have its value, so it is shown once
+        absent.append("sample")
+        shown = [
+            row | {"condition": row["condition"] if isinstance(row["condition"], str) else row["sample"]}
+            for row in rows
+        ]
+        shown = list({repr([value for key, value in row.items() if key not in absent]): row for row in shown}.values())
+    else:
+        absent += ["maps", *["condition"] * all(row["condition"] == row["sample"] for row in rows)]
+    print_table(shown, {key: names.get(key, key) for key in rows[0] if key not in absent})
     if any(math.isnan(row["low"]) for row in rows):
         say("There were too few independent conditions for an interval: it takes nine.")
     print_outside((row["sample"], row["outside"]) for row in rows)

@@ -8,6 +8,7 @@ import cypher
 import grainkg
 from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
+from kg.errors import counted
 
 
 def query(
@@ -16,6 +17,9 @@ def query(
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Stop the query after this long.")] = 30,
     max_rows: Annotated[int, typer.Option(metavar="N", help="Cut the result here, and say so.")] = 10_000,
     show: Annotated[bool, typer.Option("--show", help="Print it for Neo4j Browser, and do not run it.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write the rows here, as CSV or Parquet.")
+    ] = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -31,10 +35,16 @@ def query(
         opened = grainkg.Study(study)
         table = opened.query(text, parse_parameters(parameters, text), timeout=timeout, max_rows=max_rows)
         rows = table.to_dict("records")
+        if out:
+            from kg.tables import write_table
+
+            write_table(out, table.assign(simulated=True) if opened.simulated else table)
         if opened.simulated:
             logging.getLogger("grainkg").info(SIMULATED)
     if as_json:
         print_json(rows)
+    elif out and text:
+        say(f"Wrote {counted(len(rows), 'row')} to {out}.")
     elif rows:
         print_table(rows)
     else:

@@ -10,7 +10,9 @@ from kg.errors import listed
 
 
 def remove(
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Samples, or the file names of sheets.")],
+    names: Annotated[
+        list[str], typer.Argument(metavar="NAME...", help="Samples, or sheets: tests.csv, or jan/tests.csv.")
+    ],
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:

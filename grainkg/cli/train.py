@@ -70,13 +70,25 @@ def train(
 def training_report(model: "grainkg.Model") -> dict[str, object]:
     card = model.card
     about = {key: card[key] for key in ("conditions", "simulated", "scores", "notes")}
-    return {"model": card["name"], "version": model.version, "samples": len(card["samples"]), **about}
+    return {
+        "model": card["name"],
+        "version": model.version,
+        "samples": _samples(model),
+        "left_out": card["left_out"],
+        **about,
+    }
+
+
+def _samples(model: "grainkg.Model") -> list[str]:
+    """Name the maps that a model used or, if it used none, the specimens of its rows."""
+    fingerprints = model.card["samples"]
+    return [name for name in fingerprints if fingerprints[name]] or list(fingerprints)
 
 
 def print_training(model: "grainkg.Model") -> None:
     card = model.card
     inputs = f", with the inputs {listed(own['name'] for own in card['inputs'])}" if card["inputs"] else ""
-    say(f"{card['name']} on {len(card['samples'])} samples of {card['conditions']} independent conditions{inputs}.")
+    say(f"{card['name']} on {len(_samples(model))} samples of {card['conditions']} independent conditions{inputs}.")
     print_table(card["scores"], _SCORES)
     for note in card["notes"] + [SIMULATED] * card["simulated"]:
         say(note)

@@ -34,14 +34,21 @@ def in_detail(view: Overview, asked: Sequence[str]) -> list[str]:
 
 def data(view: Overview) -> Iterator[Block]:
     status = view.status
-    yield from (Block("note", own) for own in status["warnings"])
+    yield from (Block("note", warning.replace("`", "")) for warning in status["warnings"])
     for words, key in (("Rows with no map", "rows_without_sample"), ("Maps with no row", "samples_without_row")):
         if status[key] and view.records:
             yield Block("note", f"{words}: {listed(status[key])}.")
-    for heading, table in (("Samples", view.samples), ("Columns of the sheet", view.columns)):
+    tables = {"Conditions": view.condition_table, "Tests": view.result_table} if view.sheet.roles else {}
+    tables |= {"Samples": view.samples, "Columns of the sheet": view.columns, "Accepted notices": _accepted(view)}
+    for heading, table in tables.items():
         if len(table):
             yield Block("heading", heading)
             yield from _table(table)
+
+
+def _accepted(view: Overview) -> pd.DataFrame:
+    notices = view.study.notices() if view.status["accepted_notices"] else pd.DataFrame(columns=["text", "accepted"])
+    return notices.loc[notices["accepted"].astype(bool), ["text"]].rename(columns={"text": "notice"})
 
 
 def microstructure(view: Overview, detailed: list[str], model: Model | None) -> Iterator[Block]:

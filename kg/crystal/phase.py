@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from kg.arrays import Array
 from kg.crystal import rotations, symmetry
 from kg.errors import GrainKGError
-from kg.progress import log
+from kg.notices import notify
 
 Lattice = tuple[float, ...]
 
@@ -145,7 +145,7 @@ def stated_phase(
         cell = " ".join(f"{value:.4g}" for value in lattice)
         fault = f"the symmetry {stated[0]} stated{whose} does not fit its lattice ({cell})"
         if instead := chosen or (fallback and fallback.laue):
-            log.warning("%s, so %s is used", fault, instead)
+            notify("", f"{fault}, so {instead} is used")
     if chosen is None:
         if fallback is None:
             raise GrainKGError(f"{fault}. Give it with --phase, such as Mg or m-3m")

@@ -31,29 +31,36 @@ def plot(x: str, y: str, notes: Sequence[str], title: str, simulated: bool, left
 
 def legend(axes: Axes, place: Any) -> None:
     """Of the lines that have a `gid`. As a `label`, a name that starts with an underscore would be left out."""
-    lines = [line for line in axes.lines if line.get_gid()][: len(PALETTE)]
-    key = axes.legend(lines, ["-"] * len(lines), loc=place, edgecolor="0.85", fontsize=SMALL_PT)
+    lines = [line for line in axes.lines if line.get_gid()][: 2 * len(PALETTE)]
+    if not lines:
+        return
+    key = axes.legend(
+        lines, ["-"] * len(lines), loc=place, edgecolor="0.85", fontsize=SMALL_PT, ncols=1 + (len(lines) > 4)
+    )
     for text, line in zip(key.get_texts(), lines, strict=True):
         text.set(text=_short(str(line.get_gid()), 3), parse_math=False)
 
 
 def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
-    """`points` has a row for each condition and `test`, with its `alloy`, `diameter_um` and `value`."""
+    """`points` has a row for each condition and `test`, with its `alloy`, `diameter_um`, `value` and `sd`."""
     if points.empty:
         raise GrainKGError(f"no condition has both a grain size and a value of {column}")
     notes = ["A point is a condition. d is its maps' area-weighted mean diameter, or else the sheet's grain size."]
-    if (alloys := points["alloy"].nunique()) > 1:
-        notes.append(f"These are {alloys} alloys, so the slope credits size with the work of solutes too.")
-    notes.append("Differences in texture are not allowed for.")
+    notes.append("A line is of one alloy in one test. Differences in texture are not allowed for.")
     page, axes = plot("", labelled(column), notes, "Hall-Petch", simulated)
     axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", parse_math=True)
-    for (test, own), colour in zip(points.groupby("test"), cycle(PALETTE)):
-        x, y, name = own["diameter_um"].to_numpy() ** -0.5, own["value"].to_numpy(), counted(len(own), "condition")
-        if len(own) >= 3 and np.ptp(x) > 1e-9 and np.ptp(y) > 0:
-            slope, start = np.polyfit(x, y, 1)
-            axes.plot(ends := np.array([x.min(), x.max()]), start + slope * ends, color=colour, lw=0.9)
-            name = f"{start:.3g} {'+' if slope > 0 else '−'} {abs(slope):.3g}/√d, R² {np.corrcoef(x, y)[0, 1] ** 2:.2f}"
-        axes.plot(x, y, "o", color=colour, ms=3.5, mew=0, alpha=0.85, gid=f"{test!s}: {name}" if test else name)
+    colours = dict(zip(points["alloy"].unique(), cycle(PALETTE)))
+    markers = dict(zip(points["test"].unique(), cycle("os^Dv<>")))
+    for (alloy, test), rows in points.groupby(["alloy", "test"], sort=False):
+        x, y, colour = rows["diameter_um"].to_numpy() ** -0.5, rows["value"].to_numpy(), colours[alloy]
+        if x.max() > 1.05 * x.min():
+            axes.plot(ends := np.array([x.min(), x.max()]), np.polyval(np.polyfit(x, y, 1), ends), color=colour, lw=0.9)
+        axes.errorbar(x, y, rows["sd"].fillna(0), fmt=markers[test], color=colour, ms=3.5, mew=0, lw=0.6, alpha=0.85)
+    # The key has a line for each alloy and a marker for each test, if they are few enough to be told apart.
+    for alloy, colour in colours.items() if 1 < len(colours) <= len(PALETTE) else ():
+        axes.plot([], [], color=colour, gid=alloy)
+    for test, marker in markers.items() if len(markers) > 1 else ():
+        axes.plot([], [], marker, color="0.35", ms=3.5, mew=0, gid=test or "No direction")
     axes.set_ylim(top=axes.get_ylim()[1] + 0.12 * np.ptp(axes.get_ylim()))
     legend(axes, "upper left")
     return page.figure

@@ -9,7 +9,7 @@ from neo4j.graph import Node, Path, Relationship
 from kg.graph.query import Result, nodes_in, plain
 
 # Bookkeeping, and what a sample stores as JSON in order to be exported.
-_INTERNAL = {"grainkg_id", "study", "fingerprint", "spellings", "phases", "frame", "recipe", "scan"}
+_INTERNAL = {"grainkg_id", "study", "fingerprint", "fingerprints", "spellings", "phases", "frame", "recipe", "scan"}
 _INTERNAL |= {"grain_columns", "boundary_columns", "column_types"}
 _FIRST = ("name", "sample", "grain")
 

@@ -35,12 +35,15 @@ class Graph:
         return properties | {"grainkg_id": self.key(key), "study": self.study}
 
     @contextmanager
-    def transaction(self, write: bool = False, timeout: float | None = None) -> Iterator[neo4j.Transaction]:
+    def transaction(
+        self, write: bool = False, timeout: float | None = None, with_remarks: bool = False
+    ) -> Iterator[neo4j.Transaction]:
         mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
         with (
             self.driver.session(
                 database=self.database,
                 default_access_mode=mode,
+                notifications_min_severity="WARNING" if with_remarks else "OFF",
                 bookmark_manager=self.driver.execute_query_bookmark_manager,
             ) as session,
             session.begin_transaction(timeout=timeout) as transaction,

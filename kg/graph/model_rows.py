@@ -1,5 +1,6 @@
 """A study's models as the parameters of `load/models`."""
 
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,16 @@ from kg.study.registry import Registry
 
 def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
     current, models = Registry.of(folder).current, []
+
+    @cache
+    def conditions() -> dict[str, str]:
+        sheet = folder.sheet(list(folder.records()))
+        return dict(zip(sheet.specimen.tolist(), sheet.condition.tolist(), strict=True))
+
+    def condition_key(specimen: str, as_trained: str) -> str:
+        """A condition may have got another name since the model was trained."""
+        return graph.key(f"condition/{conditions().get(specimen, as_trained)}")
+
     for version, path in model_folders(folder).items():
         card = read_card(path)
         properties = {"version": version, "current": version == current}
@@ -20,11 +31,12 @@ def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
         # A table model's row may have no map, and then its prediction is of its condition.
         predictions = [
             {
-                "sample": graph.key(row.pop("sample")),
-                "condition": graph.key(f"condition/{row.pop('condition')}") if card.get("basis") else None,
+                "sample": graph.key(sample),
+                "condition": condition_key(sample, row.pop("condition")) if card.get("basis") else None,
                 "properties": {k: v for k, v in row.items() if not pd.isna(v)},
             }
             for row in read_table(path / HELD_OUT)[0].to_pylist()
+            for sample in [row.pop("sample")]
         ]
         models.append({"properties": graph.node(f"model/{version}", properties), "predictions": predictions})
     return models

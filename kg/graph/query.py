@@ -9,8 +9,7 @@ import neo4j
 from neo4j.exceptions import Neo4jError
 from neo4j.graph import Node, Path, Relationship
 
-import cypher
-from kg.errors import GrainKGError, listed
+from kg.errors import GrainKGError
 from kg.graph.connection import Graph
 
 TIMEOUT_SECONDS = 30.0
@@ -23,20 +22,7 @@ class Result(NamedTuple):
     columns: list[str]
     records: list[neo4j.Record]
     capped: bool  # whether there were more records
-
-
-def resolve(text: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The Cypher and parameters for a query or the name of one."""
-    if "study" in parameters:
-        raise GrainKGError("$study is always this study's id, and cannot be set")
-    if not re.fullmatch(r"[\w-]*", name := text.strip()):
-        return text, dict(parameters)
-    library = cypher.named_queries()
-    if (named := library.get(name.lower().replace("-", "_"))) is None:
-        raise GrainKGError(f"there is no query named {name!r}. There are: {listed(library, 50)}")
-    if unknown := set(parameters) - set(named.defaults):
-        raise GrainKGError(f"{name} has no parameter {listed(unknown)}. It takes: {listed(named.defaults) or 'none'}")
-    return named.text, named.defaults | dict(parameters)
+    remarks: list[str]  # Neo4j's, on the names that it does not know
 
 
 def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: float, max_rows: int) -> Result:
@@ -49,7 +35,7 @@ def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: flo
     values = {**parameters, "study": graph.study}
     plugins = [record["name"] for record in graph.read("schema/functions")]
     try:
-        with graph.transaction(timeout=timeout) as transaction:
+        with graph.transaction(timeout=timeout, with_remarks=True) as transaction:
             summary = transaction.run(f"EXPLAIN\n{text}", values).consume()
             check_plan(summary.query_type, summary.plan, plugins)
             result = transaction.run(text, values)
@@ -66,7 +52,13 @@ def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: flo
         raise GrainKGError(f"Cypher: {_without_explain(error.message or code)}") from error
     except OverflowError as error:
         raise GrainKGError("a parameter is too large for Neo4j's 64-bit integers") from error
-    return Result(columns, records[:max_rows], len(records) > max_rows)
+    return Result(columns, records[:max_rows], len(records) > max_rows, _unknown_names(summary))
+
+
+def _unknown_names(summary: neo4j.ResultSummary) -> list[str]:
+    """A misspelt property is no error in Cypher: it is null, and only a notification gives it away."""
+    unknown = (status for status in summary.gql_status_objects if status.raw_classification == "UNRECOGNIZED")
+    return list(dict.fromkeys(re.sub(r"^warn: |\.$", "", status.status_description) for status in unknown))
 
 
 def check_plan(query_type: str | None, plan: dict[str, Any] | None, plugin_functions: list[str]) -> None:

@@ -11,12 +11,14 @@ from kg.graph.connection import Graph, connect
 from kg.graph.load import load, sweep, unload
 from kg.graph.model_rows import model_rows
 from kg.graph.sheet_rows import sheet_rows
+from kg.study.conditions import Conditions
 from kg.study.folder import StudyFolder
 from kg.study.models import model_folders, read_card
 from kg.study.registry import Registry
 from kg.study.settings import check_format
+from kg.study.sheets import READING_VERSION
 
-GRAPH_FORMAT = 1
+GRAPH_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,14 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
         records, settings = folder.records(), folder.settings
         stale = [record for name, record in records.items() if held.get(name) != record.fingerprint]
         gone = sorted(set(held) - set(records))
-        sheets = [cells.to_dict("list") for cells in folder.sheets().values()]
+        sheets = [
+            (sheet.source, sheet.fingerprint, [table.lines for table in sheet.workbook.tables])
+            for sheet in folder.sheets()
+        ]
         models = {version: read_card(path)["trained_at"] for version, path in model_folders(folder).items()}
         wanted = {
-            "sheet_fingerprint": digest(sheets, list(records), settings.columns),
-            "models_fingerprint": digest(models, Registry.of(folder).current, list(records)),
+            "sheet_fingerprint": digest(GRAPH_FORMAT, READING_VERSION, sheets, list(records), settings.columns),
+            "models_fingerprint": digest(models, Registry.of(folder).current, list(records), bool(models) and sheets),
         }
         about = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}
 
@@ -68,7 +73,10 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
 
         study |= about
         if study.get(key := "sheet_fingerprint") != wanted[key]:
-            rows = sheet_rows(graph, folder.sheet(list(records)))
+            conditions = Conditions(folder, records, folder.sheet(list(records)))
+            rows = sheet_rows(
+                graph, conditions, {row["id"]: row["fingerprints"] for row in graph.read("load/conditions")}
+            )
             graph.write("load/prune_classes", "load/sheet", "load/study", **rows, properties={key: wanted[key]})
         if study.get(key := "models_fingerprint") != wanted[key]:
             graph.write("load/models", "load/study", models=model_rows(graph, folder), properties={key: wanted[key]})

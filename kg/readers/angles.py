@@ -8,7 +8,7 @@ import numpy as np
 from kg.arrays import Array
 from kg.crystal.phase import Phase
 from kg.crystal.symmetry import HEXAGONAL_AXES
-from kg.progress import log
+from kg.notices import notify
 
 _FULL_TURN = 2 * np.pi + 0.01
 
@@ -28,7 +28,7 @@ def evident_unit(euler: Array) -> str | None:
 def from_degrees(path: Path, euler: Array) -> Array:
     """Radians, in place, for a format that has degrees; some converters write radians into it all the same."""
     if evident_unit(euler) == "rad":
-        log.warning("%s: its Euler angles should be in degrees, but all are below 2π: they are read as radians", path)
+        notify(path, "its Euler angles should be in degrees, but all are below 2π: they are read as radians")
         return euler
     return np.asarray(np.radians(euler, out=euler))
 
@@ -40,9 +40,9 @@ def x_is_a_star(path: Path, phases: Iterable[Phase], fallback: Phase | None, usu
     # The wrong frame changes no grain and no misorientation angle, so nothing else would show it.
     if laue := next((phase.laue for phase in phases if phase.laue in HEXAGONAL_AXES), None):
         name = fallback.name if fallback and fallback.laue == laue else laue
-        log.warning(
-            "%s: it states no crystal frame; x ∥ %s is assumed. Twins and slip systems depend on it. "
-            "Settle it with --phase '%s:a' or '%s:a*'",
-            *(path, usual, name, name),
+        notify(
+            path,
+            f"it states no crystal frame; x ∥ {usual} is assumed. Twins and slip systems depend on it",
+            f"Settle it with --phase '{name}:a' or '{name}:a*'",
         )
     return usual == "a*"

@@ -8,7 +8,7 @@ import numpy as np
 from kg.arrays import Array
 from kg.errors import GrainKGError
 from kg.grains.table import Columns
-from kg.progress import log
+from kg.notices import notify
 from kg.readers.cells import read_cells
 from kg.readers.grain_tables import LARGEST, SMALLEST, data_rows, numbers_of
 from kg.readers.headings import parse_heading
@@ -58,7 +58,7 @@ def in_micrometres(path: Path, grains: Columns, boundaries: Columns) -> Columns:
     # A round grain drawn in pixels has an outline of four diameters.
     rough = float(np.median(4 * np.sqrt(4 * grains["area"][known] / np.pi) / outline[known]))
     if (step := _step(np.unique(grains["area"][known])[:50], rough)) is None:
-        log.warning("%s: its areas do not reveal the step, so boundary lengths assume about %.2g µm", path, rough)
+        notify(path, f"its areas do not reveal the step, so boundary lengths assume about {rough:.2g} µm")
     return boundaries | {"length": boundaries["length"] * (step or rough)}
 
 

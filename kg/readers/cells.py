@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
 from kg.errors import GrainKGError, counted
-from kg.progress import log
+from kg.notices import notify
 from kg.readers.apart import read_apart
 from kg.readers.folders import TEXT_TABLES, WORKBOOKS
 from kg.readers.headings import is_unit, with_unit
@@ -21,28 +22,55 @@ MAX_BYTES = 500_000_000
 MAX_CELLS = 5_000_000
 MAX_COLUMNS = 16_384  # as in Excel
 
-_Lines = list[tuple[int, list[str]]]  # the rows that are not blank, each with its line number
+Lines = list[tuple[int, list[str]]]  # the rows that are not blank, each with its line number
 
-_BLANKS = {"", "-", "--", "–", "—", "?", "n/a", "na", "n.a.", "n.d.", "nan", "null", "#n/a", "#div/0!", "#value!"}
+DASHES = {"-", "--", "–", "—"}
+UNKNOWN = {"?", "n/a", "na", "n.a.", "n.a", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+UNKNOWN |= {"#null!", "#nv", "#wert!", "#spill!", "#calc!"}
+BLANKS = {"", "n.d.", *DASHES, *UNKNOWN}
 
 
-def read_cells(path: Path, is_key: Callable[[str], bool], most_cells: int | None = None) -> pd.DataFrame:
+class Worksheet(NamedTuple):
+    """The rows of one worksheet, or of a CSV file, whose `name` is blank."""
+
+    name: str
+    lines: Lines
+
+
+def read_worksheets(path: Path, most_cells: int) -> list[Worksheet]:
+    """Read every worksheet that has anything in it."""
+    _check_size(path)
+    if path.suffix.lower() in WORKBOOKS:
+        worksheets = _worksheets(path)
+    elif path.suffix.lower() in TEXT_TABLES:
+        worksheets = [Worksheet("", _delimited(path, most_cells))]
+    else:
+        raise GrainKGError(f"it is not a table in a known format ({', '.join(TEXT_TABLES + WORKBOOKS)})")
+    worksheets = [
+        Worksheet(name, [row for row in lines if not row[1][0].startswith("# ")]) for name, lines in worksheets
+    ]
+    if not (worksheets := [worksheet for worksheet in worksheets if worksheet.lines]):
+        raise GrainKGError("the file is empty")
+    return worksheets
+
+
+def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
     """The table under its header, indexed by line number, with "" for a blank.
 
     `is_key` knows a column name that marks the header row, and the worksheet to read.
     """
-    _check_size(path)
-    most_cells, width = most_cells or most_cells_in(path), None
-    if path.suffix.lower() in WORKBOOKS:
-        sheets = list(filter(None, _worksheets(path))) or [[]]
-        keyed = (own for own in sheets if any(is_key(c) for line, row in own[:50] if line <= 50 for c in set(row)))
-        lines = next(keyed, sheets[0])
-        width = max((len(row) for _, row in lines), default=0)
-    elif path.suffix.lower() in TEXT_TABLES:
-        lines = _delimited(path, most_cells)
+    worksheets = read_worksheets(path, most_cells := most_cells_in(path))
+    keyed = (sheet for sheet in worksheets if any(is_key(cell) for _, row in sheet.lines[:50] for cell in set(row)))
+    name, lines = next(keyed, worksheets[0])
+    start = header_place(lines, is_key)
+    header, body = lines[start][1], [(line, row) for line, row in lines[start + 1 :] if row != lines[start][1]]
+    if name:
+        header = header + [""] * (max(len(row) for _, row in lines) - len(header))
     else:
-        raise GrainKGError(f"it is not a table in a known format ({', '.join(TEXT_TABLES + WORKBOOKS)})")
-    return _table(*_under_header(lines, is_key, width), most_cells, path)
+        check_widths(header, body)
+    table = table_of(header, body, most_cells, path)
+    blank = table.apply(lambda column: column.str.lower().isin(BLANKS - {"na"} if column.name == "sample" else BLANKS))
+    return table.mask(blank, "")
 
 
 def read_text(path: Path, most_bytes: int | None = None) -> str:
@@ -76,17 +104,17 @@ def _check_columns(count: int) -> None:
         raise GrainKGError(f"it has {count:,} columns, and the limit is {MAX_COLUMNS:,}")
 
 
-def _worksheets(path: Path) -> list[_Lines]:
+def _worksheets(path: Path) -> list[Worksheet]:
     try:
-        sheets: list[_Lines] = read_apart("workbook_rows.py", path, path.stat().st_size)
+        sheets = read_apart("workbook_rows.py", path, path.stat().st_size)
     except GrainKGError as error:
         if re.search("memory|Cell limit", str(error)):
             raise GrainKGError(f"{error}. Is there a stray cell far from the table? Ctrl+End goes to it") from error
         raise GrainKGError(f"it cannot be opened as a workbook: {error}") from error
-    return sheets
+    return [Worksheet(*sheet) for sheet in sheets]
 
 
-def _delimited(path: Path, most_cells: int) -> _Lines:
+def _delimited(path: Path, most_cells: int) -> Lines:
     text = read_text(path)
 
     def split(part: str, separator: str) -> Iterator[list[str]]:
@@ -111,18 +139,16 @@ def _delimited(path: Path, most_cells: int) -> _Lines:
     return lines
 
 
-def _under_header(lines: _Lines, is_key: Callable[[str], bool], width: int | None) -> tuple[list[str], _Lines]:
-    """The header and the rows below it. A worksheet has a `width`, and no row can be too long or too short for it."""
-    lines = [(line, row) for line, row in lines if not row[0].startswith("# ")]
-    if not lines:
-        raise GrainKGError("the file is empty")
+def header_place(lines: Lines, is_key: Callable[[str], bool]) -> int:
+    """Find the header among the first lines: the first wide one that has a key, or else the first wide one."""
     filled = [sum(map(bool, row)) for _, row in lines[:50]]
     _check_columns(max(filled))
-    wide = [i for i, count in enumerate(filled) if count > max(filled) / 2]
-    start = next((i for i in wide if any(map(is_key, set(lines[i][1])))), wide[0])
-    header, body = lines[start][1], [(line, row) for line, row in lines[start + 1 :] if row != lines[start][1]]
-    if width:
-        return header + [""] * (width - len(header)), body
+    wide = [place for place, count in enumerate(filled) if count > max(filled) / 2]
+    return next((place for place in wide if any(map(is_key, set(lines[place][1])))), wide[0])
+
+
+def check_widths(header: list[str], body: Lines) -> None:
+    """Refuse the rows of a CSV file that were split wrongly. No row of a worksheet can be."""
     for line, row in body:
         if any(row[len(header) :]):
             raise GrainKGError(
@@ -131,11 +157,13 @@ def _under_header(lines: _Lines, is_key: Callable[[str], bool], width: int | Non
             )
         if len(row) < len(header) and "\n" in row[-1]:
             raise GrainKGError(f"line {line} opens a quotation mark that is never closed")
-    return header, body
 
 
-def _table(header: list[str], body: _Lines, most_cells: int, path: Path) -> pd.DataFrame:
-    """Columns with no heading and no value are never made, since one stray cell may lie beyond thousands."""
+def table_of(header: list[str], body: Lines, most_cells: int, source: Path | str) -> pd.DataFrame:
+    """Make a table of text, indexed by line number. A first row of units joins the headings.
+
+    Columns with no heading and no value are never made, since one stray cell may lie beyond thousands.
+    """
     used = set(compress(range(len(header)), header))
     for _, row in body if len(used) < len(header) else []:
         used.update(compress(range(len(header)), row))
@@ -143,22 +171,22 @@ def _table(header: list[str], body: _Lines, most_cells: int, path: Path) -> pd.D
     check_cells(len(places) * (len(body) - 1), most_cells)  # one row may be of units
     columns = {place: [row[place] if place < len(row) else "" for _, row in body] for place in places}
     table = pd.DataFrame(columns, [line for line, _ in body], dtype="str")
-    table = table.mask(table.apply(lambda column: column.str.lower().isin(_BLANKS)), "")
     headings = [header[place] for place in places]
-    if len(table) and any(units := list(table.iloc[0])) and all(is_unit(unit) for unit in units if unit):
+    units = ["" if cell.lower() in BLANKS else cell for row in table[:1].to_numpy().tolist() for cell in row]
+    if any(units) and all(is_unit(unit) for unit in units if unit):
         headings = [with_unit(name, unit) for name, unit in zip(headings, units, strict=True)]
         table = table.iloc[1:]
-    table.columns = pd.Index(_unique(dict(zip(places, headings, strict=True)), path))
+    table.columns = pd.Index(_unique(dict(zip(places, headings, strict=True)), source))
     return table[[name for name, given in zip(table, headings, strict=True) if given or table[name].ne("").any()]]
 
 
-def _unique(headings: dict[int, str], path: Path) -> list[str]:
+def _unique(headings: dict[int, str], source: Path | str) -> list[str]:
     names: dict[str, None] = {}
     for place, heading in headings.items():
         name = written = " ".join(heading.split())
         while not name or name in names:
             name = f"{name or 'column'} {place + 1}"
         if written in names:
-            log.warning("%s: two columns are called %r; the second is now %r", path, written, name)
+            notify(source, f"two columns are called {written!r}; the second is now {name!r}")
         names[name] = None
     return list(names)

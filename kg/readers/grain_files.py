@@ -10,7 +10,7 @@ import numpy as np
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, naming
 from kg.grains.table import Columns, GrainTable
-from kg.progress import log
+from kg.notices import notify
 from kg.readers import angles, atex, kinds, oim
 from kg.readers.grain_tables import SampleRows, from_a_star
 
@@ -56,7 +56,7 @@ def read_grain_file(path: Path, partner: Path | None, fallback: Phase | None) ->
                 pairs = atex.in_micrometres(path, grains, boundaries) if is_atex else oim.as_pairs(boundaries)
         else:
             lacking = "boundary lengths" if len(pairs["grain_a"]) else "neighbours"
-            log.warning("%s: no file of boundaries was found beside it, so its grains have no %s", path, lacking)
+            notify(path, f"no file of boundaries was found beside it, so its grains have no {lacking}")
         with naming(path):
             table = SampleRows(path.stem, grains, _among(path, grains, pairs), fallback).table()
     return from_a_star(table) if is_atex and angles.x_is_a_star(path, table.phases, fallback, "a*") else table
@@ -88,5 +88,5 @@ def _among(path: Path, grains: Columns, pairs: Columns) -> Columns:
     """A grain file may leave out small grains, which its neighbours still touch."""
     known = np.isin(pairs["grain_a"], grains["grain"]) & np.isin(pairs["grain_b"], grains["grain"])
     if not known.all():
-        log.warning("%s: %d boundaries touch grains that it does not list, and are left out", path, np.sum(~known))
+        notify(path, f"{np.sum(~known)} boundaries touch grains that it does not list, and are left out")
     return {name: values[known] for name, values in pairs.items()}

@@ -5,7 +5,7 @@ import numpy as np
 from kg.crystal.phase import Phase, stated_phase, unstated_phase
 from kg.crystal.symmetry import LAUE_CLASSES
 from kg.grains.map import Map, map_from_points, map_on_grid
-from kg.progress import log
+from kg.notices import notify
 from kg.readers import oxford, raster
 from kg.readers.hdf5_tree import Node, open_tree
 
@@ -25,7 +25,7 @@ def read(scan: Node, fallback: Phase | None) -> Map:
     if contrast := data / "Band Contrast":
         quality["contrast"] = contrast.array(count)
     if any(group.place == (*scan.place[:-1], CLEANED, "Data", "Euler") for group in open_tree(scan.file).walk()):
-        log.warning("%s: the map is read as acquired, not as cleaned in its %r", scan.file, CLEANED)
+        notify(scan.file, f"the map is read as acquired, not as cleaned in its {CLEANED!r}")
 
     if data / "X" and data / "Y":
         x, y = (data / "X").array(count), (data / "Y").array(count)

@@ -9,7 +9,7 @@ from kg.arrays import Array
 from kg.errors import GrainKGError
 from kg.grains.grid import FURTHEST_UM, LEAST_STEP_UM, Grid, check_size
 from kg.grains.map import ABSENT, Map
-from kg.progress import log
+from kg.notices import notify
 
 
 def stated_grid(cells: Sequence[float], steps_um: Sequence[float]) -> Grid:
@@ -44,4 +44,4 @@ def laid_out(path: Path, listed: Map, grid: Grid) -> Map:
 
 def note_missing(path: Path, points: int, claimed: float) -> None:
     if points < claimed:
-        log.warning("%s: it holds %s of the %s points in its header", path, f"{points:,}", f"{claimed:,.0f}")
+        notify(path, f"it holds {points:,} of the {claimed:,.0f} points in its header", "If it was cut, copy it again")

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from kg.crystal.phase import Phase, phase_named
 from kg.errors import GrainKGError, listed, naming
 from kg.grains.map import Map
-from kg.progress import log
+from kg.notices import notify
 from kg.readers import stacks
 from kg.readers.folders import TEXT_TABLES, WORKBOOKS, channel_pair, children, table_file
 from kg.readers.maps import FORMATS, map_files, read_map, slice_files
@@ -83,7 +83,8 @@ def find_sources(
             if first.path.resolve() == source.path.resolve() and first.options == source.options:
                 continue
             if first.path.parent == source.path.parent and first.path.stem == source.path.stem:
-                log.warning("%s was passed over: %s has the same name, and is read instead", source.path, first.path)
+                cause = f"{source.path.name} was passed over: {first.path.name} has the same name, and is read instead"
+                notify(first.path, cause, "To keep both, rename one")
             else:
                 faults.append(f"{source.path}: {first.path} is also the sample {source.name!r}. Rename one of them")
         if (len(found), len(faults)) == before and not (again or may_be_empty):

@@ -13,6 +13,7 @@ from kg.crystal import rotations, symmetry
 from kg.errors import GrainKGError, naming
 from kg.grains.grid import MOST_PLACES_PER_POINT, Grid, check_size
 from kg.grains.map import ABSENT, Map, check_phases, uniquely_named
+from kg.notices import notify
 from kg.progress import log
 from kg.readers.folders import natural_order
 
@@ -38,14 +39,14 @@ def read_stack(folder: Path, files: list[Path], read: Callable[[Path], Map], sli
             check_size(len(files) * rows * columns)
     if slice_um is None:
         slice_um = grids[0].step_um[0]
-        log.warning("%s: the slices are assumed to be one step, %g µm, apart. Give --slice-um", folder, slice_um)
+        notify(folder, f"the slices are assumed to be one step, {slice_um:g} µm, apart", "Give --slice-um")
     if len({grid.shape for grid in grids}) > 1:
-        log.warning("%s: the slices differ in size, and are aligned at their first point", folder)
+        notify(folder, "the slices differ in size, and are aligned at their first point")
     if (numbers := _numbers(files)) and len(set(np.diff(numbers))) > 1:
-        log.warning("%s: the slices' numbers have gaps, which are closed up", folder)
+        notify(folder, "the slices' numbers have gaps, which are closed up")
     pair = slices[len(slices) // 2 - 1], slices[len(slices) // 2]
     if _same_grid(*pair) and _agreement(*pair) < 0.1:
-        log.warning("%s: consecutive slices share almost no grains. Are they separate maps?", folder)
+        notify(folder, "consecutive slices share almost no grains", "If they are separate maps, name their files")
 
     def stacked(arrays: list[Array], blank: int = 0) -> Array:
         full = np.full((len(files), rows, columns, *arrays[0].shape[1:]), blank, arrays[0].dtype)
@@ -92,12 +93,11 @@ def looks_like_stack(folder: Path, files: list[Path], read: Callable[[Path], Map
     if min(shares) < _LEAST_AGREEMENT / 2 or np.mean(shares) < _LEAST_AGREEMENT:
         log.info("%s: its %d numbered maps are separate samples. For one 3D map, give --slice-um", folder, len(files))
         return False
-    log.warning(
-        "%s: its %d maps are read as slices of one 3D map, as consecutive ones agree in %.0f%% of their points. "
-        "An in-situ series looks alike: for separate samples, name the files instead of the folder",
+    notify(
         folder,
-        len(files),
-        100 * np.mean(shares),
+        f"its {len(files)} maps are read as slices of one 3D map, "
+        f"as consecutive ones agree in {np.mean(shares):.0%} of their points",
+        "An in-situ series looks alike: for separate samples, name the files instead of the folder",
     )
     return True
 

@@ -10,7 +10,7 @@ import numpy as np
 from kg.arrays import Array, compiled
 from kg.errors import GrainKGError
 from kg.grains.grid import MAX_POINTS, check_size
-from kg.progress import log
+from kg.notices import notify
 
 _HEADER_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 20
@@ -95,7 +95,7 @@ def read_columns(path: Path, header: Header, wanted: list[int], width: int | Non
                 ):
                     shown = faulty[:80].decode("utf-8", errors="replace").expandtabs(2)
                     raise GrainKGError(f"line {line} should be {width} numbers, but reads {shown!r}")
-                log.warning("%s: the last line is cut short, and was left out", path)
+                notify(path, "the last line is cut short, and was left out")
                 break
             if not fresh:
                 break

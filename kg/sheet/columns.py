@@ -10,9 +10,10 @@ from kg.readers.headings import parse_heading
 from kg.sheet.composition import composition
 from kg.sheet.elements import element_of
 from kg.sheet.loads import direction_named, load_kind, loads, mode_named
-from kg.sheet.roles import Role, guess_roles
+from kg.sheet.properties import known_property
+from kg.sheet.roles import Role, guess_roles, has_file_names, is_file
 from kg.sheet.units import converted, standard
-from kg.sheet.values import Numbers, amounts_of, numbers_of
+from kg.sheet.values import NOT_KNOWN, Numbers, amounts_of, numbers_of
 from kg.sheet.words import input_heading, is_code, solid_phase
 
 _DESCRIBING: tuple[Role, ...] = ("processing", "microstructure", "test")
@@ -27,13 +28,13 @@ class Columns:
 
     def __init__(self, cells: pd.DataFrame, overrides: Mapping[str, Role]) -> None:
         self.cells = cells
-        numbers = {name: numbers_of(name, cells[name]) for name in cells.columns}
+        self.numbers = numbers = {name: numbers_of(name, cells[name]) for name in cells.columns}
         self.roles = guess_roles(cells, numbers, overrides)
         read = {name: self._read(name, numbers[name]) for name in self.roles}
         self.values = pd.DataFrame({name: own.values for name, own in read.items()}, cells.index)
         self.units = {name: own.unit for name, own in read.items()}
         names_unit = next((parse_heading(name).unit for name in self.columns("alloy")), "")
-        self.composition, self.composition_unit, self.atomic_fractions, self.written_unit = composition(
+        self.composition, self.composition_unit, self.atomic_fractions, self.written_unit, self.nominal = composition(
             cells[self.columns("composition")], self.first("alloy"), names_unit
         )
         self._input_names: dict[str, str] = {}
@@ -41,6 +42,7 @@ class Columns:
             choices = (self._usual_name(name), key := parse_heading(name).key, f"{key}_{place}")
             taken = () if self.roles[name] == "composition" else self._input_names.values()
             self._input_names[name] = next(own for own in choices if own not in taken)
+        self.file_columns = [name for name in self.columns("sample") if is_file(name) or has_file_names(cells[name])]
         ways = {own: name for name, own in self._input_names.items() if self.roles[name] == "test"}
         self.load_columns = [ways[own] for own in ("direction", "mode") if own in ways and "direction" in ways]
 
@@ -48,7 +50,13 @@ class Columns:
         return [name for name, role in self.roles.items() if role in roles]
 
     def find(self, wanted: str) -> str:
-        """The column meant by `wanted`, whatever its letter case or the way its unit is written."""
+        """The column meant by `wanted`. If there is none, the error lists those that there are."""
+        if (column := self.column_meant(wanted)) is None:
+            raise GrainKGError(f"the sheet has no column {wanted!r}. It has: {listed(self.roles, 40)}")
+        return column
+
+    def column_meant(self, wanted: str) -> str | None:
+        """The column meant by `wanted`, whatever its letter case, the way its unit is written, or its synonym."""
         if wanted in self.roles:
             return wanted
         heading = parse_heading(wanted)
@@ -56,10 +64,11 @@ class Columns:
             [name for name in self.roles if parse_heading(name).key.casefold() == heading.key.casefold()],
             [name for name in self.roles if not heading.unit and parse_heading(name).quantity == heading.quantity],
             [name for name in self.roles if self._input_names[name] == wanted],
+            [name for name in self.columns("measured") if self._is_synonym(name, wanted)],
         ):
             if len(alike) == 1:
                 return alike[0]
-        raise GrainKGError(f"the sheet has no column {wanted!r}. It has: {listed(self.roles, 40)}")
+        return None
 
     def first(self, role: Role) -> pd.Series:
         """For each row, the first text in the columns of this role, or ""."""
@@ -105,11 +114,15 @@ class Columns:
         direction, mode, *_ = (*(self.cells[name] for name in self.load_columns), blank, blank)
         return loads(direction, mode)
 
+    def _is_synonym(self, column: str, wanted: str) -> bool:
+        meaning, unit = known_property(wanted), parse_heading(wanted).unit
+        return bool(meaning) and meaning == known_property(column) and unit in ("", self.units[column] or unit)
+
     def _read(self, name: str, numbers: Numbers | None) -> Numbers:
         role, text, unit = self.roles[name], self.cells[name], parse_heading(name).unit
         if role == "composition" and element_of(name):
             numbers = amounts_of(name, text) or Numbers(pd.to_numeric(text, errors="coerce").astype(float), unit)
-            return Numbers(numbers.values.fillna(0.0), numbers.unit)
+            return Numbers(numbers.values.fillna(0.0).mask(text == NOT_KNOWN), numbers.unit)
         if role == "measured":
             return numbers or Numbers(pd.to_numeric(text, errors="coerce").astype(float), unit)
         if numbers and solid_phase(name):

@@ -46,8 +46,8 @@ def numbered(names: pd.Series, keys: pd.Series) -> pd.Series:
     return pd.Series(result, names.index, dtype="str")
 
 
-def conditions(rows: Rows, treatment_names: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Each row's condition, and whether the sheet itself says that its rows belong together."""
+def conditions(rows: Rows, treatment_names: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
+    """Each row's condition, whether the sheet names it, and whether the sheet says that its rows belong together."""
     stated = rows.stated.replace("", None).groupby(rows.unit)
     if len(clash := stated.nunique().loc[lambda count: count > 1]):
         names = listed(stated.get_group(clash.index[0]).dropna().unique())
@@ -58,7 +58,7 @@ def conditions(rows: Rows, treatment_names: pd.Series) -> tuple[pd.Series, pd.Se
 
     # Maps of one specimen are sisters, unless its name was used again for another material.
     called = _gathered(rows.name, rows.unit)
-    material = as_text(pd.concat([_or_only(own, called) for own in (alloy, treatment, condition)], axis=1))
+    material = as_text(pd.concat([or_only(own, called) for own in (alloy, treatment, condition)], axis=1))
     specimen = (called + material).where(called != "", rows.unit)
     sisters = rows.unit.groupby(specimen).transform("nunique") > 1
     alloy, treatment, results = (_gathered(own, specimen) for own in (*said, rows.results))
@@ -68,21 +68,21 @@ def conditions(rows: Rows, treatment_names: pd.Series) -> tuple[pd.Series, pd.Se
     first = rows.unit.mask(sisters, rows.name.where(rows.name != "", rows.unit)).groupby(kind).transform("first")
     given = condition != ""
     if not given.any():
-        return numbered(first, kind), sisters
+        return numbered(first, kind), given, sisters
     titles, parts = _split(rows, condition, specimen, treatment, treatment_names)
     first = first.mask(first.isin(titles[given]), first + " (sample)")
-    return numbered(titles.where(given, first), parts.where(given, kind)), given | sisters
+    return numbered(titles.where(given, first), parts.where(given, kind)), given, given | sisters
 
 
 def _split(
     rows: Rows, condition: pd.Series, specimen: pd.Series, treatment: pd.Series, treatment_names: pd.Series
 ) -> tuple[pd.Series, pd.Series]:
     """A name such as "as-rolled" or "T6" is one condition for each alloy. Returns names, and keys of the parts."""
-    named = _or_only(_gathered(rows.alloy.where(rows.alloy_is_named, ""), specimen), condition)
+    named = or_only(_gathered(rows.alloy.where(rows.alloy_is_named, ""), specimen), condition)
     alloy = condition + "\n" + named
     amounts = rows.composition.groupby(specimen).transform("max") if rows.composition.size else rows.composition
-    alloy += "\n" + _or_only(_alike(amounts, alloy, named != ""), alloy)
-    part = alloy + "\n" + _or_only(treatment, alloy)
+    alloy += "\n" + or_only(_alike(amounts, alloy, named != ""), alloy)
+    part = alloy + "\n" + or_only(treatment, alloy)
     # The very same results are one test, whatever else differs.
     outcome = _gathered(rows.results, part)
     part = part.mask(outcome != "", part.groupby(condition + "\n" + outcome).transform("first"))
@@ -134,7 +134,7 @@ def _leading(texts: pd.Series, group: pd.Series) -> pd.Series:
     return texts.replace("", None).groupby(group).transform("first").fillna("").astype("str")
 
 
-def _or_only(texts: pd.Series, group: pd.Series) -> pd.Series:
+def or_only(texts: pd.Series, group: pd.Series) -> pd.Series:
     """A blank takes its group's text, if the group has just one."""
     given = texts.replace("", None).groupby(group)
     return texts.mask((texts == "") & (given.transform("nunique") == 1), given.transform("first"))

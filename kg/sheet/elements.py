@@ -20,6 +20,8 @@ def element_of(heading: str) -> tuple[str, str] | None:
     if unit_first := re.fullmatch(r"(.*%)[\s_]*([A-Za-z]{1,2})", heading):
         heading = f"{unit_first[2]} ({unit_first[1]})"
     quantity, unit = parse_heading(heading)
+    if re.match(r"RE\b|RE_", heading):  # rare earths, not rhenium
+        return None
     if (name := re.fullmatch(r"([a-z]{1,2})(?:_content|_(wt|at))?", quantity)) and name[1] in ELEMENTS:
         unit = f"{name[2]}_pct" if name[2] and unit in ("", "pct") else unit
         return (ELEMENTS[name[1]].symbol, unit) if unit in ("", "pct", *_STATED) else None

@@ -56,7 +56,8 @@ def _ratios(text: str) -> dict[str, float]:
     if len(amounts) < 2 or all(len(symbol) == 1 for symbol in amounts):  # grades such as IN718 and HK31
         return {}
     # Ti6Al4V, CuZn37 and AlSi10Mg look like ratios, but mean weight per cent.
-    if all(numbered[:-1]) and not numbered[-1]:
+    # Four or more elements that are all near one part, as in Hf0.5Nb0.5Ta0.5Ti1.5Zr, are no base with additions.
+    if all(numbered[:-1]) and not numbered[-1] and not (len(amounts) >= 4 and max(amounts.values()) <= 3):
         return {}
     graded = max(amounts.values()) > 2.5 or re.match("Al(Mg|Si|Zn|Cu|Mn)", text)
     return {} if graded and not numbered[0] and len(amounts) < 5 else amounts

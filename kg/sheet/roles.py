@@ -1,15 +1,19 @@
-"""What each column of a sheet is for. Only a column that is positively known becomes an input."""
+"""What each column of a sheet is for. `structure` settles the columns that no heading explains."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import pandas as pd
 
+from kg.readers.folders import TEXT_TABLES
 from kg.readers.headings import parse_heading
+from kg.readers.maps import FORMATS
 from kg.sheet.elements import element_columns, element_of
 from kg.sheet.formulas import parse_formula
 from kg.sheet.loads import load_kind
+from kg.sheet.properties import known_property
+from kg.sheet.treatments import holds_treatments
 from kg.sheet.units import standard
 from kg.sheet.values import Numbers
 from kg.sheet.words import GRAIN_SIZE, GRAIN_SIZE_SCATTER, TEXTURE, is_code, solid_phase, words_of
@@ -19,14 +23,16 @@ Role = Literal[
 ]
 
 _NAMED: dict[Role, str] = {
-    "sample": r"(sample|file|map|(ebsd|map|scan)_(file|map))_?(name|id|no|number)?",
-    "condition": r"condition_?(name|id)?",
-    "alloy": r"(alloy|material)_?(name)?",
+    "sample": r"(sample|file|map|(ebsd|map|scan|data)_(file|map)|ebsd_scan)s?_?(name|id|no|number)?|scan_name",
+    "condition": r"conditions?_?(name|id|code)?",
+    "alloy": r"(alloy|material)s?_?(name)?",
     "frame": r"(map|euler)_axes",
 }
+_ALLOY_CODE = r"(alloy|material|steel)_(code|id|no|number|designation|grade|type)|grade|steel"
 _FORMULA = r"(alloy_|chemical_|nominal_)?(formula|composition)"
 _LABEL = (
     r"fold|split|id|doi|ref|references?|source|year|date|notes?|comments?|remarks?|operator|batch|replicate|repeat"
+    r"|observations?|tester|lot|exclude\w*|omit\w*|outlier|reject\w*|valid|status"
     r"|column|iteration|seed|^(no|nr|number|index|row|run|sum|total|coded?|name|specimen(_\w+)?)$"
 )
 _ACQUISITION = (
@@ -36,7 +42,8 @@ _ACQUISITION = (
 _OUTCOME = (
     r"sd|std|stdev|dev|deviation|error|err|scatter|uncertainty|[tc]?ys|uts|yield|stress|(?<!texture_)strength|hardness"
     r"|hv|elongation|ductility|modulus|erichsen|toughness|rupture|failure|fracture|life|peak|onset|corrosion"
-    r"|sensitivity|transition|melting|ignition|start|finish|loss"
+    r"|sensitivity|transition|melting|ignition|start|finish|loss|(?<!dislocation_)(?<!current_)(?<!energy_)density"
+    r"|solidus|liquidus|conductivity|resistivity|exponent|poisson|magnetostriction|locali[sz]ation|^[nr](_value)?$"
 )
 _MICROSTRUCTURE = (
     rf"(ebsd_|initial_)?({GRAIN_SIZE})|{TEXTURE}|texture_index|(grain_)?aspect_ratio|dislocation_density|porosity"
@@ -49,11 +56,14 @@ _TEST = (
     rf"({_TESTING}_)*(direction|angle|axis|strain_rate|(magnetic_|applied_)?field)(_(to|from)_([re]d|rolling\w*))?"
     rf"|({_TESTING}_)+(temperature|t|type|mode|speed)|(temperature|t|type|mode)_{_TESTING}|deformation_temperature"
 )
+_REPLICATE = r"(specimen|replicate|repeat|rep|trial|sample)(_(no|nr|number|id|name))?|test_(no|nr|number|id)|run"
+_MAP_ENDINGS = tuple(ending for ending in FORMATS if ending not in TEXT_TABLES)
 _WAY = rf"({_TESTING}_)*(orientation|dir|mode|type|sense)|test|loading|\w+_direction"
 _STEPS = {
     *("anneal", "ageing", "rolling", "extrusion", "homogenisation", "solution", "quench", "process", "treatment"),
     *("temper", "tempering", "holding", "cooling", "heating", "casting", "forging", "sintering", "ecap", "route"),
     *("passes", "pass", "reduction", "work", "furnace", "laser", "austenitising", "austenitizing", "ht"),
+    *("normalising", "normalizing"),
 }
 _SETTINGS = {
     *("temperature", "time", "t", "rate", "speed", "ratio", "pressure", "power", "scan", "heat", "cold", "hot", "warm"),
@@ -70,18 +80,42 @@ def named_role(heading: str) -> Role | None:
 
 def is_file(heading: str) -> bool:
     """Whether a sample column names the map itself, rather than the specimen that it was taken from."""
-    return bool(re.search("file|map", heading, re.IGNORECASE))
+    return bool(re.search("file|map|scan|ebsd", heading, re.IGNORECASE))
+
+
+def has_file_names(cells: pd.Series) -> bool:
+    """Whether most of the cells end as a map's file does."""
+    given = [text.lower() for text in cells.unique().tolist() if text]
+    return 2 * sum(text.endswith(_MAP_ENDINGS) for text in given) > len(given)
+
+
+def is_comment(heading: str) -> bool:
+    return bool(re.search(r"(?i)comment|\bnotes?\b|remark|observation|bemerkung|备注", heading))
+
+
+def is_replicate(heading: str) -> bool:
+    """Whether a column tells the specimens of one test apart."""
+    return bool(re.fullmatch(_REPLICATE, parse_heading(heading).quantity))
+
+
+def chosen_roles(headings: Iterable[str], overrides: Mapping[str, Role]) -> dict[str, Role]:
+    """The roles that the user has given these columns, however their headings were spelled."""
+    headings = list(headings)
+    respelled = {parse_heading(name): role for name, role in overrides.items() if name not in headings}
+    return {name: role for name in headings if (role := overrides.get(name, respelled.get(parse_heading(name))))}
 
 
 def guess_roles(
     cells: pd.DataFrame, numbers: Mapping[str, Numbers | None], overrides: Mapping[str, Role]
 ) -> dict[str, Role]:
-    """`numbers` has None for a column of text. An unknown number is `measured`, so it is never an input unasked."""
-    respelled = {parse_heading(name): role for name, role in overrides.items() if name not in cells}
-    chosen = {name: role for name in cells.columns if (role := overrides.get(name, respelled.get(parse_heading(name))))}
+    """`numbers` has None for a column of text. A column that is not recognised is `measured`, or a `label`."""
+    if len(chosen := chosen_roles(cells.columns, overrides)) == len(cells.columns):
+        return chosen
     elements = element_columns(cells)
     roles: dict[str, Role] = {
-        name: chosen.get(name) or ("composition" if name in elements else _alone(name, cells[name], numbers[name]))
+        name: chosen.get(name)
+        or ("composition" if name in elements else recognised_role(name, cells[name], numbers[name]))
+        or ("measured" if numbers[name] else "label")
         for name in cells.columns
     }
 
@@ -97,20 +131,18 @@ def guess_roles(
             roles[name] = "measured"  # impurities beside a formula, where a blank means not analysed
         elif re.fullmatch("specimen(_name|_id)?", quantity) and all(map(is_file, having("sample"))):
             roles[name] = "sample"
-        elif quantity == "name" and not having("alloy") and not having("sample"):
+        elif (re.fullmatch(_ALLOY_CODE, quantity) and not having("alloy")) or (
+            quantity == "name" and not having("alloy") and not having("sample")
+        ):
             roles[name] = "alloy"
         elif quantity in ("code", "coded") and roles.get(before) == "processing":
             roles[name] = "processing" if text.nunique() <= cells[before].nunique() else "label"
-        elif quantity in ("temperature", "t") and roles[name] == "processing" and having("sample"):
-            # A sample has one treatment, but may be tested at several temperatures.
-            given = cells[having("sample")].ne("").any(axis=1) & (text != "")
-            if (text[given].groupby([cells[own] for own in having("sample")]).nunique() > 1).any():
-                roles[name] = "test"
     return roles
 
 
-def _alone(heading: str, cells: pd.Series, numbers: Numbers | None) -> Role:
-    if role := named_role(heading):
+def recognised_role(heading: str, cells: pd.Series, numbers: Numbers | None) -> Role | None:
+    """The role that a column's heading and cells show by themselves, if they show any."""
+    if role := named_role(heading) or ("sample" if numbers is None and has_file_names(cells) else None):
         return role
     words = words_of(heading)
     quantity, unit = "_".join(words), standard(numbers.unit) if numbers else ""
@@ -120,7 +152,9 @@ def _alone(heading: str, cells: pd.Series, numbers: Numbers | None) -> Role:
 
     if re.fullmatch(_FORMULA, quantity):
         return "composition" if any(parse_formula(text) for text in cells.unique()) else "label"
-    if has(_LABEL):
+    if numbers and known_property(heading):
+        return "measured"
+    if has(_LABEL) or is_comment(heading) or is_replicate(heading) or re.fullmatch(_ALLOY_CODE, quantity):
         return "label"
     if numbers and re.fullmatch(GRAIN_SIZE_SCATTER, quantity):  # the width of the distribution, not an error of a test
         return "microstructure"
@@ -138,9 +172,9 @@ def _alone(heading: str, cells: pd.Series, numbers: Numbers | None) -> Role:
         return "test"
     if numbers is None and re.fullmatch(_STRUCTURE, quantity):
         return "microstructure"
-    if _is_processing(heading, set(words), unit, numbers is None):
+    if _is_processing(heading, set(words), unit, numbers is None) or holds_treatments(cells):
         return "processing"
-    return "measured" if numbers else "label"
+    return None
 
 
 def _is_microstructure(heading: str, quantity: str, numbers: Numbers) -> bool:

@@ -1,88 +1,69 @@
 """A sheet with its columns understood, its rows joined to samples and grouped into conditions."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 import pandas as pd
 
 from kg.errors import GrainKGError, naming
 from kg.grains.frame import Frame
+from kg.notices import Notice
 from kg.readers.headings import parse_heading
 from kg.readers.maps import FORMATS
 from kg.readers.sources import sample_key
 from kg.sheet.columns import Columns
 from kg.sheet.composition import alloy_names
-from kg.sheet.conditions import Rows, as_text, conditions, numbered
+from kg.sheet.conditions import Rows, as_text, conditions, numbered, or_only
+from kg.sheet.designations import TRACE_WT_PCT
 from kg.sheet.elements import element_of
-from kg.sheet.reading import read_sheet
-from kg.sheet.roles import Role, is_file
-from kg.sheet.units import shown
-
-__all__ = ["Joined", "Sheet", "read_sheet", "row_keys"]
-
-
-def row_keys(cells: pd.Series) -> pd.Series:
-    """What is left of a sample's name without its folder, extension, letter case and choice of separator."""
-    extension = "|".join(re.escape(end) for end in FORMATS)
-    names = cells.map(sample_key).astype("str").str.replace(rf"^(?:.*[/\\])?(.*)(?:{extension})$", r"\1", regex=True)
-    return names.str.replace(r"[\s_-]+", "_", regex=True)
+from kg.sheet.measurements import Measurements
+from kg.sheet.names import name_key
+from kg.sheet.roles import Role, is_comment, is_replicate
+from kg.sheet.units import shown, standard
 
 
-class Joined(Columns):
-    """Rows joined to samples. Its series run over the rows, with "" for nothing.
+class Sheet(Columns):
+    """Rows joined to samples and grouped into conditions. Its series run over the rows, with "" for nothing.
 
-    `sample` is the name of the row's sample in the study, and `named` is what the row calls it. `identity` is the
-    surest name that the row has: a file's is surer than a specimen's, which several maps may share.
+    `sample` is the name of the row's map in the study, and `named` is what the row calls it. `specimen` and
+    `condition` are never blank. `origins` has each row's `source`, `table` and `line`, whether it is `excluded`, and
+    its raw `curve`.
     """
 
-    def __init__(self, cells: pd.DataFrame, samples: Iterable[str], overrides: Mapping[str, Role]) -> None:
+    def __init__(
+        self,
+        cells: pd.DataFrame,
+        samples: Iterable[str],
+        overrides: Mapping[str, Role],
+        origins: pd.DataFrame | None = None,
+        notices: Sequence[Notice] = (),
+    ) -> None:
         super().__init__(cells.reset_index(drop=True), overrides)
+        typed = {"source": "", "table": 0, "line": self.cells.index + 1, "excluded": False, "curve": None}
+        self.origins = pd.DataFrame(typed, self.cells.index) if origins is None else origins.set_axis(self.cells.index)
+        self.excluded = self.origins["excluded"].astype(bool)
+        self.has_result = self.values[self.columns("measured")].notna().any(axis=1)
         self.named, self.sample = self.first("sample"), self._joined(list(samples))
-        files = [self.values[name].fillna("") for name in self.columns("sample") if is_file(name)]
-        self.identity = _first_given(self.sample, *files, self.named)
-
-    def _joined(self, samples: list[str]) -> pd.Series:
-        exact = {sample_key(name): name for name in samples}
-        exact |= {sample_key(name + end): name for name in samples for end in FORMATS}
-        keys = row_keys(pd.Series(samples, dtype="str"))
-        loose = {key: name for key, name, twice in zip(keys, samples, keys.duplicated(False), strict=True) if not twice}
-        joined = pd.Series("", self.cells.index, dtype="str")
-        for name in sorted(self.columns("sample"), key=lambda name: not is_file(name)):
-            for matches in (self.cells[name].map(sample_key).map(exact), row_keys(self.cells[name]).map(loose)):
-                joined = joined.mask(joined == "", matches.astype("str").fillna(""))
-        return joined
-
-
-class Sheet(Joined):
-    """Rows grouped into conditions. `specimen` and `condition` are never blank."""
-
-    def __init__(self, cells: pd.DataFrame, samples: Iterable[str], overrides: Mapping[str, Role]) -> None:
-        super().__init__(cells, samples, overrides)
         formulas = [self.cells[name] for name in self.columns("composition") if not element_of(name)]
-        stated_alloy = self.first("alloy")
-        self.alloy = _first_given(stated_alloy, *formulas, alloy_names(self.composition))
-        stated, treatment = self.first("condition"), self._treatment_names()
-        names = [self.values[name].fillna("") for name in self.columns("sample") if not is_file(name)]
-        described = self._described(stated_alloy, stated, treatment)
-        self.specimen = _first_given(self.sample, self.named, described)
-        rows = Rows(
-            _first_given(self.identity, described),
-            _first_given(*names, pd.Series("", self.cells.index, dtype="str")),
-            stated,
-            self.alloy,
-            stated_alloy != "",
-            self.composition,
-            as_text(self.inputs("processing")),
-            as_text(self.values[self.columns("measured")]),
-        )
-        self.condition, self.states_condition = conditions(rows, treatment)
-        # With no sample to go by, each material that the sheet tells apart is a condition.
-        loose = (self.identity == "") & ~self.states_condition
-        self.condition = numbered(self.condition.mask(loose, described), loose)
+        self.alloy = self._first_given(self.first("alloy"), *formulas)
+        if (unnamed := self.alloy == "").any():
+            self.alloy = self.alloy.mask(unnamed, alloy_names(self.composition[unnamed]))
+        self.comment = self._first_given(*(self.cells[name] for name in self.columns("label") if is_comment(name)))
+        self._group()
+        self.notices = [*notices, *self._composition_notices()]
 
     def unmatched(self, samples: Iterable[str]) -> tuple[list[str], list[str]]:
         """The names of rows that have no sample, and of samples that have no row."""
-        rows = self.named[(self.sample == "") & (self.named != "")].unique().tolist()
+        files = self._first_given(*(self.cells[name] for name in self.file_columns))
+        # The specimens of a table of tests are no missing maps, if their condition has its maps from elsewhere.
+        mapped = self.sample != ""
+        expected = (
+            (files != "")
+            | mapped.groupby(self.origins["table"]).transform("any")
+            | (not mapped.any() and not self.file_columns)
+        )
+        expected |= ~mapped.groupby(self.condition).transform("any") & (not self.file_columns)
+        rows = self._first_given(files, self.named)[~mapped & (self.named != "") & expected].unique().tolist()
         return rows, sorted(set(samples) - set(self.sample)) if self.roles else []
 
     def frames(self, samples: Iterable[str], usual: Frame) -> dict[str, Frame]:
@@ -98,25 +79,126 @@ class Sheet(Joined):
                         raise GrainKGError(f"the sheet gives the sample {name!r} two different {setting}")
         return {name: usual.model_copy(update=own) for name, own in stated.items()}
 
+    @cached_property
+    def measurements(self) -> Measurements:
+        return Measurements(self)
+
+    @cached_property
+    def condition_of(self) -> dict[str, str]:
+        """The condition of each map that has a row."""
+        mapped = self.sample != ""
+        return dict(zip(self.sample[mapped].tolist(), self.condition[mapped].tolist(), strict=True))
+
+    @cached_property
+    def excluded_maps(self) -> set[str]:
+        """The maps whose every row is marked to be excluded."""
+        marked = self.excluded.groupby(self.sample).all()
+        return set(marked.index[marked]) - {""}
+
+    def _joined(self, samples: list[str]) -> pd.Series:
+        exact = {sample_key(name): name for name in samples}
+        exact |= {sample_key(name + end): name for name in samples for end in FORMATS}
+        keys = pd.Series([name_key(name, is_sample=True) for name in samples], dtype="str")
+        loose = {key: name for key, name, twice in zip(keys, samples, keys.duplicated(False), strict=True) if not twice}
+        found = []
+        for name in sorted(self.columns("sample"), key=lambda name: name not in self.file_columns):
+            cells = self.cells[name]
+            matches = {
+                text: exact.get(sample_key(text)) or loose.get(name_key(text, True), "")
+                for text in cells.unique().tolist()
+            }
+            # Beside a list of the maps, specimen 3 is not the map 3.ctf.
+            is_count = cells.str.isdecimal() & bool(found) & (name not in self.file_columns)
+            found.append(cells.map(matches).astype("str").mask(is_count, ""))
+        return self._first_given(*found)
+
+    def _group(self) -> None:
+        """Name each row's specimen and condition."""
+        stated, stated_alloy = self.first("condition"), self.first("alloy")
+        treatment, treatment_names = as_text(self.inputs("processing")), self._treatment_names()
+        files = self._first_given(*(self.values[name].fillna("") for name in self.file_columns))
+        names = {name: self.values[name].fillna("") for name in self.columns("sample") if name not in self.file_columns}
+        called = self._first_given(*names.values())
+        is_material = (self.alloy != "") | (treatment != "") | (stated != "")
+        # A specimen that is no map, and that no other table speaks of, only numbers a replicate of its material.
+        counts = self._first_given(*(cells for name, cells in names.items() if "specimen" in name.lower()))
+        alone = self.origins["table"].groupby(counts).transform("nunique") == 1
+        counts = counts.where((self.sample == "") & (files == "") & is_material & alone, "")
+        numbers = [self.cells[name] for name in self.columns("label") if is_replicate(name)]
+        self.replicate = self._first_given(*numbers, counts)
+        called = called.mask(counts != "", "")
+        identity = self._first_given(self.sample, files, called)
+
+        # Each test may have its own grain size. Those that are not numbered as replicates are then of other materials.
+        material = as_text(self.inputs("composition")) + treatment + self.alloy + "\n" + stated
+        sized = as_text(self.inputs("microstructure")).where(
+            (identity == "") & (self.replicate == "") & (self.has_result | (not self.has_result.any())), ""
+        )
+        sized = or_only(sized, material)
+        described = self._described(material + sized, stated_alloy, self._first_given(stated, treatment_names))
+        self.specimen = self._first_given(self.sample, self.named, described)
+        results = as_text(self.values[self.columns("measured")])
+        rows = Rows(
+            self._first_given(identity, described),
+            called,
+            stated,
+            self.alloy,
+            stated_alloy != "",
+            self.composition,
+            treatment + sized.where(stated != "", ""),
+            results,
+        )
+        condition, is_stated, self.states_condition = conditions(rows, treatment_names)
+
+        # Tests need no map's name: they and the maps of the same alloy and treatment are one condition.
+        loose = (identity == "") & ~is_stated
+        is_map = (self.sample != "") | (files != "")
+        only_maps, only_tests = (
+            kind.groupby(described).transform("any") for kind in (is_map & ~self.has_result, ~is_map & self.has_result)
+        )
+        several = (treatment != "") & (self._first_given(called, identity).groupby(condition).transform("nunique") > 1)
+        by_material = (
+            is_material & ~is_stated & (loose.groupby(described).transform("any") | (only_maps & only_tests) | several)
+        )
+        name = described.where(by_material & ~loose).groupby(condition).transform("first").mask(loose, described)
+        self.condition = numbered(name.fillna(condition).astype("str"), name.notna())
+
     def _treatment_names(self) -> pd.Series:
         """Such as "300 °C 1 h"."""
-        names = pd.Series("", self.cells.index, dtype="str")
+        names = self._first_given()
         for column in self.columns("processing"):
             values, unit = self.values[column].dropna(), shown(self.units[column])
             words = {own: own if isinstance(own, str) else f"{own:g} {unit}" for own in values.unique()}
-            names = (names + " " + self.values[column].map(words).astype("str").fillna("")).str.strip()
+            if standard(self.units[column]) not in ("wt_pct", "at_pct"):
+                names = (names + " " + self.values[column].map(words).astype("str").fillna("")).str.strip()
         return names
 
-    def _described(self, stated_alloy: pd.Series, condition: pd.Series, treatment: pd.Series) -> pd.Series:
+    def _described(self, material: pd.Series, stated_alloy: pd.Series, treatment: pd.Series) -> pd.Series:
         """A name for each material, which its replicates and its tests in other directions share."""
-        material = as_text(self.inputs("composition", "processing", "microstructure")) + self.alloy + "\n" + condition
         alone = (stated_alloy != "") & (material.groupby(stated_alloy).transform("nunique") == 1)
-        names = (self.alloy + " " + _first_given(condition, treatment).mask(alone, "")).str.strip()
+        names = (self.alloy + " " + treatment.mask(alone, "")).str.strip()
         rows = "row " + pd.Series(self.cells.index + 1).astype("str")
-        return numbered(_first_given(names, rows), material)
+        counted = rows.groupby(material).transform("first").where(self.replicate != "", rows)
+        return numbered(self._first_given(names, counted), material)
 
+    def _composition_notices(self) -> Iterable[Notice]:
+        for row, alloy in self.alloy[self.nominal].drop_duplicates().items():
+            amounts = self.composition.loc[[row]]
+            cause = "No analysis is given, so the composition is the nominal one of the ASTM name"
+            cause += f", with {TRACE_WT_PCT} wt% for a digit 0" if amounts.eq(TRACE_WT_PCT).any(axis=None) else ""
+            yield Notice(
+                alloy,
+                cause,
+                "To give the analysis, add a table of alloys and their elements",
+                alloy_names(amounts).item(),
+            )
+        known = self.composition.any(axis=1)
+        for alloy in self.alloy[~known].unique().tolist() if known.any() else []:
+            if alloy:
+                yield Notice(alloy, "its composition is not known", "Add it to a table of alloys and their elements")
 
-def _first_given(first: pd.Series, *others: pd.Series) -> pd.Series:
-    for other in others:
-        first = first.mask(first == "", other)
-    return first
+    def _first_given(self, *columns: pd.Series) -> pd.Series:
+        result = pd.Series("", self.cells.index, dtype="str")
+        for column in columns:
+            result = result.mask(result == "", column)
+        return result

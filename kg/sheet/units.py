@@ -37,3 +37,8 @@ def converted(values: pd.Series, unit: str, wanted: str) -> pd.Series:
         return values
     (_, factor, offset), (_, back, shift) = (_STANDARD.get(own, (own, 1.0, 0.0)) for own in (unit, wanted))
     return ((values * factor + offset - shift) / back).round(10)  # so that 573.15 K equals 300 °C exactly
+
+
+def in_standard_unit(value: float, unit: str) -> float:
+    _, factor, offset = _STANDARD.get(unit, (unit, 1.0, 0.0))
+    return round(value * factor + offset, 10)

@@ -15,7 +15,10 @@ VALUE = re.compile(
 )
 
 _ROOM = re.compile(r"r\.?t\.?|room(?: temp(?:\.|erature)?)?|ambient", re.IGNORECASE)
-_UNDETECTED = r"(?i)[<≤].*|b\.?d\.?l?\.?|nd|n\.d|lod|tr\.?|traces?|nil|none"
+NOT_KNOWN = "?"  # stands in an element's column for #N/A and the like, where a blank would mean none
+RANGE = re.compile(r"(\d*\.?\d++)\s*+(?:[-–—~]|to|\.\.)\s*+(\d*\.?\d++)\s*+([^\d\s.,].{0,7})?")
+
+_UNDETECTED = r"(?i)[<≤].*|max\.? ?[\d.]+|[\d.]+ ?max\.?|b\.?d\.?l?\.?|nd|n\.d|lod|tr\.?|traces?|nil|none"
 
 
 class Numbers(NamedTuple):
@@ -51,5 +54,13 @@ def numbers_of(heading: str, cells: pd.Series) -> Numbers | None:
 
 
 def amounts_of(heading: str, cells: pd.Series) -> Numbers | None:
-    """As `numbers_of`, for an element: below detection is zero, and the balance is NaN."""
-    return numbers_of(heading, cells.mask(cells.str.fullmatch(_UNDETECTED), "0").mask(cells.str.fullmatch(BALANCE), ""))
+    """As `numbers_of`, for an element: below detection is zero, a range is its middle, and the balance is NaN."""
+
+    def plain(text: str) -> str:
+        if span := RANGE.fullmatch(text):
+            return f"{(float(span[1]) + float(span[2])) / 2:.10g}{span[3] or ''}"
+        if text == NOT_KNOWN or re.fullmatch(BALANCE, text):
+            return ""
+        return "0" if re.fullmatch(_UNDETECTED, text) else text
+
+    return numbers_of(heading, cells.map({text: plain(text) for text in cells.unique().tolist()}).astype("str"))

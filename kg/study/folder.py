@@ -3,14 +3,12 @@
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import pandas as pd
-import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from kg.errors import GrainKGError, naming
@@ -23,12 +21,17 @@ from kg.grains.table import GrainTable
 from kg.progress import progress
 from kg.readers.sources import sample_key
 from kg.sheet.merge import merge_sheets
+from kg.sheet.roles import Role
 from kg.sheet.sheet import Sheet
+from kg.sheet.table import Workbook
 from kg.study import records
 from kg.study.records import Missing, Packed, Record
-from kg.study.settings import Settings, read_settings, write_settings
+from kg.study.settings import STUDY_FORMAT, Settings, change_setting, read_settings, write_settings
+from kg.study.sheets import Given, StoredSheet, contents, parts_of, read_stored, short_names, write_stored
 
 SETTINGS_FILE = "grainkg.toml"
+ACCEPTED_FILE = "accepted_notices.json"
+POOLED_FOLDER = ".pooled"
 
 _REMOVED = ".removed"
 _Content = TypeVar("_Content")
@@ -40,6 +43,8 @@ class StudyFolder:
         if not (self.path / SETTINGS_FILE).is_file():
             raise GrainKGError(f"{self.path} is not a study. Make one with `grainkg init DIR`, or give --study DIR")
         self._locks: dict[str, FileLock] = {}
+        self._sheets: dict[object, StoredSheet] = {}
+        self._merged: tuple[object, Sheet] | None = None
         read_settings(self.path / SETTINGS_FILE)
 
     @classmethod
@@ -109,7 +114,7 @@ class StudyFolder:
         return reconstruct(grain_map.map if grain_map else GrainTable.of(stored), recipe, frame)
 
     def save(self, sample: Packed) -> None:
-        self._check_place()
+        self._mark_format()
         # The map goes first, under a name of its own, so that the record never points at a missing one.
         if sample.points:
             write_bytes(self._map_path(sample.record), sample.points)
@@ -126,37 +131,62 @@ class StudyFolder:
         """Delete the maps of replaced samples, and what a killed command left. Needs the lock."""
         used = {self._map_path(record) for record in self.records().values()}
         stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
-        stale += [path for kind in ("samples", "points", "sheets") for path in (self.path / kind).glob(SCRATCH)]
+        stale += [
+            path for kind in ("samples", "points", "sheets", POOLED_FOLDER) for path in (self.path / kind).glob(SCRATCH)
+        ]
         for path in set(stale) - used:
             delete(path)
 
-    def sheets(self) -> dict[str, pd.DataFrame]:
-        """The cells of each sheet, by the path that it was read from, oldest first."""
-        found = sorted(self._read("sheets", records.read_table).values(), key=lambda pair: pair[1]["order"])
-        return {notes["source"]: table.to_pandas() for table, notes in found}
+    def sheets(self, roles: Mapping[str, Role] | None = None) -> list[StoredSheet]:
+        """The stored sheets, oldest first, as understood with these roles or else with the study's."""
+        roles = self.settings.columns if roles is None else roles
+        found: dict[object, StoredSheet] = {}
+        for path in self._stored("sheets"):
+            with suppress(Missing, FileNotFoundError):
+                stat = path.stat()
+                key = (path, stat.st_mtime_ns, stat.st_size, stat.st_ino, tuple(roles.items()))
+                found[key] = self._sheets.get(key) or read_stored(path, roles)
+        self._sheets = found
+        return sorted(found.values(), key=lambda sheet: sheet.order)
 
-    def save_sheet(self, source: str, cells: pd.DataFrame) -> None:
-        self._check_place()
-        order = 1 + max((notes["order"] for _, notes in self._read("sheets", records.read_table).values()), default=0)
-        table = pa.Table.from_pandas(cells, preserve_index=False)
-        content = records.parquet_file(table, {"source": source, "order": order}, self.path)
-        write_bytes(path := self._path("sheets", source), content)
-        for earlier in self._files_of_sheet(source) - {path}:
-            delete(earlier)
+    def save_sheet(
+        self,
+        source: str,
+        given: Given,
+        workbook: Workbook,
+        old: StoredSheet | None,
+        order: int | None = None,
+    ) -> None:
+        """Store a sheet, by default as the newest. One rename puts it in the place of the `old` one."""
+        self._mark_format()
+        order = order or 1 + max((sheet.order for sheet in self.sheets()), default=0)
+        path = old.path if old else self._path("sheets", f"{parts_of(source)[-1]} {order}")
+        write_stored(path, source, order, given, workbook, self.settings.columns)
 
-    def remove_sheet(self, source: str) -> None:
-        for path in self._files_of_sheet(source):
-            delete(path)
-
-    def sheet(self, samples: list[str]) -> Sheet:
+    def sheet(self, samples: list[str], roles: Mapping[str, Role] | None = None) -> Sheet:
         """All the sheets as one, joined to these samples."""
-        return merge_sheets(list(self.sheets().values()), samples, self.settings.columns)
+        stored, merged = self.sheets(roles), self._merged
+        key = tuple(stored), frozenset(samples)
+        if not (merged and merged[0] == key):
+            names = short_names([sheet.source for sheet in stored])
+            workbooks = {name: sheet.workbook for name, sheet in zip(names, stored, strict=True)}
+            merged = self._merged = key, merge_sheets(workbooks, sorted(samples))
+        return merged[1]
+
+    def remember(self, sheet: Sheet, samples: list[str]) -> None:
+        """Keep what `sheet` would give now, which the holder of the lock has just worked out."""
+        self._merged = (tuple(self.sheets()), frozenset(samples)), sheet
 
     def data_fingerprint(self) -> str:
         """It changes whenever anything does that a model learns from."""
         samples = {name: record.fingerprint for name, record in self.records().items()}
-        sheets = [cells.to_dict("list") for cells in self.sheets().values()]
-        return digest(samples, sheets, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
+        tables = [table for sheet in self.sheets() for table in contents(sheet.workbook)]
+        return digest(samples, tables, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
+
+    def _mark_format(self) -> None:
+        """Say that the study is of today's format, before writing what an earlier release would misread."""
+        if self.settings.format < STUDY_FORMAT:
+            change_setting(self.path / SETTINGS_FILE, "format", STUDY_FORMAT)
 
     def _check_place(self) -> None:
         """Or a write would make the folder again, and what it stored would be lost to the study."""
@@ -175,11 +205,6 @@ class StudyFolder:
             return read(self._path("samples", name))
         except Missing:
             raise GrainKGError(f"the study has no sample {name!r}") from None
-
-    def _files_of_sheet(self, source: str) -> set[Path]:
-        """By their notes, since a sheet that has moved is stored under its old name."""
-        stored = self._read("sheets", records.read_table)
-        return {path for path, (_, notes) in stored.items() if sample_key(notes["source"]) == sample_key(source)}
 
     def _stored(self, kind: str) -> list[Path]:
         # By their hash, to pass over a user's own files in a folder of the same name.

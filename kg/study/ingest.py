@@ -6,24 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kg.crystal.phase import Phase
-from kg.errors import GrainKGError, counted, listed, naming
-from kg.files import digest, file_digest
+from kg.errors import DiskFull, GrainKGError, counted, listed, naming
+from kg.files import delete, digest, file_digest
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
 from kg.grains.summary import summarise
+from kg.notices import Notice, collecting
 from kg.progress import log
 from kg.readers.sources import Source, find_sources, sample_key
-from kg.sheet.merge import merge_sheets
-from kg.sheet.sheet import Sheet, read_sheet
-from kg.study.comparability import doubts
+from kg.sheet.sheet import Sheet
 from kg.study.folder import StudyFolder
+from kg.study.notices import study_notices
 from kg.study.records import Packed, Record, fingerprint, packed
 from kg.study.settings import Settings
+from kg.study.sheet_intake import add_sheet, refresh_sheets, same_file, sheet_named
 from kg.workers import current_workers, in_parallel
 
 
@@ -31,6 +32,7 @@ class _Arrival(NamedTuple):
     source: Source
     frame: Frame
     old: Record | None
+    notices: list[Notice]  # of finding it
 
 
 @dataclass
@@ -45,13 +47,15 @@ class IngestReport:
     rows_without_sample: list[str] = field(default_factory=list)
     samples_without_row: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)  # why samples of the study are not comparable
+    warnings: list[str] = field(default_factory=list)  # the study's notices that have not been accepted
+    notices: list[dict[str, Any]] = field(default_factory=list)  # the same, as records
+    sheets: dict[str, str] = field(default_factory=dict)  # what became of each
 
 
 def ingest(
     folder: StudyFolder,
     paths: Sequence[Path],
-    sheet: Path | None,
+    sheets: Sequence[Path],
     phase: Phase | None,
     replace: bool,
     slice_um: float | None = None,
@@ -61,7 +65,8 @@ def ingest(
     """Each sample is stored whole or not at all. Samples made with other settings than today's are redone."""
     report, settings, workers = IngestReport(), folder.settings, current_workers.get()
     paths = [own.absolute() if workers.remote else own for own in paths]  # workers start in folders of their own
-    sources, report.failed = find_sources(paths, phase, slice_um, may_be_empty=inbox)
+    with collecting() as of_search:
+        sources, report.failed = find_sources(paths, phase, slice_um, may_be_empty=inbox)
     sources = [own for own in sources if not (skip and any(file.resolve() in skip for file in own.files))]
 
     def save(sample: Packed, origin: Path | str, outcome: list[str]) -> None:
@@ -81,21 +86,32 @@ def ingest(
         names = [record.name for record in stored.values()] + [
             s.name for s in sources if sample_key(s.name) not in stored
         ]
-        if sheet:  # first, since it may say how the maps lie
+        for sheet in sheets:  # first, since they may say how the maps lie
             try:
-                _add_sheet(folder, sheet, names)
+                report.sheets[str(sheet)] = add_sheet(folder, sheet, names, replace)
             except GrainKGError as error:
                 report.failed.append(str(error))
+        with suppress(DiskFull):  # they can be read as they are
+            refresh_sheets(folder)
         frames = {sample_key(name): own for name, own in folder.sheet(names).frames(names, settings.frame).items()}
 
-        arrivals = [_Arrival(own, frames[key], stored.get(key)) for own in sources for key in [sample_key(own.name)]]
+        arrivals = [
+            _Arrival(
+                source,
+                frames[key],
+                stored.get(key),
+                [notice for notice in of_search if notice.subject == str(source.path)],
+            )
+            for source in sources
+            for key in [sample_key(source.name)]
+        ]
         read = partial(_read, folder.path, settings.recipe, phase.name if phase else None, _shared_digests(sources))
         for source, old, new in in_parallel(
             f"Reading {counted(len(sources), 'sample')}", read, arrivals, report.failed, workers
         ):
             if old and not new:
                 report.unchanged.append(old.name)
-            elif old and not replace and not _same_file(old.source, source):
+            elif old and not replace and not same_file(old.source, source):
                 report.failed.append(
                     f"{source}: the study's sample {old.name!r} came from another file, {old.source}. "
                     "Rename this one to keep both, or give --replace"
@@ -110,7 +126,12 @@ def ingest(
             save(new, new.record.name, report.redone)
         report.unchanged = [name for name in report.unchanged if name not in stale]
         folder.tidy()
-        report.warnings = [str(own) for own in doubts({name: own.summary for name, own in folder.records().items()})]
+        notices = [
+            group
+            for group in study_notices(folder, folder.records() if stale else records, joined)
+            if not group.accepted
+        ]
+    report.warnings, report.notices = list(map(str, notices)), [group.as_json() for group in notices]
     report.columns = dict(joined.roles)
     report.rows_without_sample, report.samples_without_row = joined.unmatched(records)
     return report
@@ -122,14 +143,13 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         records = folder.records()
         samples = {sample_key(name + Path(own.source).suffix): name for name, own in records.items()}
         samples |= {sample_key(name): name for name in records}
-        sheets = {key: source for source in folder.sheets() for key in (source, sample_key(Path(source).name))}
-        if unknown := [n for n in names if sample_key(n) not in samples | sheets and n not in sheets]:
+        sheets = {name: sheet_named(folder, name) for name in names if sample_key(name) not in samples}
+        if unknown := [name for name, sheet in sheets.items() if sheet is None]:
             raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
-        keys = {name if name in sheets else sample_key(name) for name in names}
-        for name in {samples[key] for key in keys if key in samples}:
+        for name in {samples[sample_key(name)] for name in names if name not in sheets}:
             folder.remove(name)
-        for source in {sheets[key] for key in keys if key not in samples}:
-            folder.remove_sheet(source)
+        for sheet in set(filter(None, sheets.values())):
+            delete(sheet.path)
         folder.tidy()
 
 
@@ -156,15 +176,19 @@ def _read(
     study: Path, recipe: Recipe, phase: str | None, digests: Mapping[Path, str], arrival: _Arrival
 ) -> tuple[Path, Record | None, Packed | None]:
     """The source's path, the sample that it would replace, and the new one if that differs."""
-    source, frame, old = arrival
+    source, frame, old, of_search = arrival
     with naming(source.path):
         source_digest = digest(*(digests.get(own) or file_digest(own) for own in source.files), phase, *source.options)
     if old and old.source_digest == source_digest:
         return source.path, old, None
-    measured = source.read()
-    with naming(source.path):
-        microstructure = reconstruct(measured, recipe, frame)
-    record = _record(old.name if old else source.name, str(source.path.resolve()), source_digest, microstructure)
+    with collecting() as of_reading:
+        measured = source.read()
+        with naming(source.path):
+            microstructure = reconstruct(measured, recipe, frame)
+    notices = [[notice.cause, notice.remedy] for notice in (*of_search, *of_reading)]
+    record = _record(
+        old.name if old else source.name, str(source.path.resolve()), source_digest, microstructure, notices
+    )
     same = old and old.fingerprint == record.fingerprint
     return source.path, old, None if same else packed(record, microstructure, study)
 
@@ -173,29 +197,8 @@ def _redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
     old, frame = sample
     with naming(old.name):
         microstructure = StudyFolder(study).load_as(old.name, recipe, frame)
-    return packed(_record(old.name, old.source, old.source_digest, microstructure), microstructure, study)
+    return packed(_record(old.name, old.source, old.source_digest, microstructure, old.notices), microstructure, study)
 
 
-def _same_file(source: str, path: Path) -> bool:
-    return source == str(path.resolve()) or (Path(source).exists() and path.samefile(source))
-
-
-def _record(name: str, source: str, source_digest: str, made: Microstructure) -> Record:
-    return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made))
-
-
-def _add_sheet(folder: StudyFolder, path: Path, samples: list[str]) -> None:
-    cells, sheets = read_sheet(path, folder.settings.columns).reset_index(drop=True), folder.sheets()
-    same = (old for old, own in sheets.items() if _same_file(old, path) or own.equals(cells))
-    source = next(same, str(path.resolve()))
-    if source in sheets and cells.equals(sheets[source]):  # or it would overrule later corrections
-        return
-    sheets.pop(source, None)
-    with naming(path):
-        alone = merge_sheets([cells], samples, folder.settings.columns)
-        # Alloys that have no maps may be added beside a sheet of those that have.
-        if samples and not alone.columns("sample") and not (sheets and alone.alloy.ne("").all()):
-            raise GrainKGError("it has no column `sample` or `file` to join its rows to the maps")
-        # A sheet that cannot be used is refused before it is stored.
-        merge_sheets([*sheets.values(), cells], samples, folder.settings.columns).frames(samples, Frame())
-        folder.save_sheet(source, cells)
+def _record(name: str, source: str, source_digest: str, made: Microstructure, notices: list[list[str]]) -> Record:
+    return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made), notices)

@@ -12,7 +12,7 @@ from kg.files import SCRATCH, flush_names, make_folder, needing_room, scratch_in
 from kg.study.folder import StudyFolder
 from kg.study.settings import check_format
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 CARD = "model.json"
 HELD_OUT = "held_out.parquet"
 

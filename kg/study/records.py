@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from kg.grains.map import Map
 from kg.grains.microstructure import Columns, GrainMap, Microstructure
 
 _NOTES = b"grainkg"
-_PLACE = b"grainkg_place"  # beside the notes, which earlier releases read strictly
+_PLACE = b"grainkg_place"
 _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
 
 
@@ -39,6 +39,7 @@ class Record:
     fingerprint: str  # of its content
     header: dict[str, Any]
     summary: dict[str, Any]
+    notices: list[list[str]] = field(default_factory=list)  # the cause and remedy of each, from reading its files
 
     @property
     def has_map(self) -> bool:
@@ -90,7 +91,7 @@ def read_record(path: Path) -> Record:
 def read_sample(path: Path) -> tuple[Record, Microstructure]:
     table, notes = read_table(path)
     grains, boundaries = (
-        {field.name: np.array(rows.field(field.name)) for field in rows.type}
+        {column.name: np.array(rows.field(column.name)) for column in rows.type}
         for rows in (table[name].combine_chunks().values for name in ("grains", "boundaries"))
     )
     return Record(**notes), Microstructure.from_header(notes["header"], grains, boundaries)
@@ -119,9 +120,9 @@ def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -
     return file.getvalue()
 
 
-def read_table(path: Path) -> tuple[Any, dict[str, Any]]:
+def read_table(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[str, Any]]:
     with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(use_threads=False), _notes(path, file.metadata.metadata)
+        return file.read(columns, use_threads=False), _notes(path, file.metadata.metadata)
 
 
 def _place(study: Path, source: str) -> dict[bytes, str]:
@@ -132,13 +133,18 @@ def _place(study: Path, source: str) -> dict[bytes, str]:
 
 
 def _notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
-    """A source that has been moved together with the study is given where it is now."""
+    """A source that has been moved together with the study is given where it is now.
+
+    If the study was only copied, a sheet's notes say under `beside` where the copy of its source would be.
+    """
     notes: dict[str, Any] = json.loads(metadata[_NOTES])
     written_in, way = json.loads(metadata.get(_PLACE, "[null, null]"))
     if way and written_in != str(study := path.parents[1]):
         with suppress(OSError):
             if (beside := (study / way).resolve()).exists() and not Path(notes["source"]).exists():
                 notes["source"] = str(beside)
+            elif "order" in notes:
+                notes["beside"] = beside
     return notes
 
 

@@ -14,7 +14,7 @@ from kg.grains.frame import Frame
 from kg.grains.recipe import Checked, Recipe
 from kg.sheet.roles import Role
 
-STUDY_FORMAT = 1
+STUDY_FORMAT = 2
 _SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
 
 

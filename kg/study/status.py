@@ -3,16 +3,17 @@
 from typing import Any
 
 from kg.errors import listed
-from kg.study.comparability import doubts
 from kg.study.folder import StudyFolder
 from kg.study.ingest import outdated
 from kg.study.models import model_folders
+from kg.study.notices import study_notices
 
 
 def status(folder: StudyFolder) -> dict[str, Any]:
     settings, records = folder.settings, folder.records()
     sheet = folder.sheet(list(records))
-    warnings = [str(doubt) for doubt in doubts({name: record.summary for name, record in records.items()})]
+    notices = study_notices(folder, records, sheet)
+    warnings = [str(group) for group in notices if not group.accepted]
     if stale := outdated(records, settings, sheet):
         warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. Run `grainkg ingest`.")
     rows_without_sample, samples_without_row = sheet.unmatched(records)
@@ -24,10 +25,13 @@ def status(folder: StudyFolder) -> dict[str, Any]:
         "grains": sum(record.summary["grains"] for record in records.values()),
         "pairs": sum(record.summary["pairs"] for record in records.values()),
         "conditions": sheet.condition.nunique(),
+        "measurements": len(sheet.measurements.table),
         "models": len(model_folders(folder)),
-        "sheets": list(folder.sheets()),
+        "sheets": [stored.source for stored in folder.sheets()],
         "columns": sheet.roles,
         "rows_without_sample": rows_without_sample,
         "samples_without_row": samples_without_row,
         "warnings": warnings,
+        "notices": [group.as_json() for group in notices if not group.accepted],
+        "accepted_notices": sum(group.accepted for group in notices),
     }

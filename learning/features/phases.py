@@ -1,43 +1,16 @@
-"""The phases that a model knows. Files name one material in many ways, so the lattice decides."""
+"""The phases that a model knows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from kg.arrays import Array
+from kg.crystal.likeness import likest_phase
 from kg.crystal.phase import Phase
 from kg.grains.microstructure import Microstructure
-
-_SAME_LATTICE = 0.03
-
-
-def known_phases(of_samples: Iterable[tuple[Phase, ...]]) -> list[Phase]:
-    known: list[Phase] = []
-    for phases in dict.fromkeys(of_samples):
-        taken: set[int] = set()  # two phases of one map are never the same, however alike
-        for phase in phases:
-            free = [n for n in range(len(known)) if n not in taken and is_same(phase, known[n])]
-            taken.add(min(free, key=lambda n: _distance(phase, known[n]), default=len(known)))
-            known += [phase] * (not free)
-    return known
 
 
 def phase_slots(microstructure: Microstructure, known: Sequence[Phase]) -> Array:
     """For each grain, the likest known phase of its Laue class, or -1 if there is none."""
-    distances = np.array([[_distance(phase, other) for other in known] for phase in microstructure.phases])
-    slots = np.where(np.isfinite(distances.min(axis=1)), distances.argmin(axis=1), -1)
+    slots = np.array([likest_phase(phase, known) for phase in microstructure.phases])
     return np.asarray(slots[microstructure.phase_numbers])
-
-
-def is_same(phase: Phase, other: Phase) -> bool:
-    return _distance(phase, other) <= _SAME_LATTICE
-
-
-def _distance(phase: Phase, other: Phase) -> float:
-    if phase.laue != other.laue:
-        return np.inf
-    if phase.name.casefold() == other.name.casefold():
-        return -1.0
-    if not (phase.lattice and other.lattice):
-        return _SAME_LATTICE
-    return max(abs(float(np.log(phase.lattice[axis] / other.lattice[axis]))) for axis in (0, 2))

@@ -23,6 +23,7 @@ class Table:
     basis: Basis
     about: pd.DataFrame  # for each example its `condition`, and how its texture was measured
     notes: list[str]
+    maps: list[str]  # those that gave a grain size or a texture
 
     def rows(self, fitted: Any = slice(None), without: Sequence[str] = ()) -> TableRows:
         """All the examples, with inputs as the `fitted` ones show them, less the inputs of some roles."""
@@ -42,12 +43,13 @@ def table_from(
     inputs: Sequence[str] | None = None,
     group: str | None = None,
     split: str | None = None,
+    originals: Mapping[str, str] | None = None,
 ) -> Table:
-    """`summaries` describe the study's maps, if it has any."""
+    """`summaries` describe those of the study's maps that count, and `originals` names the map that each copy is of."""
     from_maps = map_columns(summaries, sheet.sample, sheet.condition)
     inputs = [*BEFORE_MAKING, "microstructure"] if inputs is None else inputs
     examples = examples_from(
-        sheet, sheet.specimen, targets, inputs, group, split, from_maps.filter([GRAIN_SIZE, TEXTURE])
+        sheet, sheet.specimen, targets, inputs, group, split, from_maps.filter([GRAIN_SIZE, TEXTURE]), originals
     )
     if not examples.roles:
         raise GrainKGError(
@@ -64,14 +66,16 @@ def table_from(
             notes.append("There are too few alloys to hold one out, so the scores are for new conditions of these.")
         examples = replace(examples, group=together)
 
-    basis = basis_of(sheet, rows := sheet.specimen.isin(examples.sample))
+    basis = basis_of(sheet, rows := pd.Series(sheet.cells.index.isin(examples.sheet_rows)))
     base, amounts = basis.base, sheet.composition[rows & sheet.composition.any(axis=1)]
     used = [name for name, role in examples.roles.items() if role == "composition"]
     if base in used and len(used) > 1:
         roles = {name: role for name, role in examples.roles.items() if name != base}
         examples = replace(examples, inputs=examples.inputs[list(roles)], roles=roles)
     whole = basis.whole and used != [base] and all(own in used or amounts[own].nunique() == 1 for own in basis.elements)
-    return Table(examples, replace(basis, whole=whole), about, notes)
+    used_maps = sheet.sample[sheet.sample.isin(list(summaries)) & sheet.condition.isin(about["condition"])]
+    maps = sorted(set(used_maps)) if {GRAIN_SIZE, TEXTURE} & set(examples.roles) else []
+    return Table(examples, replace(basis, whole=whole), about, notes, maps)
 
 
 def _map_notes(examples: Examples, from_maps: pd.DataFrame) -> list[str]:

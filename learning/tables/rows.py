@@ -9,7 +9,7 @@ import pandas as pd
 from kg.arrays import Array
 from kg.errors import GrainKGError, listed
 from kg.sheet.sheet import Sheet
-from learning.inputs import Input, completed, encode, given_inputs
+from learning.inputs import Input, completed, encode, given_inputs, without_twins
 from learning.rows import Rows
 from learning.terms import GRAIN_SIZE, HALL_PETCH, TEXTURE, Basis, physical_terms
 
@@ -74,5 +74,5 @@ def sheet_rows(
             raise GrainKGError(f"{own.name} cannot be negative")
     table = table.set_axis(pd.Index(sheet.specimen))[kept]
     if distinct:
-        table = table[~table.assign(**{" sample": table.index}).duplicated().to_numpy()]
+        return TableRows(without_twins(completed(inputs, without_twins(table))), inputs, basis)
     return TableRows(completed(inputs, table), inputs, basis)

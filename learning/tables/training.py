@@ -37,6 +37,7 @@ def train(
         tried = {own: baselines.validate(models[own], rows, measured, plan, name == AUTO, advance) for own in names}
     about |= {"inputs": rows.inputs, "domain": Domain.of([]), "basis": table.basis}
     samples = {own: fingerprints.get(own, "") for own in np.unique(examples.sample[plan.fitted]).tolist()}
+    samples |= {name: fingerprints.get(name, "") for name in table.maps if plan.fitted.all()}
     beside = table.about
     card, held_out = judged(name, candidates, tried, examples, plan, table.notes, beside, samples=samples, **about)
     return FittedModel(

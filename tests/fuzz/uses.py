@@ -18,12 +18,11 @@ from kg.readers.text import numbers_in
 from kg.sheet.elements import element_of
 from kg.sheet.formulas import parse_formula
 from kg.sheet.loads import direction_named
-from kg.sheet.merge import merge_sheets
 from kg.sheet.roles import named_role
-from kg.sheet.sheet import read_sheet
 from kg.sheet.values import VALUE
 from kg.sheet.words import words_of
 from tests import vendors
+from tests.sheets import read
 
 
 def warm_up():
@@ -55,12 +54,13 @@ def analyse(path, phase="Mg", raw=False):
 
 
 def interpret(*sheets):
-    """What a study does with its sheets, once; `ingest` does it ten times over."""
+    """What a study does with its sheets."""
     try:
-        joined = merge_sheets([read_sheet(Path(sheet)).reset_index(drop=True) for sheet in sheets], ["a", "b"], {})
+        joined = read(*map(Path, sheets), samples=["a", "b"])
         joined.frames(["a", "b"], Frame())
     except GrainKGError as error:
         return str(error)
+    assert len(joined.measurements.results) <= len(joined.measurements.table)
     inputs = joined.inputs("composition", "processing", "microstructure", "test")
     assert len(inputs) == len(joined.loads()) == joined.condition.ne("").sum() == joined.condition.count() > 0
     assert all(np.isfinite(load_named(load).axis).all() for load in joined.loads().dropna())

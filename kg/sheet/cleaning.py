@@ -1,0 +1,105 @@
+"""The cells of a table as people type them, made plain."""
+
+import re
+
+import pandas as pd
+
+from kg.errors import GrainKGError, listed
+from kg.notices import notify
+from kg.readers.cells import BLANKS, UNKNOWN
+from kg.readers.numbers import with_decimal_points
+from kg.sheet.columns import Columns
+from kg.sheet.elements import element_columns, element_of
+from kg.sheet.roles import has_file_names, named_role
+from kg.sheet.values import NOT_KNOWN, RANGE, VALUE
+
+_MOST_CHARACTERS = 200_000_000
+_PLAIN = {0xFEFF: None, 0x200B: None} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_SUMMARY = r"(?i)(?:(?:grand |sub)?totals?|sum|mean|average|avg\.?|sd|std\.?(?: ?dev\.?)?|stdev|standard deviation):?"
+
+
+def cleaned(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
+    """Give the cells with decimal points and with "" for a blank, without the rows that sum up others."""
+    written = cells.apply(_plain)
+    cells = written.apply(_with_blanks)
+    filled = cells.ne("").any(axis=1)  # not so a row of dashes
+    cells = _without_summaries(cells[filled], subject)
+    cells = with_decimal_points(
+        cells, [name for name in cells if not (named_role(name) or has_file_names(cells[name]))]
+    )
+    for name in (name for name in cells if element_of(name)):
+        cells[name] = cells[name].str.replace(r"(?<=\d),(?=\d+\s*\D*$)", ".", regex=True)  # the end of a range
+    for name in element_columns(cells):
+        cells[name] = cells[name].mask(written[name].str.lower().isin(UNKNOWN)[cells.index], NOT_KNOWN)
+    return cells
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """Without invisible characters, and with full-width ones as ASCII. A file's name keeps its own."""
+    if named_role(str(column.name)) == "sample" or column.str.isascii().all():
+        return column
+    return column.str.translate(_PLAIN).str.strip()
+
+
+def _with_blanks(column: pd.Series) -> pd.Series:
+    """`NA` is a blank among numbers. Among names it is a name, such as that of natural ageing."""
+    lower = column.str.lower()
+    blank = lower.isin(BLANKS)
+    if (lower == "na").any():
+        others = column[~blank].unique().tolist()
+        if named_role(str(column.name)) or 2 * sum(not VALUE.fullmatch(text) for text in others) > len(others):
+            blank &= lower != "na"
+    return column.mask(blank, "")
+
+
+def _without_summaries(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
+    summary = pd.Series(False, cells.index)
+    for place, (_, column) in enumerate(cells.items()):
+        words = column.isin([text for text in column.unique().tolist() if re.fullmatch(_SUMMARY, text)])
+        # Further right it must stand among numbers or names, and not in a column of such words.
+        if words.any() and (place == 0 or words.sum() < column.ne("").sum() or 2 * words.sum() <= len(words)):
+            summary |= words
+    if summary.all() or not summary.any():
+        return cells
+    notify(subject, f"left out, as they sum up other rows: lines {listed(cells.index[summary])}")
+    return cells[~summary]
+
+
+def check_lengths(table: Columns) -> None:
+    """A heading or a cell may become part of a name in every row."""
+    most = _MOST_CHARACTERS // len(table.cells)
+    for name, role in table.roles.items():
+        if role not in ("label", "measured") and max(len(name), table.cells[name].str.len().max()) > most:
+            raise GrainKGError(f"column {name[:80]!r} has a text over {most:,} characters, the limit for so many rows")
+
+
+def check_numbers(table: Columns, subject: str) -> None:
+    """Refuse a number whose unit is in doubt, and name the texts that stand where a number should."""
+    for name in table.columns("processing", "microstructure", "test", "measured"):
+        unread = table.cells[name][table.values[name].isna() & (table.cells[name] != "")]
+        for line, text in unread.items():
+            if (match := VALUE.fullmatch(text)) and not match[2] and table.units[name]:
+                raise GrainKGError(
+                    f"line {line}, column {name!r}: {text} has no unit, though other cells have. "
+                    "Put its unit in the heading or in the cell"
+                )
+        if len(unread) and table.roles[name] in ("measured", "microstructure"):
+            notify(subject, f"column {name!r}: not a number, so taken as blank: {_cited(unread)}")
+
+
+def tell_of_composition(table: Columns, subject: str) -> None:
+    elements = {name: element for name in table.columns("composition") if (element := element_of(name))}
+    if table.written_unit == "at_pct" and all(unit != "at_pct" for _, unit in elements.values()):
+        notify(subject, "the elements are taken as at%", "If they are not, write (wt%) in their headings")
+    for name in elements:
+        cells = table.cells[name]
+        if len(ranges := cells[cells.isin([text for text in cells.unique().tolist() if RANGE.fullmatch(text)])]):
+            notify(subject, f"column {name!r}: a range is taken at its middle: {_cited(ranges)}")
+        if len(lines := cells.index[cells == NOT_KNOWN].unique()):
+            notify(
+                subject, f"column {name!r}: the amount is not known on lines {listed(lines)}", "If it is none, write 0"
+            )
+
+
+def _cited(cells: pd.Series) -> str:
+    return listed(dict.fromkeys(f"{text!r} (line {line})" for line, text in cells.items()), 5)
