@@ -87,8 +87,8 @@ class Study:
         """Add maps, grain tables, folders of either, and one sheet or several; then bring the graph up to date.
 
         What cannot be used is named in the report's `failed`, and does not stop the rest. `replace` lets a file take
-        the place of a sample that came from another file of the same name, or of a sheet that it is a copy of. Files in `skip` are passed over. An
-        `inbox` may hold no maps, and does not bring back a sample that was removed.
+        the place of a sample that came from another file of the same name, or of a sheet that it is a copy of.
+        Files in `skip` are passed over. An `inbox` may hold no maps, and does not bring back a sample that was removed.
         """
         fallback = phase_named(phase) if phase else None
         self.graph.launch()  # it starts while the maps are read

@@ -69,7 +69,7 @@ def train(
 
     if chosen is None:
         chosen = dict.fromkeys(job.samples) if job.samples else export.selection_of(folder, job.select, job.parameters)
-    asked, fields = list(records if chosen is None else chosen), Fields(records, sheet)
+    asked, fields = dict.fromkeys(records if chosen is None else chosen), Fields(records, sheet)
     # A copy stands in for its original if that was not chosen.
     left_out = {
         name: fields.left_out[name]
@@ -78,12 +78,13 @@ def train(
     }
     for sample, reason in left_out.items():
         log.warning("%s is left out: %s.", sample, reason)
-    usable = [name for name in asked if name not in left_out]
-    examples = examples_from(sheet, usable, targets, job.inputs, job.group, job.split, originals=fields.original)
-    with export.microstructures(
-        folder, {name: (chosen or {}).get(name) for name in usable if name not in examples.unlabelled}
-    ) as each:
-        microstructures = Shelf(each)
+    with export.microstructures(folder, chosen) as each:
+        microstructures = Shelf(
+            (sample, grains) for sample, grains in each if sample in asked and sample not in left_out
+        )
+    examples = examples_from(
+        sheet, list(microstructures), targets, job.inputs, job.group, job.split, originals=fields.original
+    )
     current_ranks.get().agree(list(microstructures))
     about["left_out"] = left_out | dict.fromkeys(examples.unlabelled, f"it has no value of {listed(targets)}")
     about["selection"] = chosen and {name: grains and sorted(grains) for name, grains in chosen.items()}

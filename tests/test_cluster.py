@@ -70,7 +70,7 @@ def test_dask_ingests_what_one_process_does(client, cli, study, other, lab, monk
     spread, tasks = on_cluster(client, cli, "ingest", "maps", "--sheet", "tests.csv", "--study", other.path, "--json")
     assert tasks.total() == 7
     assert (spread.code, spread.json) == (1, alone.json)
-    assert "c0_0.ctf" in alone.err
+    assert "c0_0: the last line is cut short" in alone.err
     assert set(alone.err.splitlines()) <= set(spread.err.splitlines())
     assert len(alone.json["added"]) == 6
     assert other.microstructures() == study.microstructures()

@@ -12,6 +12,7 @@ import typer
 import grainkg
 from grainkg.cli import app
 from grainkg.demo.formability import simulated_table
+from grainkg.demo.lab import write_lab
 from tests import made, vendors
 
 ROOT = Path(__file__).parents[1]
@@ -49,6 +50,9 @@ def readers_files(tmp_path_factory):
 def reader(page, readers_files, tmp_path, monkeypatch, server, address):
     """In a copy of those files. The page on the graph needs a local server, so its az31 is the study that has one."""
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "reader"))
+    if page == "tutorial.md":
+        shutil.rmtree("maps")
+        write_lab(Path(), fields=1)
     if page != "graph.md":
         monkeypatch.setenv("GRAINKG_GRAPH", address)
         yield

@@ -101,7 +101,7 @@ def test_a_reader_passes_over_what_is_removed_under_it(study, lab, meanwhile, re
     meanwhile("samples", lambda: grainkg.Study(study.path).remove("c0_0", "c2_1"))
     assert read(study)["samples"] == 4
     meanwhile("sheets", lambda: grainkg.Study(study.path).remove("tests.csv"))
-    assert read(study)["conditions"] == 0
+    assert read(grainkg.Study(study.path))["conditions"] == 0
 
 
 def test_a_reader_whose_map_is_tidied_away_gets_the_new_sample_or_is_told_that_it_is_gone(study, tmp_path, meanwhile):

@@ -19,10 +19,10 @@ from kg.sheet import conditions
 from kg.sheet.merge import merge_sheets
 from kg.sheet.reading import understand_cells
 from kg.sheet.sheet import Sheet
-from tests.sheets import read
 from tests import made, vendors
 from tests.fuzz import damage, sheets, uses
 from tests.fuzz.guard import Fault, Guard
+from tests.sheets import read
 
 
 @pytest.fixture(scope="module")

@@ -67,8 +67,9 @@ def lab(server, tmp_path_factory):
         )
 
 
-def by_condition(lab, column):
-    return lab.samples.groupby("condition")[column].mean()
+def pooled_size(lab):
+    grains = lab.grains.assign(moment=lab.grains["diameter_um"] * lab.grains["area_um2"]).groupby("condition")
+    return grains["moment"].sum() / grains["area_um2"].sum()
 
 
 def soft_beside_hard(lab):
@@ -108,7 +109,7 @@ YS = {"property": "ys"}
 # For each query: its parameters, the columns that name a row, a column of numbers, and those numbers by name.
 ANSWERS = {
     "samples": ({}, ["sample"], "grains", lambda lab: lab.grains.groupby("sample").size()),
-    "hall_petch": (YS, ["condition"], "grain_size_um", lambda lab: by_condition(lab, "diameter_area_weighted_um")[:2]),
+    "hall_petch": (YS, ["condition"], "grain_size_um", lambda lab: pooled_size(lab)[:2]),
     "largest_grains": (
         {"limit": 3},
         ["sample", "grain"],
@@ -143,7 +144,10 @@ ANSWERS = {
         ["condition"],
         "value",
         lambda lab: (
-            pd.Series({"A": 5, "B": 7, "C": 3})[by_condition(lab, "texture_max_mrd_10deg") < 7].to_dict() | {"D": 9}
+            pd.Series({"A": 5, "B": 7, "C": 3})[
+                lab.study.conditions().set_index("condition")["texture_max_mrd_10deg"][:3] < 7
+            ].to_dict()
+            | {"D": 9}
         ),
     ),
     "grain_neighbours": (
@@ -158,7 +162,7 @@ ANSWERS = {
         {},
         ["condition"],
         "diameter_area_weighted_um",
-        lambda lab: by_condition(lab, "diameter_area_weighted_um"),
+        lambda lab: pooled_size(lab),
     ),
     "boundary_character": (
         {},

@@ -79,7 +79,8 @@ def test_an_unknown_result_of_replicates_stays_a_result(tmp_path):
     [
         "alloy,direction,YS\nX,RD,170\nX,RD compression,90\n",
         "alloy,anneal,YS\nX,300 °C,170\nX,400 °C,140\nX,as-rolled,250\nX,as-cast,70\n",
-        "alloy,anneal,YS\nX,350°C/1h,170\nX,350°C/2h,160\nX,350°C/1h + WQ,180\nX,500°C/8h + 200°C/16h,200\nX,none,250\n",
+        "alloy,anneal,YS\nX,350°C/1h,170\nX,350°C/2h,160\nX,350°C/1h + WQ,180\nX,500°C/8h + "
+        "200°C/16h,200\nX,none,250\n",
         "alloy,condition,grain size (µm),YS\nX,annealed,5,220\nX,annealed,20,150\n",
         "sample,anneal_C,YS\nX,300,170\nX,400,140\nY,300,120\nY,400,100\n",
         "sample,ageing time (h),HV\na,1,60\na,10,75\n",

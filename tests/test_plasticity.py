@@ -3,10 +3,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from grainkg import reconstruct
+from kg.crystal.likeness import known_phases
 from kg.crystal.phase import Phase, phase_named
 from learning.features import plasticity
 from learning.features.loaded import Loaded
-from kg.crystal.likeness import known_phases
 from learning.features.phases import phase_slots
 from tests import made
 

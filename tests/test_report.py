@@ -59,12 +59,13 @@ def test_a_report_refuses_an_empty_study_and_another_kind_of_file(study, cli):
 def test_hall_petch_recovers_the_law_from_conditions_and_not_from_maps(study, lab):
     study.ingest(lab.maps)
     sheet = pd.read_csv(lab.sheet)
-    size = sheet["sample"].map(study.samples()["diameter_area_weighted_um"]).groupby(sheet["condition"])
-    sheet.assign(yield_MPa=50 + 200 / size.transform("mean") ** 0.5).to_csv(lab.sheet, index=False)
+    study.ingest(sheet=lab.sheet)
+    size = sheet["condition"].map(study.conditions().set_index("condition")["diameter_area_weighted_um"])
+    sheet.assign(yield_MPa=np.where(sheet["alloy"] == "Z1", 50 + 200 / size**0.5, 300)).to_csv(lab.sheet, index=False)
     study.ingest(sheet=lab.sheet)
     points = Overview(study).hall_petch("yield_MPa")
     legend = plots.hall_petch(points, "yield_MPa", False).axes[0].get_legend()
-    assert len(points) == 3 and legend.get_texts()[0].get_text() == "50 + 200/√d, R² 1.00"
+    assert len(points) == 3 and legend.get_texts()[0].get_text() == "Z1: 50 + 200/√d"
 
 
 def test_maps_side_by_side_share_their_scales():

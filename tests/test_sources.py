@@ -1,7 +1,6 @@
 """Which samples a folder holds, and stacks of slices."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.spatial import KDTree
 
@@ -9,7 +8,7 @@ from grainkg import GrainKGError, read_map
 from grainkg.demo.writers import write_ang
 from kg.readers.maps import FORMATS
 from kg.readers.sources import find_sources, read_one
-from kg.sheet.sheet import row_keys
+from kg.sheet.names import name_key
 from kg.study.folder import StudyFolder
 from kg.study.ingest import ingest
 from tests import made, vendors
@@ -96,11 +95,11 @@ def test_a_change_to_any_file_of_a_sample_is_a_change(tmp_path, study):
     last = tmp_path / "maps" / "volume" / "S3.ang"
     last.write_text("\n".join(last.read_text().splitlines()[:-3]))
     assert study.ingest(tmp_path / "maps").replaced == ["channel", "volume"]
-    assert ingest(StudyFolder(tmp_path / "study"), [last.parent], None, None, False, 3.0).replaced == ["volume"]
+    assert ingest(StudyFolder(tmp_path / "study"), [last.parent], [], None, False, 3.0).replaced == ["volume"]
 
 
 def test_a_sheet_may_name_a_map_with_any_extension():
-    assert set(row_keys(pd.Series([f"maps/A 1{end.upper()}" for end in FORMATS], dtype="str"))) == {"a_1"}
+    assert {name_key(f"maps/A 1{end.upper()}", is_sample=True) for end in FORMATS} == {"a_1"}
 
 
 @pytest.mark.parametrize("name", ["tests.csv", "tests.TSV", "tests.txt", "tests.xlsx"])

@@ -19,6 +19,7 @@ YIELD = {
 }
 IE = dict(zip(CONDITIONS, ([3.4, 3.5, 3.4], [3.9, 3.9, 3.9], [6.5, 6.7, 6.5], [8.4, 8.2, 8.3]), strict=True))
 MAPS = {(alloy, heat): [f"{alloy}_{heat}C_1h Site {n}" for n in (1, 2)] for alloy, heat in CONDITIONS}
+SAMPLES = [name for names in MAPS.values() for name in names]
 CODES = dict(zip(CONDITIONS, ("K7", "K8", "M1", "M2"), strict=True))
 TESTS = [(*key, n, values[n - 1]) for key, values in YIELD.items() for n in THREE]
 
@@ -297,7 +298,7 @@ def check_is_the_lab(sheet):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_layout_gives_the_same_lab(tmp_path, layout):
-    check_is_the_lab(read(workbook(tmp_path / "lab.xlsx", LAYOUTS[layout]), samples=sum(MAPS.values(), [])))
+    check_is_the_lab(read(workbook(tmp_path / "lab.xlsx", LAYOUTS[layout]), samples=SAMPLES))
 
 
 @pytest.mark.parametrize(
@@ -311,7 +312,7 @@ def test_a_file_for_each_table_gives_the_same_lab(tmp_path, layout, order):
             ";".join("" if cell is None else str(cell) for cell in [*row, *[None] * (width - len(row))]) for row in rows
         )
         (tmp_path / f"{name}.csv").write_text("\n".join(lines), "utf-8")
-    check_is_the_lab(read(*sorted(tmp_path.iterdir())[::order], samples=sum(MAPS.values(), [])))
+    check_is_the_lab(read(*sorted(tmp_path.iterdir())[::order], samples=SAMPLES))
 
 
 @pytest.mark.parametrize(
@@ -328,7 +329,7 @@ def test_a_file_for_each_table_gives_the_same_lab(tmp_path, layout, order):
     ],
 )
 def test_what_was_left_out_or_assumed_is_said(tmp_path, layout, words):
-    assert words in told(read(workbook(tmp_path / "lab.xlsx", LAYOUTS[layout]), samples=sum(MAPS.values(), [])))
+    assert words in told(read(workbook(tmp_path / "lab.xlsx", LAYOUTS[layout]), samples=SAMPLES))
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def conditions(
 ) -> None:
     """Show each condition's pooled microstructure, the mean of each test, and the Hall-Petch lines."""
     opened = grainkg.Study(study)
-    rows = [row | {"simulated": opened.simulated} for row in opened.conditions().to_dict("records")]
+    rows: list[Row] = [row | {"simulated": opened.simulated} for row in opened.conditions().to_dict("records")]
     if not rows:
         raise GrainKGError("the study has no conditions yet. A sheet gives them: `grainkg ingest --sheet FILE`")
     if out:

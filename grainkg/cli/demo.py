@@ -86,7 +86,8 @@ def demo(
     mine = shlex.quote(str(lab / "az31"))
     say(f"  grainkg init {mine} --simulated")
     say(
-        f"  grainkg ingest {shlex.quote(str(lab / 'maps'))} --sheet {shlex.quote(str(lab / 'tests.xlsx'))} --study {mine}"
+        f"  grainkg ingest {shlex.quote(str(lab / 'maps'))} --sheet {shlex.quote(str(lab / 'tests.xlsx'))} "
+        f"--study {mine}"
     )
     say(f"  grainkg conditions --study {mine}")
     cypher = [] if study.graph.off else ["query", "query worst_predictions"]

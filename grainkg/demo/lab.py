@@ -25,7 +25,7 @@ YStep\t{step}
 AcqE1\t0
 AcqE2\t0
 AcqE3\t0
-Euler angles refer to Sample Coordinate system (CS0)!\tMag\t400\tCoverage\t96\tDevice\t1\tKV\t20\tTiltAngle\t70\tTiltAxis\t0
+Euler angles refer to Sample Coordinate system (CS0)!\tMag\t400\tKV\t20\tTiltAngle\t70\tTiltAxis\t0
 Phases\t1
 3.2089;3.2089;5.2101\t90;90;120\tMagnesium\t9\t194
 Phase\tX\tY\tBands\tError\tEuler1\tEuler2\tEuler3\tMAD\tBC\tBS

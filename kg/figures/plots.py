@@ -51,14 +51,17 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
     axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", parse_math=True)
     colours = dict(zip(points["alloy"].unique(), cycle(PALETTE)))
     markers = dict(zip(points["test"].unique(), cycle("os^Dv<>")))
+    laws = {}
     for (alloy, test), rows in points.groupby(["alloy", "test"], sort=False):
         x, y, colour = rows["diameter_um"].to_numpy() ** -0.5, rows["value"].to_numpy(), colours[alloy]
         if x.max() > 1.05 * x.min():
-            axes.plot(ends := np.array([x.min(), x.max()]), np.polyval(np.polyfit(x, y, 1), ends), color=colour, lw=0.9)
+            slope, start = np.polyfit(x, y, 1)
+            axes.plot(ends := np.array([x.min(), x.max()]), start + slope * ends, color=colour, lw=0.9)
+            laws[alloy] = f"{start:.3g} {'+' if slope > 0 else '−'} {abs(slope):.3g}/√d" if len(markers) == 1 else ""
         axes.errorbar(x, y, rows["sd"].fillna(0), fmt=markers[test], color=colour, ms=3.5, mew=0, lw=0.6, alpha=0.85)
     # The key has a line for each alloy and a marker for each test, if they are few enough to be told apart.
-    for alloy, colour in colours.items() if 1 < len(colours) <= len(PALETTE) else ():
-        axes.plot([], [], color=colour, gid=alloy)
+    for alloy, colour in colours.items() if len(colours) <= len(PALETTE) else ():
+        axes.plot([], [], color=colour, gid=": ".join(filter(None, [alloy, laws.get(alloy)])))
     for test, marker in markers.items() if len(markers) > 1 else ():
         axes.plot([], [], marker, color="0.35", ms=3.5, mew=0, gid=test or "No direction")
     axes.set_ylim(top=axes.get_ylim()[1] + 0.12 * np.ptp(axes.get_ylim()))

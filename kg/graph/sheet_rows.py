@@ -21,7 +21,8 @@ def sheet_rows(graph: Graph, conditions: Conditions, held: Mapping[str, list[str
     sheet, fields = conditions.sheet, conditions.fields
     labels = row_labels(sheet, conditions.properties)
     alloys, alloys_of = _alloys(graph, sheet)
-    measured, maps = _measurements(sheet, labels), defaultdict(dict)
+    measured = _measurements(sheet, labels)
+    maps: dict[str, dict[str, Row]] = defaultdict(dict)
     for row, (condition, sample) in enumerate(zip(sheet.condition.tolist(), sheet.sample.tolist(), strict=True)):
         if sample:
             about = {"counted": sample not in fields.left_out, "copy_of": fields.original.get(sample)}

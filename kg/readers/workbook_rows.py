@@ -32,7 +32,7 @@ def _error_cells(path: str) -> dict[str, list[tuple[int, int, str]]]:
     for sheet in openpyxl.load_workbook(path, read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # some programs state a wrong size
         cells = (cell for row in sheet.iter_rows() for cell in row if cell.data_type == "e")
-        errors[sheet.title] = [(cell.row - 1, cell.column - 1, str(cell.value)) for cell in cells]
+        errors[sheet.title] = [((cell.row or 1) - 1, (cell.column or 1) - 1, str(cell.value)) for cell in cells]
     return errors
 
 

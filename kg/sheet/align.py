@@ -74,7 +74,8 @@ def place_name(sheet: str, worksheet: str, worksheets: int) -> str:
 
 
 def aligned(workbooks: Mapping[str, Workbook]) -> Aligned:
-    places, tables = [], []
+    places: list[Place] = []
+    tables: list[Table] = []
     for number, (name, workbook) in enumerate(workbooks.items()):
         worksheets = len({table.worksheet for table in workbook.tables})
         for table in workbook.tables:
@@ -174,14 +175,11 @@ def _with_shared_names(tables: list[Table]) -> list[Table]:
     becomes: dict[str, Column] = {}
     for meaning, other in pairs:
         shared = len(values[meaning] & values[other])
-        if (
-            owners[meaning] - owners[other]
-            and 2 * shared > min(len(values[meaning]), len(values[other]))
-            and other not in becomes
-        ):
-            # Only where the tables would otherwise have no such column in common.
-            if not owners[meaning] & owners[other] or (meaning, other) == (SPECIMEN, FILE):
-                becomes.setdefault(meaning, first[other])
+        are_alike = 2 * shared > min(len(values[meaning]), len(values[other]))
+        # A table that has both shows them to be two things, unless one map's name is also its specimen's.
+        are_apart = owners[meaning] & owners[other] and (meaning, other) != (SPECIMEN, FILE)
+        if are_alike and not are_apart and other not in becomes:
+            becomes.setdefault(meaning, first[other])
     tables = _renamed(tables, becomes)
     return _renamed(tables, {meaning: key for meaning in labels if (key := _as_key(meaning, tables))})
 

@@ -25,9 +25,9 @@ def cleaned(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
     filled = cells.ne("").any(axis=1)  # not so a row of dashes
     cells = _without_summaries(cells[filled], subject)
     cells = with_decimal_points(
-        cells, [name for name in cells if not (named_role(name) or has_file_names(cells[name]))]
+        cells, [name for name in cells.columns if not (named_role(name) or has_file_names(cells[name]))]
     )
-    for name in (name for name in cells if element_of(name)):
+    for name in (name for name in cells.columns if element_of(name)):
         cells[name] = cells[name].str.replace(r"(?<=\d),(?=\d+\s*\D*$)", ".", regex=True)  # the end of a range
     for name in element_columns(cells):
         cells[name] = cells[name].mask(written[name].str.lower().isin(UNKNOWN)[cells.index], NOT_KNOWN)

@@ -1,7 +1,7 @@
 """What a title, a worksheet's name or a file's name says of all the rows under it."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from kg.sheet.columns import Columns
@@ -26,6 +26,15 @@ class Known(NamedTuple):
     alloys: Collection[str]
     conditions: Collection[str]
     treatment_temperatures_C: Collection[float]
+
+    @classmethod
+    def of(cls, tables: Sequence[Columns]) -> "Known":
+        alloys = {name for table in tables for name in table.first("alloy").unique()}
+        conditions = {name for table in tables for name in table.first("condition").unique()}
+        temperatures = {
+            value for table in tables for value in table.inputs("processing").filter(regex="_C$").to_numpy().flat
+        }
+        return cls(alloys - {""}, conditions - {""}, temperatures)
 
 
 def stated_in(text: str, table: Columns, known: Known, is_file_name: bool) -> dict[str, str]:

@@ -142,7 +142,10 @@ def without_repeats(sheet: Aligned) -> Aligned:
                 repeats.add(row)
                 merged[row.place.name, old.place.name].append(row.line)
         for (subject, earlier), lines in merged.items():
-            cause = f"{counted(len(lines), 'row')} repeat those of {earlier}, and count once: lines {listed(sorted(set(lines)))}"
+            cause = (
+                f"{counted(len(lines), 'row')} repeat those of {earlier}, and count once: lines "
+                f"{listed(sorted(set(lines)))}"
+            )
             notify(subject, cause, _REMEDY)
         for row, test in tests.items():
             if row not in repeats:

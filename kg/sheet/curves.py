@@ -130,7 +130,8 @@ def _elastic_line(strain: Array, stress: Array) -> tuple[float, float] | None:
 
     The fit is from 15% to 55% of the yield stress, which depends on the fit, so the two are found in turns.
     """
-    rising, lines = np.maximum.accumulate(stress), []
+    rising = np.maximum.accumulate(stress)
+    lines: list[tuple[float, float]] = []
     # The first guess is the steepest of several, since a metal may harden to many times its yield stress.
     for share in (1, 0.5, 0.25):
         lines += filter(None, [_line_under(strain, stress, rising, share * rising[-1])])

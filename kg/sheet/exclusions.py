@@ -15,7 +15,8 @@ _SAYS_SO = re.compile(
     r"|(do not|don'?t|not) (used?|included?|count(ed)?))\b|^outlier$"
 )
 _DENIED = re.compile(
-    r"\b(not|never|no|n't|dont)\b( \w+){0,2} (exclu|omit|discard|reject|ignor|invalid)|n't (exclu|omit|discard|reject|ignor)"
+    r"\b(not|never|no|n't|dont)\b( \w+){0,2} (exclu|omit|discard|reject|ignor|invalid)|n't (exclu|omit|"
+    r"discard|reject|ignor)"
 )
 
 

@@ -102,11 +102,16 @@ class _Join:
                     if offers.setdefault(name, (sureness, []))[0] == sureness:
                         offers[name][1].extend(donors)
             for name, (sureness, donors) in offers.items():
-                if donor := self._agreed(name, donors, group):
-                    yield group, donor, [*self.elements, COMPOSITION] if name == COMPOSITION else [name]
-                    if name in self.material and name in donor.keys and sureness < 100 and donor not in self.describing:
+                if agreed := self._agreed(name, donors, group):
+                    yield group, agreed, [*self.elements, COMPOSITION] if name == COMPOSITION else [name]
+                    if (
+                        name in self.material
+                        and name in agreed.keys
+                        and sureness < 100
+                        and agreed not in self.describing
+                    ):
                         for row in group if name != "condition" else []:
-                            self.assumed[row.place.name, donor.place.name].add(self.sheet.columns[name].heading)
+                            self.assumed[row.place.name, agreed.place.name].add(self.sheet.columns[name].heading)
 
     def _keys(self, kind: _Kind, other: _Kind) -> list[str]:
         shared = kind.stated & other.stated
@@ -124,17 +129,7 @@ class _Join:
                 donor for donor in descriptions if donor.place.sheet == max(other.place.sheet for other in descriptions)
             ]
         if name == COMPOSITION:
-            donors = [
-                donor
-                for donor in donors
-                if not any(
-                    _NOMINAL.search(text)
-                    for text in (
-                        donor.place.name.partition(", worksheet")[2],
-                        *map(lambda label: donor.cells.get(label, ""), self.labels),
-                    )
-                )
-            ] or donors
+            donors = [donor for donor in donors if not self._is_nominal(donor)] or donors
         if len({donor.keys.get(name) for donor in donors}) == 1:
             for row in rows:
                 self.open.get(row, set()).discard(name)
@@ -144,6 +139,10 @@ class _Join:
         for row in rows if name in self.material else []:
             self.open.setdefault(row, set()).add(name)
         return None
+
+    def _is_nominal(self, row: Row) -> bool:
+        texts = [row.place.name.partition(", worksheet")[2], *(row.cells.get(label, "") for label in self.labels)]
+        return any(map(_NOMINAL.search, texts))
 
     def _mean_analysis(self, donors: list[Row]) -> Row:
         mean = Row(dict(donors[0].cells), dict(donors[0].keys), donors[0].stated, donors[0].place, donors[0].line)
@@ -174,7 +173,10 @@ class _Join:
             unsettled[row.place.name] |= {self.sheet.columns[name].heading for name in meanings - row.stated}
         for subject, headings in unsettled.items():
             if headings:
-                cause = f"it has no column {listed(sorted(headings))}, and several would fit, so its rows are conditions of their own"
+                cause = (
+                    f"it has no column {listed(sorted(headings))}, and several would fit, so its rows are "
+                    "conditions of their own"
+                )
                 notify(subject, cause, "Add that column to join them")
         unused: dict[str, list[str]] = defaultdict(list)
         for row in (row for row in self.sheet.rows if row in self.spent() and row not in self.used):

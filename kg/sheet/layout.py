@@ -14,7 +14,9 @@ from kg.sheet.roles import is_comment, is_replicate, named_role
 from kg.sheet.spread import LEVEL, is_qualifier
 from kg.sheet.values import VALUE
 
-_KEYS = re.compile(r"formula|id|code|grade|anneal(ing)?|(heat_)?treatment|direction|alloy_code|elements?|(\w+_)?(strain|stress|extension|displacement)")
+_KEYS = re.compile(
+    r"formula|id|code|grade|anneal(ing)?|(heat_)?treatment|direction|alloy_code|elements?|(\w+_)?(strain|stress|extension|displacement)"
+)
 _STEP_PARTS = re.compile(r"t|temp|temperature|time|duration")
 _MOST_BLOCKS = 500
 
@@ -66,7 +68,7 @@ def _is_header(row: list[str]) -> bool:
 
 def _stacked(lines: Lines) -> Iterator[Lines]:
     """Cut the lines wherever data are followed by a gap or a title, and then by another header."""
-    starts, has_data = [0], False
+    starts, has_header, has_data = [0], _is_header(lines[0][1]), False
     for place, ((before, above), (line, row)) in enumerate(pairwise(lines), 1):
         apart = line > before + 1 or _filled(above) == 1
         if has_data and apart and _is_header(row) and len(starts) < _MOST_BLOCKS:
@@ -77,8 +79,9 @@ def _stacked(lines: Lines) -> Iterator[Lines]:
                 start -= 1
             starts.append(start)
             has_data = False
-        elif not has_data and _filled(row) > 1 and not _is_header(row):
-            has_data = any(_is_header(earlier) for _, earlier in lines[starts[-1] : place][:50])
+        elif not has_data and _filled(row) > 1 and (has_header or place < 50):
+            is_header = _is_header(row)
+            has_header, has_data = has_header or is_header, has_header and not is_header
     for start, end in pairwise([*starts, len(lines)]):
         yield lines[start:end]
 
@@ -149,7 +152,9 @@ def _groups_columns(above: tuple[int, list[str]], header: tuple[int, list[str]])
     """Whether the row over a header gives names to groups of its columns. A title starts where the table does."""
     first = next(n for n, cell in enumerate(header[1]) if cell)
     is_indented = above[1][: first + 1] in ([""] * (first + 1), header[1][: first + 1])
-    starts_groups = [n for n, cell in enumerate(header[1]) if cell == header[1][first]] == [n for n, cell in enumerate(above[1]) if cell]
+    starts_groups = [n for n, cell in enumerate(header[1]) if cell == header[1][first]] == [
+        n for n, cell in enumerate(above[1]) if cell
+    ]
     return above[0] + 1 == header[0] and (is_indented or (starts_groups and _filled(above[1]) > 1))
 
 

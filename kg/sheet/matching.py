@@ -39,7 +39,8 @@ def matched_by_name(sheet: Aligned, samples: Sequence[str]) -> Aligned:
             row.take(members[number][0], taken)
             notify(
                 row.place.name,
-                f"by its name, the curve {name!r} is of the material on line {members[number][0].line} of {members[number][0].place.name}",
+                f"by its name, the curve {name!r} is of the material on line {members[number][0].line} of "
+                f"{members[number][0].place.name}",
             )
         elif not row.keys.keys() & {*describing, COMPOSITION}:
             columns.setdefault("condition", Column("Condition", "condition", "condition", "", [], []))

@@ -88,7 +88,7 @@ def _settings(sheet: "Sheet") -> tuple[pd.DataFrame, pd.Series]:
     pressed = direction.str.endswith(" compression")
     settings["direction"] = direction.str.removesuffix(" compression").replace("", None)
     mode = settings["mode"].astype(object).mask(pressed, "compression")
-    settings["mode"] = mode.mask(mode.isna() & (direction != "") & pressed.any(), "tension")
+    settings["mode"] = mode.mask(mode.isna() & (direction != "") & bool(pressed.any()), "tension")
     parts = [settings["mode"].fillna("").tolist()]
     for column in sheet.columns("test"):
         if (name := sheet.input_name(column)) not in ("direction", "mode"):
@@ -137,7 +137,7 @@ def _typed_as_well(table: pd.DataFrame) -> pd.Series:
             near = [
                 bool((abs(typed["value"] - value) <= _SAME_SPECIMEN * abs(value)).any()) for value in curves["value"]
             ]
-            numbered = (curves["replicate"] != "") & typed["replicate"].ne("").any()
+            numbered = (curves["replicate"] != "") & bool(typed["replicate"].ne("").any())
             doubled[curves.index] = (
                 curves["replicate"].isin(typed["replicate"]).where(numbered, pd.Series(near, curves.index))
             )

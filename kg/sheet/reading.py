@@ -21,7 +21,7 @@ from kg.sheet.layout import Block, blocks_of
 from kg.sheet.loads import mode_named
 from kg.sheet.roles import Role, chosen_roles, named_role
 from kg.sheet.siblings import told_apart
-from kg.sheet.spread import LEVEL, MODE, Spread, gathered, pivoted, spread_columns
+from kg.sheet.spread import LEVEL, MODE, TREATMENT, Spread, gathered, pivoted, spread_columns
 from kg.sheet.table import Table, Workbook
 from kg.sheet.treatments import holds_treatments, parse_treatment, treatment_columns
 
@@ -78,7 +78,7 @@ def understand_cells(cells: pd.DataFrame, overrides: Mapping[str, Role], file_na
     cells = cells.set_axis(pd.RangeIndex(2, len(cells) + 2))
     with collecting() as notices:
         pairs = curves.curve_columns(list(cells.columns))[:1]
-        drafts = []
+        drafts: list[_Draft] = []
         for pair in pairs:
             with suppress(GrainKGError):  # what a study already holds is never refused
                 drafts += _curves("", [], cells, cells.columns[pair.strain], cells.columns[pair.stress], overrides)
@@ -104,14 +104,15 @@ def _draft(worksheet: str, titles: list[str], cells: pd.DataFrame, title: str, o
     if any(chosen.get(name, "measured") != "measured" for name in spread):
         kept = {spread[name].heading for name in spread if chosen.get(name, "measured") != "measured"}
         spread = {name: column for name, column in spread.items() if column.heading not in kept}
-    roles: dict[str, Role] = {name: "label" for name in cells if is_mark(name)}
+    roles: dict[str, Role] = {name: "label" for name in cells.columns if is_mark(name)}
     roles |= {name: "label" if named_role(column.heading) else "measured" for name, column in spread.items()}
     return _Draft(worksheet, titles, cells, roles | chosen, spread)
 
 
 def _curves_in(worksheet: str, block: Block, overrides: Mapping[str, Role]) -> list[_Draft]:
     """Read the block as raw curves, if that is what it is. Curves side by side share its other columns."""
-    pairs, drafts = curves.curve_columns(block.header), []
+    pairs = curves.curve_columns(block.header)
+    drafts: list[_Draft] = []
     in_pairs = {place for pair in pairs for place in pair}
     shared = [
         place
@@ -163,19 +164,7 @@ def _finished(drafts: list[_Draft], file_name: str, overrides: Mapping[str, Role
     for draft in drafts:
         with naming(f"worksheet {draft.worksheet}") if several else nullcontext():
             _describe(draft, fill)
-    known = context.Known(
-        *(
-            {text for draft in drafts for text in draft.columns.first(role).unique() if text}
-            for role in ("alloy", "condition")
-        ),
-        {
-            value
-            for draft in drafts
-            for name, values in draft.columns.inputs("processing").items()
-            if str(name).endswith("_C")
-            for value in values
-        },
-    )
+    known = context.Known.of([draft.columns for draft in drafts])
     tables = []
     for draft in drafts:
         with naming(f"worksheet {draft.worksheet}") if several else nullcontext():
@@ -183,7 +172,8 @@ def _finished(drafts: list[_Draft], file_name: str, overrides: Mapping[str, Role
             if len(drafts) > 1 and not (draft.columns.columns("measured", *_DESCRIBING) or draft.spread):
                 notify(
                     draft.worksheet,
-                    f"the table on line {draft.cells.index[0]} names no material and holds no result, so it was not read",
+                    f"the table on line {draft.cells.index[0]} names no material and holds no result, so it "
+                    "was not read",
                 )
             else:
                 tables.append((" ".join(draft.titles[-1:]), _table(draft, overrides)))
@@ -237,8 +227,8 @@ def _add_context(draft: _Draft, known: context.Known, file_name: str, has_siblin
         if stated := {name: cell for name, cell in stated.items() if name not in (*in_header, *draft.cells)}:
             draft.cells = pd.concat([pd.DataFrame(stated, draft.cells.index, dtype="str"), draft.cells], axis=1)
             draft.inferred |= set(stated)
-            if context.TREATMENT in stated:
-                _part_treatments(draft, context.TREATMENT)
+            if TREATMENT in stated:
+                _part_treatments(draft, TREATMENT)
             if stated != {MODE: "tension"}:
                 notify(draft.worksheet, f"from its {source} {text[:80]!r}, every row has {context.described(stated)}")
     if draft.curves:
@@ -275,8 +265,8 @@ def _table(draft: _Draft, overrides: Mapping[str, Role]) -> Table:
     cells = _one_map_a_row(cells, table.file_columns)
     if cells is not draft.cells:
         draft.cells = cells.reset_index(drop=True)
-        if context.TREATMENT in cells and context.TREATMENT not in table.roles:
-            _part_treatments(draft, context.TREATMENT)
+        if TREATMENT in cells and TREATMENT not in table.roles:
+            _part_treatments(draft, TREATMENT)
     lines = cells.index.tolist()
     return Table.of(draft.worksheet, draft.columns, lines, draft.inferred, excluded[lines].tolist(), draft.curves)
 
@@ -296,8 +286,9 @@ def _add_curve_results(draft: _Draft) -> None:
         )
     texts = results.map(lambda value: "" if pd.isna(value) else f"{value:.5g}").astype("str")
     # What else a curve's rows share, such as the specimen's width, is no result of it.
-    draft.roles |= dict.fromkeys(table.columns("measured"), "label") | dict.fromkeys(texts.columns, "measured")
-    draft.cells = draft.cells.assign(**dict(texts.items()))
+    draft.roles |= dict.fromkeys(table.columns("measured"), "label")
+    draft.roles |= dict.fromkeys(texts.columns, "measured")
+    draft.cells = draft.cells.assign(**{name: texts[name] for name in texts.columns})
     draft.cells = draft.cells if modes else draft.cells.assign(**{MODE: "tension"})
 
 
@@ -305,6 +296,6 @@ def _one_map_a_row(cells: pd.DataFrame, file_columns: list[str]) -> pd.DataFrame
     """A cell may list the maps of its condition."""
     for name in file_columns[:1]:
         maps = cells[name].str.split(r"(?<=\.[A-Za-z\d]{3})\s*[;,\n]\s*", regex=True)
-        if maps.str.len().max() > 1:
+        if max(map(len, maps)) > 1:
             return cells.assign(**{name: maps}).explode(name).astype("str")
     return cells

@@ -34,7 +34,9 @@ class Overlap(NamedTuple):
     @property
     def would_double(self) -> bool:
         """Whether keeping both would count a test twice: once as it was, and once as it was corrected."""
-        return (self.results > 0.5 and self.changed > 0) or (self.numbers >= 0.9 and 0.25 <= self.results < self.numbers)
+        return (self.results > 0.5 and self.changed > 0) or (
+            self.numbers >= 0.9 and 0.25 <= self.results < self.numbers
+        )
 
 
 def overlap(old: Workbook, new: Workbook) -> Overlap:

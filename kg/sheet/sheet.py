@@ -100,7 +100,7 @@ class Sheet(Columns):
         exact |= {sample_key(name + end): name for name in samples for end in FORMATS}
         keys = pd.Series([name_key(name, is_sample=True) for name in samples], dtype="str")
         loose = {key: name for key, name, twice in zip(keys, samples, keys.duplicated(False), strict=True) if not twice}
-        found = []
+        found: list[pd.Series] = []
         for name in sorted(self.columns("sample"), key=lambda name: name not in self.file_columns):
             cells = self.cells[name]
             matches = {

@@ -11,7 +11,8 @@ from kg.sheet.table import Column, Table
 
 _MONTH = r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _BATCH = re.compile(
-    rf"(?i)batch|\brun|series|round|repeat|replicate|\brep|specimen|\bday|week|\b({_MONTH})[a-z]*\b|\d{{4}}-\d\d|\d\d?\.\d\d?\.\d\d|^(sheet|tabelle|feuil|data|tests?)? ?\d*$"
+    rf"(?i)batch|\brun|series|round|repeat|replicate|\brep|specimen|\bday|week|\b({_MONTH})[a-z]*\b|"
+    rf"\d{{4}}-\d\d|\d\d?\.\d\d?\.\d\d|^(sheet|tabelle|feuil|data|tests?)? ?\d*$"
 )
 
 _Results = dict[tuple[object, ...], list[str]]

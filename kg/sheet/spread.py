@@ -93,7 +93,9 @@ def gathered(cells: pd.DataFrame, spread: Mapping[str, Spread], results: Collect
         values = cells[list(names)].rename(columns=names)
         rows = values.ne("").any(axis=1) | (empty & (not given))
         is_maps = any(named_role(heading) for heading in names.values())
-        parts.append(common.assign(**({} if is_maps else dict(given)), **dict(values.items()))[rows])
+        parts.append(
+            common.assign(**({} if is_maps else dict(given)), **{name: values[name] for name in values.columns})[rows]
+        )
     table = pd.concat(parts).fillna("").astype("str").sort_index(kind="stable")
     headings = list(dict.fromkeys(spread[name].heading if name in spread else name for name in cells.columns))
     added, first = [name for name in table if name not in headings], headings.index(next(iter(spread.values())).heading)
@@ -104,7 +106,7 @@ def pivoted(cells: pd.DataFrame) -> pd.DataFrame:
     """Give each property or element a column, in a table that has a row for each value."""
 
     def column(pattern: str) -> str | None:
-        return next((name for name in cells if re.fullmatch(pattern, parse_heading(name).quantity)), None)
+        return next((name for name in cells.columns if re.fullmatch(pattern, parse_heading(name).quantity)), None)
 
     what, unit = column("property|quantity|parameter|measurement|element"), column("units?")
     value = column("value|result|amount|content|(wt|at|mass)(_pct)?")

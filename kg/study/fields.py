@@ -89,7 +89,10 @@ class Fields:
             for name in sorted(set(names) - set(self.pooled(condition))):
                 yield Notice(name, f"2D and 3D grains cannot be pooled, so it is not in the descriptors of {condition}")
             for name, figure in self.disagreeing(condition).items():
-                remedy = "If it was mounted another way, give its `map_axes` in the sheet. To leave it out, write `exclude` in its row"
+                remedy = (
+                    "If it was mounted another way, give its `map_axes` in the sheet. To leave it out, write "
+                    "`exclude` in its row"
+                )
                 yield Notice(name, "A field disagrees with the others of its condition", remedy, figure)
 
 

@@ -9,6 +9,7 @@ from kg.grains.frame import Frame
 from kg.readers.sources import sample_key
 from kg.sheet.merge import merge_sheets
 from kg.sheet.revisions import Overlap, overlap
+from kg.sheet.roles import Role
 from kg.sheet.table import Workbook
 from kg.study.folder import StudyFolder
 from kg.study.sheets import StoredSheet, contents, parts_of, read_given, short_names, stored_given, understood
@@ -76,7 +77,7 @@ def _is_from(sheet: StoredSheet, path: Path) -> bool:
 
 
 def _check_joinable(workbook: Workbook, samples: list[str]) -> None:
-    describing = ("sample", "condition", "alloy", "composition", "processing")
+    describing: tuple[Role, ...] = ("sample", "condition", "alloy", "composition", "processing")
     if samples and not any(table.curves or table.having(*describing) for table in workbook.tables):
         raise GrainKGError("it has no column `sample`, `file`, `alloy` or `condition` to join its rows to the maps")
 
@@ -90,14 +91,17 @@ def _earlier_self(
         if not (replace or change.is_edit):
             raise GrainKGError(
                 f"it has little in common with the sheet of this name that the study holds, whose "
-                f"{counted(change.changed + change.gone, 'result')} would go. Rename this one to keep both, or give --replace"
+                f"{counted(change.changed + change.gone, 'result')} would go. Rename this one to keep both, "
+                "or give --replace"
             )
         return here[-1], change
     changes = [(sheet, overlap(sheet.workbook, workbook)) for sheet in stored]
     for sheet, change in sorted(changes, key=lambda pair: -max(pair[1].results, pair[1].numbers)):
         is_namesake = sample_key(parts_of(sheet.source)[-1]) == sample_key(path.name)
         is_copy = change.results > 0.5 and change.rows >= 0.5 and change.gone <= change.changed + 2
-        if replace and (change.would_double or is_copy or (is_namesake and change.is_edit and change.results + change.numbers > 0)):
+        if replace and (
+            change.would_double or is_copy or (is_namesake and change.is_edit and change.results + change.numbers > 0)
+        ):
             return sheet, change
         # A sheet of another name may correct the samples that it names.
         if change.would_double and (is_namesake or not change.names_samples):
