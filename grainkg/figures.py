@@ -10,6 +10,7 @@ from kg.figures import (
     pole_figures,
     save,
     standard_figures,
+    twin_map,
 )
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "pole_figures",
     "save",
     "standard_figures",
+    "twin_map",
 ]

@@ -12,8 +12,11 @@ from grainkg.arguments import AnyPath, names_of, paths_of
 from grainkg.sheets import AnySheet, for_each_sample, given_sheet
 from kg.crystal.phase import phase_named
 from kg.errors import GrainKGError, counted, listed, naming
+from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
+from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
+from kg.grains.versions import ANALYSIS_VERSION
 from kg.progress import log, progress
 from kg.readers.sources import Source, find_sources
 from kg.results import DEFAULT_FORMATS, known_formats
@@ -45,6 +48,18 @@ class Model:
         return self.card.get("basis") is not None
 
     @property
+    def out_of_date(self) -> str | None:
+        """Why its training samples are not what the study would make of the same maps today, or None if they are."""
+        if not self.card["samples"]:
+            return None
+        settings = self._folder.settings
+        if self.card.get("analysis", 1) < ANALYSIS_VERSION:
+            return "it was trained on an earlier analysis of the maps"
+        if (Recipe(**self.card["recipe"]), Frame(**self.card["frame"])) != (settings.recipe, settings.frame):
+            return "it was trained with another recipe or frame than is now set"
+        return None
+
+    @property
     def scores(self) -> pd.DataFrame:
         """Held-out scores of the model and of its baselines, for each target and test set."""
         return pd.DataFrame(self.card["scores"])
@@ -59,6 +74,7 @@ class Model:
         return (
             f"Model {self.version}: {self.card['name']} for {', '.join(self.card['targets'])}, "
             f"from {counted(self.card['conditions'], 'condition')}{data}"
+            f"{' (out of date)' if self.out_of_date else ''}"
         )
 
     def predict(
@@ -78,7 +94,7 @@ class Model:
         """
         rows, faults, joined = self._rows(paths, samples, sheet, phase, slice_um, with_maps=False)
         table = self._predictions(rows, joined, of_study=not paths)
-        table.attrs["failed"] = faults
+        table.attrs.update(failed=faults, out_of_date=self.out_of_date)
         return table
 
     def explain(
@@ -151,6 +167,8 @@ class Model:
         if paths and samples:
             raise GrainKGError("name either files or samples of the study, not both")
         card = self._fitted.card
+        if reason := self.out_of_date:
+            log.warning("Model %d is out of date: %s. `grainkg retrain` replaces it.", self.version, reason)
         if self.is_table and not paths:
             from grainkg.tables import rows_without_files
 

@@ -19,9 +19,9 @@ from kg.sheet.roles import Role
 from kg.sheet.units import shown
 from kg.study.conditions import Conditions
 from kg.study.folder import SETTINGS_FILE, StudyFolder
-from kg.study.ingest import outdated
 from kg.study.models import CARD, model_folders
 from kg.study.notices import study_notices
+from kg.study.redoing import outdated
 from kg.study.settings import change_setting
 from kg.study.sheet_intake import refresh_sheets
 

@@ -16,10 +16,13 @@ from kg.files import append_line
 from kg.progress import log
 from kg.study.arrivals import unsettled
 from kg.study.folder import StudyFolder
+from kg.study.redoing import outdated
 from kg.study.registry import Registry
 
 if TYPE_CHECKING:
     from grainkg.study import Study
+    from learning.model import FittedModel
+    from learning.promotion import Trial
 
 LOG = "retrain.log"
 
@@ -43,7 +46,8 @@ def retrain(
     report, started = RetrainReport(), datetime.now(UTC).isoformat(timespec="seconds")
     try:
         with folder.locked("retrain", wait=False):
-            if paths or sheet:
+            records = folder.records()
+            if paths or sheet or outdated(records, folder.settings, folder.sheet(list(records))):
                 _take_in(study, paths, sheet, phase, settle, report)
             registry = Registry.of(folder)
             registry.known(None)
@@ -90,26 +94,35 @@ def _take_in(
 def _repeat(study: "Study", folder: StudyFolder, champion: Model, report: RetrainReport) -> None:
     registry = Registry.of(folder)
     newest = max(version for version, job in registry.jobs.items() if job == registry.jobs[champion.version])
-    if study.model(newest).card["data"] == folder.data_fingerprint():
+    obsolete = champion.out_of_date
+    must_go = obsolete and registry.pinned != champion.version
+    if study.model(newest).card["data"] == folder.data_fingerprint() and not must_go:
         return
     from grainkg import training
-    from learning.promotion import trial
 
     network, targets = dict(champion.card["job"]), champion.card["targets"]
     job = training.Job(*(network.pop(name, None) for name in training.Job._fields))
     fitted, held_out = training.train(folder, targets, job, None, network)
+    # An out-of-date model was scored on other grains, so its score says nothing of how it does on today's.
+    result = None if obsolete else _trial(champion, fitted, held_out)
+    version = study.models.add(fitted, held_out, result is None or result.won, over=champion.version).version
+    registry = Registry.of(folder)
+    promoted = version in registry.promoted
+    outcome = "replaces" if promoted else "does not replace"
+    pinned = ", which is pinned" * (registry.pinned == champion.version)
+    reason = result or f"the old one is out of date, since {obsolete}"
+    verdict = f"Model {version} {outcome} model {champion.version}{pinned}: {reason}."
+    report.jobs.append({"targets": targets, "version": version, "promoted": promoted, "verdict": verdict})
+    report.trained, report.promoted = True, report.promoted or promoted
+
+
+def _trial(champion: Model, challenger: "FittedModel", held_out: pd.DataFrame) -> "Trial":
+    from learning.promotion import trial
+
     try:
         fresh = champion.predict()
     except GrainKGError:  # it may know nothing of what the study now holds
         fresh = pd.DataFrame(held_out[:0])
     fresh = fresh.assign(value=fresh.get("map_value", fresh["value"]))  # the held-out predictions are each map's own
-    tests = [own.name for own in fitted.card.inputs if own.role in ("test", "load")]
-    result = trial(held_out, champion.held_out, fresh, tests)
-    version = study.models.add(fitted, held_out, result.won, over=champion.version).version
-    registry = Registry.of(folder)
-    promoted = version in registry.promoted
-    outcome = "replaces" if promoted else "does not replace"
-    pinned = ", which is pinned" * (registry.pinned == champion.version)
-    verdict = f"Model {version} {outcome} model {champion.version}{pinned}: {result}."
-    report.jobs.append({"targets": targets, "version": version, "promoted": promoted, "verdict": verdict})
-    report.trained, report.promoted = True, report.promoted or promoted
+    tests = [own.name for own in challenger.card.inputs if own.role in ("test", "load")]
+    return trial(held_out, champion.held_out, fresh, tests)

@@ -1,6 +1,7 @@
 """The study, as users see it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from grainkg.arguments import AnyPath, names_of, paths_of
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
+from grainkg.querying import answer
 from grainkg.retraining import RetrainReport, retrain
 from grainkg.sheets import AnySheet
 from grainkg.versions import Versions
@@ -20,14 +22,13 @@ from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.graph import export, query
 from kg.graph.local.server import GraphUnavailable
-from kg.graph.parameters import resolve
-from kg.graph.sync import synced
 from kg.progress import log, progress
 from kg.shelf import Shelf
 from kg.study import ingest, notices
 from kg.study.arrivals import SETTLE_SECONDS
 from kg.study.conditions import Conditions
 from kg.study.folder import StudyFolder
+from kg.study.redoing import of_earlier_analysis
 from kg.study.status import status
 from kg.tables import TABLE_FORMATS, write_table
 
@@ -70,6 +71,13 @@ class Study:
     @property
     def simulated(self) -> bool:
         return self._folder.settings.simulated
+
+    @cached_property
+    def _to_read(self) -> StudyFolder:
+        """The folder, after one warning if an earlier analysis made its samples."""
+        if earlier := of_earlier_analysis(self._folder.records()):
+            log.warning("%s", earlier)
+        return self._folder
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -131,7 +139,7 @@ class Study:
 
     def samples(self) -> pd.DataFrame:
         """A row of descriptors for each sample."""
-        records = self._folder.records().items()
+        records = self._to_read.records().items()
         return results.summary_table({n: own.summary for n, own in records}, {n: own.header for n, own in records})
 
     def conditions(self) -> pd.DataFrame:
@@ -140,25 +148,25 @@ class Study:
         Each `NAME_ci95` is a 95% interval over the fields. `measurements` holds the `mean`, `sd` and `n` of each
         property in each direction and test, and `hall_petch` the lines that the condition lies on.
         """
-        return pd.DataFrame(Conditions.of(self._folder).rows(), dtype=object).infer_objects()
+        return pd.DataFrame(Conditions.of(self._to_read).rows(), dtype=object).infer_objects()
 
     def test_results(self) -> pd.DataFrame:
         """A row for each condition, property and test, with the `mean`, `sd` and `n` of its replicates."""
-        return Conditions.of(self._folder).results_table()
+        return Conditions.of(self._to_read).results_table()
 
     def measurements(self) -> pd.DataFrame:
         """A row for each single value, with its sheet and line. One from a raw curve has the curve's points too."""
-        return Conditions.of(self._folder).measurements_table()
+        return Conditions.of(self._to_read).measurements_table()
 
     def hall_petch(self) -> pd.DataFrame:
         """A row for each alloy, strength and test: `sigma0` and `k` (for sizes in µm), with their 95% intervals."""
-        return pd.DataFrame(Conditions.of(self._folder).lines)
+        return pd.DataFrame(Conditions.of(self._to_read).lines)
 
     def export_conditions(self, folder: AnyPath, formats: str | Sequence[str] = "csv") -> list[Path]:
         """Write the tables `conditions`, `results`, `measurements` and `hall_petch`. Returns the files."""
 
         def tables() -> dict[str, pd.DataFrame]:
-            return results.marked(Conditions.of(self._folder).tables(), self.simulated)
+            return results.marked(Conditions.of(self._to_read).tables(), self.simulated)
 
         return results.write_results(Path(folder), str, results.known_formats(formats), tables, dict)
 
@@ -174,15 +182,20 @@ class Study:
 
     def microstructure(self, sample: str) -> Microstructure:
         """One sample with its map, for figures."""
-        return self._folder.load(sample, with_map=True)
+        return self._to_read.load(sample, with_map=True)
 
     def export(
         self,
         folder: AnyPath,
         samples: Sequence[str] | None = None,
         formats: str | Sequence[str] = results.DEFAULT_FORMATS,
+        *,
+        traces: bool = False,
     ) -> list[Path]:
-        """Write each sample's tables and figures, and a table `samples` of all their descriptors. Returns the files."""
+        """Write each sample's tables and figures, and a table `samples` of all their descriptors. Returns the files.
+
+        With `traces`, a figure shows each twin plane's trace on its boundary.
+        """
         formats, table, files = results.known_formats(formats), self.samples(), []
         names = [self._folder.name_of(name) for name in names_of(samples)] or list(table.index)
         if not names:
@@ -190,7 +203,7 @@ class Study:
         with progress(f"Writing {counted(len(names), 'sample')}", len(names)) as advance:
             for name in names:
                 files += results.save_results(
-                    self.microstructure(name), folder, name, formats, simulated=self.simulated
+                    self.microstructure(name), folder, name, formats, simulated=self.simulated, traces=traces
                 )
                 advance()
         sheet = self._folder.sheet(list(table.index))
@@ -218,28 +231,13 @@ class Study:
 
         `attrs["notices"]` has what Neo4j said of labels and properties that it does not know.
         """
-        text, values = resolve(self._folder, cypher, parameters or {})
-        with synced(self._folder) as graph:
-            result = query.guarded(graph, text, values, timeout, max_rows)
-        if result.capped:
-            log.warning("The result was cut at the cap of %s rows (--max-rows).", f"{max_rows:,}")
-        # The library's queries name properties that a study may well lack.
-        remarks = [f"Neo4j: {remark}." for remark in result.remarks if text == cypher]
-        for remark in remarks:
-            log.warning("%s", remark)
-        table = pd.DataFrame([query.plain(list(record)) for record in result.records], None, result.columns, object)
-        for name in table.columns:
-            # Whole numbers beside nulls would turn into floats.
-            if not (table[name].isna().any() and table[name].map(type).isin([int, bool]).any()):
-                table[name] = table[name].infer_objects()
-        table.attrs.update(capped=result.capped, notices=remarks)
-        return table
+        return answer(self._to_read, cypher, parameters or {}, timeout, max_rows)
 
     def microstructures(
         self, select: str | None = None, parameters: Mapping[str, Any] | None = None
     ) -> dict[str, Microstructure]:
         """Every sample, or the samples or grains that the Cypher `select` returns. From Neo4j, unless it is off."""
-        with export.microstructures(self._folder, export.selection_of(self._folder, select, parameters)) as each:
+        with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as each:
             return dict(each)
 
     def stream(
@@ -247,14 +245,14 @@ class Study:
     ) -> Iterator[tuple[str, Microstructure]]:
         """The names and values of `microstructures`, one at a time, for a study that memory cannot hold."""
         # Through a shelf, so that a slow loop neither locks the study nor sees it change.
-        with export.microstructures(self._folder, export.selection_of(self._folder, select, parameters)) as each:
+        with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as each:
             return iter(Shelf(each).items())
 
     def graphs(self, select: str | None = None, parameters: Mapping[str, Any] | None = None) -> dict[str, "HeteroData"]:
         """The same as `microstructures`, for PyG."""
         from learning.hetero import to_hetero
 
-        with export.microstructures(self._folder, export.selection_of(self._folder, select, parameters)) as each:
+        with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as each:
             return {name: to_hetero(own) for name, own in each}
 
     def train(
@@ -288,6 +286,8 @@ class Study:
                 for name, grains in grains_of.items()
             }
             job = job if select else job._replace(samples=list(chosen))
+        if of_earlier_analysis(self._folder.records()):
+            log.warning("The samples were made by an earlier grainkg, and are redone. %s", self.ingest().analysis or "")
         with joined() as ranks:
             fitted, held_out = training.train(self._folder, names_of(targets), job, device, network, chosen)
             version = ranks.highest(0 if ranks.rank else self.models.add(fitted, held_out).version)

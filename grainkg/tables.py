@@ -14,8 +14,8 @@ from kg.grains.summary import summarise
 from kg.sheet.sheet import Sheet
 from kg.study.fields import Fields
 from kg.study.folder import StudyFolder
-from kg.study.ingest import outdated
 from kg.study.records import Record
+from kg.study.redoing import outdated
 from learning.model import Card
 from learning.tables.examples import Table, table_from
 from learning.tables.files import Result, save_result
@@ -28,7 +28,9 @@ def current_data(folder: StudyFolder) -> tuple[dict[str, Record], Sheet]:
     records = folder.records()
     sheet = folder.sheet(list(records))
     if stale := outdated(records, folder.settings, sheet):
-        raise GrainKGError(f"the settings have changed since these were read: {listed(stale)}. Run `grainkg ingest`")
+        raise GrainKGError(
+            f"the settings or the analysis have changed since these were read: {listed(stale)}. Run `grainkg ingest`"
+        )
     return records, sheet
 
 

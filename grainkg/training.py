@@ -7,6 +7,7 @@ import pandas as pd
 
 from grainkg.tables import current_data, study_table
 from kg.errors import GrainKGError, listed
+from kg.grains.versions import ANALYSIS_VERSION
 from kg.graph import export
 from kg.graph.selection import Selection
 from kg.progress import log
@@ -53,6 +54,7 @@ def train(
     network_settings = NetworkSettings(**network)
     fingerprints = {name: record.fingerprint for name, record in records.items()}
     about: dict[str, Any] = {"recipe": settings.recipe, "frame": settings.frame, "simulated": settings.simulated}
+    about["analysis"] = ANALYSIS_VERSION
     about["data"], about["job"] = data, job._replace(model=name)._asdict() | network_settings.model_dump()
     current_ranks.get().agree(data, fingerprints, list(targets), repr(about["job"]))
 

@@ -47,7 +47,7 @@ class Versions:
             rows += [
                 about
                 | {key: row[key] for key in ("target", "split", "r2", "mae")}
-                | {"up_to_date": card["data"] == data}
+                | {"up_to_date": card["data"] == data and not model.out_of_date}
                 for row in card["scores"]
                 if row["model"] == judged
             ]

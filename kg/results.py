@@ -34,18 +34,27 @@ def save_results(
     formats: str | Sequence[str] = DEFAULT_FORMATS,
     *,
     simulated: bool = False,
+    traces: bool = False,
 ) -> list[Path]:
-    """Write the grains, boundaries, descriptors and figures, each as NAME_what.FORMAT. Returns the files."""
+    """Write the grains, parents, boundaries, descriptors and figures, each as NAME_what.FORMAT. Returns the files.
+
+    With `traces`, a figure shows each twin plane's trace on its boundary.
+    """
 
     def tables() -> dict[str, pd.DataFrame]:
         summary = summary_table({name: summarise(microstructure)}, {name: microstructure.header()}).reset_index()
         found = {"grains": microstructure.grains, "boundaries": microstructure.boundaries, "summary": summary}
+        if microstructure.is_twin.any():
+            found["parents"] = microstructure.parents
         return marked(found, True) if simulated else found
 
     def figures() -> dict[str, "Figure"]:
-        from kg.figures import standard_figures
+        from kg.figures import standard_figures, twin_map
 
-        return standard_figures(microstructure, name, simulated)
+        found = standard_figures(microstructure, name, simulated)
+        if traces:
+            found["twin_traces"] = twin_map(microstructure, traces=True, title=name, simulated=simulated)
+        return found
 
     return write_results(Path(folder), lambda what: f"{name}_{what}", known_formats(formats), tables, figures)
 

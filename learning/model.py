@@ -41,6 +41,7 @@ class Card(Checked):
     inputs: list[Input]
     recipe: Recipe
     frame: Frame
+    analysis: int = 1  # the version of the analysis that made its samples
     job: dict[str, Any]  # what was asked for
     data: str  # the fingerprint of the study's data
     samples: dict[str, str]  # the fingerprint of each sample that it was fitted on

@@ -9,7 +9,7 @@ from kg.crystal import rotations, symmetry, twins
 from kg.crystal.phase import Phase, phase_named
 from kg.grains import classes
 
-ORDERS = dict(zip(symmetry.LAUE_CLASSES, [1, 2, 4, 4, 8, 3, 6, 6, 12, 12, 24], strict=True))
+ORDERS = dict(zip(symmetry.LAUE_CLASSES, [1, 2, 4, 4, 8, 3, 6, 6, 12, 12, 24, 6], strict=True))
 
 
 def random_quaternions(count, seed=0):

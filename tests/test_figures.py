@@ -84,7 +84,7 @@ def test_hexagonal_cells_and_faces_are_those_of_the_nearest_point(shifted_rows):
     distances, nearest = points.query(ends.mean(1), 2)
     np.testing.assert_allclose(distances, 1)
     np.testing.assert_array_equal(np.sort(cells.row[nearest]), np.sort(np.stack([a, b], 1)))
-    assert np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1).sum() == pytest.approx(m.boundaries["length_um"].sum())
+    assert np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) == pytest.approx(2 / 3**0.5)
 
 
 def test_boundaries_are_drawn_by_kind_and_only_those_present_are_named():

@@ -176,9 +176,9 @@ def test_an_h5oina_of_irregular_shape_that_was_cleaned(tmp_path, caplog):
     hdf5(path, "1/EBSD/Data", {"X": np.where(X + Y < 1, np.nan, X), "Y": Y, "Phase": (X < 6.5).astype("u1")})
     hdf5(path, "1/Data Processing/Data", {"Euler": EDAX, "Phase": ONES})
     ebsd = read_map(path.rename(tmp_path / "misnamed.h5"))
-    assert (ebsd.points, ebsd.indexed) == (151, 140)
+    assert (ebsd.points, ebsd.indexed) == (151, 151)
     assert ebsd.quality["mad_deg"].max() == pytest.approx(np.degrees(0.01))
-    assert "read as acquired" in caplog.text
+    assert "read as cleaned" in caplog.text
 
 
 def test_edax_points_that_were_never_measured(tmp_path):

@@ -95,9 +95,8 @@ def abnormal(lab):
 
 
 def twinning(lab):
-    twinned = lab.links.query("kind == 'twin'").set_index(["sample", "grain_a"]).index
-    parents = lab.grains.query("parent == grain").set_index(["sample", "grain"])
-    return pd.Series(parents.index.isin(twinned)).groupby(3.0 * parents["size_class"].to_numpy()).mean()
+    parents = lab.grains.groupby(["sample", "parent"]).agg(area=("area_um2", "sum"), twins=("twin_law", "count"))
+    return (parents["twins"] > 0).groupby(np.sqrt(4 * parents["area"] / np.pi) // 3 * 3).mean()
 
 
 def shares(table, keys, column):
@@ -158,6 +157,12 @@ ANSWERS = {
     ),
     "abnormal_grains": ({}, ["sample", "grain"], "ratio", abnormal),
     "twinning_by_size": ({}, ["from_diameter_um"], "twinned_share", twinning),
+    "twin_variants": (
+        {},
+        ["law", "schmid_rank"],
+        "twins",
+        lambda lab: lab.grains.groupby(["twin_law", "twin_schmid_rank"]).size(),
+    ),
     "recrystallisation": (
         {},
         ["condition"],

@@ -161,3 +161,12 @@ def test_an_inbox_with_no_maps_is_no_fault_but_a_missing_one_is(study, growing, 
     sheet = growing.sheet.rename(inbox / "tests.csv")
     assert study.retrain(inbox, sheet=sheet, settle=0).failed == []
     assert "unplugged" in study.retrain(tmp_path / "unplugged", settle=0).failed[0]
+
+
+def test_a_change_of_recipe_makes_the_model_out_of_date_and_retraining_replaces_it(study, growing, caplog):
+    settings = study.path / "grainkg.toml"
+    settings.write_text(settings.read_text().replace("threshold_deg = 10.0", "threshold_deg = 55"))
+    assert "another recipe" in study.model().predict().attrs["out_of_date"] and "out of date" in caplog.text
+    assert not study.models.table()["up_to_date"].any()
+    assert study.retrain().promoted and study.model().card["recipe"]["threshold_deg"] == 55
+    assert study.model().out_of_date is None and not study.retrain().trained

@@ -82,7 +82,7 @@ def test_a_folder_of_every_format_with_other_files(tmp_path, study):
     (tmp_path / "all" / "junk.txt").write_bytes(bytes(range(256)))
     report = study.ingest(tmp_path / "all", phase="Mg")
     assert (sorted(report.added), report.failed) == (sorted(name.partition(".")[0] for name in vendors.WRITERS), [])
-    with pytest.raises(GrainKGError, match="holds 13 samples"):
+    with pytest.raises(GrainKGError, match="holds 14 samples"):
         read_one(tmp_path, "Mg")
 
 

@@ -143,7 +143,7 @@ def test_rows_of_the_sheet_say_how_their_maps_lie(study, lab):
     assert study.microstructures()["c0_0"] == expected
     assert with_axes("", "TD ND").redone == ["c0_0", "c0_1"]
     assert "row of 'c0_0', column 'Map axes'" in with_axes("top", "").failed[0]
-    assert study.samples()["map_axes"].tolist()[:3] == ["RD TD", "TD ND", "RD TD"]
+    assert study.samples()["map_axes"].tolist()[:3] == ["-RD TD", "TD ND", "-RD TD"]
 
 
 def test_maps_that_are_not_comparable_are_named_with_the_reason(study, tmp_path):

@@ -133,7 +133,11 @@ def test_a_file_with_no_symmetry_asks_for_it(tmp_path):
         ("a.ctf", lambda data: data.replace(b"\n1\t5.0", b"\n7\t5.0"), "phase 7"),
         ("a.ctf", lambda data: data.replace(b"\n1\t", b"\n0\t"), "none of its points is indexed"),
         ("a.ang", lambda data: data + b"120 45 30 32 0 9 1 1\n", "unit"),
-        ("a.ang", lambda data: data + b"1 1 1 0 0 9 1 1\n", "share their position"),
+        (
+            "a.ang",
+            lambda data: data + data[data.index(b"NROWS") :].split(b"\n", 1)[1].replace(b"0.9 1", b"-1 1"),
+            "share their position",
+        ),
     ],
 )
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, name, change, cause):

@@ -87,6 +87,19 @@ def edax_h5(path, scan="Scan 1", step=1):
     hdf5(path, f"{scan}/EBSD/Data", data | {"CI": ONES, "IQ": ONES, "Phase": 0 * ONES})
 
 
+def edaxh5(path, grid="SqrGrid", count=None):
+    scan = "project/specimen/Area 1/OIM Map 1"
+    keys = [f"Lattice Constant {key}" for key in ("A", "B", "C", "Alpha", "Beta", "Gamma")]
+    phase = {"Material Name": [b"Magnesium"], "Symmetry": [62], **dict(zip(keys, LATTICE, strict=True))}
+    hdf5(path, f"{scan}/EBSD/ANG/HEADER/Phase/1", phase)
+    sizes = {"Number Of Columns": [COLUMNS], "Number Of Rows": [ROWS], "Step X": [STEP], "Step Y": [STEP]}
+    hdf5(path, f"{scan}/Sample", sizes | {"Grid Type": grid})
+    rows = np.zeros(GRAIN.size, [("Orientations", "f8", 9), ("IQ", "f4"), ("CI", "f4"), ("Phase", "i1")])
+    rows["Orientations"] = Rotation.from_euler("ZXZ", EDAX).inv().as_matrix().reshape(-1, 9)
+    rows["IQ"] = rows["CI"] = 1
+    hdf5(path, f"{scan}/EBSD/ANG/DATA", {"DATA": rows[:count]})
+
+
 def bruker(path):
     hdf5(path, "Scan 0/EBSD/Header/Phases/1", {"Name": "Magnesium", "IT": 194, "LatticeConstants": LATTICE})
     hdf5(path, "Scan 0/EBSD/Header", {"NCOLS": COLUMNS, "NROWS": ROWS, "XSTEP": STEP, "YSTEP": STEP})
@@ -173,6 +186,7 @@ WRITERS = {
     "binary.osc": osc,
     "aztec.h5oina": h5oina,
     "oim.oh5": edax_h5,
+    "apex.edaxh5": edaxh5,
     "bruker.h5": bruker,
     "seven.dream3d": dream3d,
     "eight.dream3d": lambda path: dream3d(path, 8),

@@ -1,2 +1,2 @@
-MATCH (:Sample {grainkg_id: $id})-[:HAS_GRAIN]->(g:Grain {study: $study})
+MATCH (:Sample {grainkg_id: $id})-[:HAS_GRAIN|HAS_PARENT]->(g:Grain|Parent {study: $study})
 DETACH DELETE g

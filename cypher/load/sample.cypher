@@ -34,3 +34,15 @@ CALL (grains) {
   CREATE (a)-[r:WEAKLY_CONNECTS]->(b)
   SET r = properties
 }
+CALL (s, grains) {
+  UNWIND $rows.parents AS row
+  WITH s, grains, row[0] AS parts, row[1] AS properties
+  CREATE (s)-[:HAS_PARENT]->(p:Parent)
+  SET p = properties
+  FOREACH (g IN [place IN parts | grains[place]] |
+    CREATE (g)-[:PART_OF]->(p)
+    FOREACH (law IN [law IN [g.twin_law] WHERE law IS NOT NULL] |
+      CREATE (g)-[:TWIN_OF {law: law, variant: toInteger(g.twin_variant), schmid_rank: toInteger(g.twin_schmid_rank)}]->(p)
+    )
+  )
+}

@@ -163,7 +163,9 @@ for cell, (label, key) in zip(st.columns(len(counts)), shown.items(), strict=Fal
     cell.metric(label, f"{view.status[key]:,}", border=True)
 with st.expander("Add maps or a sheet", bool(report and report.failed), icon=":material/upload:"):
     add_files(view)
-if view.outdated and st.button("Redo the samples that were made with other settings", type="primary"):
+if view.outdated and st.button(
+    "Redo the samples that were made with other settings or an earlier grainkg", type="primary"
+):
     with st.spinner("Finding the grains again", show_time=True):
         st.session_state["ingested"] = view.study.ingest()
     st.rerun()

@@ -13,11 +13,12 @@ def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     sample: Samples = None,
     formats: Formats = "csv,png",
+    traces: Annotated[bool, typer.Option("--traces", help="Also draw the twin planes' traces.")] = False,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
     """Write each sample's tables and figures, and a table of all samples."""
-    files = grainkg.Study(study).export(folder, sample, formats)
+    files = grainkg.Study(study).export(folder, sample, formats, traces=traces)
     if as_json:
         print_json({"files": list(map(str, files))})
     else:

@@ -19,8 +19,9 @@ def grains(
     merge_twins: Annotated[bool, typer.Option("--merge-twins", help="Size twins with their parent.")] = False,
     no_edge_grains: Annotated[bool, typer.Option("--no-edge-grains", help="Size only whole grains.")] = False,
     load: Annotated[str, typer.Option(metavar="DIR", help="For Schmid factors: TD, 45, 'ND compression'.")] = "RD",
-    map_axes: Annotated[str, typer.Option(metavar="'X Y'", help="Where the map's x and y point.")] = "RD TD",
-    euler_axes: Annotated[str, typer.Option(metavar="'X Y'", help="The Euler angles' x and y in the map.")] = "x y",
+    map_axes: Annotated[str, typer.Option(metavar="'X Y'", help="Where the map's x and y point.")] = "auto",
+    euler_axes: Annotated[str, typer.Option(metavar="'X Y'", help="The Euler angles' x and y in the map.")] = "auto",
+    traces: Annotated[bool, typer.Option("--traces", help="With --out, also draw the twin planes' traces.")] = False,
     phase: PhaseName = None,
     slice_um: SliceSpacing = None,
     scan: Annotated[str | None, typer.Option(metavar="NAME", help="Which scan, of a file with several.")] = None,
@@ -32,6 +33,8 @@ def grains(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin, on matrices this small
     from kg.study.comparability import doubts
 
+    if traces and not out:
+        raise GrainKGError("--traces draws a figure, so it needs --out DIR")
     log = logging.getLogger("grainkg")
     chosen: dict[str, Any] = {"threshold_deg": threshold, "merge_twins": merge_twins, "load": load}
     chosen |= {"edge_grains": "exclude" if no_edge_grains else "keep"}
@@ -53,11 +56,15 @@ def grains(
             microstructure = grainkg.reconstruct(measured, recipe, frame)
         whole = path.resolve()
         name = (whole.name if whole.is_dir() else whole.stem) + (f"_{scan}" if scan else "")
-        summary = grainkg.summarise(microstructure)
+        summary, frame = grainkg.summarise(microstructure), microstructure.frame
         for doubt in doubts({name: summary}):
             log.warning("%s", doubt)
         if out:
-            log.info("Wrote %d files to %s.", len(grainkg.save_results(microstructure, out, name, formats)), out)
+            log.info(
+                "Wrote %d files to %s.",
+                len(grainkg.save_results(microstructure, out, name, formats, traces=traces)),
+                out,
+            )
     if as_json:
         print_json(summary | {"recipe": recipe.model_dump(), "frame": frame.model_dump()})
         return

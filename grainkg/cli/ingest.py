@@ -7,7 +7,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Paths, PhaseName, Scheduler, SliceSpacing, StudyPath
 from grainkg.cli.output import ACCEPTING, print_join, print_json, say
-from kg.errors import listed
+from kg.errors import counted, listed
 
 
 def ingest(
@@ -27,7 +27,7 @@ def ingest(
 ) -> None:
     """Add maps, grain tables and a sheet to the study.
 
-    Samples made with other settings than grainkg.toml now has are redone.
+    Samples made by an earlier grainkg, or with other settings than grainkg.toml now has, are redone.
     """
     with grainkg.cluster(scheduler):
         report = grainkg.Study(study).ingest(*paths or [], sheet=sheet, phase=phase, slice_um=slice_um, replace=replace)
@@ -38,6 +38,7 @@ def ingest(
         for outcome, names in outcomes.items():
             if names:
                 say(f"{outcome.capitalize()} ({len(names)}): {listed(names, 8)}")
+        _print_changes(report.analysis, report.changes)
         for path, outcome in report.sheets.items():
             say(f"Sheet {path}: {outcome}.")
         if not (any(outcomes.values()) or sheet or report.failed):
@@ -47,3 +48,19 @@ def ingest(
             say(ACCEPTING)
     if report.failed:
         raise typer.Exit(1)
+
+
+def _print_changes(analysis: str | None, changes: dict[str, dict[str, list[object]]]) -> None:
+    """Give a line for each descriptor that changed, with the sample where it moved most."""
+
+    def shift(change: list[object]) -> float:
+        old, new = change
+        return abs(new - old) if isinstance(old, int | float) and isinstance(new, int | float) else 0
+
+    if analysis:
+        say(analysis)
+    for name in dict.fromkeys(name for changed in changes.values() for name in changed):
+        moved = {sample: changed[name] for sample, changed in changes.items() if name in changed}
+        sample = max(moved, key=lambda sample: shift(moved[sample]))
+        old, new = (f"{value:.4g}" if isinstance(value, float) else repr(value) for value in moved[sample])
+        say(f"  {name} changed in {counted(len(moved), 'sample')}: in {sample} from {old} to {new}.")

@@ -61,7 +61,9 @@ def write_demo_files(folder: Path) -> DemoFiles:
             place = known if number < len(tests) - _KEPT_OUT else new
             place.mkdir(parents=True, exist_ok=True)
             write, suffix = (write_ang, "ang") if number % 2 else (write_ctf, "ctf")
-            write(place / f"{name}.{suffix}", maps[number] - 1, eulers[number], step)
+            # The simulation's x is RD. An EDAX map shows RD upwards, and an Oxford map to the left.
+            grains = (maps[number].T[::-1] if number % 2 else maps[number])[:, ::-1]
+            write(place / f"{name}.{suffix}", grains - 1, eulers[number], step)
             advance()
     tests.insert(1, "condition", tests["sample"])
     tests.insert(2, "alloy", "Mg (simulated)")

@@ -8,7 +8,7 @@ import grainkg
 from grainkg import scores
 from grainkg.model import Model
 from kg.errors import counted, listed
-from kg.grains.frame import Frame
+from kg.grains.frame import Frame, each_axis
 from kg.grains.recipe import Recipe
 from kg.study.records import Record
 
@@ -57,8 +57,11 @@ def _grains(recipe: Recipe, frame: Frame, records: list[Record], named: bool) ->
         f"with twins {twins} and grains at the map's edge {edge}."
     )
     yield "Pole densities are weighted by grain size, and use a de la Vallée Poussin kernel of 10° half-width."
-    specimen, euler = (" and ".join(axes.split()) for axes in (frame.map_axes, frame.euler_axes))
+    specimen, euler = (" and ".join(each_axis(axes)) for axes in (frame.map_axes, frame.euler_axes))
     yield f"The map's x and y lay along {specimen}, and the Euler angles' x and y along the map's {euler}."
+    if errors := [own.summary["twin_trace_error_deg"] for own in records if own.summary.get("twin_traces")]:
+        spread = _span(round(error, 1) for error in errors)
+        yield f"In this frame, each map's twin boundaries lay a median of {spread}° from the traces of their planes."
     yield f"Schmid factors are for the load {recipe.load}, in tension unless stated."
     yield f"A boundary counts as strong from {recipe.strong_share:.0%} of a grain's perimeter."
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from kg.crystal.phase import Phase
+from kg.crystal.structure import cubic_structure
 
 _SAME_LATTICE = 0.03
 
@@ -33,6 +34,8 @@ def is_same(phase: Phase, other: Phase) -> bool:
 def _distance(phase: Phase, other: Phase) -> float:
     if phase.laue != other.laue:
         return np.inf
+    if phase.laue == "m-3m" and {cubic_structure(phase), cubic_structure(other)} == {"fcc", "bcc"}:
+        return 1.0  # cubic zirconium has the cell of copper
     if phase.name.casefold() == other.name.casefold():
         return -1.0
     if not (phase.lattice and other.lattice):

@@ -17,12 +17,18 @@ Lattice = tuple[float, ...]
 
 LATTICE_CONSTANTS = ("a", "b", "c", "alpha", "beta", "gamma")
 _LAST_SPACE_GROUPS = (2, 15, 74, 88, 142, 148, 167, 176, 194, 206, 230)  # of each Laue class
+_GROUPS_OF_31M = (149, 151, 153, 157, 159, 162, 163)
+_CUBIC_CENTRINGS = {
+    **dict.fromkeys((196, 202, 203, 209, 210, 216, 219, 225, 226, 227, 228), "F"),
+    **dict.fromkeys((197, 199, 204, 206, 211, 214, 217, 220, 229, 230), "I"),
+}
 
 
 @dataclass(frozen=True)
 class Phase:
     """`lattice` is a, b, c in Å and α, β, γ in degrees, or None if only the symmetry is known.
 
+    `centring` is "F" or "I" for a cubic phase whose file says that it is face-centred or body-centred.
     Every phase uses the crystal frame x ∥ a, z ∥ c*. Readers convert to it. `given_x`, "a" or "a*", is not part of
     the phase: it is the user's word on where x lies in files that do not settle it.
     """
@@ -30,6 +36,7 @@ class Phase:
     name: str
     laue: str
     lattice: Lattice | None = None
+    centring: str | None = None
     given_x: str | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -69,7 +76,25 @@ class Phase:
 
     def from_oxford_frame(self, euler: Array) -> Array:
         """Re-express Bunge angles that refer to x ∥ a*, z ∥ c. For a hexagonal phase, φ2 falls by 30°."""
-        x, z = self.normal([1, 0, 0]), self.direction([0, 0, 1])
+        return self.from_alignment(euler, "x ∥ a*, z ∥ c")
+
+    def from_alignment(self, euler: Array, alignment: str) -> Array:
+        """Re-express Bunge angles that refer to a crystal frame such as "X||a*, Z||c" or "Y||a"."""
+        along = {}
+        for axis, edge, star in re.findall(r"([xyz])\s*(?:\|\||∥|//|=)\s*([abc])\s*(\*?)", alignment.lower()):
+            indices = np.eye(3)["abc".index(edge)]
+            along[axis] = self.normal(indices) if star else self.direction(indices)
+        if not along.keys() & {"x", "y"}:
+            if self.laue in symmetry.CUBIC:  # every alignment is the same
+                return euler
+            raise GrainKGError(f"its crystal alignment {alignment!r} is not of the form 'X||a' or 'X||a*, Z||c'")
+        first = along.get("x", along.get("y"))
+        assert first is not None
+        usual_z = min(self.direction([0, 0, 1]), self.normal([0, 0, 1]), key=lambda z: abs(z @ first))
+        z = along.get("z", np.cross(first, along["y"]) if len(along) > 1 and "y" in along else usual_z)
+        if abs(z @ first) > 1e-6 or np.linalg.norm(z) < 1 - 1e-6:
+            raise GrainKGError(f"the axes of its crystal alignment {alignment!r} are not at right angles")
+        x = first if "x" in along else np.cross(first, z)
         if z[2] > 1 - 1e-12:
             return np.asarray(euler - np.array([0, 0, np.arctan2(x[1], x[0])], euler.dtype))
         change = rotations.from_matrix(np.array([x, np.cross(z, x), z]))
@@ -101,6 +126,7 @@ _MATERIALS = {
     "beta-Ti": _cubic("Beta titanium", 3.3065),
 }
 _SPELLINGS = {"aluminum": "Al", "iron": "Fe", "alphati": "Ti", "cubic": "m-3m", "m3m": "m-3m", "hexagonal": "6/mmm"}
+_SPELLINGS |= {"3m1": "-3m"}
 # EDAX's names
 _SPELLINGS |= {"titanium(alpha)": "Ti", "titanium(beta)": "beta-Ti", "zirconium(alpha)": "Zr"}
 _SPELLINGS |= {"iron(alpha)": "Fe", "iron(gamma)": "austenite"}
@@ -130,11 +156,17 @@ def phase_named(name: str) -> Phase:
 
 
 def stated_phase(
-    name: str, laue: str | None, lattice: Lattice | None, fallback: Phase | None, space_group: float = 0
+    name: str,
+    laue: str | None,
+    lattice: Lattice | None,
+    fallback: Phase | None,
+    space_group: float = 0,
+    centring: str | None = None,
 ) -> Phase:
     """A phase as a file states it. `fallback` is the user's, for a file that gives no symmetry that can be right.
 
-    Files get the space group wrong more often than the Laue class, so it comes second.
+    Files get the space group wrong more often than the Laue class, so it comes second. It adds what the Laue
+    class leaves open: the setting of -3m, and the `centring` of a cubic phase.
     """
     name, lattice = name.strip(), _real_cell(lattice)
     stated = [own for own in (laue, symmetry_of_space_group(space_group)) if own]
@@ -156,7 +188,10 @@ def stated_phase(
         lattice = None
     if lattice and chosen in symmetry.HEXAGONAL_AXES:
         lattice = _on_hexagonal_axes(lattice)
-    return Phase(name or chosen, chosen, lattice)
+    if chosen == "-3m" and space_group in _GROUPS_OF_31M:
+        chosen = "-31m"
+    centring = _CUBIC_CENTRINGS.get(int(space_group) if 0 < space_group <= 230 else 0, centring)
+    return Phase(name or chosen, chosen, lattice, centring if chosen in symmetry.CUBIC else None)
 
 
 def unstated_phase(fallback: Phase | None) -> Phase:

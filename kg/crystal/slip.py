@@ -1,6 +1,5 @@
 """Slip and twinning systems, their Schmid factors, and how well slip lines up across a boundary."""
 
-import re
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from kg.arrays import Array
 from kg.crystal import rotations
 from kg.crystal.load import Load
 from kg.crystal.phase import Phase
+from kg.crystal.structure import cubic_structure, hexagonal_kind
 
 
 class Family(NamedTuple):
@@ -24,14 +24,16 @@ class Family(NamedTuple):
 def families(phase: Phase) -> dict[str, Family]:
     """By name, the easiest slip first. There are none for a phase that is not hexagonal or cubic."""
     systems = _hexagonal(phase) if phase.laue == "6/mmm" else _cubic(phase) if phase.laue == "m-3m" else {}
+    return {name: family(phase, *system, one_way=name.endswith("twin")) for name, system in systems.items()}
+
+
+def family(phase: Phase, plane: list[int], direction: list[int], one_way: bool) -> Family:
+    """Give every system that the phase's symmetry makes of this plane and direction."""
     turns = rotations.to_matrix(phase.operators)
-    found = {}
-    for name, (plane, direction) in systems.items():
-        normal, shear, one_way = turns @ phase.normal(plane), turns @ phase.direction(direction), name.endswith("twin")
-        alike = (normal @ normal.T) * (shear @ shear.T)
-        first = ((alike if one_way else np.abs(alike)) > 1 - 1e-9).argmax(1) == np.arange(len(turns))
-        found[name] = Family(normal[first], shear[first], one_way)
-    return found
+    normal, shear = turns @ phase.normal(plane), turns @ phase.direction(direction)
+    alike = (normal @ normal.T) * (shear @ shear.T)
+    first = ((alike if one_way else np.abs(alike)) > 1 - 1e-9).argmax(1) == np.arange(len(turns))
+    return Family(normal[first], shear[first], one_way)
 
 
 def resolved(family: Family, load_in_crystal: Array, sense: float) -> Array:
@@ -77,17 +79,17 @@ _Systems = dict[str, tuple[list[int], list[int]]]
 def _hexagonal(phase: Phase) -> _Systems:
     basal: _Systems = {"basal": ([0, 0, 0, 1], [2, -1, -1, 0])}
     prismatic: _Systems = {"prismatic": ([0, 1, -1, 0], [2, -1, -1, 0])}
-    if (ratio := phase.c_over_a) is None:
+    if (kind := hexagonal_kind(phase)) is None:
         return basal | prismatic
     pyramidal: _Systems = {
         "pyramidal_a": ([0, 1, -1, 1], [2, -1, -1, 0]),
         "pyramidal_ca1": ([1, 0, -1, 1], [-2, 1, 1, 3]),
         "pyramidal_ca2": ([1, 1, -2, 2], [-1, -1, 2, 3]),
     }
-    if ratio > np.sqrt(3):  # zinc and cadmium
+    if kind == "zinc":  # its {10-12} twin shortens the c axis
         return basal | prismatic | pyramidal | {"contraction_twin": ([1, 0, -1, 2], [1, 0, -1, -1])}
     extension: _Systems = {"extension_twin": ([1, 0, -1, 2], [-1, 0, 1, 1])}
-    if ratio < 1.61:  # titanium and zirconium
+    if kind == "titanium":
         return prismatic | basal | pyramidal | extension | {"contraction_twin": ([1, 1, -2, 2], [1, 1, -2, -3])}
     return basal | prismatic | pyramidal | extension | {"contraction_twin": ([1, 0, -1, 1], [1, 0, -1, -2])}
 
@@ -95,11 +97,9 @@ def _hexagonal(phase: Phase) -> _Systems:
 def _cubic(phase: Phase) -> _Systems:
     """{111}<110> and {110}<111> have the same factors, so they share a name. The rest needs the centring."""
     shared: _Systems = {"111_110": ([1, 1, 1], [1, -1, 0])}
-    name, a = phase.name.lower(), phase.lattice[0] if phase.lattice else 0.0
-    face, body = (bool(re.search(words, name)) for words in ("fcc|austenit", "bcc|ferrit|martensit|beta"))
-    if body or (not face and 2.8 < a < 3.35):  # from iron to tantalum
+    if (structure := cubic_structure(phase)) == "bcc":
         on_112 = ([1, 1, 2], [-1, -1, 1])
         return {"111_110": ([1, -1, 0], [1, 1, 1]), "bcc_112": on_112, "bcc_twin": on_112}
-    if face or 3.5 < a < 4.1:  # from nickel to silver
+    if structure == "fcc":
         return shared | {"fcc_twin": ([1, 1, 1], [1, 1, -2])}
     return shared

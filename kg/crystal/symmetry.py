@@ -1,4 +1,4 @@
-"""The proper rotations of the eleven Laue classes, in the crystal frame x ∥ a, z ∥ c*."""
+"""The proper rotations of the Laue classes, in the crystal frame x ∥ a, z ∥ c*."""
 
 from functools import cache
 
@@ -10,6 +10,7 @@ from kg.crystal import rotations
 _X, _Y, _Z, _DIAGONAL = (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)
 
 # Each class's generating axes, with their folds. The order is that of Oxford's codes 1 to 11.
+# The last is the other setting of -3m, with its twofold axes across a.
 _GENERATORS: dict[str, list[tuple[tuple[int, int, int], int]]] = {
     "-1": [],
     "2/m": [(_Y, 2)],
@@ -22,11 +23,12 @@ _GENERATORS: dict[str, list[tuple[tuple[int, int, int], int]]] = {
     "6/mmm": [(_Z, 6), (_X, 2)],
     "m-3": [(_Z, 2), (_DIAGONAL, 3)],
     "m-3m": [(_Z, 4), (_DIAGONAL, 3)],
+    "-31m": [(_Z, 3), (_Y, 2)],
 }
 LAUE_CLASSES = tuple(_GENERATORS)
 _BLOCK = 2048  # orientations whose equivalents fit the processor's cache
 CUBIC = ("m-3", "m-3m")
-HEXAGONAL_AXES = ("-3", "-3m", "6/m", "6/mmm")
+HEXAGONAL_AXES = ("-3", "-3m", "-31m", "6/m", "6/mmm")
 
 
 @cache

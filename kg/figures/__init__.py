@@ -5,6 +5,7 @@ from kg.figures.histograms import grain_size_histogram, histogram, misorientatio
 from kg.figures.maps import grain_map, ipf_map, phase_map
 from kg.figures.poles import pole_figures
 from kg.figures.standard import standard_figures
+from kg.figures.twins import twin_map
 
 __all__ = [
     "grain_map",
@@ -16,4 +17,5 @@ __all__ = [
     "pole_figures",
     "save",
     "standard_figures",
+    "twin_map",
 ]

@@ -38,7 +38,7 @@ def boundary_lines(microstructure: Microstructure, cells: Cells) -> list[Lines]:
     """The kinds that occur in this slice, in the order in which they are drawn."""
     if microstructure.boundaries.empty:
         return []
-    ends, here, there = cells.faces()
+    ends, here, there = cells.outlines()
     (a, b), count = microstructure.pairs, np.int64(len(microstructure.grains))
     pair = np.searchsorted(a * count + b, np.minimum(here, there) * count + np.maximum(here, there))
     angle, twin = microstructure.boundaries["misorientation_deg"].to_numpy(), microstructure.boundaries["twin"]

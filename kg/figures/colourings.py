@@ -14,10 +14,10 @@ from kg.figures.furniture import Panel
 from kg.figures.page import axis_names
 from kg.figures.quantities import column_label
 from kg.figures.section import section
+from kg.figures.twins import TWIN_FILLS, twin_colours, twin_map
 from kg.grains.microstructure import Microstructure
 
 _IPF = {"ipf_ND": 2, "ipf_RD": 0, "ipf_TD": 1}
-_TWINS = [("No twin boundary", "#f2f2f2"), ("Parent: the largest", "#56b4e9"), ("Twin of a parent", "#d55e00")]
 _LIT = [("Not returned", "#eef1f4"), ("Returned by the query", "#ff9d1c")]
 
 
@@ -47,7 +47,7 @@ def colouring(microstructures: Sequence[Microstructure], by: str) -> Colouring:
         keys = [furniture.key_panel(own, axis_names(first.frame)[_IPF[by]]) for own in phases]
         return Colouring([maps.mean_ipf_colours(m, np.eye(3)[_IPF[by]]) for m in microstructures], keys, [])
     if by == "parent":
-        return Colouring([_palette(_TWINS)[_twin_kinds(m)] for m in microstructures], [], _TWINS)
+        return Colouring([twin_colours(m) for m in microstructures], [], TWIN_FILLS)
     values = [np.asarray(m.grain_columns[by], float) for m in microstructures]
     scale = maps.colour_scale(np.concatenate(values))
     colours = [maps.as_bytes(np.asarray(scale.to_rgba(own))) for own in values]
@@ -59,21 +59,13 @@ def coloured_map(m: Microstructure, by: str, layer: int | None, title: str, simu
     options: dict[str, Any] = {"layer": layer, "title": title, "simulated": simulated}
     if by in _IPF:
         return maps.ipf_map(m, by.removeprefix("ipf_"), **options)
-    if by != "parent":
-        return maps.grain_map(m, by, **options)
-    shapes, notes = section(m, layer), ["Of the grains that twin boundaries join, the largest counts as the parent."]
-    return maps.laid_out(m, shapes, _palette(_TWINS)[_twin_kinds(m)[shapes.row]], [], _TWINS, notes, title, simulated)
+    return twin_map(m, **options) if by == "parent" else maps.grain_map(m, by, **options)
 
 
 def lit_map(m: Microstructure, grains: Collection[int], title: str, simulated: bool) -> Figure:
     shapes, lit = section(m, None), np.isin(m.grain_columns["grain"], list(grains)).astype(int)
     notes = [f"The query returned {counted(int(lit.sum()), 'grain')} of this sample."]
     return maps.laid_out(m, shapes, _palette(_LIT)[lit[shapes.row]], [], _LIT, notes, title, simulated, maps.NO_VALUE)
-
-
-def _twin_kinds(m: Microstructure) -> Array:
-    number, parent = m.grain_columns["grain"], m.grain_columns["parent"]
-    return np.asarray(np.where(parent != number, 2, np.isin(number, parent[parent != number])))
 
 
 def _palette(fills: list[tuple[str, str]]) -> Array:

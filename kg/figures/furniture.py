@@ -92,7 +92,7 @@ def axes_panel(frame: Frame) -> Panel:
     def draw(page: Page, x: float, y: float) -> None:
         axes = page.canvas(x, y, PANEL_WIDTH, 0.72)
         for name, (right, down, away) in directions.items():
-            if away:
+            if abs(away) > 0.9:
                 axes.add_patch(Circle(tuple(origin), 0.05, fc="white", ec="black", lw=0.8, zorder=2))
                 axes.plot(*origin, "kx" if away > 0 else "k.", markersize=4.5, markeredgewidth=0.8, zorder=3)
                 place = origin - (0.18 * lean[0], 0)

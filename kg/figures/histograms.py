@@ -11,7 +11,7 @@ from kg.errors import GrainKGError, counted
 from kg.figures.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, plain, wrapped
 from kg.figures.quantities import column_label, grain_values, significant_phases, size_name
 from kg.grains.microstructure import Microstructure, equivalent_diameter
-from kg.grains.sizes import counted_grains, counted_sizes
+from kg.grains.sizes import counted_sizes, whole_sizes
 from kg.texture.uniform import random_misorientation_density
 
 _WIDTH, _HEIGHT, _LEFT, _ABOVE, _BELOW = 2.7, 1.85, 0.55, 0.2, 0.38
@@ -29,7 +29,7 @@ def grain_size_histogram(
     diameter = equivalent_diameter(sizes, m.dimensions)
     twins = "each with its twins" if m.recipe.merge_twins else "twins counted apart"
     notes = [f"{counted(len(sizes), 'grain')}{' of every phase' * (len(m.phases) > 1)}, {twins}."]
-    if cut := int(counted_grains(m)[1].sum()):
+    if cut := int(whole_sizes(m, m.recipe.merge_twins)[1].sum()):
         kept = m.recipe.edge_grains == "keep"
         notes.append(f"The map's edge cuts {cut:,} {'of them' if kept else 'more, which are left out'}.")
     page, panels = _panels(m, 2, column_label(m, "diameter_um"), notes, title, simulated)

@@ -129,6 +129,7 @@ def laid_out(
     title: str | None,
     simulated: bool,
     gap: str = LIGHT_GAP,
+    marks: Sequence[boundaries.Lines] = (),
 ) -> Figure:
     lines = []
     if isinstance(shapes, Cells) and m.grain_map:
@@ -136,7 +137,7 @@ def laid_out(
         colours[shapes.row < 0], colours[absent] = as_bytes(to_rgba_array(gap)), 0
         if np.any((shapes.row < 0) & ~absent):
             fills = [*fills, ("Unindexed or dropped" if m.scan.get("dropped_share") else "Unindexed", gap)]
-        lines, colours = boundaries.boundary_lines(m, shapes), shapes.image(colours)
+        lines, colours = [*boundaries.boundary_lines(m, shapes), *marks], shapes.image(colours)
     panels = [*keys, *[furniture.legend_panel(lines, fills)] * bool(lines or fills), furniture.axes_panel(m.frame)]
 
     left, right, bottom, top = shapes.view

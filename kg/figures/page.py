@@ -15,7 +15,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from kg.grains.frame import Frame
+from kg.grains.frame import Frame, as_specimen_axes, each_axis
 from kg.grains.microstructure import Microstructure
 
 FULL_WIDTH = 6.8  # with its margins, two columns of a journal
@@ -109,10 +109,7 @@ def _caption(m: Microstructure | None, notes: Sequence[str], width: float) -> li
     if m is None:
         return wrapped(" ".join(notes), width, _CAPTION_PT)
     grains = f"Grain threshold {m.recipe.threshold_deg:g}°." if m.scan else "Threshold unknown (grain table)."
-    right, down = m.frame.map_axes.split()
-    euler = [
-        "-" * bool(axis.sum() < 0) + axis_names(m.frame)[int(abs(axis).argmax())]
-        for axis in m.frame.euler_to_specimen.T
-    ]
+    right, down = each_axis(m.frame.map_axes)
+    euler = each_axis(as_specimen_axes(m.frame.euler_to_specimen, axis_names(m.frame)))
     frame = f"Euler axes: x ∥ {euler[0]}, y ∥ {euler[1]}. Map axes: {right} right, {down} down.".replace("-", "−")
     return [*wrapped(" ".join([*notes, grains]), width, _CAPTION_PT), *wrapped(frame, width, _CAPTION_PT)]

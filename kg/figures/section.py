@@ -1,6 +1,6 @@
 """The geometry of a map on paper: one slice of its points as cells, or the grains of a table as discs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kg.grains.microstructure import Microstructure
 Extent = tuple[float, float, float, float]  # left, right, bottom, top, in µm; y runs downwards
 
 _PIXELS = 2000
+_SMOOTHING_ROUNDS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,8 @@ class Cells:
         grid, (_, rows, columns) = self.grid, self.grid.shape
         here = self.row.reshape(rows, columns)
         padded = np.pad(here, 1, constant_values=-1)
-        if grid.hexagonal:
-            sides = [[(0.5, -1 / 3), (0.5, 1 / 3)], [(0.5, 1 / 3), (0, 2 / 3)], [(0, 2 / 3), (-0.5, 1 / 3)]]
-        else:
-            sides = [[(0.5, -0.5), (0.5, 0.5)], [(-0.5, 0.5), (0.5, 0.5)]]
+        flat = replace(grid, shape=(1, rows, columns))
+        sides = [corners[:, :2] for corners in flat.face_corners[: 3 if grid.hexagonal else 2]]
         found = []
         for parity in (0, 1):
             for side, (right, down, _) in zip(sides, grid.stencil[parity], strict=False):
@@ -77,6 +76,20 @@ class Cells:
                 found.append(((centres[:, None] + side) * grid.step_um[:2] + grid.origin_um[:2], a[y, x], b[y, x]))
         ends, first, second = map(np.concatenate, zip(*found, strict=True))
         return ends, first, second
+
+    def outlines(self) -> tuple[Array, Array, Array]:
+        """Give the faces with their staircases smoothed. Junctions and loose ends stay where they are."""
+        ends, first, second = self.faces()
+        step, origin = np.array(self.grid.step_um[:2]), np.array(self.grid.origin_um[:2])
+        sixths = np.rint((ends.reshape(-1, 2) - origin) / step * 6).astype(np.int64) + 6
+        _, chosen, corner = np.unique(sixths[:, 1] << 32 | sixths[:, 0], return_index=True, return_inverse=True)
+        start, other = ends.reshape(-1, 2)[chosen], corner.reshape(-1, 2)[:, ::-1].ravel()
+        free, place = (np.bincount(corner) == 2)[:, None], start
+        for _ in range(_SMOOTHING_ROUNDS):
+            between = np.stack([np.bincount(corner, place[other, axis]) for axis in (0, 1)], -1) / 2
+            # No corner leaves the cells that it parts, so a thin twin keeps its width.
+            place = np.where(free, np.clip((place + between) / 2, start - 0.45 * step, start + 0.45 * step), start)
+        return place[corner].reshape(-1, 2, 2), first, second
 
 
 @dataclass(frozen=True, eq=False)

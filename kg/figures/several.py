@@ -81,4 +81,4 @@ def _draw(axes: Axes, m: Microstructure, shapes: Cells | Discs, of_grains: Array
     maps.paint(axes, shapes, shapes.image(colours) if isinstance(shapes, Cells) else colours)
     axes.set(xlim=(left, right), ylim=(bottom, top), xticks=[], yticks=[])
     if isinstance(shapes, Cells) and len(of_grains) <= _MOST_OUTLINED:
-        boundaries.draw_lines(axes, [boundaries.Lines("", shapes.faces()[0], "#000000")], 0.25)
+        boundaries.draw_lines(axes, [boundaries.Lines("", shapes.outlines()[0], "#000000")], 0.25)

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from kg.crystal import slip
-from kg.figures import histograms, maps, poles
+from kg.figures import histograms, maps, poles, twins
 from kg.figures.quantities import significant_phases
 from kg.figures.section import has_positions
 from kg.grains.microstructure import Microstructure
@@ -19,6 +19,8 @@ def standard_figures(
         figures["ipf_map"] = maps.ipf_map(m, title=title, simulated=simulated)
         if m.grains["phase"].nunique() > 1:
             figures["phase_map"] = maps.phase_map(m, title=title, simulated=simulated)
+        if m.is_twin.any():
+            figures["twin_map"] = twins.twin_map(m, title=title, simulated=simulated)
         figures["grain_size_map"] = maps.grain_map(m, "diameter_um", title=title, simulated=simulated)
         if "spread_deg" in m.grains and m.grains["spread_deg"].max() > 0.01:  # more than rounding error
             figures["spread_map"] = maps.grain_map(m, "spread_deg", title=title, simulated=simulated)

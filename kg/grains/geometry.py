@@ -7,13 +7,16 @@ from kg.grains import kernels, sizes
 from kg.grains.frame import SPECIMEN_AXES
 from kg.grains.grid import Grid
 from kg.grains.microstructure import MEASURES, Columns, Microstructure
+from kg.grains.surfaces import measure_surfaces
 
 
 def shapes(grid: Grid, label: Array, count: int, absent: Array) -> tuple[Columns, Columns]:
     """The measured columns of the grains and of the boundaries."""
-    moments, exposed, on_edge, pairs, faces = kernels.outline(
+    moments, exposed, on_edge, pairs, _ = kernels.outline(
         grid.shape, grid.stencil, label, count, absent, grid.row_shifts
     )
+    pairs = pairs[np.argsort(pairs[:, 0] * count + pairs[:, 1])]
+    surfaces = measure_surfaces(grid, label, count, pairs, int(exposed.sum()))
     n, measures = grid.dimensions, MEASURES[grid.dimensions]
     points, step = moments[:, 0, 0], np.array(grid.step_um[:n])
     means = moments[:, : n + 1, : n + 1] / points[:, None, None]
@@ -24,25 +27,18 @@ def shapes(grid: Grid, label: Array, count: int, absent: Array) -> tuple[Columns
     grains = {
         "grain": np.arange(1, count + 1),
         measures.size: points * grid.point_size,
-        measures.perimeter: (exposed * grid.face_sizes).sum(axis=1),
+        measures.perimeter: surfaces.perimeter,
         **{f"{axis}_um": grid.origin_um[i] + centre[:, i] * step[i] for i, axis in enumerate("xyz"[:n])},
         "points": points.astype(np.int64),
         "on_edge": on_edge,
         "aspect_ratio": np.sqrt(axes[:, -1] / axes[:, 0]),
     }
 
-    order = np.argsort(pairs[:, 0] * count + pairs[:, 1])
-    pairs, contact = pairs[order], faces[order] * grid.face_sizes
-    outward = (grid.neighbour_vectors * grid.step_um)[:, :n]
-    normal = np.einsum("pk,ki->ip", contact, outward / np.linalg.norm(outward, axis=1, keepdims=True))
-    length = np.linalg.norm(normal, axis=0)
-    # A closed boundary, round an island grain, has no mean direction.
-    normal = np.divide(normal, length, out=np.zeros_like(normal), where=length > 1e-6 * grid.face_sizes[0])
     boundaries = {
         "grain_a": pairs[:, 0] + 1,
         "grain_b": pairs[:, 1] + 1,
-        measures.contact: contact.sum(axis=1),
-        **{f"normal_{axis}": normal[i] for i, axis in enumerate("xyz"[:n])},
+        measures.contact: surfaces.contact,
+        **{f"normal_{axis}": surfaces.normal[:, i] for i, axis in enumerate("xyz"[:n])},
     }
     return grains, boundaries
 
@@ -50,16 +46,22 @@ def shapes(grid: Grid, label: Array, count: int, absent: Array) -> tuple[Columns
 def intercepts(grid: Grid, label: Array, microstructure: Microstructure) -> sizes.Estimates:
     """Heyn's mean lineal intercept along each of the map's axes, named by the specimen's, and over all of them."""
     grains, n = microstructure.grain_columns, grid.dimensions
-    counted = grains["parent" if microstructure.recipe.merge_twins else "grain"]
-    owners, owner = np.unique(counted, return_inverse=True)
-    ends = kernels.chord_ends(grid.shape, label, owner, len(owners), 2 if grid.hexagonal else 1)
-    # Lines along x have dy·dz of the map to themselves, and likewise for the others.
-    crossings = ends[:n] / 2 * grid.point_size / np.array(grid.step_um[:n])[:, None]
-    if grid.hexagonal:  # a line along y meets only every second row
-        crossings[1] /= 2
-    size = np.bincount(owner, grains[microstructure.measures.size])
-    mean = sizes.ratio("intercept_mean_um", size, crossings.mean(axis=0))
-    estimates = mean | sizes.astm_from_intercept(mean)
+
+    def chords(counted: Array) -> tuple[Array, Array]:
+        """Give the size of each grain that counts, and the length of boundary that it shows to each axis."""
+        owners, owner = np.unique(counted, return_inverse=True)
+        ends = kernels.chord_ends(grid.shape, label, owner, len(owners), 2 if grid.hexagonal else 1)
+        # Lines along x have dy·dz of the map to themselves, and likewise for the others.
+        crossings = ends[:n] / 2 * grid.point_size / np.array(grid.step_um[:n])[:, None]
+        if grid.hexagonal:  # a line along y meets only every second row
+            crossings[1] /= 2
+        return np.bincount(owner, grains[microstructure.measures.size]), crossings
+
+    size, crossings = chords(grains["parent"])
+    astm = sizes.astm_from_intercept(sizes.ratio("intercept", size, crossings.mean(axis=0)))
+    if microstructure.is_twin.any() and not microstructure.recipe.merge_twins:
+        size, crossings = chords(grains["grain"])
+    estimates = sizes.ratio("intercept_mean_um", size, crossings.mean(axis=0)) | astm
     for own, axis in zip(crossings, np.abs(microstructure.frame.map_to_specimen).argmax(axis=0)[:n], strict=True):
         estimates |= sizes.ratio(f"intercept_{SPECIMEN_AXES[axis]}_um", size, own)
     return estimates

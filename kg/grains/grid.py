@@ -73,6 +73,15 @@ class Grid:
         in_hexagon = self.hexagonal & (vectors[:, 2] == 0)
         return np.asarray(self.point_size / distances * np.where(in_hexagon, 2 / 3, 1))
 
+    @property
+    def face_corners(self) -> list[Array]:
+        """The corners of the face shared with each neighbour, in steps of x, y, z from the point."""
+        hexagon = [(0.5, -1 / 3), (0.5, 1 / 3), (0, 2 / 3), (-0.5, 1 / 3), (-0.5, -1 / 3), (0, -2 / 3)]
+        outline = hexagon if self.hexagonal else [(0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)]
+        cell = np.array([(x, y, z) for z in ((-0.5, 0.5) if self.dimensions == 3 else (0,)) for x, y in outline])
+        reach = cell @ (self.neighbour_vectors * [1, 0.75 if self.hexagonal else 1, 1]).T
+        return [cell[along > along.max() - 1e-9] for along in reach.T]
+
 
 def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] | None:
     """The grid of these positions and each one's place on it, or None if they are scattered.
@@ -99,6 +108,15 @@ def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] |
     row *= shape[2]
     row += column
     return grid, row
+
+
+def is_connected(grid: Grid, place: Array) -> bool:
+    """Whether most points have neighbours on this 2D grid. If not, it is finer than the one that they lie on."""
+    if len(place) > 0.9 * grid.size or 1 in grid.shape[1:]:
+        return True
+    taken = np.zeros(grid.shape[1:], bool)
+    taken.flat[place] = True
+    return bool(min(np.sum(taken[1:] & taken[:-1]), np.sum(taken[:, 1:] & taken[:, :-1])) > 0.7 * taken.sum())
 
 
 def _fit_axis(values: Array) -> tuple[Array, float, float] | None:

@@ -6,13 +6,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kg.arrays import Array
+from kg.crystal import rotations
+from kg.crystal.likeness import is_same
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError
-from kg.grains.grid import Grid, fit_grid
+from kg.grains.frame import AS_MAP, FileFrame
+from kg.grains.grid import Grid, fit_grid, is_connected
+from kg.grains.lattice import fit_lattice
+from kg.notices import notify
 
 UNINDEXED = -1
 ABSENT = -2  # a place on the grid that the scan never visited
 MAX_PHASES = 127
+
+_OFF_GRID = 0.05  # of a step
+_MOST_OVERLAP = 0.4  # two slices with no Z column overlap in half of their points
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +29,7 @@ class Map:
 
     `phase` indexes `phases`, and is negative where nothing was indexed. `euler` is Bunge angles in radians, in the
     crystal frame x ∥ a whatever the file used. `quality` has those of `confidence`, `mad_deg` and `contrast` that the
-    file gives.
+    file gives. `frame` is what the file says of how its angles, its map and the specimen relate.
     """
 
     grid: Grid | None
@@ -29,6 +37,7 @@ class Map:
     phase: Array
     euler: Array
     quality: dict[str, Array] = field(default_factory=dict)
+    frame: FileFrame = AS_MAP
 
     @property
     def points(self) -> int:
@@ -49,41 +58,61 @@ class Map:
 
 
 def map_from_points(
-    positions: list[Array], phases: dict[int, Phase], number: Array, euler: Array, quality: dict[str, Array]
+    positions: list[Array],
+    phases: dict[int, Phase],
+    number: Array,
+    euler: Array,
+    quality: dict[str, Array],
+    frame: FileFrame = AS_MAP,
 ) -> Map:
     """A map from points in any order, each with its x, y (and z) in µm. See `map_on_grid` for the rest."""
     if len(number) == 0:
         raise GrainKGError("it has a header but no points")
-    listed = map_on_grid(None, phases, number, euler, quality)
+    listed = map_on_grid(None, phases, number, euler, quality, frame)
     fitted = fit_grid(*positions)
+    if len(positions) == 2 and not (fitted and is_connected(*fitted)) and (lattice := fit_lattice(*positions)):
+        fitted = fit_grid(lattice.x, lattice.y)
+        listed = replace(listed, frame=listed.frame._replace(grid_turn_deg=lattice.turn_deg))
+        if lattice.turn_deg:
+            notify("", f"its grid is turned by {lattice.turn_deg:.3g}°, so the map is turned to lie along its rows")
+        if lattice.furthest_move > _OFF_GRID:
+            notify("", "its tiles lie a fraction of a step apart, and are moved on to one grid")
     if fitted is None:
         return listed
     grid, place = fitted
     if len(place) == grid.size and np.all(place[1:] > place[:-1]):
         return replace(listed, grid=grid)
 
+    # Of the points at one place the last to be written is kept, so the first that is indexed goes last.
+    order = np.argsort(listed.phase < 0, kind="stable")[::-1]
+
     def spread(values: Array, blank: float) -> Array:
         full = np.full((grid.size, *values.shape[1:]), blank, values.dtype)
-        full[place] = values
+        full[place[order]] = values[order]
         return full
 
-    placed = Map(
-        grid,
-        listed.phases,
-        spread(listed.phase, ABSENT),
-        spread(listed.euler, 0),
-        {name: spread(values, 0) for name, values in listed.quality.items()},
+    quality = {name: spread(values, 0) for name, values in listed.quality.items()}
+    placed = replace(
+        listed, grid=grid, phase=spread(listed.phase, ABSENT), euler=spread(listed.euler, 0), quality=quality
     )
-    if not (np.array_equal(placed.euler[place], listed.euler) and np.array_equal(placed.phase[place], listed.phase)):
-        raise GrainKGError(
-            f"{len(place) - placed.points:,} points share their position with another. "
-            "If it holds several slices, it needs a Z column"
-        )
+    differing = (placed.phase[place] != listed.phase) | (placed.euler[place] != listed.euler).any(axis=1)
+    if repeated := len(place) - placed.points:
+        if differing.any() and repeated > _MOST_OVERLAP * len(place):
+            raise GrainKGError(
+                f"{repeated:,} points share their position with another. If it holds several slices, it needs "
+                "a Z column"
+            )
+        notify("", "some places were measured twice, as where tiles overlap. The first indexed point of each is kept")
     return placed
 
 
 def map_on_grid(
-    grid: Grid | None, phases: dict[int, Phase], number: Array, euler: Array, quality: dict[str, Array]
+    grid: Grid | None,
+    phases: dict[int, Phase],
+    number: Array,
+    euler: Array,
+    quality: dict[str, Array],
+    frame: FileFrame = AS_MAP,
 ) -> Map:
     """A map from points in grid order. `number` is a key of `phases`, or -1 if unindexed; `euler` is in radians."""
     euler = np.ascontiguousarray(euler, np.float32)
@@ -103,7 +132,29 @@ def map_on_grid(
     if (largest := max(euler.max(), -euler.min())) > 2 * np.pi + 0.6:
         raise GrainKGError(f"an Euler angle is {np.degrees(largest):.0f}°: the angles are not in this format's unit")
     kept = {name: np.ascontiguousarray(values, np.float32) for name, values in quality.items()}
-    return Map(grid, uniquely_named(present), phase, euler, kept)
+    return Map(grid, uniquely_named(present), phase, euler, kept, frame)
+
+
+def is_same_scan(first: Map, second: Map) -> bool:
+    """Whether two maps hold one measurement. Frames may differ, so the angles between points are compared."""
+    if len(first.phase) != len(second.phase) or (first.grid and first.grid.shape) != (
+        second.grid and second.grid.shape
+    ):
+        return False
+    if first.grid and second.grid and not np.allclose(first.grid.step_um, second.grid.step_um, rtol=5e-3):
+        return False
+    both = np.flatnonzero((first.phase >= 0) & (second.phase >= 0))
+    if len(both) < 0.5 * max(first.indexed, second.indexed):
+        return False
+    here, there = np.random.default_rng(0).choice(both, (2, 2000))
+    pairs = set(zip(first.phase[here].tolist(), second.phase[here].tolist(), strict=True))
+    if not all(is_same(first.phases[ours], second.phases[theirs]) for ours, theirs in pairs):
+        return False
+    gaps = [
+        np.abs(np.sum(rotations.from_euler(ebsd.euler[here]) * rotations.from_euler(ebsd.euler[there]), axis=1))
+        for ebsd in (first, second)
+    ]
+    return bool(np.mean(np.abs(gaps[0] - gaps[1]) < 2e-3) > 0.98)
 
 
 def check_phases(count: int) -> None:

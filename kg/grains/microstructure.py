@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 
 from kg.arrays import Array
 from kg.crystal import rotations, slip
-from kg.crystal.load import AnyLoad, load_named
+from kg.crystal.load import AnyLoad, Load, load_named
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, counted, listed
+from kg.grains import families
 from kg.grains.frame import Frame
 from kg.grains.map import Map
 from kg.grains.recipe import Recipe
+from kg.grains.traces import FrameOrigin
+from kg.grains.versions import ANALYSIS_VERSION
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +59,8 @@ class Microstructure:
     """`grains` is sorted by `grain`. `boundaries` has each pair once, sorted, with `grain_a` < `grain_b`.
 
     Both are made from plain columns when first asked for, since importing pandas takes longer than a large map does.
-    `scan` has what was measured on the map's points; it is empty for a grain table.
+    `scan` has what was measured on the map's points; it is empty for a grain table. `origin` says how the `frame` was
+    settled, and `analysis` is the version of the analysis that made the tables.
     """
 
     grain_columns: Columns
@@ -66,6 +70,8 @@ class Microstructure:
     recipe: Recipe
     scan: dict[str, Any] = field(default_factory=dict)
     grain_map: GrainMap | None = None
+    origin: FrameOrigin | None = None
+    analysis: int = ANALYSIS_VERSION
 
     @cached_property
     def grains(self) -> "pd.DataFrame":
@@ -74,6 +80,22 @@ class Microstructure:
     @cached_property
     def boundaries(self) -> "pd.DataFrame":
         return _data_frame(self.boundary_columns)
+
+    @cached_property
+    def parents(self) -> "pd.DataFrame":
+        """A row for each parent: a grain together with its twins."""
+        from kg.grains.parents import parent_columns
+
+        return _data_frame(parent_columns(self))
+
+    @property
+    def is_twin(self) -> Array:
+        """Whether each grain is a twin in a parent."""
+        grains = self.grain_columns
+        # The first analysis knew only which part of a family was the largest.
+        return np.asarray(
+            grains["twin_law"].astype(bool) if "twin_law" in grains else grains["parent"] != grains["grain"]
+        )
 
     @property
     def dimensions(self) -> int:
@@ -129,10 +151,22 @@ class Microstructure:
         transfer = {"slip_transfer": slip.slip_transfer(*crystals, *self.pairs)}
         return replace(
             self,
-            grain_columns=self.grain_columns | slip.schmid_factors(*crystals),
+            grain_columns=self.grain_columns
+            | self._twin_ranks(crystals[0], crystals[3])
+            | slip.schmid_factors(*crystals),
             boundary_columns=self.boundary_columns | transfer,
             recipe=self.recipe.but(load=load),
         )
+
+    def _twin_ranks(self, turn: Array, load: Load) -> Columns:
+        grains = self.grain_columns
+        if "twin_law" not in grains:
+            return {}
+        parent = np.searchsorted(grains["grain"], grains["parent"]).clip(max=len(turn) - 1)
+        # A subset may lack the parent.
+        law = np.where(grains["grain"][parent] == grains["parent"], grains["twin_law"], np.array(None))
+        ranks = families.schmid_ranks(self.phases, self.phase_numbers, turn[parent], law, grains["twin_variant"], load)
+        return {"twin_schmid_rank": ranks}
 
     def subset(self, grains: ArrayLike) -> "Microstructure":
         """These grains and the boundaries between them. Shares still refer to the whole perimeters."""
@@ -153,16 +187,25 @@ class Microstructure:
     def header(self) -> dict[str, Any]:
         """Everything but the tables and the map, as JSON values."""
         return {
-            "phases": [{"name": own.name, "laue": own.laue, "lattice": own.lattice} for own in self.phases],
+            "phases": [
+                {"name": phase.name, "laue": phase.laue, "lattice": phase.lattice, "centring": phase.centring}
+                for phase in self.phases
+            ],
             "frame": self.frame.model_dump(mode="json"),
             "recipe": self.recipe.model_dump(mode="json"),
             "scan": self.scan,
+            "origin": self.origin and self.origin.as_json(),
+            "analysis": self.analysis,
         }
 
     @classmethod
     def from_header(cls, header: dict[str, Any], grains: Columns, boundaries: Columns) -> "Microstructure":
-        phases = tuple(Phase(p["name"], p["laue"], p["lattice"] and tuple(p["lattice"])) for p in header["phases"])
-        return cls(grains, boundaries, phases, Frame(**header["frame"]), Recipe(**header["recipe"]), header["scan"])
+        phases = tuple(
+            Phase(**phase | {"lattice": phase["lattice"] and tuple(phase["lattice"])}) for phase in header["phases"]
+        )
+        origin = FrameOrigin.from_json(header["origin"]) if header.get("origin") else None
+        settings = Frame(**header["frame"]), Recipe(**header["recipe"])
+        return cls(grains, boundaries, phases, *settings, header["scan"], None, origin, header.get("analysis", 1))
 
     def __eq__(self, other: object) -> bool:
         return (

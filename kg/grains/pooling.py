@@ -13,7 +13,16 @@ from kg.grains.summary import summarise
 
 _MOST_LEFT_OUT = 10  # more fields than this are left out in groups
 _NUMBERS = ("grain", "parent", "grain_a", "grain_b")
-_COUNTS = ("grains", "pairs", "grains_counted", "texture_grains", "texture_effective_grains", "dimensions")
+_COUNTS = (
+    "grains",
+    "pairs",
+    "parents",
+    "twin_traces",
+    "grains_counted",
+    "texture_grains",
+    "texture_effective_grains",
+    "dimensions",
+)
 _NOT_POOLED = (
     "points",
     "indexed",
@@ -24,6 +33,7 @@ _NOT_POOLED = (
     "point_to_point",
     "intercept",
     "astm_number_intercept",
+    "euler_axes_from",
 )
 
 

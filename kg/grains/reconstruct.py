@@ -13,6 +13,7 @@ from kg.grains.frame import Frame
 from kg.grains.map import ABSENT, Map
 from kg.grains.microstructure import GrainMap, Microstructure
 from kg.grains.recipe import Recipe
+from kg.grains.recrystallisation import recrystallised_shares
 from kg.grains.table import HIGH_ANGLE_DEG, GrainTable, euler_columns
 
 NOISE_DEG = 2.0
@@ -46,11 +47,14 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
         alike = pairs[:, _alike(pairs[0], pairs[1], phase, mean, ebsd.phases, recipe.threshold_deg)]
         if (whole := cleaning.rejoined(grid, unfilled, count, absent, alike)) is not None:
             label, count = whole[label], int(whole.max()) + 1
-            phase, mean, spread = kernels.mean_orientations(whole[unfilled], count, *crystals)
+            unfilled = whole[unfilled]
+            phase, mean, spread = kernels.mean_orientations(unfilled, count, *crystals)
             shapes, boundaries = geometry.shapes(grid, label, count, absent)
+    recrystallised = recrystallised_shares(grid, unfilled, np.degrees(spread), crystals, recipe)
     del orientation, crystals, unfilled
     grains = {"phase": phase, **euler_columns(mean), "spread_deg": np.degrees(spread), **shapes}
-    microstructure = GrainTable(grains, boundaries, ebsd.phases).analyse(recipe, frame)
+    grains["recrystallised_share"] = recrystallised
+    microstructure = GrainTable(grains, boundaries, ebsd.phases, ebsd.frame).analyse(recipe, frame, grid.step_um[0])
     scanned, indexed = ebsd.points, ebsd.indexed
     scan = {
         "points": scanned,

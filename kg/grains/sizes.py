@@ -6,41 +6,49 @@ import numpy as np
 
 from kg.arrays import Array
 from kg.grains.microstructure import Microstructure, equivalent_diameter
+from kg.grains.parents import parent_columns
 
 Estimates = dict[str, float | list[float] | None]
 
 _FEWEST = 5  # grains, for an interval
 
 
-def counted_grains(microstructure: Microstructure) -> tuple[Array, Array]:
-    """The size of each grain, with its twins if the recipe merges them, and whether it touches the edge."""
-    grains = microstructure.grain_columns
-    size = grains[microstructure.measures.size]
-    on_edge = grains.get("on_edge", np.zeros(len(size), bool))
-    if not microstructure.recipe.merge_twins:
-        return size, on_edge
-    parent = np.unique(grains["parent"], return_inverse=True)[1]
-    return np.bincount(parent, size), np.bincount(parent, on_edge) > 0
-
-
-def counted_sizes(microstructure: Microstructure) -> Array:
-    """The areas or volumes that the size statistics rest on."""
-    size, on_edge = counted_grains(microstructure)
+def counted_sizes(microstructure: Microstructure, merge_twins: bool | None = None) -> Array:
+    """Give the areas or volumes that the size statistics rest on. By default the recipe says whether twins merge."""
+    size, on_edge = whole_sizes(
+        microstructure, microstructure.recipe.merge_twins if merge_twins is None else merge_twins
+    )
     return size if microstructure.recipe.edge_grains == "keep" else size[~on_edge]
 
 
 def size_descriptors(microstructure: Microstructure) -> Estimates:
-    size, (whole, on_edge) = counted_sizes(microstructure), counted_grains(microstructure)
-    diameter = equivalent_diameter(size, microstructure.dimensions)
+    size, parent_size = counted_sizes(microstructure), counted_sizes(microstructure, merge_twins=True)
+    whole, on_edge = whole_sizes(microstructure, merge_twins=True)  # ASTM E112 does not count twins
     # Jeffries' count: a grain that the edge cuts is half a grain, and the four at the corners are a quarter each.
     count = np.where(on_edge, 0.5 - 1 / max(on_edge.sum(), 4), 1.0)
     area = ratio("area", whole, count) if microstructure.dimensions == 2 else ratio("area", whole[:0], count[:0])
     return {
         "grains_counted": len(size),
-        **ratio("diameter_mean_um", diameter, np.ones(len(size))),
-        **ratio("diameter_area_weighted_um", diameter * size, size),
-        **_median("diameter_median_um", diameter),
+        **_diameters("diameter", size, microstructure.dimensions),
+        "parents": len(whole),
+        **_diameters("parent_diameter", parent_size, microstructure.dimensions),
         **converted("astm_number_planimetric", area, lambda um2: -np.log2(um2 * 1e-6) - 2.954),
+    }
+
+
+def whole_sizes(microstructure: Microstructure, merge_twins: bool) -> tuple[Array, Array]:
+    """Give the size of each grain or parent, and whether it touches the edge."""
+    table = parent_columns(microstructure) if merge_twins else microstructure.grain_columns
+    size = table[microstructure.measures.size]
+    return size, table.get("on_edge", np.zeros(len(size), bool))
+
+
+def _diameters(name: str, size: Array, dimensions: int) -> Estimates:
+    diameter = equivalent_diameter(size, dimensions)
+    return {
+        **ratio(f"{name}_mean_um", diameter, np.ones(len(size))),
+        **ratio(f"{name}_area_weighted_um", diameter * size, size),
+        **_median(f"{name}_median_um", diameter),
     }
 
 

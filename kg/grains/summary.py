@@ -7,6 +7,7 @@ import numpy as np
 from kg.arrays import Array
 from kg.crystal import twins
 from kg.grains.microstructure import Microstructure
+from kg.grains.parents import parent_columns
 from kg.grains.sizes import size_descriptors
 from kg.grains.table import BOUNDARY_KINDS
 from kg.texture.descriptors import texture_descriptors
@@ -22,7 +23,9 @@ def summarise(microstructure: Microstructure) -> dict[str, Any]:
     def over_area(name: str) -> float | None:
         return _mean(grains[name], weight) if name in grains else None
 
-    spread, limit = grains.get("spread_deg"), microstructure.recipe.recrystallised_spread_deg
+    recrystallised = over_area("recrystallised_share")
+    if recrystallised is None and "spread_deg" in grains:  # a table has no points to judge the parts of a grain by
+        recrystallised = _mean(grains["spread_deg"] < microstructure.recipe.recrystallised_spread_deg, weight)
     return {
         **microstructure.scan,
         "dimensions": microstructure.dimensions,
@@ -34,11 +37,25 @@ def summarise(microstructure: Microstructure) -> dict[str, Any]:
         **size_descriptors(microstructure),
         "aspect_ratio_area_weighted": over_area("aspect_ratio"),
         "spread_area_weighted_deg": over_area("spread_deg"),
-        "recrystallised_share": None if spread is None else _mean(spread < limit, weight),
+        "recrystallised_share": recrystallised,
+        **_twins(microstructure),
         **_boundaries(microstructure),
         **texture_descriptors(microstructure),
         **{f"{name}_area_weighted": over_area(name) for name in grains if name.startswith("schmid_")},
         "slip_transfer_mean": _mean(microstructure.boundary_columns["slip_transfer"], microstructure.contacts),
+    }
+
+
+def _twins(microstructure: Microstructure) -> dict[str, Any]:
+    errors = microstructure.boundary_columns.get("trace_error_deg", np.zeros(0))
+    errors = errors[~np.isnan(errors)]
+    can_twin = any(map(twins.twin_laws, microstructure.phases))
+    return {
+        "twin_area_share": _mean(microstructure.is_twin, microstructure.size_fractions) if can_twin else None,
+        "twinned_parent_share": float(parent_columns(microstructure)["twinned"].mean()) if can_twin else None,
+        "twin_traces": len(errors),
+        "twin_trace_error_deg": float(np.median(errors)) if len(errors) else None,
+        "euler_axes_from": microstructure.origin.source if microstructure.origin else None,
     }
 
 

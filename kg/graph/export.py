@@ -16,6 +16,7 @@ from kg.graph.sync import synced
 from kg.study.folder import StudyFolder
 
 _GRAINS_AT_ONCE = 20_000
+_HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis")
 
 
 @contextmanager
@@ -51,7 +52,7 @@ def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Micros
         ids = [graph.key(name) for name in names]
         for sample, grains, boundaries in graph.read("export/samples", ids=ids):
             types = sample["column_types"]
-            header = {part: json.loads(sample[part]) for part in ("phases", "frame", "recipe", "scan")}
+            header = {part: json.loads(sample[part]) for part in _HEADER if part in sample}
             tables = (
                 _table(sample["grain_columns"], types[: len(grains)], grains, keys=1),
                 _table(sample["boundary_columns"], types[len(grains) :], boundaries, keys=2),

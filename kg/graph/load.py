@@ -75,6 +75,11 @@ def _load_by_parts(graph: Graph, rows: SampleLoad, clear: list[str]) -> None:
         ends, part = rows.boundaries(slice(start, start + ROWS_AT_ONCE))
         with graph.transaction(write=True) as transaction:
             run_on(transaction, "load/stage/boundaries", part | {"ids": [ids[row] for row in ends]})
+    for start in range(0, rows.parent_count, most):
+        parts, parents = rows.parents(slice(start, start + most))
+        with graph.transaction(write=True) as transaction:
+            part = {"ids": [ids[row] for row in parts], "parents": parents}
+            ids += _answer(transaction, "load/stage/parents", rows=part)
     with graph.transaction(write=True) as transaction:
         for name in clear:
             transaction.run(cypher.statement(name), id=rows.sample["grainkg_id"], study=graph.study).consume()

@@ -9,6 +9,7 @@ from kg.arrays import Array
 from kg.files import digest
 from kg.grains import classes
 from kg.grains.microstructure import Columns, Microstructure
+from kg.grains.parents import parent_columns
 from kg.graph.connection import Graph
 from kg.study.records import Record
 
@@ -18,6 +19,8 @@ class SampleLoad:
         self._graph, self._microstructure, self._links = graph, microstructure, microstructure.connections()
         grains, boundaries = microstructure.grain_columns, microstructure.boundary_columns
         self.grain_count, self.pair_count = len(grains["grain"]), len(boundaries["grain_a"])
+        self._parents = parent_columns(microstructure)
+        self.parent_count = len(self._parents["parent"])
         properties = {
             "name": record.name,
             "fingerprint": record.fingerprint,
@@ -33,7 +36,18 @@ class SampleLoad:
 
     def whole(self) -> dict[str, Any]:
         relations = self._relations(slice(None), self._links.source, self._links.target)
-        return {"sample": self.sample} | self.grains(slice(None)) | relations
+        return {"sample": self.sample, "parents": self.parents(slice(None))[1]} | self.grains(slice(None)) | relations
+
+    def parents(self, part: slice) -> tuple[list[int], list[Any]]:
+        """The rows of these parents' grains, and each parent's properties with its grains' places in that list."""
+        columns = {name: values[part] for name, values in self._parents.items()}
+        columns["size_class_min_um"] = columns["size_class"] * self._microstructure.recipe.size_class_um
+        of_grain = self._microstructure.grain_columns["parent"]
+        rows = np.flatnonzero(np.isin(of_grain, columns["parent"]))
+        places = np.split(np.argsort(of_grain[rows], kind="stable"), np.cumsum(columns["parts"])[:-1])
+        shared = {"study": [self._graph.study] * len(places), "sample": [self.sample["name"]] * len(places)}
+        properties = _dictionaries(_lists(columns) | shared)
+        return rows.tolist(), [(parts.tolist(), row) for parts, row in zip(places, properties, strict=True)]
 
     def grains(self, part: slice) -> dict[str, Any]:
         """With the classes that they belong to."""

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import numpy as np
+
 from kg.crystal.phase import Phase, stated_phase
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
@@ -10,7 +12,9 @@ from kg.grains.map import Map
 from kg.readers import edax, raster, text
 
 _ROW = re.compile(r"[-+]?[.,]?\d(?:\S*[^\s,;])?[\s,;]+[-+.\d]")
-_KEYWORD = re.compile(r"#\s*(phase|materialname|symmetry|latticeconstants|ncols_odd|nrows)\b:?\s*(.*)", re.IGNORECASE)
+_KEYWORD = re.compile(
+    r"#\s*(phase|materialname|symmetry|latticeconstants|hklfamilies|ncols_odd|nrows)\b:?\s*(.*)", re.IGNORECASE
+)
 
 
 def read(path: Path, fallback: Phase | None) -> Map:
@@ -24,6 +28,8 @@ def read(path: Path, fallback: Phase | None) -> Map:
     check_size(width * height)
     phases = _phases(entries, fallback)
     columns = text.read_columns(path, header, list(range(8)))
+    if header.width > 8 and np.any(columns[7] % 1):  # some versions of OIM write the fit before the phase
+        columns[7] = text.read_columns(path, header, [8])[0]
     if any("ACOM" in line for line in header.lines[:3]):  # ASTAR gives positions in nm
         columns[3] /= 1000
         columns[4] /= 1000
@@ -38,6 +44,9 @@ def _phases(entries: list[tuple[str, str]], fallback: Phase | None) -> dict[int,
     """Blocks may lack their number and the lines between them, so a keyword's return starts a new one."""
     blocks: list[dict[str, str]] = [{}]
     for key, value in entries:
+        if key == "hklfamilies":
+            blocks[-1][key] = f"{blocks[-1].get(key, '')}\n{value}"
+            continue
         if key in ("ncols_odd", "nrows") or (key == "phase" and not re.fullmatch(r"[0-9]{1,6}", value)):
             continue
         if key in blocks[-1] or (key == "phase" and blocks[-1]):
@@ -49,6 +58,7 @@ def _phases(entries: list[tuple[str, str]], fallback: Phase | None) -> dict[int,
             edax.laue_class(block.get("symmetry", "")),
             tuple(text.numbers_in(block.get("latticeconstants", ""))) or None,
             fallback,
+            centring=edax.centring([text.numbers_in(line) for line in block.get("hklfamilies", "").splitlines()]),
         )
         for position, block in enumerate(blocks, 1)
     }

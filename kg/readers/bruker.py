@@ -1,14 +1,18 @@
 """Bruker's .h5: degrees, and a space group for each phase. The crystal frame is taken to be that of its .ctf."""
 
+import math
+
 import numpy as np
 
 from kg.arrays import Array
 from kg.crystal.phase import Phase, stated_phase, unstated_phase
+from kg.grains.frame import OXFORD
 from kg.grains.map import Map, map_from_points, map_on_grid
 from kg.readers import angles, oxford, raster
 from kg.readers.hdf5_tree import Node
 
 _QUALITY = {"MAD": "mad_deg", "RadonQuality": "contrast"}
+_USUAL_SYSTEM = 5
 
 
 def read(scan: Node, fallback: Phase | None) -> Map:
@@ -25,20 +29,36 @@ def read(scan: Node, fallback: Phase | None) -> Map:
     a_star = angles.x_is_a_star(scan.file, phases.values(), fallback, "a*")
     number, euler = oxford.convert(phases, number, angles.from_degrees(scan.file, euler), a_star)
     quality = {ours: (data / theirs).array(count) for theirs, ours in _QUALITY.items() if data / theirs}
-    cells, steps = ([(header / key).number for key in keys] for keys in (("NCOLS", "NROWS"), ("XSTEP", "YSTEP")))
-    grid = raster.stated_grid(cells, steps)
-    if indices := _indices(scan, count):
-        positions = [index * step for index, step in zip(indices, grid.step_um, strict=False)]
-        return map_from_points(positions, phases, number, euler, quality)
-    return raster.laid_out(scan.file, map_on_grid(None, phases, number, euler, quality), grid)
+    frame = OXFORD._replace(stated=(header / "Coordinate Systems" / "ID").number == _USUAL_SYSTEM)
+    beams = [group for group in (scan / "SEM", scan.beside("SEM"), data) if group]
+    pixels = _pixels(beams, count)
+    strides = [np.gcd.reduce(values) for values in pixels] or [1, 1]  # the beam may move several pixels in a step
+    steps = [
+        (header / f"{axis}STEP").number or stride * _pixel_size([header, *beams], axis)
+        for axis, stride in zip("XY", strides, strict=True)
+    ]
+    grid = raster.stated_grid([(header / key).number for key in ("NCOLS", "NROWS")], steps)
+    if pixels:
+        positions = [
+            values // stride * step for values, stride, step in zip(pixels, strides, grid.step_um, strict=False)
+        ]
+        return map_from_points(positions, phases, number, euler, quality, frame)
+    return raster.laid_out(scan.file, map_on_grid(None, phases, number, euler, quality, frame), grid)
 
 
-def _indices(scan: Node, count: int) -> list[Array]:
-    """Each point's column and row, if the file gives them: a region of interest is not stored row by row."""
-    for stored in ([scan / "SEM" / f"I{axis}" for axis in "XY"], [scan / "Data" / f"{axis} BEAM" for axis in "XY"]):
-        if count and all(stored):
+def _pixels(groups: list[Node], count: int) -> list[Array]:
+    """Each point's column and row in the image, if the file gives them: a region is not stored row by row."""
+    for group in groups:
+        stored = [group.first(f"I{axis}", f"SEM I{axis}", f"{axis} BEAM") for axis in "XY"]
+        if count and all(math.prod(own.shape) == count and own for own in stored):
             pixels = [np.nan_to_num(own.array(count)).clip(0, 1e9).astype(np.int64) for own in stored]
             pixels = [values - values.min() for values in pixels]
-            if all(values.any() for values in pixels):  # the beam may move several pixels of the image in a step
-                return [values // np.gcd.reduce(values) for values in pixels]
+            if all(values.any() for values in pixels):
+                return pixels
     return []
+
+
+def _pixel_size(groups: list[Node], axis: str) -> float:
+    """Give the size in µm of a pixel of the image, which some files state in place of the step."""
+    names = (f"SEM {axis}Resolution", f"{axis}Resolution", f"SEPixelSize{axis}")
+    return next((size for group in groups if (size := group.first(*names).number)), 0.0)

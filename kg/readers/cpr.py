@@ -1,5 +1,6 @@
 """Oxford's Channel 5 pair: a .cpr header in INI text and a .crc of binary records. Radians, crystal frame x ∥ a*."""
 
+import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -13,7 +14,7 @@ from kg.grains.grid import check_size
 from kg.grains.map import Map, map_from_points, map_on_grid
 from kg.readers import oxford, raster
 from kg.readers.folders import channel_pair
-from kg.readers.text import number_in
+from kg.readers.text import decoded, number_in
 
 _Section = defaultdict[str, str]
 
@@ -47,22 +48,24 @@ def read(path: Path, fallback: Phase | None) -> Map:
     euler = np.stack([points[name] for name in ("phi1", "Phi", "phi2")], -1)
     number, euler = oxford.convert(phases, points["phase"], euler)
     quality: dict[str, Array] = {name: points[name] for name in ("mad_deg", "contrast") if name in names}
+    surface = sections.get("acquisitionsurface", defaultdict(str))
+    frame = oxford.file_frame([math.radians(number_in(surface[f"euler{angle}"])) for angle in "123"])
     if "x" in names and "y" in names:
         raster.note_missing(path, count, claimed)
-        return map_from_points([points["x"], points["y"]], phases, number, euler, quality)
+        return map_from_points([points["x"], points["y"]], phases, number, euler, quality, frame)
     grid = raster.stated_grid(cells, [number_in(job[f"griddist{axis}"] or job["griddist"]) for axis in "xy"])
-    return raster.laid_out(path, map_on_grid(None, phases, number, euler, quality), grid)
+    return raster.laid_out(path, map_on_grid(None, phases, number, euler, quality, frame), grid)
 
 
 def _sections(cpr: Path) -> dict[str, _Section]:
     """Not `configparser`, which refuses the repeated keys and the notes of several lines that real files have."""
     with cpr.open("rb") as file:
-        text = file.read(_HEADER_BYTES).decode("utf-8-sig", errors="replace")
-    if not text.strip():
+        head = file.read(_HEADER_BYTES)
+    if not head.strip():
         raise GrainKGError(f"{cpr.name} is empty")
     sections: dict[str, _Section] = {}
     section: _Section = defaultdict(str)
-    for line in text.splitlines():
+    for line in map(decoded, head.splitlines()):
         if heading := re.match(r"\s*\[([\w ]+)\]", line):
             section = sections.setdefault(heading[1].replace(" ", "").lower(), defaultdict(str))
         else:

@@ -39,7 +39,10 @@ def read(path: Path, fallback: Phase | None) -> Map:
         step = _setting(header.lines, "zstep")
         columns["z"] = np.arange(len(number)) // (claimed / slices) * step
     quality = {ours: columns[theirs] for theirs, ours in _QUALITY.items() if theirs in columns}
-    ebsd = map_from_points([columns[axis] for axis in "xyz" if axis in columns], phases, number, euler, quality)
+    surface = [math.radians(_setting(header.lines, f"acqe{angle}")) for angle in "123"]
+    on_surface = any(re.match(r"euler angles refer to[^\t]*cs1", line, re.IGNORECASE) for line in header.lines)
+    frame = oxford.file_frame(surface, in_specimen=not on_surface)
+    ebsd = map_from_points([columns[axis] for axis in "xyz" if axis in columns], phases, number, euler, quality, frame)
     raster.note_missing(path, ebsd.points, claimed)
     return ebsd
 
@@ -53,7 +56,8 @@ def _column_names(lines: list[str]) -> list[str] | None:
 
 
 def _setting(lines: list[str], key: str) -> float:
-    return text.number_in(next((line for line in lines if re.match(rf"{key}\b", line, re.IGNORECASE)), ""))
+    named = (line[len(key) :] for line in lines if re.match(rf"{key}\b", line, re.IGNORECASE))
+    return text.number_in(next(named, ""))
 
 
 def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:

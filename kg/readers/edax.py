@@ -1,10 +1,13 @@
 """What EDAX's formats share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kg.arrays import Array
 from kg.crystal.phase import Phase
 from kg.crystal.symmetry import LAUE_CLASSES
+from kg.grains.frame import EDAX, FileFrame
 from kg.grains.map import UNINDEXED, Map, map_from_points
 
 _CODES = {
@@ -23,6 +26,10 @@ _CODES = {
 }
 # Converters write a point group in place of the code.
 _POINT_GROUPS = {"222": "mmm", "422": "4/mmm", "622": "6/mmm", "432": "m-3m", "m3m": "m-3m", "m3": "m-3"}
+_POINT_GROUPS |= {"321": "-3m", "3m1": "-3m", "-3m1": "-3m", "312": "-31m", "31m": "-31m"}
+# MTEX numbers the 32 point groups from 100. Each Laue class has so many of them.
+_POINT_GROUPS_IN_CLASS = (2, 3, 3, 3, 4, 2, 3, 3, 4, 2, 3)
+_CODES |= {str(100 + n): str(laue) for n, laue in enumerate(np.repeat(LAUE_CLASSES[:11], _POINT_GROUPS_IN_CLASS))}
 
 
 def laue_class(code: str) -> str | None:
@@ -40,7 +47,14 @@ def marked_unindexed(euler: Array, contrast: Array, confidence: Array) -> Array:
     return np.asarray(marked | blank | (confidence < 0))
 
 
-def assemble(phases: dict[int, Phase], columns: list[Array]) -> Map:
+def centring(reflectors: Sequence[Sequence[float]]) -> str | None:
+    """Tell a face-centred lattice (F) from a body-centred one (I) by the planes that it reflects from."""
+    parities = np.array([indices[:3] for indices in reflectors if len(indices) >= 3]).reshape(-1, 3) % 2
+    face, body = bool(np.all(parities == parities[:, :1])), bool(np.all(parities.sum(axis=1) % 2 == 0))
+    return None if face == body else "F" if face else "I"
+
+
+def assemble(phases: dict[int, Phase], columns: list[Array], frame: FileFrame = EDAX) -> Map:
     """A map from the columns φ1, Φ, φ2, x, y, image quality, confidence index and phase."""
     x, y, contrast, confidence, number = columns[3:8]
     euler = np.stack(columns[:3], -1)
@@ -53,4 +67,4 @@ def assemble(phases: dict[int, Phase], columns: list[Array]) -> Map:
         else:  # the points count their phases from 0, and the header from 1
             number = number + 1
     number = np.where(unindexed, np.float32(UNINDEXED), number)
-    return map_from_points([x, y], phases, number, euler, {"confidence": confidence, "contrast": contrast})
+    return map_from_points([x, y], phases, number, euler, {"confidence": confidence, "contrast": contrast}, frame)

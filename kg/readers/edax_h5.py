@@ -1,4 +1,4 @@
-"""EDAX's .h5 and .oh5: the columns of an .ang as datasets. Radians, crystal frame x ∥ a."""
+"""EDAX's .h5 and .oh5: the columns of an .ang as datasets. Radians, crystal frame x ∥ a unless it says otherwise."""
 
 import re
 
@@ -7,17 +7,17 @@ import numpy as np
 from kg.arrays import Array
 from kg.crystal.phase import LATTICE_CONSTANTS, Phase, stated_phase, unstated_phase
 from kg.errors import GrainKGError
+from kg.grains.frame import EDAX, FileFrame
 from kg.grains.map import Map
 from kg.readers import edax, raster
 from kg.readers.hdf5_tree import Node
 
 _NOWHERE = -1111111  # the position of a place on the grid that has no measurement
+_SETTINGS = {1.0: "y x", 2.0: "-y -x", 3.0: "x -y", 4.0: "-x y"}
 
 
 def read(scan: Node, fallback: Phase | None) -> Map:
     data, header = scan / "Data", scan / "Header"
-    phases = {number: _phase(own, fallback) for number, own in header.first("Phase", "Phases").numbered().items()}
-    phases = phases or {1: unstated_phase(fallback)}
     phi1 = (data / "Phi1").array()
     count = len(phi1)
     x, y = _positions(data, header, count)
@@ -26,10 +26,26 @@ def read(scan: Node, fallback: Phase | None) -> Map:
     columns += [own.array(count) if own else np.ones(count, np.float32) for own in optional]
     if not (measured := x != _NOWHERE).all():
         columns = [column[measured] for column in columns]
-    ebsd = edax.assemble(phases, columns)
+    ebsd = assemble([header], fallback, columns)
     for name, stored in zip(("contrast", "confidence"), optional, strict=False):
         if not stored:
             del ebsd.quality[name]
+    return ebsd
+
+
+def assemble(headers: list[Node], fallback: Phase | None, columns: list[Array]) -> Map:
+    """Make a map of the columns that `edax.assemble` takes, in the frames that any of these groups state."""
+
+    def stated(*names: str) -> Node:
+        return next((found for header in headers if (found := header.first(*names))), headers[0].first(*names))
+
+    phases = {number: _phase(own, fallback) for number, own in stated("Phase", "Phases").numbered().items()}
+    phases = phases or {1: unstated_phase(fallback)}
+    setting = _SETTINGS.get((stated("Coordinate System") / "ID").number)
+    ebsd = edax.assemble(phases, columns, FileFrame(setting, stated=True) if setting else EDAX)
+    if alignment := stated("Cartesian Alignment").text:
+        for number, phase in enumerate(ebsd.phases):
+            ebsd.euler[ebsd.phase == number] = phase.from_alignment(ebsd.euler[ebsd.phase == number], alignment)
     return ebsd
 
 
@@ -46,7 +62,8 @@ def _positions(data: Node, header: Node, count: int) -> tuple[Array, Array]:
 
 def _phase(group: Node, fallback: Phase | None) -> Phase:
     symbols = re.findall(r"\[(.{1,6})\]", (group / "Laue Group").text)  # as in "Cubic (O) [432]"
-    codes = [(group / "Symmetry").text, (group / "LGsymID").text, *symbols]
+    codes = [(group / "Symmetry").text, (group / "LGsymID").text, *symbols, (group / "Laue Group").text]
     laue = next(filter(None, map(edax.laue_class, codes)), None)
     lattice = tuple((group / f"Lattice Constant {key}").number for key in LATTICE_CONSTANTS)
-    return stated_phase((group / "MaterialName").text or (group / "Formula").text, laue, lattice, fallback)
+    name = (group / "MaterialName").text or (group / "Formula").text
+    return stated_phase(name, laue, lattice, fallback, group.first("SpaceGroupNumber", "Space Group").number)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, naming
+from kg.grains.frame import EDAX
 from kg.grains.table import Columns, GrainTable
 from kg.notices import notify
 from kg.readers import angles, atex, kinds, oim
@@ -59,7 +61,9 @@ def read_grain_file(path: Path, partner: Path | None, fallback: Phase | None) ->
             notify(path, f"no file of boundaries was found beside it, so its grains have no {lacking}")
         with naming(path):
             table = SampleRows(path.stem, grains, _among(path, grains, pairs), fallback).table()
-    return from_a_star(table) if is_atex and angles.x_is_a_star(path, table.phases, fallback, "a*") else table
+    if not is_atex:
+        return replace(table, frame=EDAX)
+    return from_a_star(table) if angles.x_is_a_star(path, table.phases, fallback, "a*") else table
 
 
 def _pairs(grains: list[Path], boundaries: list[Path], kind: str) -> list[tuple[Path, Path]]:

@@ -4,38 +4,56 @@ import numpy as np
 
 from kg.crystal.phase import Phase, stated_phase, unstated_phase
 from kg.crystal.symmetry import LAUE_CLASSES
-from kg.grains.map import Map, map_from_points, map_on_grid
+from kg.grains.map import ABSENT, Map, map_from_points, map_on_grid
 from kg.notices import notify
 from kg.readers import oxford, raster
-from kg.readers.hdf5_tree import Node, open_tree
+from kg.readers.hdf5_tree import Node
 
 CLEANED = "Data Processing"
 
+_NOT_ANALYSED = 0
+
 
 def read(scan: Node, fallback: Phase | None) -> Map:
-    data, header = scan / "Data", scan / "Header"
-    phases = {number: _phase(own, fallback) for number, own in (header / "Phases").numbered().items()}
-    phases = phases or {1: unstated_phase(fallback)}
-    euler = (data / "Euler").array(width=3)
-    count = len(euler)
-    number, euler = oxford.convert(phases, (data / "Phase").array(count), euler)
-    quality = {}
-    if deviation := data / "Mean Angular Deviation":
-        quality["mad_deg"] = np.nan_to_num(np.degrees(deviation.array(count)))
-    if contrast := data / "Band Contrast":
-        quality["contrast"] = contrast.array(count)
-    if any(group.place == (*scan.place[:-1], CLEANED, "Data", "Euler") for group in open_tree(scan.file).walk()):
-        notify(scan.file, f"the map is read as acquired, not as cleaned in its {CLEANED!r}")
+    """Read the map as AZtecCrystal last saved it, if it did, and otherwise as it was acquired."""
+    processed = scan.beside(CLEANED)
+    layers = [processed, scan] if processed / "Data" / "Euler" else [scan]
+    if len(layers) > 1:
+        notify(scan.file, f"the map is read as cleaned in its {CLEANED!r}, not as acquired")
 
+    def newest(group: str, name: str) -> Node:
+        return next((found for layer in layers if (found := layer / group / name)), scan / group / name)
+
+    phases = {number: _phase(own, fallback) for number, own in newest("Header", "Phases").numbered().items()}
+    phases = phases or {1: unstated_phase(fallback)}
+    euler = newest("Data", "Euler").array(width=3)
+    count = len(euler)
+    # An area of any shape is stored as its bounding box, with NaN outside it. Within it, no solution is phase 0.
+    outside = np.isnan(euler).any(axis=1)
+    if error := newest("Data", "Error"):
+        outside &= error.array(count) == _NOT_ANALYSED
+    number, euler = oxford.convert(phases, newest("Data", "Phase").array(count), euler)
+    quality = {}
+    if deviation := newest("Data", "Mean Angular Deviation"):
+        quality["mad_deg"] = np.nan_to_num(np.degrees(deviation.array(count)))
+    if contrast := newest("Data", "Band Contrast"):
+        quality["contrast"] = np.nan_to_num(contrast.array(count))
+    turn = newest("Header", "Scanning Rotation Angle")
+    frame = oxford.file_frame(
+        newest("Header", "Specimen Orientation Euler").numbers,
+        scan_rad=turn.number if turn and turn.text.lower() != "nan" else np.nan,
+    )
+
+    data, header = scan / "Data", scan / "Header"
     if data / "X" and data / "Y":
         x, y = (data / "X").array(count), (data / "Y").array(count)
-        inside = np.isfinite(x + y)  # an area of any shape is stored as its bounding box
+        inside = np.isfinite(x + y) & (~outside | outside.all())
         quality = {name: values[inside] for name, values in quality.items()}
-        return map_from_points([x[inside], y[inside]], phases, number[inside], euler[inside], quality)
+        return map_from_points([x[inside], y[inside]], phases, number[inside], euler[inside], quality, frame)
     cells, steps = ([(header / f"{axis} {key}").number for axis in "XY"] for key in ("Cells", "Step"))
-    return raster.laid_out(
-        scan.file, map_on_grid(None, phases, number, euler, quality), raster.stated_grid(cells, steps)
-    )
+    listed = map_on_grid(None, phases, number, euler, quality, frame)
+    listed.phase[outside] = ABSENT
+    return raster.laid_out(scan.file, listed, raster.stated_grid(cells, steps))
 
 
 def _phase(group: Node, fallback: Phase | None) -> Phase:

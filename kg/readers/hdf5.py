@@ -6,7 +6,7 @@ from pathlib import Path
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, listed
 from kg.grains.map import Map
-from kg.readers import bruker, dream3d, edax_h5, h5oina
+from kg.readers import bruker, dream3d, edax_apex, edax_h5, h5oina
 from kg.readers.folders import natural_order
 from kg.readers.hdf5_tree import Node, open_tree
 
@@ -51,6 +51,8 @@ def _scans(path: Path) -> dict[str, tuple[Node, _Reader]]:
 def _reader(group: Node) -> _Reader | None:
     if dream3d.is_scan(group):
         return dream3d.read
+    if edax_apex.is_scan(group):
+        return edax_apex.read
     names = {child.name for data in group.children if data.name == "Data" for child in data.children}
     if "Euler" in names and group.name != h5oina.CLEANED:
         return h5oina.read

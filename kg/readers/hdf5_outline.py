@@ -18,7 +18,7 @@ _ATTRIBUTES = ("Symbol", "Units", "_DIMENSIONS", "_ORIGIN", "_SPACING")
 
 def _plain(values: Any) -> list[Any]:
     flat = np.ravel(values).tolist()
-    return [value.decode("utf-8", errors="replace") if isinstance(value, bytes) else value for value in flat]
+    return [value.decode(errors="surrogateescape") if isinstance(value, bytes) else value for value in flat]
 
 
 def _is_small(stored: Any) -> bool:
@@ -32,9 +32,11 @@ def _dataset(dataset: Any) -> dict[str, Any]:
     node: dict[str, Any] = {"shape": dataset.shape or (), "numeric": dataset.dtype.kind in "biuf"}
     # Reading any part of a chunk unpacks all of it.
     node["bytes"] = max(dataset.nbytes, np.prod(dataset.chunks or 0, dtype=float) * dataset.dtype.itemsize)
+    columns = {name: dataset.dtype[name] for name in dataset.dtype.names or ()}
+    node["fields"] = {name: kind.shape for name, kind in columns.items() if kind.base.kind in "biuf"}
     if _is_small(dataset) and node["bytes"] < 1 << 22:
         node["values"] = _plain(dataset[()])
-    elif node["numeric"] and len(node["shape"]) != 3:  # diffraction patterns are many, and are never read
+    elif (node["numeric"] or columns) and len(node["shape"]) != 3:  # diffraction patterns are many, and are never read
         dataset.id.get_storage_size()  # walks the index of its chunks here, where damage can do no harm
     return node
 

@@ -14,7 +14,7 @@ from kg.arrays import Array
 from kg.errors import GrainKGError
 from kg.grains.grid import check_size
 from kg.readers.apart import read_apart
-from kg.readers.text import number_in
+from kg.readers.text import decoded, number_in
 
 _BEST_COMPRESSION = 2000  # zlib reaches about 1,000
 
@@ -57,6 +57,22 @@ class Node:
     def children(self) -> list["Node"]:
         return [Node(self.file, (*self.place, name), own) for name, own in self.outline.get("children", {}).items()]
 
+    @property
+    def fields(self) -> dict[str, list[int]]:
+        """The numeric columns of a table, each with the shape of one row's value."""
+        return dict(self.outline.get("fields", {}))
+
+    def field(self, name: str) -> "Node":
+        shape = [*self.shape, *self.fields[name]]
+        return Node(self.file, self.place, self.outline | {"shape": shape, "numeric": True, "field": name})
+
+    def beside(self, name: str) -> "Node":
+        """Give the node of this name in the group that holds this one."""
+        group = open_tree(self.file)
+        for step in self.place[:-1]:
+            group = next(child for child in group.children if child.place[-1] == step)
+        return group / name
+
     def numbered(self) -> dict[int, "Node"]:
         return {int(child.name): child for child in self.children if child.name.isdecimal() and len(child.name) < 7}
 
@@ -71,7 +87,9 @@ class Node:
 
     @property
     def texts(self) -> list[str]:
-        return [str(value).strip() for value in self.outline.get("values", [])]
+        return [
+            decoded(str(value).encode(errors="surrogateescape")).strip() for value in self.outline.get("values", [])
+        ]
 
     @property
     def text(self) -> str:
@@ -98,7 +116,7 @@ class Node:
             raise GrainKGError(f"{self} claims {size:,} values, far more than the file can hold")
         try:
             with h5py.File(self.file, "r", locking=False) as file:
-                values = np.asarray(file[str(self)][()], np.float32)
+                values = np.asarray(file[str(self)][self.outline.get("field", ())], np.float32)
         except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise GrainKGError(f"{self} is damaged ({error})") from error
         return values.reshape((-1, width) if width > 1 else -1)

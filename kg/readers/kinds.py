@@ -1,12 +1,12 @@
-"""What a .txt or .csv file holds, judged by its first lines."""
+"""What a text file or a workbook holds, judged by its first lines."""
 
 import re
 from functools import lru_cache
 from pathlib import Path
 
 from kg.errors import GrainKGError
-from kg.readers.cells import read_text
-from kg.readers.folders import TEXT_TABLES
+from kg.readers.cells import read_cells, read_text
+from kg.readers.folders import TEXT_TABLES, WORKBOOKS
 from kg.readers.headings import parse_heading
 
 POINTS = "points"
@@ -53,6 +53,8 @@ def names_points(line: str) -> bool:
 
 def kind_of(path: Path) -> str | None:
     """One of this module's kinds, or None for any other file."""
+    if path.suffix.lower() in WORKBOOKS and path.is_file():
+        return _kind_of_workbook(path, path.stat().st_mtime_ns)
     if path.suffix.lower() not in TEXT_TABLES or not path.is_file():
         return None
     try:
@@ -67,10 +69,22 @@ def kind_of(path: Path) -> str | None:
     for line in head.splitlines()[:200]:
         if names_points(line):
             return POINTS
-        if re.search("idgrain|phi1", line, re.IGNORECASE) and len(line) < 2000:
-            names = set(map(column_name, headings_in(line)))
-            if names >= {"idgrain", "idneighbor"}:
-                return ATEX_NEIGHBOURS
-            if names >= {"id", "phi1", "xg", "yg"}:
-                return ATEX_GRAINS
+        if re.search("idgrain|phi1", line, re.IGNORECASE) and len(line) < 2000 and (kind := _atex(headings_in(line))):
+            return kind
     return None
+
+
+@lru_cache(maxsize=256)
+def _kind_of_workbook(path: Path, _modified: int) -> str | None:
+    try:
+        cells = read_cells(path, lambda heading: column_name(heading) in ("id", "idgrain"))
+    except (GrainKGError, OSError):
+        return None
+    return _atex(list(map(str, cells.columns)))
+
+
+def _atex(headings: list[str]) -> str | None:
+    names = set(map(column_name, headings))
+    if names >= {"idgrain", "idneighbor"}:
+        return ATEX_NEIGHBOURS
+    return ATEX_GRAINS if names >= {"id", "phi1", "xg", "yg"} else None

@@ -17,7 +17,7 @@ FORMATS = {
     ".ctf": "ctf",
     ".ang": "ang",
     **dict.fromkeys((".cpr", ".crc"), "cpr"),
-    **dict.fromkeys((".h5oina", ".oh5", ".h5", ".hdf5"), "hdf5"),
+    **dict.fromkeys((".h5oina", ".oh5", ".edaxh5", ".h5", ".hdf5"), "hdf5"),
     ".osc": "osc",
     ".dream3d": "hdf5",
     **dict.fromkeys(TEXT_TABLES, "points"),

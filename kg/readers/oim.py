@@ -10,7 +10,8 @@ from kg.errors import GrainKGError
 from kg.grains.table import Columns
 from kg.readers.cells import read_text
 
-_COLUMN = re.compile(r"#\s*column\s+([0-9]{1,3})[\s\d+-]*:([^#]*)")
+# Excel takes "Column 12:" for a time, and saves it as "Column 12:00".
+_COLUMN = re.compile(r"#\s*column\s+([0-9]{1,3})[\s\d+-]*:(?:00(?::00)?\b)?([^#]*)")
 _PHASE = re.compile(r"#\s*([0-9]{1,3})\s+-\s+(\S.*)")
 _EULER = ("phi1", "phi", "phi2")
 _GRAINS = {

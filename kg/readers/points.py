@@ -8,6 +8,7 @@ import pandas as pd
 from kg.arrays import Array
 from kg.crystal.phase import Phase, listed_phase
 from kg.errors import GrainKGError, listed
+from kg.grains.frame import AS_MAP, EDAX, OXFORD
 from kg.grains.map import UNINDEXED, Map, check_phases, map_from_points
 from kg.readers import angles, ctf, edax, oxford, text
 from kg.readers.cells import read_cells
@@ -50,7 +51,8 @@ def read(path: Path, fallback: Phase | None) -> Map:
     if angles.x_is_a_star(path, phases.values(), fallback, "a*" if from_oxford else "a"):
         euler = oxford.from_a_star(phases, number, euler)
     positions = [columns[axis] * unit_scale(axis, table[axis][0]) for axis in "xyz" if axis in columns]
-    return map_from_points(positions, phases, number, euler, quality)
+    frame = OXFORD if from_oxford else EDAX if "confidence" in columns else AS_MAP
+    return map_from_points(positions, phases, number, euler, quality, frame)
 
 
 def _wanted(headings: list[str]) -> dict[str, int]:

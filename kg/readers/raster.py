@@ -39,7 +39,7 @@ def laid_out(path: Path, listed: Map, grid: Grid) -> Map:
         return np.concatenate([values, rest]) if len(rest) else values
 
     quality = {name: filled(values) for name, values in listed.quality.items()}
-    return Map(grid, listed.phases, filled(listed.phase, ABSENT), filled(listed.euler), quality)
+    return Map(grid, listed.phases, filled(listed.phase, ABSENT), filled(listed.euler), quality, listed.frame)
 
 
 def note_missing(path: Path, points: int, claimed: float) -> None:

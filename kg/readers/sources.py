@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from kg.crystal.phase import Phase, phase_named
 from kg.errors import GrainKGError, listed, naming
-from kg.grains.map import Map
-from kg.notices import notify
+from kg.grains.map import Map, is_same_scan
+from kg.notices import collecting, notify
 from kg.readers import stacks
 from kg.readers.folders import TEXT_TABLES, WORKBOOKS, channel_pair, children, table_file
 from kg.readers.maps import FORMATS, map_files, read_map, slice_files
@@ -83,8 +83,15 @@ def find_sources(
             if first.path.resolve() == source.path.resolve() and first.options == source.options:
                 continue
             if first.path.parent == source.path.parent and first.path.stem == source.path.stem:
-                cause = f"{source.path.name} was passed over: {first.path.name} has the same name, and is read instead"
-                notify(first.path, cause, "To keep both, rename one")
+                if _is_one_map(first, source):
+                    notify(
+                        first.path, f"its {source.path.suffix} is the same map in another format, and is passed over"
+                    )
+                    continue
+                name = f"{source.name}{source.path.suffix.lower()}"
+                found.setdefault(sample_key(name), replace(source, name=name))
+                cause = f"it is another map than {first.path.name}, so it is the sample {name!r}"
+                notify(source.path, cause, "To choose its name, rename the file")
             else:
                 faults.append(f"{source.path}: {first.path} is also the sample {source.name!r}. Rename one of them")
         if (len(found), len(faults)) == before and not (again or may_be_empty):
@@ -93,9 +100,19 @@ def find_sources(
     return [replace(own, options=own.options + frame) for own in found.values()], list(dict.fromkeys(faults))
 
 
+def _is_one_map(first: Source, second: Source) -> bool:
+    """Whether two files are exports of one scan. One that cannot be read is kept, and then reports its own fault."""
+    try:
+        with collecting():
+            maps = first.read(), second.read()
+    except GrainKGError:
+        return False
+    return isinstance(maps[0], Map) and isinstance(maps[1], Map) and is_same_scan(maps[0], maps[1])
+
+
 def _may_hold_grains(path: Path) -> bool:
     end = path.suffix.lower()
-    return end in TEXT_TABLES or (end not in FORMATS and path.stem.lower() in ("grains", "boundaries"))
+    return end in TEXT_TABLES + WORKBOOKS or (end not in FORMATS and path.stem.lower() in ("grains", "boundaries"))
 
 
 def _with_records(path: Path) -> tuple[Path, ...]:
@@ -163,7 +180,7 @@ class _Search:
 
     def _is_export(self, path: Path) -> bool:
         """Whether ATEX or OIM wrote it, as a table of grains or of boundaries."""
-        if path.suffix.lower() not in TEXT_TABLES:
+        if path.suffix.lower() not in TEXT_TABLES + WORKBOOKS or path.name.startswith("~$"):
             return False
         from kg.readers import kinds
 

@@ -37,6 +37,10 @@ def read_stack(folder: Path, files: list[Path], read: Callable[[Path], Map], sli
         rows, columns = (max(grid.shape[axis] for grid in grids) for axis in (1, 2))
         with naming(folder):
             check_size(len(files) * rows * columns)
+    if len({own.frame[:2] for own in slices}) > 1:
+        raise GrainKGError(
+            f"{folder}: its maps have different frames, as those of two vendors do, so they form no stack"
+        )
     if slice_um is None:
         slice_um = grids[0].step_um[0]
         notify(folder, f"the slices are assumed to be one step, {slice_um:g} µm, apart", "Give --slice-um")
@@ -71,6 +75,7 @@ def read_stack(folder: Path, files: list[Path], read: Callable[[Path], Map], sli
         stacked(renumbered, ABSENT),
         stacked([own.euler for own in slices]),
         {name: stacked([own.quality[name] for own in slices]) for name in shared},
+        slices[0].frame,
     )
 
 

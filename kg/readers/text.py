@@ -43,12 +43,21 @@ def read_header(path: Path, is_row: Callable[[str, list[str]], bool]) -> Header:
     lines: list[str] = []
     offset = 0
     for raw in head.splitlines(keepends=True):
-        line = raw.decode("utf-8-sig", errors="replace").strip()
+        line = decoded(raw).strip()
         if line and is_row(line, lines):
             return Header(lines, line, offset)
         lines.append(line)
         offset += len(raw)
     return Header(lines, "", offset)
+
+
+def decoded(raw: bytes) -> str:
+    """Read a header, which the vendors' programs write in UTF-8 or in the code page of Western Windows."""
+    if raw.isascii():  # which spares most maps the time to import the library
+        return raw.decode()
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(raw, cp_isolation=["utf_8", "cp1252", "latin_1"], threshold=1.0).best() or "")
 
 
 def numbers_in(text: str) -> list[float]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from kg.readers.headings import parse_heading
 from kg.sheet.columns import Columns
 from kg.sheet.curves import Curve
 from kg.sheet.roles import Role, is_replicate
+from kg.sheet.specimens import with_local_numbers
 from kg.sheet.table import FILE, SPECIMEN, Column, Table, Workbook
 from kg.sheet.units import shown, standard
 
@@ -73,7 +74,7 @@ def place_name(sheet: str, worksheet: str, worksheets: int) -> str:
     return f"{sheet}, worksheet {worksheet}" if worksheet and worksheets > 1 else sheet
 
 
-def aligned(workbooks: Mapping[str, Workbook]) -> Aligned:
+def aligned(workbooks: Mapping[str, Workbook], maps: Collection[str]) -> Aligned:
     places: list[Place] = []
     tables: list[Table] = []
     for number, (name, workbook) in enumerate(workbooks.items()):
@@ -83,6 +84,7 @@ def aligned(workbooks: Mapping[str, Workbook]) -> Aligned:
             tables.append(table)
     if len(tables) > 1:
         tables = _in_one_unit(_with_shared_names(_with_one_role(tables)))
+        tables = with_local_numbers(tables, [place.sheet for place in places], maps)
     columns: dict[str, Column] = {}
     for place, table in zip(places, tables, strict=True):
         for column in table.columns:

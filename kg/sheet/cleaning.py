@@ -1,32 +1,49 @@
 """The cells of a table as people type them, made plain."""
 
 import re
+import unicodedata
 
+import numpy as np
 import pandas as pd
 
+from kg.arrays import Array
 from kg.errors import GrainKGError, listed
 from kg.notices import notify
 from kg.readers.cells import BLANKS, UNKNOWN
 from kg.readers.numbers import with_decimal_points
 from kg.sheet.columns import Columns
 from kg.sheet.elements import element_columns, element_of
-from kg.sheet.roles import has_file_names, named_role
+from kg.sheet.properties import known_property
+from kg.sheet.roles import has_file_names, is_replicate, named_role
 from kg.sheet.values import NOT_KNOWN, RANGE, VALUE
 
 _MOST_CHARACTERS = 200_000_000
 _PLAIN = {0xFEFF: None, 0x200B: None} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_SUMMARY = r"(?i)(?:(?:grand |sub)?totals?|sum|mean|average|avg\.?|sd|std\.?(?: ?dev\.?)?|stdev|standard deviation):?"
+_MOST_REPLICATES = 12
+_DITTOS = ('"', "''", "〃", "”", "“", "„", "ditto", "do.", '-"-')
+_POWER_OF_TEN = r"^(?:(\d+(?:[.,]\d+)?) ?[×x·*] ?|(?=10[\^⁻]))10\^?([-−⁻][\d⁰¹²³⁴⁵⁶⁷⁸⁹]{1,2})"
+_RAISED = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789")
+_LIST = r"\d+(?:[.,]\d+)?(?:(?:\s*[;/]\s*|,\s+)\d+(?:[.,]\d+)?){1,11}"
+_SUMMARY = (
+    r"(?i)(?:(?:grand |sub)?totals?|sum|mean|average|avg\.?|sd|std\.?(?: ?dev\.?)?|stdev|st(?:andard|"
+    r"d\.?) deviation|cov|cv|sem|m(?:ax|in)(?:imum)?\.?|median|mittelwert|mean ?± ?sd)(?: ?\(%\))?:?"
+)
 
 
 def cleaned(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
     """Give the cells with decimal points and with "" for a blank, without the rows that sum up others."""
-    written = cells.apply(_plain)
+    plain = {name: unicodedata.normalize("NFC", name).translate(_PLAIN).strip() for name in cells.columns}
+    cells = cells.rename(columns=plain) if len(set(plain.values())) == len(plain) else cells
+    written = _one_value_a_cell(cells.apply(_plain).apply(_without_dittos))
     cells = written.apply(_with_blanks)
     filled = cells.ne("").any(axis=1)  # not so a row of dashes
     cells = _without_summaries(cells[filled], subject)
     cells = with_decimal_points(
         cells, [name for name in cells.columns if not (named_role(name) or has_file_names(cells[name]))]
     )
+    cells = _without_unnamed_means(cells, subject)
+    for name in filter(is_replicate, cells.columns):
+        cells[name] = cells[name].str.replace(r"^(\d{1,3})\.0$", r"\1", regex=True)
     for name in (name for name in cells.columns if element_of(name)):
         cells[name] = cells[name].str.replace(r"(?<=\d),(?=\d+\s*\D*$)", ".", regex=True)  # the end of a range
     for name in element_columns(cells):
@@ -36,9 +53,28 @@ def cleaned(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
 
 def _plain(column: pd.Series) -> pd.Series:
     """Without invisible characters, and with full-width ones as ASCII. A file's name keeps its own."""
-    if named_role(str(column.name)) == "sample" or column.str.isascii().all():
+    if named_role(str(column.name)) == "sample" or not column.str.contains(r"[^ -~]|10\^").any():
         return column
-    return column.str.translate(_PLAIN).str.strip()
+    column = column.str.normalize("NFC").str.translate(_PLAIN).str.strip()
+    return column.str.replace(_POWER_OF_TEN, lambda power: f"{power[1] or 1}e{power[2].translate(_RAISED)}", regex=True)
+
+
+def _without_dittos(column: pd.Series) -> pd.Series:
+    dittos = column.isin(_DITTOS)
+    return column.mask(dittos | (column == "")).ffill().fillna("").where(dittos, column) if dittos.any() else column
+
+
+def _one_value_a_cell(cells: pd.DataFrame) -> pd.DataFrame:
+    """Give a column to each replicate of a result whose cells list several, as "6.5, 6.7, 6.5" does."""
+    for name in filter(known_property, cells.columns):
+        if cells[name].str.fullmatch(_LIST).any():
+            values = cells[name].str.split(r"\s*[;/]\s*|,\s+", regex=True, expand=True).fillna("")
+            stem = re.split(r"\s*[(\[]", name)[0]
+            unit = name.removeprefix(stem).strip()
+            values.columns = pd.Index([f"{stem} test {place + 1} {unit}".strip() for place in range(values.shape[1])])
+            place = list(cells.columns).index(name)
+            cells = pd.concat([cells.iloc[:, :place], values.astype("str"), cells.iloc[:, place + 1 :]], axis=1)
+    return cells
 
 
 def _with_blanks(column: pd.Series) -> pd.Series:
@@ -63,6 +99,35 @@ def _without_summaries(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
         return cells
     notify(subject, f"left out, as they sum up other rows: lines {listed(cells.index[summary])}")
     return cells[~summary]
+
+
+def _without_unnamed_means(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
+    """Leave out a row that has only the mean or the deviation of the fuller rows above it, and no word to say so."""
+    filled = cells.ne("").to_numpy()
+    sparser = np.flatnonzero((filled[1:] <= filled[:-1]).all(axis=1) & (filled[1:] < filled[:-1]).any(axis=1)) + 1
+    if not len(sparser := sparser[~filled[sparser, 0]]):
+        return cells
+    numbers, found = cells.apply(pd.to_numeric, errors="coerce").to_numpy(float), []
+    for row in sparser[~np.isnan(np.where(filled[sparser], numbers[sparser], 0)).any(axis=1)].tolist():
+        used = filled[row]
+        for start in range(row - 2, max(row - _MOST_REPLICATES, 0) - 1, -1):
+            if not ((filled[start] >= used).all() and (filled[start] > used).any()):
+                break
+            group = numbers[start:row, used]
+            if _agrees(cells.iloc[row, used], group.mean(axis=0)):
+                found.append(row)
+                follows = row + 1 < len(cells) and (filled[row + 1] == used).all()
+                found += [row + 1] if follows and _agrees(cells.iloc[row + 1, used], group.std(axis=0, ddof=1)) else []
+                break
+    if found:
+        notify(subject, f"left out, as they sum up other rows: lines {listed(cells.index[found])}")
+    return cells.drop(index=cells.index[found])
+
+
+def _agrees(texts: pd.Series, values: Array) -> bool:
+    """Whether these cells are the values, to the digits that they show."""
+    digits = np.array([min(len(text.partition(".")[2]), 6) for text in texts])
+    return bool((np.abs(pd.to_numeric(texts, errors="coerce").to_numpy(float) - values) <= 0.51 * 10.0**-digits).all())
 
 
 def check_lengths(table: Columns) -> None:

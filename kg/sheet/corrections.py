@@ -88,6 +88,19 @@ def _replace(sheet: Aligned, old: list[Row], new: list[Row], emptied: set[Row]) 
     for row in new:
         for name in filter(row.keys.__contains__, results):
             newer[name, *map(row.keys.get, apart)].add(row.keys[name])
+    # One more value beside several replicates is a further test, not a correction of them all.
+    counts = [
+        Counter((name, *map(row.keys.get, apart)) for row in rows for name in results if name in row.keys)
+        for rows in (old, new)
+    ]
+    for test in [test for test in newer if counts[0][test] > counts[1][test]]:
+        notify(
+            new[0].place.name,
+            f"it has fewer values of {sheet.columns[str(test[0])].heading!r} for a sample than "
+            f"{old[0].place.name}, so they are added to those",
+            "To correct a value, edit its own sheet and ingest that again",
+        )
+        del newer[test]
     for row in old:
         for name in [name for name in results if name in row.keys and (name, *map(row.keys.get, apart)) in newer]:
             if row.keys.pop(name) not in newer[name, *map(row.keys.get, apart)]:

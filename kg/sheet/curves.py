@@ -21,7 +21,8 @@ _STRAIN = r"(?:^|_)(strain|ε|eps)(?:_|$)(?!rate|hardening|at_|to_|ratio|locali)
 _STRESS = r"(?:^|_)(?<!yield_)(?<!proof_)(?<!peak_)(?<!max_)(stress|σ|sigma)(?:_|$)(?!at_|ratio|exponent)"
 _TRAVEL = r"(?:^|_)(extension|displacement|elongation|travel|stroke|crosshead|extensometer)(?:_|$)"
 _FORCE = r"(?:^|_)(force|load)(?:_|$)"
-_NEWTONS = {"n": 1.0, "kn": 1e3}
+_NEWTONS = {"n": 1.0, "kn": 1e3, "lbf": 4.448222}
+_MILLIMETRES = {"mm": 1.0, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "cm": 10.0, "m": 1e3, "in": 25.4, "inch": 25.4}
 _LEAST_MODULUS_MPa = 3000.0  # a compliant machine reads far below any metal's modulus
 _BREAK = 0.1  # of the strength: a larger fall between two points is the fracture
 
@@ -47,6 +48,9 @@ def curve_columns(header: list[str]) -> list[Points]:
         strains, stresses = (
             [n for n, words in enumerate(quantities) if re.search(pattern, words)] for pattern in (along, up)
         )
+        # The strain along the load is the one, and the extensometer's is surer than the crosshead's.
+        strains = [n for n in strains if not re.search("transverse|lateral|width|thickness", quantities[n])]
+        strains = [n for n in strains if not re.search("plastic|crosshead|stroke", quantities[n])] or strains
         if strains and stresses:
             # Where a file has both kinds, the true curve only repeats the engineering one.
             strains, stresses = (
@@ -87,14 +91,16 @@ def engineering_curve(points: pd.DataFrame, titles: list[str], subject: str) -> 
     columns = [numbers_of(name, points[name]) for name in (along, up)]
     if columns[0] is None or columns[1] is None:
         raise GrainKGError(f"the columns {along!r} and {up!r} of its curve are not numbers")
+    if "plastic" in along.lower():
+        raise GrainKGError(f"its curve has only {along!r}, and the yield and elongation need the total strain")
     (strain, strain_unit), (stress, stress_unit) = columns[0], columns[1]
     known = strain.notna() & stress.notna()
     strain, stress = strain[known], stress[known] * _megapascals(up, stress_unit, titles, subject)
     is_compression = bool(-stress.min() > stress.max())
     sign = -1 if is_compression else 1
     strains, stresses = strain.to_numpy() * (-1 if -strain.min() > strain.max() else 1), sign * stress.to_numpy()
-    if strain_unit == "mm":
-        strains = strains / _dimension(titles, r"gau?ge length|l_?[0oe]", "gauge length")
+    if strain_unit in _MILLIMETRES and not re.search(_STRAIN, parse_heading(along).quantity):
+        strains = strains * _MILLIMETRES[strain_unit] / _dimension(titles, r"gau?ge length|l_?[0oe]", "gauge length")
     elif strain_unit == "pct":
         strains = strains / 100
     elif re.fullmatch(r"u[mε](/m)?|microstrain|ue", strain_unit):
@@ -197,15 +203,18 @@ def _area_mm2(titles: list[str]) -> float:
         return _dimension(titles, "width", "width") * _dimension(titles, "thickness", "thickness")
     if re.search("(?i)diameter", text):
         return float(np.pi / 4 * _dimension(titles, "diameter", "diameter") ** 2)
-    return _dimension(titles, r"area|cross.section|s_?0", "area")
+    return _dimension(titles, r"area|cross.section|s_?0", "area", power=2)
 
 
-def _dimension(titles: list[str], pattern: str, name: str) -> float:
-    """Read a size of the specimen, in millimetres, from the lines above the table."""
+def _dimension(titles: list[str], pattern: str, name: str, power: int = 1) -> float:
+    """Read a size of the specimen from the lines above the table, in millimetres or their `power`."""
     for title in titles:
-        found = re.search(rf"(?i)\b(?:{pattern})\b(?:mm\^?[2²]|[^\d]){{0,20}}+(\d+(?:[.,]\d+)?)", title)
-        if found and (size := float(found[1].replace(",", "."))) > 0:
-            return size
+        # A symbol such as b0, and the 2 of mm2, are not the size.
+        text = re.sub(r"(?i)(?<=[a-z] )[a-z]_?0\b", "", re.sub(r"(?i)(?<=m|n)\^?[2²]", "", title))
+        found = re.search(rf"(?i)\b(?:{pattern})\b([^\d]{{0,20}}+)(\d+(?:[.,]\d+)?)\s*([^\W\d]*)", text)
+        if found and (size := float(found[2].replace(",", "."))) > 0:
+            units = [word for word in re.findall(r"[^\W\d]+", f"{found[1]} {found[3]}".lower()) if word in _MILLIMETRES]
+            return size * _MILLIMETRES[units[-1] if units else "mm"] ** power
     raise GrainKGError(
         f"it is a curve of force or extension, and no line above it gives the specimen's {name}. "
         f"Add a line such as '{name} (mm{'²' if name == 'area' else ''}), 25', or export stress and strain"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kg.readers.cells import BLANKS, Lines, Worksheet, check_widths, header_place
 from kg.readers.headings import is_unit, parse_heading, with_unit
+from kg.sheet.curves import FEWEST_POINTS, curve_columns
 from kg.sheet.elements import element_of
 from kg.sheet.properties import known_property
 from kg.sheet.roles import is_comment, is_replicate, named_role
@@ -110,7 +111,18 @@ def _block(lines: Lines, is_csv: bool) -> Block:
         notes.append(body.pop()[0])
     if is_csv:
         check_widths(header, body)
-    return Block([" ".join(filter(None, row)) for _, row in lines[:top]], header, body, notes[::-1])
+    return Block(_titles([row for _, row in lines[:top]]), header, body, notes[::-1])
+
+
+def _titles(rows: list[list[str]]) -> list[str]:
+    """Make a title of each row. A row of numbers under a row of their names gives a title for each."""
+    titles: list[str] = []
+    for above, row in pairwise([[], *rows]):
+        if len(row) == len(above) > 1 and all(map(VALUE.fullmatch, row)) and not any(map(VALUE.fullmatch, above)):
+            titles[-1:] = [f"{name} {value}" for name, value in zip(above, row, strict=True)]
+        else:
+            titles.append(" ".join(filter(None, row)))
+    return titles
 
 
 def _is_footnote(body: Lines) -> bool:
@@ -121,6 +133,13 @@ def _is_footnote(body: Lines) -> bool:
 
 def _header_rows(lines: Lines) -> tuple[int, int]:
     """Find the places of the header's first and last row."""
+    # The lines that describe a raw curve may be as wide as its header.
+    for place, (_, row) in enumerate(lines[:50] if len(lines) > FEWEST_POINTS else []):
+        if place and len(row) < 200 and curve_columns(row) and not any(map(VALUE.fullmatch, row)):
+            above = [row for _, row in lines[:place]]
+            if any(VALUE.fullmatch(cell) for row in above for cell in row) and not any(map(_is_header, above)):
+                return place, place
+            break
     top = header_place(lines, lambda heading: named_role(heading) == "sample")
     if not any(map(is_key, lines[top][1])):
         keyed = header_place(lines, is_key)

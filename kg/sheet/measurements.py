@@ -1,5 +1,6 @@
 """Each test as one measurement, and the mean of those that are replicates."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,13 +10,14 @@ import pandas as pd
 from kg.errors import listed
 from kg.notices import Notice
 from kg.readers.headings import parse_heading
-from kg.sheet.units import shown
+from kg.sheet.units import shown, standard
 
 if TYPE_CHECKING:
     from kg.sheet.sheet import Sheet
 
 TEST = ["condition", "property", "direction", "test"]  # measurements that agree in these are replicates
 
+_WIDEST_STRENGTHS, _WIDEST_OTHERS = 1.3, 3.0  # the ratio of the highest replicate to the lowest
 _SAME_SPECIMEN = 0.02  # a typed result and that of its own curve differ by less than this share
 
 
@@ -46,7 +48,10 @@ class Measurements:
         table = pd.DataFrame({"row": rows, "property": pd.Series(names, dtype="str"), "value": values[rows, columns]})
         table = table.join(about, "row")
         copied, doubled = _copied_for_each_map(table), _typed_as_well(table)
-        self.table = table[~copied & ~doubled].assign(unit=lambda rows: rows["property"].map(sheet.units))
+        means = _means_of_others(table[~copied & ~doubled], sheet.origins["source"]).reindex(
+            table.index, fill_value=False
+        )
+        self.table = table[~copied & ~doubled & ~means].assign(unit=lambda rows: rows["property"].map(sheet.units))
         # A replicate keeps the number that the sheet gives it, and is otherwise counted.
         typed = pd.to_numeric(self.table["replicate"].where(self.table["replicate"].str.fullmatch(r"[0-9]{1,9}")))
         self.table["number"] = typed.fillna(self.table.groupby(TEST).cumcount() + 1).astype(int)
@@ -59,9 +64,11 @@ class Measurements:
                     "If each is a test, number them in a column `replicate`",
                 ),
                 (doubled, "what a curve gives is not counted where the same specimen's result is typed in too", ""),
+                (means, "its results are the means of another sheet's replicates, and are not counted again", ""),
             )
             for source, rows in table[dropped].groupby(table["row"].map(sheet.origins["source"]))
         ]
+        self.notices += _doubtful_replicates(self.table, sheet.origins["source"])
 
     @cached_property
     def results(self) -> pd.DataFrame:
@@ -106,6 +113,32 @@ def _settings(sheet: "Sheet") -> tuple[pd.DataFrame, pd.Series]:
     )
 
 
+def _doubtful_replicates(table: pd.DataFrame, sources: pd.Series) -> Iterator[Notice]:
+    """Name the means that may hide a mistake, whichever way of reading the sheet led to it."""
+    counted = table[~table["excluded"]].assign(source=lambda rows: rows["row"].map(sources))
+    values = counted.groupby(TEST)["value"]
+    low, high = values.transform("min"), values.transform("max")
+    is_strength = counted["unit"].map(standard).isin(["MPa", "HV"])
+    wide = (low > 0) & (high > low * np.where(is_strength, _WIDEST_STRENGTHS, _WIDEST_OTHERS))
+    numbered = counted[counted["replicate"] != ""]
+    again = numbered.groupby([*TEST, "replicate"])["source"].transform("nunique") > 1
+    for rows, cause, remedy in (
+        (
+            counted[wide],
+            "these values are averaged, though they differ more than replicates do",
+            "If a column tells them apart, give it a role under [columns] in grainkg.toml",
+        ),
+        (
+            numbered[again],
+            "two sheets give a specimen of the same number, and both values are counted",
+            "If one corrects the other, edit the first sheet and remove the second",
+        ),
+    ):
+        for (condition, name, direction, test), group in rows.groupby(TEST, sort=False):
+            subject = " ".join(str(part) for part in (condition, name, direction, test) if part)
+            yield Notice(subject, cause, remedy, f"{group['value'].min():g} to {group['value'].max():g}")
+
+
 def _copied_for_each_map(table: pd.DataFrame) -> pd.Series:
     """Find the values that repeat a condition's result on the rows of its second and later maps.
 
@@ -122,10 +155,25 @@ def _copied_for_each_map(table: pd.DataFrame) -> pd.Series:
         {test: len({tuple(sorted(given)) for given in maps.values()}) == 1 for test, maps in values.items()}
     )
     alike &= alike.groupby(level=1).transform("mean") >= 0.5
-    copied = alike.reindex(pd.MultiIndex.from_frame(mapped[TEST])).to_numpy() & (
-        mapped["map"] != mapped.groupby(TEST)["map"].transform("first")
-    )
+    # The copy that stays is that of a map which counts, since excluding a map does not exclude its condition's test.
+    kept = mapped.sort_values("excluded", kind="stable").groupby(TEST)["map"].transform("first")[mapped.index]
+    copied = alike.reindex(pd.MultiIndex.from_frame(mapped[TEST])).to_numpy() & (mapped["map"] != kept)
     return pd.Series(copied, mapped.index).reindex(table.index, fill_value=False)
+
+
+def _means_of_others(table: pd.DataFrame, sources: pd.Series) -> pd.Series:
+    """Find the values of a sheet that gives, for test after test, just the mean of what other sheets hold."""
+    source, values = table["row"].map(sources), table["value"].mask(table["excluded"])
+    if source.nunique() < 2:
+        return pd.Series(False, table.index)
+    tests = [table[name] for name in TEST]
+    others = values.groupby(tests).transform("count") - 1
+    mean = (values.groupby(tests).transform("sum") - values) / others.clip(lower=1)
+    alone = (values.groupby([source, *tests]).transform("size") == 1) & (others > 1) & (table["replicate"] == "")
+    # To three digits, as a summary is printed.
+    agrees = alone & ((values - mean).abs() <= 0.51 * 10 ** (np.floor(np.log10(mean.abs().clip(lower=1e-30))) - 2))
+    agreeing = agrees.groupby(source).transform("sum")
+    return pd.Series(agrees & (agreeing > 2) & (agreeing >= 0.8 * alone.groupby(source).transform("sum")))
 
 
 def _typed_as_well(table: pd.DataFrame) -> pd.Series:

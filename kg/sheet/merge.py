@@ -20,9 +20,10 @@ from kg.sheet.units import shown
 def merge_sheets(workbooks: Mapping[str, Workbook], samples: Sequence[str]) -> Sheet:
     """Join the workbooks, which are given by name and oldest first, to each other and to these samples."""
     with collecting() as notices:
-        sheet = aligned(workbooks)
+        maps = {name_key(name, is_sample=True) for name in samples}
+        sheet = aligned(workbooks, maps)
         if len(workbooks) > 1:
-            sheet = corrected(sheet, {name_key(name, is_sample=True) for name in samples})
+            sheet = corrected(sheet, maps)
         sheet = matched_by_name(joined(sheet), samples)
         if len(workbooks) > 1:
             sheet = without_repeats(sheet)

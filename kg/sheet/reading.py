@@ -21,7 +21,7 @@ from kg.sheet.layout import Block, blocks_of
 from kg.sheet.loads import mode_named
 from kg.sheet.roles import Role, chosen_roles, named_role
 from kg.sheet.siblings import told_apart
-from kg.sheet.spread import LEVEL, MODE, TREATMENT, Spread, gathered, pivoted, spread_columns
+from kg.sheet.spread import DIRECTION, LEVEL, MODE, TREATMENT, Spread, gathered, pivoted, spread_columns
 from kg.sheet.table import Table, Workbook
 from kg.sheet.treatments import holds_treatments, parse_treatment, treatment_columns
 
@@ -185,6 +185,9 @@ def _finished(drafts: list[_Draft], file_name: str, overrides: Mapping[str, Role
 def _describe(draft: _Draft, fill: bool) -> None:
     """Complete what the table's own cells say of each row's material."""
     cleaning.check_lengths(draft.columns)
+    if (directed := structure.directions_in_names(draft.columns)) is not None:
+        draft.cells = directed
+        notify(draft.worksheet, "each row's direction is taken from its specimen's name")
     draft.roles = structure.roles_of_specimens(draft.columns) | draft.roles
     if fill:
         cells, filled = filled_down(draft.cells, draft.columns.roles)
@@ -221,6 +224,10 @@ def _add_context(draft: _Draft, known: context.Known, file_name: str, has_siblin
     sources = [*(("title", text) for text in draft.titles[::-1]), ("name", draft.worksheet), ("file's name", file_name)]
     for source, text in sources:
         stated = context.stated_in(text, draft.columns, known, source == "file's name") if text else {}
+        # A test machine's files are often named ALLOY_TREATMENT_ANGLE_NUMBER.
+        angle = re.search(r"(?<=[^\d.][_ -])(0|45|90)(?:[_ -]\d{1,2})?$", text) if draft.curves else None
+        if angle and "direction" not in map(draft.columns.input_name, draft.columns.roles):
+            stated.setdefault(DIRECTION, f"{angle[1]}°")
         if stated.get(MODE) == "tension" and not (has_siblings and source != "file's name"):
             del stated[MODE]  # it is the usual mode, and tells this table from no other
         in_header = {kind for column in draft.spread.values() for kind in column.settings}
@@ -252,10 +259,7 @@ def _table(draft: _Draft, overrides: Mapping[str, Role]) -> Table:
         _add_curve_results(draft)
     cleaning.check_numbers(draft.columns, draft.worksheet)
     cleaning.tell_of_composition(draft.columns, draft.worksheet)
-    excluded = marked_rows(draft.cells[draft.columns.columns("label")])
-    if len(marked := excluded.index[excluded]):
-        cause = "marked to be excluded, so kept in the graph and left out of means and models"
-        notify(draft.worksheet, f"{cause}: {'line' if len(marked) == 1 else 'lines'} {listed(marked, 30)}")
+    excluded = marked_rows(draft.cells[draft.columns.columns("label")], draft.worksheet)
     table, cells = draft.columns, draft.cells
     if draft.spread:
         cells = gathered(cells, draft.spread, table.columns("measured"))

@@ -19,6 +19,7 @@ class Overlap(NamedTuple):
 
     rows: float
     results: float
+    rounded: float  # the results, allowing for fewer digits
     numbers: float  # the results, whatever rows they are in
     changed: int
     gone: int
@@ -34,7 +35,7 @@ class Overlap(NamedTuple):
     @property
     def would_double(self) -> bool:
         """Whether keeping both would count a test twice: once as it was, and once as it was corrected."""
-        return (self.results > 0.5 and self.changed > 0) or (
+        return (max(self.results, self.rounded) > 0.5 and self.changed > 0) or (
             self.numbers >= 0.9 and 0.25 <= self.results < self.numbers
         )
 
@@ -55,15 +56,27 @@ def overlap(old: Workbook, new: Workbook) -> Overlap:
     return Overlap(
         len(old_rows & new_rows) / max(min(len(old_rows), len(new_rows)), 1),
         (old_results & new_results).total() / fewer if fewer else float(not old_results),
+        _rounded_share(old_results, new_results),
         # A few equal numbers may be chance.
         (old_numbers & new_numbers).total() / fewer
         if len(old_numbers & new_numbers) > 2 and (BATCH in meanings[0]) == (BATCH in meanings[1])
         else 0.0,
         changed,
-        lost.total() - changed,
+        min(lost.total() - changed, (old_numbers - new_numbers).total()),
         bool({FILE, SPECIMEN} & shared)
         and all(table.having("sample") for table in new.tables if table.having("measured")),
     )
+
+
+def _rounded_share(old: Counter[tuple[_Test, str]], new: Counter[tuple[_Test, str]]) -> float:
+    """Give the share of results that agree as whole numbers, if one workbook has only those and the other has not."""
+    has_digits = [any("." in number for _, number in results) for results in (old, new)]
+    if has_digits[0] == has_digits[1] or (fewer := min(old.total(), new.total())) < 6:
+        return 0.0
+    first, second = (
+        Counter((test, int(float(number) + 0.5)) for test, number in results.elements()) for results in (old, new)
+    )
+    return share if (share := (first & second).total() / fewer) >= 0.9 else 0.0
 
 
 def _contents(workbook: Workbook, meanings: set[str]) -> tuple[set[_Test], Counter[tuple[_Test, str]]]:

@@ -32,7 +32,7 @@ _ALLOY_CODE = r"(alloy|material|steel)_(code|id|no|number|designation|grade|type
 _FORMULA = r"(alloy_|chemical_|nominal_)?(formula|composition)"
 _LABEL = (
     r"fold|split|id|doi|ref|references?|source|year|date|notes?|comments?|remarks?|operator|batch|replicate|repeat"
-    r"|observations?|tester|lot|exclude\w*|omit\w*|outlier|reject\w*|valid|status"
+    r"|observations?|tester|(test|tested|measured|done|checked)_by|machine|lot|exclude\w*|omit\w*|outlier|reject\w*|valid|status"
     r"|column|iteration|seed|^(no|nr|number|index|row|run|sum|total|coded?|name|specimen(_\w+)?)$"
 )
 _ACQUISITION = (
@@ -41,7 +41,7 @@ _ACQUISITION = (
 )
 _OUTCOME = (
     r"sd|std|stdev|dev|deviation|error|err|scatter|uncertainty|[tc]?ys|uts|yield|stress|(?<!texture_)strength|hardness"
-    r"|hv|elongation|ductility|modulus|erichsen|toughness|rupture|failure|fracture|life|peak|onset|corrosion"
+    r"|hv|(punch|max|maximum|peak)_(force|load)|elongation|ductility|modulus|erichsen|toughness|rupture|failure|fracture|life|peak|onset|corrosion"
     r"|sensitivity|transition|melting|ignition|start|finish|loss|(?<!dislocation_)(?<!current_)(?<!energy_)density"
     r"|solidus|liquidus|conductivity|resistivity|exponent|poisson|magnetostriction|locali[sz]ation|^[nr](_value)?$"
 )
@@ -56,7 +56,10 @@ _TEST = (
     rf"({_TESTING}_)*(direction|angle|axis|strain_rate|(magnetic_|applied_)?field)(_(to|from)_([re]d|rolling\w*))?"
     rf"|({_TESTING}_)+(temperature|t|type|mode|speed)|(temperature|t|type|mode)_{_TESTING}|deformation_temperature"
 )
-_REPLICATE = r"(specimen|replicate|repeat|rep|trial|sample)(_(no|nr|number|id|name))?|test_(no|nr|number|id)|run"
+_REPLICATE = (
+    r"(specimen|replicate|repeat|rep|trial|sample|indent(ation)?|reading)(_(no|nr|number|id|name))?"
+    r"|test_(no|nr|number|id)|run"
+)
 _MAP_ENDINGS = tuple(ending for ending in FORMATS if ending not in TEXT_TABLES)
 _WAY = rf"({_TESTING}_)*(orientation|dir|mode|type|sense)|test|loading|\w+_direction"
 _STEPS = {

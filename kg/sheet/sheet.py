@@ -137,7 +137,9 @@ class Sheet(Columns):
         sized = or_only(sized, material)
         described = self._described(material + sized, stated_alloy, self._first_given(stated, treatment_names))
         self.specimen = self._first_given(self.sample, self.named, described)
+        # Maps with the very same results are of one material. Other rows that say nothing of theirs may be of any.
         results = as_text(self.values[self.columns("measured")])
+        results = results.where((material.str.strip() != "") | (self.sample + files != ""), "")
         rows = Rows(
             self._first_given(identity, described),
             called,

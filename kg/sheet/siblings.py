@@ -11,7 +11,7 @@ from kg.sheet.table import Column, Table
 
 _MONTH = r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _BATCH = re.compile(
-    rf"(?i)batch|\brun|series|round|repeat|replicate|\brep|specimen|\bday|week|\b({_MONTH})[a-z]*\b|"
+    rf"(?i)batch|\brun|series|round|repeat|re-?test|extra|additional|replicate|\brep|specimen|\bday|week|\b({_MONTH})[a-z]*\b|"
     rf"\d{{4}}-\d\d|\d\d?\.\d\d?\.\d\d|^(sheet|tabelle|feuil|data|tests?)? ?\d*$"
 )
 
@@ -46,7 +46,7 @@ def told_apart(titled: list[tuple[str, Table]]) -> list[Table]:
         for key in () if number in repeats else found:
             owners[key].add(number)
     rivals = {number for shared in owners.values() if len({names[n] for n in shared}) > 1 for number in shared}
-    if all(_BATCH.search(names[number]) for number in rivals):
+    if len({names[number] for number in rivals if not _BATCH.search(names[number])}) < 2:
         rivals = set()
     return [_named(table, names[n]) if n in rivals else table for n, table in enumerate(tables) if n not in repeats]
 

@@ -34,6 +34,7 @@ _MEAN = r"mean|average|avg\.?|ave\.?"
 _STATISTIC = re.compile(
     rf"(?i)(?<![a-z])(?:{_MEAN}|sd|std\.?(?: ?dev\.?)?|stdev|standard deviation|error|±|\+/-)(?![a-z])"
 )
+_COUNTS_OTHER_THINGS = re.compile(r"(?i)(^|[_ ])(day|week|month|year|cycle|pass|step|stage|layer|rp|σ|ε|sigma)($| \()")
 _REPLICATES_AGREE = 0.25  # of their mean, for columns that nothing else shows to be replicates
 
 
@@ -64,6 +65,8 @@ def spread_columns(cells: pd.DataFrame, title: str, subject: str) -> tuple[pd.Da
     for names in families.values():
         heading, numbers = parsed[names[0]][0].heading, {parsed[name][1] for name in names} - {""}
         kind = _kind_of_numbers(numbers, any(DIRECTION in parsed[name][0].settings for name in names), len(names))
+        if numbers and _COUNTS_OTHER_THINGS.search(heading):
+            continue
         if (numbers and not kind) or not (len(names) > 1 or LEVEL in names[0]):
             continue
         settings = [

@@ -9,9 +9,10 @@ from kg.readers.headings import parse_heading
 from kg.sheet.columns import Columns
 from kg.sheet.conditions import as_text
 from kg.sheet.roles import Role, is_replicate, recognised_role
+from kg.sheet.specimens import ORDINAL
+from kg.sheet.spread import DIRECTION
 from kg.sheet.units import standard
 
-_ORDINAL = r"(?i)(?:#|no\.? ?|s|t|r|p|test ?|rep ?|spec(?:imen)? ?|sample ?)?[-_]?\d{1,3}|[a-f]|i{1,3}|iv|v"
 _SCATTER = 0.1  # replicates of a strength, or a specimen's dimensions, span less than this share of their mean
 _MATERIAL: tuple[Role, ...] = ("alloy", "condition", "composition", "processing")
 
@@ -26,7 +27,7 @@ def roles_of_specimens(table: Columns) -> dict[str, Role]:
     for name in set(table.columns("sample")) - set(table.file_columns):
         names = table.cells[name][table.cells[name] != ""]
         reused = material[names.index].groupby(names).nunique() > 1
-        ordinal = bool(names.str.fullmatch(_ORDINAL).all())
+        ordinal = bool(names.str.fullmatch(ORDINAL).all())
         if (
             table.file_columns
             or 2 * reused.sum() < len(reused)
@@ -39,6 +40,17 @@ def roles_of_specimens(table: Columns) -> dict[str, Role]:
         else:
             roles[name] = "processing" if has_alloy else "alloy"
     return roles
+
+
+def directions_in_names(table: Columns) -> pd.DataFrame | None:
+    """Give the cells with a column of directions, if they have none and the specimens are called RD1, TD2 and so on."""
+    if "direction" not in map(table.input_name, table.roles):
+        for name in filter(is_replicate, table.roles):
+            ways = table.cells[name].str.upper().str.extract(r"^([RTNED]D|45°?(?=[-_ ]))[-_ ]?\d{1,2}$")[0]
+            if ways.notna().any() and (ways.notna() | (table.cells[name] == "")).all():
+                numbers = table.cells[name].str.extract(r"(\d{1,2})$")[0].fillna("")
+                return table.cells.assign(**{name: numbers, DIRECTION: ways.fillna("")})
+    return None
 
 
 def settings_among(table: Columns, settled: Collection[str]) -> dict[str, Role]:
@@ -121,10 +133,10 @@ def _is_setting(table: Columns, name: str, alike: pd.Series, results: list[str])
         return not is_text and comes_first and (among_inputs or variation.recurs or _is_set_by_unit(table, name))
     if variation.is_designed and (comes_first or is_text or variation.is_wide):
         return True
-    if _numbers_replicates(table, alike):
-        return False
     strengths = [result for result in results if standard(table.units[result]) in ("MPa", "HV")]
     unlike = any(_is_wide(table.values[result], alike) for result in strengths)
+    if _numbers_replicates(table, alike):  # which is believed unless the results are far from being replicates
+        return unlike and variation.is_wide and comes_first
     return (
         is_text
         or _is_set_by_unit(table, name)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from kg.errors import GrainKGError, naming
 from kg.files import SCRATCH, delete, digest, mark, needing_room, write_bytes
-from kg.grains.frame import Frame
+from kg.grains.map import Map
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
@@ -26,7 +26,7 @@ from kg.sheet.sheet import Sheet
 from kg.sheet.table import Workbook
 from kg.study import records
 from kg.study.records import Missing, Packed, Record
-from kg.study.settings import STUDY_FORMAT, Settings, change_setting, read_settings, write_settings
+from kg.study.settings import STUDY_FORMAT, Settings, read_settings, upgrade_settings, write_settings
 from kg.study.sheets import Given, StoredSheet, contents, parts_of, read_stored, short_names, write_stored
 
 SETTINGS_FILE = "grainkg.toml"
@@ -104,14 +104,17 @@ class StudyFolder:
                 return read()
         raise GrainKGError(f"the map of {name!r} is missing. Run `grainkg remove {name}`, and ingest its source again")
 
-    def load_as(self, name: str, recipe: Recipe, frame: Frame | None = None, with_map: bool = False) -> Microstructure:
-        """The sample by this recipe, in this frame or its own. If it has to be redone, it comes with its map."""
+    def load_as(self, name: str, recipe: Recipe, with_map: bool = False) -> Microstructure:
+        """Give the sample by this recipe. If it has to be redone, it comes with its map."""
         stored = self.load(name, with_map)
-        frame = frame or stored.frame
-        if (stored.recipe, stored.frame) == (recipe, frame):
+        if stored.recipe == recipe:
             return stored
-        grain_map = self.load(name, with_map=True).grain_map
-        return reconstruct(grain_map.map if grain_map else GrainTable.of(stored), recipe, frame)
+        return reconstruct(self.measured(name), recipe, stored.origin.asked if stored.origin else stored.frame)
+
+    def measured(self, name: str) -> Map | GrainTable:
+        """Give the sample as its file gave it: its stored points, or else its table of grains."""
+        stored = self.load(name, with_map=True)
+        return stored.grain_map.map if stored.grain_map else GrainTable.of(stored)
 
     def save(self, sample: Packed) -> None:
         self._mark_format()
@@ -186,7 +189,7 @@ class StudyFolder:
     def _mark_format(self) -> None:
         """Say that the study is of today's format, before writing what an earlier release would misread."""
         if self.settings.format < STUDY_FORMAT:
-            change_setting(self.path / SETTINGS_FILE, "format", STUDY_FORMAT)
+            upgrade_settings(self.path / SETTINGS_FILE)
 
     def _check_place(self) -> None:
         """Or a write would make the folder again, and what it stored would be lost to the study."""

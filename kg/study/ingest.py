@@ -12,18 +12,16 @@ from kg.crystal.phase import Phase
 from kg.errors import DiskFull, GrainKGError, counted, listed, naming
 from kg.files import delete, digest, file_digest
 from kg.grains.frame import Frame
-from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
-from kg.grains.summary import summarise
+from kg.grains.versions import ANALYSIS_VERSION, changes_since
 from kg.notices import Notice, collecting
 from kg.progress import log
 from kg.readers.sources import Source, find_sources, sample_key
-from kg.sheet.sheet import Sheet
 from kg.study.folder import StudyFolder
 from kg.study.notices import study_notices
-from kg.study.records import Packed, Record, fingerprint, packed
-from kg.study.settings import Settings
+from kg.study.records import Packed, Record, packed, record_of
+from kg.study.redoing import outdated, redo, what_changed
 from kg.study.sheet_intake import add_sheet, refresh_sheets, same_file, sheet_named
 from kg.workers import current_workers, in_parallel
 
@@ -50,6 +48,8 @@ class IngestReport:
     warnings: list[str] = field(default_factory=list)  # the study's notices that have not been accepted
     notices: list[dict[str, Any]] = field(default_factory=list)  # the same, as records
     sheets: dict[str, str] = field(default_factory=dict)  # what became of each
+    changes: dict[str, dict[str, list[object]]] = field(default_factory=dict)  # of each redone sample: old, new
+    analysis: str | None = None  # how the analysis differs from the one that had made the redone samples
 
 
 def ingest(
@@ -62,7 +62,7 @@ def ingest(
     skip: Collection[Path] = (),
     inbox: bool = False,
 ) -> IngestReport:
-    """Each sample is stored whole or not at all. Samples made with other settings than today's are redone."""
+    """Each sample is stored whole or not at all. Samples made by other settings or an earlier analysis are redone."""
     report, settings, workers = IngestReport(), folder.settings, current_workers.get()
     paths = [own.absolute() if workers.remote else own for own in paths]  # workers start in folders of their own
     with collecting() as of_search:
@@ -121,9 +121,15 @@ def ingest(
         records = folder.records()
         joined = folder.sheet(list(records))
         stale = outdated(records, settings, joined)
-        redo, olds = partial(_redo, folder.path, settings.recipe), [(records[n], frames[sample_key(n)]) for n in stale]
-        for new in in_parallel(f"Redoing {counted(len(stale), 'sample')}", redo, olds, report.failed, workers):
+        again = partial(redo, folder.path, settings.recipe)
+        olds = [(records[name], frames[sample_key(name)]) for name in stale]
+        for new in in_parallel(f"Redoing {counted(len(stale), 'sample')}", again, olds, report.failed, workers):
             save(new, new.record.name, report.redone)
+            report.changes[new.record.name] = what_changed(records[new.record.name], new.record)
+        if (
+            oldest := min((records[name].analysis for name in report.redone), default=ANALYSIS_VERSION)
+        ) < ANALYSIS_VERSION:
+            report.analysis = changes_since(oldest)
         report.unchanged = [name for name in report.unchanged if name not in stale]
         folder.tidy()
         notices = [
@@ -153,16 +159,6 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         folder.tidy()
 
 
-def outdated(records: dict[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
-    """The samples that were made with another recipe or frame than the settings and the sheet give."""
-    frames = sheet.frames(records, settings.frame)
-    return [
-        name
-        for name, record in records.items()
-        if (Recipe(**record.header["recipe"]), Frame(**record.header["frame"])) != (settings.recipe, frames[name])
-    ]
-
-
 def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:
     """One table or HDF5 file may hold many samples, and is hashed once."""
     digests: dict[Path, str] = {}
@@ -179,26 +175,15 @@ def _read(
     source, frame, old, of_search = arrival
     with naming(source.path):
         source_digest = digest(*(digests.get(own) or file_digest(own) for own in source.files), phase, *source.options)
-    if old and old.source_digest == source_digest:
+    if old and old.source_digest == source_digest and (old.origin or old.source == str(source.path.resolve())):
         return source.path, old, None
     with collecting() as of_reading:
         measured = source.read()
-        with naming(source.path):
-            microstructure = reconstruct(measured, recipe, frame)
+    with naming(source.path), collecting():  # the record's own origin says what the twins showed
+        microstructure = reconstruct(measured, recipe, frame)
     notices = [[notice.cause, notice.remedy] for notice in (*of_search, *of_reading)]
-    record = _record(
+    record = record_of(
         old.name if old else source.name, str(source.path.resolve()), source_digest, microstructure, notices
     )
-    same = old and old.fingerprint == record.fingerprint
+    same = old and (old.fingerprint, old.notices) == (record.fingerprint, notices)
     return source.path, old, None if same else packed(record, microstructure, study)
-
-
-def _redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
-    old, frame = sample
-    with naming(old.name):
-        microstructure = StudyFolder(study).load_as(old.name, recipe, frame)
-    return packed(_record(old.name, old.source, old.source_digest, microstructure, old.notices), microstructure, study)
-
-
-def _record(name: str, source: str, source_digest: str, made: Microstructure, notices: list[list[str]]) -> Record:
-    return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made), notices)

@@ -9,6 +9,7 @@ from typing import Any
 
 from kg.errors import GrainKGError, naming
 from kg.files import SCRATCH, flush_names, make_folder, needing_room, scratch_in
+from kg.grains.frame import frame_of_format_1
 from kg.study.folder import StudyFolder
 from kg.study.settings import check_format
 
@@ -30,6 +31,8 @@ def read_card(model: Path) -> dict[str, Any]:
         raise GrainKGError(f"{model / CARD} cannot be read ({error})") from error
     with naming(model):
         check_format("model", card.get("format"), MODEL_FORMAT)
+    if card["format"] == 1 and isinstance(card.get("frame"), dict):
+        card["frame"] = frame_of_format_1(card["frame"])
     return card
 
 

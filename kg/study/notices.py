@@ -1,12 +1,15 @@
 """All the notices of a study, and which of them the user has accepted."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kg.errors import GrainKGError, listed
 from kg.files import digest, write_text
+from kg.grains.frame import AUTO, specimen_matrix
 from kg.notices import Notice, sentences
 from kg.sheet.sheet import Sheet
 from kg.study.comparability import doubts
@@ -66,12 +69,32 @@ def accept(folder: StudyFolder, ids: Sequence[str], accepted: bool = True) -> No
 def _notices(records: Mapping[str, Record], sheet: Sheet) -> Iterator[Notice]:
     for name, record in records.items():
         yield from (Notice(name, *notice) for notice in record.notices)
+        if record.origin and (of_frame := record.origin.notice(name)):
+            yield of_frame
+    yield from _differently_mounted(records)
     yield from Fields(records, sheet).notices()
     for doubt in doubts({name: record.summary for name, record in records.items()}):
         yield from (Notice(name, doubt.reason, figure=figure) for name, figure in doubt.samples.items())
     yield from sheet.notices
     yield from sheet.measurements.notices
     yield from _untested(sheet)
+
+
+def _differently_mounted(records: Mapping[str, Record]) -> Iterator[Notice]:
+    """Oxford's software shows RD across the map and EDAX's up it, so specimens that lay alike get different RDs."""
+    along = {
+        name: "xyz"[int(np.abs(specimen_matrix(record.header["frame"]["map_axes"])[0]).argmax())]
+        for name, record in records.items()
+        if record.has_map and record.origin and record.origin.asked.map_axes == AUTO
+    }
+    for usual, _ in Counter(along.values()).most_common(1):
+        for name, axis in along.items():
+            if axis != usual:
+                yield Notice(
+                    name,
+                    f"RD is taken along the map's {axis}, as its own software shows it, but in most maps along {usual}",
+                    "If the specimens were mounted alike, set map_axes",
+                )
 
 
 def _untested(sheet: Sheet) -> Iterable[Notice]:

@@ -16,9 +16,12 @@ import pyarrow.parquet as pq
 
 from kg.errors import GrainKGError
 from kg.files import digest
+from kg.grains.frame import AS_MAP
 from kg.grains.grid import Grid
 from kg.grains.map import Map
 from kg.grains.microstructure import Columns, GrainMap, Microstructure
+from kg.grains.summary import summarise
+from kg.grains.traces import FrameOrigin
 
 _NOTES = b"grainkg"
 _PLACE = b"grainkg_place"
@@ -40,6 +43,16 @@ class Record:
     header: dict[str, Any]
     summary: dict[str, Any]
     notices: list[list[str]] = field(default_factory=list)  # the cause and remedy of each, from reading its files
+
+    @property
+    def analysis(self) -> int:
+        """The version of the analysis that made it."""
+        return int(self.header.get("analysis", 1))
+
+    @property
+    def origin(self) -> FrameOrigin | None:
+        """How it came by its frame, which the first analysis did not record."""
+        return FrameOrigin.from_json(self.header["origin"]) if self.header.get("origin") else None
 
     @property
     def has_map(self) -> bool:
@@ -65,6 +78,10 @@ def fingerprint(microstructure: Microstructure) -> str:
         for values in (ebsd.phase, ebsd.euler, *ebsd.quality.values()):
             content.update(values.data)
     return digest(microstructure.header(), content.hexdigest())
+
+
+def record_of(name: str, source: str, source_digest: str, made: Microstructure, notices: list[list[str]]) -> Record:
+    return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made), notices)
 
 
 def packed(record: Record, microstructure: Microstructure, study: Path | None = None) -> Packed:
@@ -109,7 +126,8 @@ def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
     grid = Grid(tuple(notes["shape"]), tuple(notes["step_um"]), tuple(notes["origin_um"]), notes["shifted_rows"])
     columns = {name: np.array(table[name]) for name in table.column_names}
     grain, phase, euler = columns.pop("grain"), columns.pop("phase"), np.stack([columns.pop(a) for a in _ANGLES], -1)
-    return GrainMap(Map(grid, microstructure.phases, phase, euler, columns), grain)
+    frame = microstructure.origin.of_file if microstructure.origin else AS_MAP
+    return GrainMap(Map(grid, microstructure.phases, phase, euler, columns, frame), grain)
 
 
 def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from kg.errors import GrainKGError, naming
 from kg.files import write_text
-from kg.grains.frame import Frame
+from kg.grains.frame import Frame, frame_of_format_1
 from kg.grains.recipe import Checked, Recipe
 from kg.sheet.roles import Role
 
@@ -56,6 +56,8 @@ def read_settings(path: Path) -> Settings:
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise GrainKGError(str(error)) from error
         check_format("study", values.get("format", STUDY_FORMAT), STUDY_FORMAT)
+        if values.get("format") == 1 and isinstance(frame := values.get("frame"), dict):
+            values["frame"] = frame_of_format_1(frame)
         return Settings(**values)
 
 
@@ -68,6 +70,15 @@ def change_setting(path: Path, name: str, value: Any) -> None:
     checked = read_settings(path).but(**{name: value})
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     document[name] = checked.model_dump(mode="json")[name]
+    write_text(path, tomlkit.dumps(document))
+
+
+def upgrade_settings(path: Path) -> None:
+    """Rewrite the settings of an earlier format in today's, and keep the user's comments."""
+    settings = read_settings(path)
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    document["format"] = STUDY_FORMAT
+    document.setdefault("frame", {}).update(settings.frame.model_dump())
     write_text(path, tomlkit.dumps(document))
 
 

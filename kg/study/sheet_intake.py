@@ -100,7 +100,9 @@ def _earlier_self(
         is_namesake = sample_key(parts_of(sheet.source)[-1]) == sample_key(path.name)
         is_copy = change.results > 0.5 and change.rows >= 0.5 and change.gone <= change.changed + 2
         if replace and (
-            change.would_double or is_copy or (is_namesake and change.is_edit and change.results + change.numbers > 0)
+            change.would_double
+            or is_copy
+            or (is_namesake and (change.rows >= 0.9 or (change.is_edit and change.results + change.numbers > 0)))
         ):
             return sheet, change
         # A sheet of another name may correct the samples that it names.

@@ -18,7 +18,7 @@ from kg.sheet.roles import Role
 from kg.sheet.table import Workbook
 from kg.study import records
 
-READING_VERSION = 1  # raise it whenever sheets come to be understood differently
+READING_VERSION = 2  # raise it whenever sheets come to be understood differently
 
 Given = dict[str, Any]  # a file's `name` and `worksheets`; or from format 1, which kept no more, its `cells`
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from kg.errors import listed
 from kg.study.folder import StudyFolder
-from kg.study.ingest import outdated
 from kg.study.models import model_folders
 from kg.study.notices import study_notices
+from kg.study.redoing import of_earlier_analysis, outdated
 
 
 def status(folder: StudyFolder) -> dict[str, Any]:
@@ -14,7 +14,9 @@ def status(folder: StudyFolder) -> dict[str, Any]:
     sheet = folder.sheet(list(records))
     notices = study_notices(folder, records, sheet)
     warnings = [str(group) for group in notices if not group.accepted]
-    if stale := outdated(records, settings, sheet):
+    if earlier := of_earlier_analysis(records):
+        warnings.insert(0, earlier)
+    elif stale := outdated(records, settings, sheet):
         warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. Run `grainkg ingest`.")
     rows_without_sample, samples_without_row = sheet.unmatched(records)
     return {

@@ -13,6 +13,8 @@ import numpy as np
 
 from kg.arrays import Array, compiled
 from kg.crystal import slip
+from kg.crystal.phase import Phase
+from kg.crystal.structure import hexagonal_kind
 from learning.features.loaded import Loaded
 
 
@@ -94,7 +96,7 @@ def _systems(loaded: Loaded) -> tuple[Array, Array]:
         [
             ("easiest" if number == 0 else name, normal, shear)
             for number, (name, family) in enumerate(slip.families(phase).items())
-            if name not in ("contraction_twin", "fcc_twin", "bcc_twin", "pyramidal_a", _rarer_pyramid(phase.c_over_a))
+            if name not in ("contraction_twin", "fcc_twin", "bcc_twin", "pyramidal_a", _rarer_pyramid(phase))
             for normal, shear in zip(family.normal, family.shear, strict=True)
         ]
         for phase in loaded.known
@@ -112,9 +114,9 @@ def _systems(loaded: Loaded) -> tuple[Array, Array]:
     return tensors * loaded.load.sense, names
 
 
-def _rarer_pyramid(c_over_a: float | None) -> str:
+def _rarer_pyramid(phase: Phase) -> str:
     """c+a slip is on {10-11} in titanium and zirconium, and on {11-22} in magnesium and zinc."""
-    return "pyramidal_ca2" if c_over_a and c_over_a < 1.61 else "pyramidal_ca1"
+    return "pyramidal_ca2" if hexagonal_kind(phase) == "titanium" else "pyramidal_ca1"
 
 
 def _in_plane(normals: Array) -> Array:
