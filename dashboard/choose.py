@@ -28,7 +28,10 @@ def model(view: Overview) -> grainkg.Model:
         return f"{version}: {scores.kinds(view.models[version])}" + " (current)" * (version == current)
 
     key = f"version {current} {len(versions)}"
-    return view.models[st.selectbox("Model", versions, format_func=described, key=key, persist_state="session")]
+    chosen = view.models[st.selectbox("Model", versions, format_func=described, key=key, persist_state="session")]
+    if chosen.out_of_date:
+        st.warning(f"This model is out of date: {chosen.out_of_date}. Train it again.")
+    return chosen
 
 
 def target(names: Sequence[str], key: str) -> str:

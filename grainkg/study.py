@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from grainkg.arguments import AnyPath, names_of, paths_of
+from grainkg.exporting import export_samples, sample_table
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
 from grainkg.querying import answer
@@ -16,13 +17,13 @@ from grainkg.sheets import AnySheet
 from grainkg.versions import Versions
 from kg import results
 from kg.crystal.phase import phase_named
-from kg.errors import GrainKGError, counted
+from kg.errors import GrainKGError
 from kg.grains.frame import Frame
 from kg.grains.microstructure import Microstructure
 from kg.grains.recipe import Recipe
 from kg.graph import export, query
 from kg.graph.local.server import GraphUnavailable
-from kg.progress import log, progress
+from kg.progress import log
 from kg.shelf import Shelf
 from kg.study import ingest, notices
 from kg.study.arrivals import SETTLE_SECONDS
@@ -30,7 +31,6 @@ from kg.study.conditions import Conditions
 from kg.study.folder import StudyFolder
 from kg.study.redoing import of_earlier_analysis
 from kg.study.status import status
-from kg.tables import TABLE_FORMATS, write_table
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
@@ -139,8 +139,7 @@ class Study:
 
     def samples(self) -> pd.DataFrame:
         """A row of descriptors for each sample."""
-        records = self._to_read.records().items()
-        return results.summary_table({n: own.summary for n, own in records}, {n: own.header for n, own in records})
+        return sample_table(self._to_read)
 
     def conditions(self) -> pd.DataFrame:
         """A row for each condition: the descriptors of its maps' pooled grains, and the results of its tests.
@@ -196,22 +195,7 @@ class Study:
 
         With `traces`, a figure shows each twin plane's trace on its boundary.
         """
-        formats, table, files = results.known_formats(formats), self.samples(), []
-        names = [self._folder.name_of(name) for name in names_of(samples)] or list(table.index)
-        if not names:
-            raise GrainKGError("the study has no samples")
-        with progress(f"Writing {counted(len(names), 'sample')}", len(names)) as advance:
-            for name in names:
-                files += results.save_results(
-                    self.microstructure(name), folder, name, formats, simulated=self.simulated, traces=traces
-                )
-                advance()
-        sheet = self._folder.sheet(list(table.index))
-        table.insert(0, "condition", sheet.condition.groupby(sheet.sample).first())
-        for ending in (ending for ending in formats if ending in TABLE_FORMATS):
-            files.append(Path(folder) / f"samples.{ending}")
-            write_table(files[-1], table.assign(simulated=self.simulated).reset_index())
-        return files
+        return export_samples(self._to_read, Path(folder), names_of(samples), formats, traces)
 
     def report(self, file: AnyPath, version: int | None = None, samples: Sequence[str] | None = None) -> Path:
         """Write one self-contained HTML file. `samples` are the ones that it shows in detail."""

@@ -57,6 +57,24 @@ def test_stitched_or_turned_grids_keep_their_grains_and_their_frame(hexagonal, o
         assert found[name] == pytest.approx(plain[name], rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("step", "decimals", "offset", "turn_deg"),
+    [(1, 4, 0.3, 0), (1, 4, 0.4, 0), (0.25, 2, 0, 10), (0.02, 3, 0, 11.46), (1, 4, 0, 45)],
+)
+def test_drifting_tiles_and_rounded_positions_lose_no_point_and_cut_no_grain(step, decimals, offset, turn_deg):
+    grain, euler = made.voronoi(1, grains=100, side=160)
+    row, column = np.indices(grain.shape).reshape(2, -1)
+    places = (
+        step
+        * (column + 1j * row + (1 + 1j) * offset * (column // 80 + 2 * (row // 80)))
+        * np.exp(1j * np.radians(turn_deg))
+    )
+    positions = [places.real.round(decimals), places.imag.round(decimals)]
+    ebsd = map_from_points(positions, {1: made.MG}, np.ones(len(row)), np.radians(euler)[grain.ravel()], {})
+    assert ebsd.indexed == grain.size and abs(ebsd.frame.grid_turn_deg) == pytest.approx(turn_deg, abs=0.01)
+    assert len(reconstruct(ebsd).grains) == pytest.approx(len(reconstruct(made.ebsd(grain, euler)).grains), abs=1)
+
+
 def test_an_h5oina_is_read_as_it_was_cleaned(tmp_path):
     path = vendors.written(tmp_path, "aztec.h5oina")
     vendors.hdf5(path, "1", {"EBSD/Data/Phase": np.arange(len(X)) % 2, "Data Processing/Data/Phase": ONES})
@@ -123,8 +141,13 @@ def test_two_maps_of_one_name_are_both_kept_unless_they_are_one_scan(tmp_path, s
         made.map_file(tmp_path / "maps" / name, seed)
     report = study.ingest(tmp_path / "maps")
     assert sorted(report.added) == ["A1", "A1.ang", "B1"] and not report.failed
-    assert "another map than A1.ctf" in " ".join(report.warnings)
-    assert len(study.ingest(tmp_path / "maps").unchanged) == 3
+    assert "A1.ctf is another map than A1.ang" in " ".join(report.warnings)
+    for paths in ([tmp_path / "maps"], sorted((tmp_path / "maps").iterdir())):
+        again = study.ingest(*paths)
+        assert sorted(again.unchanged) == ["A1", "A1.ang", "B1"] and not (again.added or again.failed)
+    assert study.ingest(tmp_path / "maps" / "A1.ang", replace=True).unchanged == ["A1.ang"]
+    study.ingest(made.map_file(tmp_path / "maps" / "C1.ang", 3))
+    assert study.ingest(made.map_file(tmp_path / "maps" / "C1.ctf", 4)).added == ["C1.ctf"]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +159,8 @@ def test_two_maps_of_one_name_are_both_kept_unless_they_are_one_scan(tmp_path, s
         ("Phase 3", 3.2, 225, "fcc_twin"),
         ("Titanium carbide", 4.33, 225, "fcc_twin"),
         ("Phase 4", 3.6, 0, "fcc_twin"),
+        ("Copper chromium zirconium", 3.6, 0, "fcc_twin"),
+        ("Aluminium-lithium", 4.05, 0, "fcc_twin"),
     ],
 )
 def test_cubic_slip_follows_the_space_group(name, edge, space_group, twin):

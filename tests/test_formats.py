@@ -174,7 +174,7 @@ def test_osc_versions_phases_and_sizes(tmp_path):
 def test_an_h5oina_of_irregular_shape_that_was_cleaned(tmp_path, caplog):
     path = written(tmp_path, "aztec.h5oina")
     hdf5(path, "1/EBSD/Data", {"X": np.where(X + Y < 1, np.nan, X), "Y": Y, "Phase": (X < 6.5).astype("u1")})
-    hdf5(path, "1/Data Processing/Data", {"Euler": EDAX, "Phase": ONES})
+    hdf5(path, "1/Data Processing/Data", {"Euler": EDAX, "Phase": ONES, "Mean Angular Deviation": ONES / 100})
     ebsd = read_map(path.rename(tmp_path / "misnamed.h5"))
     assert (ebsd.points, ebsd.indexed) == (151, 151)
     assert ebsd.quality["mad_deg"].max() == pytest.approx(np.degrees(0.01))

@@ -36,7 +36,7 @@ def test_the_twins_keep_the_vendors_frame_or_put_it_right(tmp_path, name, usual,
     found, summary, told = analysed(written(tmp_path / name, true))
     assert found.frame.euler_axes == true and summary["twin_trace_error_deg"] < 4
     assert summary["euler_axes_from"] == ("vendor" if true == usual else "twins")
-    assert ("in place of the format's usual" in told) == (true != usual)
+    assert ("that its format implies" in told) == (true != usual)
     np.testing.assert_allclose(found.frame.euler_to_specimen, np.eye(3))  # RD is what the vendor shows
 
 

@@ -96,7 +96,11 @@ def abnormal(lab):
 
 def twinning(lab):
     parents = lab.grains.groupby(["sample", "parent"]).agg(area=("area_um2", "sum"), twins=("twin_law", "count"))
-    return (parents["twins"] > 0).groupby(np.sqrt(4 * parents["area"] / np.pi) // 3 * 3).mean()
+    return (
+        (parents["twins"] > 0)
+        .groupby((np.sqrt(4 * parents["area"] / np.pi) // 3 * 3).where(lambda edge: edge < 90, 90.0))
+        .mean()
+    )
 
 
 def shares(table, keys, column):

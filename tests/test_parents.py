@@ -9,6 +9,7 @@ from grainkg import Recipe, reconstruct, summarise
 from grainkg.demo.lab import write_lab
 from grainkg.demo.writers import write_ctf
 from kg.crystal import slip
+from kg.crystal.phase import phase_named
 from kg.graph import load
 from tests import made
 
@@ -90,6 +91,36 @@ def test_a_sharp_texture_is_recrystallised_and_a_grain_of_subgrains_is_not():
         rng=1
     )
     assert summarise(reconstruct(made.ebsd(parts, euler_of(cells))))["recrystallised_share"] < 0.1
+
+
+def test_recovered_grains_of_subgrains_are_not_recrystallised():
+    old, euler = made.voronoi(0, grains=25, side=200)
+    cell = made.voronoi(1, grains=600, side=200)[0]
+    pieces, part = np.unique(old * 600 + cell, return_inverse=True)
+    for scatter_deg in (2, 4):
+        wobble = Rotation.from_rotvec(np.random.default_rng(0).normal(0, scatter_deg, (len(pieces), 3)), degrees=True)
+        turns = wobble * Rotation.from_euler("ZXZ", euler[pieces // 600], degrees=True)
+        summary = summarise(reconstruct(made.ebsd(part.reshape(200, 200), euler_of(turns)), Recipe(threshold_deg=15)))
+        assert summary["recrystallised_share"] < 0.05
+
+
+@pytest.mark.parametrize("threshold_deg", [2, 10])
+@pytest.mark.parametrize(
+    "variants", [[[35, 45, 0], [145, 45, 0]], [[90, 35, 45], [270, 35, 45]]], ids=["brass", "copper"]
+)
+def test_a_texture_of_twin_related_components_has_no_twins_and_keeps_its_frame(threshold_deg, variants):
+    random, grain = np.random.default_rng(0), made.voronoi(2, grains=500, side=200)[0]
+    turns = Rotation.from_euler("ZXZ", np.array(variants)[random.integers(2, size=500)], degrees=True)
+    turns = Rotation.from_rotvec(random.normal(0, 2.5, (500, 3)), degrees=True) * turns
+    found = reconstruct(made.ebsd(grain, euler_of(turns), phase=phase_named("Al")), Recipe(threshold_deg=threshold_deg))
+    summary = summarise(found)
+    assert summary["twin_boundary_share"] > 0.05 and summary["twin_area_share"] < 0.05 and not found.origin.twins_favour
+
+
+def test_a_single_crystal_keeps_its_many_lamellae():
+    parent, parts = Rotation.random(rng=3), np.tile(np.arange(300) % 10 < 3, (60, 1)).astype(int)
+    summary = summarise(reconstruct(made.ebsd(parts, euler_of(parent, parent * TWIN))))
+    assert summary["parents"] == 1 and summary["twin_area_share"] == pytest.approx(0.3)
 
 
 @pytest.mark.parametrize("rows_at_once", [load.ROWS_AT_ONCE, 60])

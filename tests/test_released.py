@@ -71,7 +71,9 @@ def test_a_sample_whose_file_is_still_there_gets_the_frame_that_the_file_states(
         report = study.ingest()
     assert study.samples()["euler_axes"].to_dict() == {"gone": "-x y", "oim": "x -y"}
     assert [notice["subjects"] for notice in report.notices if "file is gone" in notice["cause"]] == [["gone"]]
-    assert not any("file is gone" in warning for warning in study.ingest(made.map_file(gone)).warnings)
+    assert not any(
+        "file is gone" in warning for warning in study.ingest(made.map_file(tmp_path / "moved" / gone.name)).warnings
+    )
 
 
 @pytest.mark.parametrize(

@@ -13,23 +13,10 @@ import pandas as pd
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
+from grainkg.demo.writers import CTF_HEADER
+
 COLUMNS, ROWS, FIELDS = 260, 200, 5
-C_OVER_A = 5.2101 / 3.2089
-HEADER = """Channel Text File
-Prj\tSimulated magnesium
-JobMode\tGrid
-XCells\t{columns}
-YCells\t{rows}
-XStep\t{step}
-YStep\t{step}
-AcqE1\t0
-AcqE2\t0
-AcqE3\t0
-Euler angles refer to Sample Coordinate system (CS0)!\tMag\t400\tKV\t20\tTiltAngle\t70\tTiltAxis\t0
-Phases\t1
-3.2089;3.2089;5.2101\t90;90;120\tMagnesium\t9\t194
-Phase\tX\tY\tBands\tError\tEuler1\tEuler2\tEuler3\tMAD\tBC\tBS
-"""
+C_OVER_A = 5.2108 / 3.2094
 MAP_TO_EULER = Rotation.from_euler("y", 180, degrees=True)  # Oxford's usual frame, `-x y`
 
 
@@ -107,7 +94,7 @@ def write_map(path: Path, condition: Condition, step: float, rng: np.random.Gene
     ]
     table = pd.DataFrame(dict(enumerate([*columns, contrast.astype(int)]))).assign(slope=200)
     text = table.to_csv(sep="\t", header=False, index=False, float_format="%.3f", lineterminator="\n")
-    path.write_text(HEADER.format(columns=COLUMNS, rows=ROWS, step=step) + text, newline="")
+    path.write_text(CTF_HEADER.format(columns=COLUMNS, rows=ROWS, step=step) + text, newline="")
 
     areas = np.bincount(grain)
     diameters = 2 * step * np.sqrt(areas[areas >= 5] / np.pi)

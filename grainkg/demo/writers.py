@@ -6,7 +6,7 @@ import numpy as np
 
 from kg.arrays import Array
 
-_CTF = """\
+CTF_HEADER = """\
 Channel Text File
 Prj\tSimulated magnesium
 JobMode\tGrid
@@ -37,7 +37,7 @@ def write_ctf(path: Path, grain: Array, euler_deg: Array, step: float) -> None:
     oxford = (euler_deg + np.array([0, 0, 30])) % 360  # x ∥ a*
     angles = ["\t".join(f"{angle:.3f}" for angle in euler) for euler in oxford]
     lines = (f"1\t{x}\t{y}\t8\t0\t{angles[own]}\t0.3\t160\t200\n" for x, y, own in _points(grain, step))
-    path.write_text(_CTF.format(rows=len(grain), columns=len(grain[0]), step=step) + "".join(lines))
+    path.write_text(CTF_HEADER.format(rows=len(grain), columns=len(grain[0]), step=step) + "".join(lines))
 
 
 def write_ang(path: Path, grain: Array, euler_deg: Array, step: float) -> None:

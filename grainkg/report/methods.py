@@ -70,6 +70,8 @@ def _model(model: Model, recipes: list[Recipe]) -> Iterator[str]:
     card, held = model.card, model.held_out
     job: dict[str, Any] = card["job"]
     inputs = ["the grains"] * (not model.is_table) + [own["name"] for own in card["inputs"]]
+    if model.out_of_date:
+        yield f"The model is out of date: {model.out_of_date}."
     yield (
         f"The model {card['name']} was fitted to predict {listed(card['targets'])} from these inputs: "
         f"{listed(inputs, 60)}. It had "

@@ -7,11 +7,8 @@ from kg.crystal.phase import Phase
 
 HexagonalKind = Literal["magnesium", "titanium", "zinc"]
 
-_BODY_CENTRED = (
-    r"bcc|ferrit|martensit|beta|β|iron \(alpha|lithium|tungsten|molybdenum|niobium|tantalum|vanadium|chromium"
-    r"|zirconium|titanium|hafnium|^(li|w|mo|nb|ta|v|cr|zr|ti|hf)\b"
-)
-_FACE_CENTRED = r"fcc|austenit|iron \(gamma|nickel|copper|alumin|silver|gold|^(ni|cu|al|ag|au|pb|pt)\b"
+_BODY_CENTRED, _FACE_CENTRED = r"bcc|ferrit|martensit|beta|β", r"fcc|austenit"
+_LARGE_BCC = r"zirconium|hafnium|lithium|(zr|hf|li)(?![a-z])"  # whose cubic cells are as large as copper's
 _LIKE_MAGNESIUM = r"magnesium|beryllium|cobalt|^(mg|be|co)(?![a-z])"
 _LIKE_TITANIUM = r"titan|zirc|hafnium|(?<![a-z])(ti|zr|hf)(?![a-z])"
 # The least and the greatest a in Å, and the greatest c/a. Mg-Li has the a of hafnium, and a c/a over 1.605.
@@ -22,12 +19,11 @@ def cubic_structure(phase: Phase) -> Literal["fcc", "bcc"] | None:
     """Tell face-centred from body-centred by what the file states, or else by the name and last by the cell."""
     if phase.centring:
         return "fcc" if phase.centring == "F" else "bcc"
-    name = phase.name.lower()
-    # A word for the structure outranks the element: "Titanium fcc" is not the usual cubic titanium.
-    for pattern in ("fcc", "bcc", _BODY_CENTRED, _FACE_CENTRED):
-        if re.search(pattern, name) and not re.search(r"[a-z]ide\b", name):  # a carbide is not its metal
-            return "fcc" if pattern.startswith("fcc") else "bcc"
-    edge = phase.lattice[0] if phase.lattice else 0.0
+    name, edge = phase.name.lower(), phase.lattice[0] if phase.lattice else 0.0
+    if re.search(_FACE_CENTRED, name) and "bcc" not in name:
+        return "fcc"
+    if re.search(_BODY_CENTRED, name) or (re.match(_LARGE_BCC, name) and 3.4 < edge < 3.7):
+        return "bcc"
     if 2.8 < edge < 3.35:  # from iron to tantalum
         return "bcc"
     return "fcc" if 3.5 < edge < 4.1 else None  # from nickel to silver

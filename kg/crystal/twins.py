@@ -12,6 +12,7 @@ from kg.crystal.structure import cubic_structure, hexagonal_kind
 
 TOLERANCE_DEG = 5.0
 
+_METALLIC = (1.5, 2.0)  # the c/a of close-packed metals; compounds such as WC twin in other ways
 _FCC_TWIN = ([1, 1, 1], [1, 1, -2])
 _TITANIUM_1121 = ([1, 1, -2, 1], [-1, -1, 2, 6])
 
@@ -39,11 +40,13 @@ class Law(NamedTuple):
 
 @cache
 def twin_laws(phase: Phase) -> dict[str, Law]:
-    """Give the phase's laws by name. Hexagonal laws need c/a."""
+    """Give the phase's laws by name. Hexagonal laws need a metal's c/a."""
     families = slip.families(phase)
     if phase.laue == "m-3m":
         is_bcc = cubic_structure(phase) == "bcc"
         return {"sigma3": _law(phase, families["bcc_twin"] if is_bcc else slip.family(phase, *_FCC_TWIN, one_way=True))}
+    if not _METALLIC[0] < (phase.c_over_a or 0) < _METALLIC[1]:
+        return {}
     names = [name for name in ("extension", "contraction") if f"{name}_twin" in families]
     laws = {name: _law(phase, families[f"{name}_twin"]) for name in names}
     if laws and hexagonal_kind(phase) == "titanium":

@@ -12,12 +12,18 @@ from kg.crystal.phase import Phase
 from kg.crystal.structure import cubic_structure
 from kg.crystal.symmetry import HEXAGONAL_AXES
 from kg.grains import kernels
+from kg.grains.chance import chance_misorientations
 
 HIGHER_ORDER = "higher_order"  # a twin of a twin
 
 # The share of a grain's outline that one twin relation must have. An ordinary neighbour has about a sixth.
 _ENCLOSING, _ENCLOSING_IF_ALONG_TRACE = 0.4, 0.2
+_ENCLOSED, _SLENDER = 0.7, 3.0  # the share of outline and the aspect ratio of a lamella
 _ALONG_TRACE_DEG = 15.0
+_COHERENT_DEG = 7.0
+_COMMON = 0.01  # of distant pairs; with no texture it is 0.003
+_EXCESS = 3.0
+_FEWEST_FOR_CHANCE = 25
 _FEWEST_FOR_TEXTURE = 10
 _MOST_VARIANTS = 24
 
@@ -26,7 +32,8 @@ class TwinPairs(NamedTuple):
     """The boundaries that follow a twin law. `rows` are their places in the boundary table, and `ends` their grains'.
 
     `relations` has a number for each end, which is the same wherever one grain meets one orientation by one law.
-    `planes` has each one's twin plane in the axes of the orientations, or NaN. `annealing` marks those of fcc metals.
+    `planes` has each one's twin plane in the axes of the orientations, or NaN. `annealing` marks those of fcc metals,
+    unless they are as rare as chance. `by_texture` marks those of a law that the texture would give about as often.
     """
 
     rows: Array
@@ -34,6 +41,7 @@ class TwinPairs(NamedTuple):
     relations: Array
     planes: Array
     annealing: Array
+    by_texture: Array
 
 
 def twin_pairs(phases: tuple[Phase, ...], phase: Array, orientation: Array, pairs: Array, law: Array) -> TwinPairs:
@@ -41,7 +49,7 @@ def twin_pairs(phases: tuple[Phase, ...], phase: Array, orientation: Array, pair
     rows = np.flatnonzero(law.astype(bool))
     ends = pairs[:, rows]
     relations, planes = np.zeros(ends.shape, np.int64), np.full((len(rows), 3), np.nan)
-    annealing = np.zeros(len(rows), bool)
+    annealing, by_texture = np.zeros((2, len(rows)), bool)
     for crystal, place, own_law, chosen in _by_law(phases, phase[ends[0]], law[rows]):
         alike = twins.lookalikes(own_law.turns, crystal, 2 * twins.TOLERANCE_DEG)
         seen = []
@@ -54,20 +62,49 @@ def twin_pairs(phases: tuple[Phase, ...], phase: Array, orientation: Array, pair
         if seen:  # each grain has its own view of the plane
             mean = seen[0] + seen[1] * np.where(np.sum(seen[0] * seen[1], axis=1, keepdims=True) < 0, -1, 1)
             planes[chosen] = mean / np.linalg.norm(mean, axis=1, keepdims=True)
-        annealing[chosen] = crystal.laue == "m-3m" and cubic_structure(crystal) != "bcc"
-    return TwinPairs(rows, ends, np.unique(relations, return_inverse=True)[1].reshape(ends.shape), planes, annealing)
+        chance, found = _rates(crystal, own_law, phase == phases.index(crystal), orientation, pairs, len(chosen))
+        by_texture[chosen] = chance > _COMMON and found < _EXCESS * chance
+        is_fcc = crystal.laue == "m-3m" and cubic_structure(crystal) != "bcc"
+        annealing[chosen] = is_fcc and (found >= _EXCESS * chance or chance > _COMMON)
+    relations = np.unique(relations, return_inverse=True)[1].reshape(ends.shape)
+    return TwinPairs(rows, ends, relations, planes, annealing, by_texture)
 
 
-def true_twins(found: TwinPairs, contact: Array, perimeter: Array, trace_error_deg: Array) -> Array:
+def _rates(
+    crystal: Phase, law: twins.Law, of_phase: Array, orientation: Array, pairs: Array, count: int
+) -> tuple[float, float]:
+    """Give the shares of distant pairs and of neighbours that follow a law, where `count` neighbours do."""
+    within = (np.cumsum(of_phase) - 1)[pairs[:, of_phase[pairs].all(axis=0)]]
+    if of_phase.sum() < _FEWEST_FOR_CHANCE:
+        return 0.0, count / within.shape[1]
+    distant = chance_misorientations(orientation[of_phase], within)
+    # Like grains would have been one had they touched, so they are no measure of what neighbours can be.
+    distant = distant[symmetry.angle_to_nearest_deg(distant, crystal.operators) > 2 * twins.TOLERANCE_DEG]
+    if not len(distant):
+        return 0.0, count / within.shape[1]
+    return float(np.mean(twins.nearest_variant(distant, law, crystal)[1] <= twins.TOLERANCE_DEG)), count / within.shape[
+        1
+    ]
+
+
+def true_twins(
+    found: TwinPairs, contact: Array, perimeter: Array, aspect_ratio: Array, trace_error_deg: Array
+) -> Array:
     """Mark the pairs that are a twin and its parent, and not two grains that happen to follow a law.
 
     A deformation twin lies inside its parent, so one of the two owes much of its outline to the other. Annealing twins
-    may be blocks, and far outnumber chance, so they all count.
+    may be blocks, so they all count. Where texture makes a law common and the boundaries do not follow its traces, only
+    an enclosed lamella does.
     """
     of_relation = np.bincount(found.relations.ravel(), np.tile(contact, 2))
-    enclosure = (of_relation[found.relations] / perimeter[found.ends]).max(axis=0, initial=0)
+    enclosure = of_relation[found.relations] / perimeter[found.ends]
     needed = np.where(trace_error_deg < _ALONG_TRACE_DEG, _ENCLOSING_IF_ALONG_TRACE, _ENCLOSING)
-    return np.asarray(found.annealing | (enclosure >= needed))
+    true = found.annealing | (enclosure >= needed).any(axis=0)
+    errors = trace_error_deg[found.by_texture & ~np.isnan(trace_error_deg)]
+    if not len(errors) or np.median(errors) > _COHERENT_DEG:
+        is_lamella = ((enclosure >= _ENCLOSED) & (aspect_ratio[found.ends] >= _SLENDER)).any(axis=0)
+        true = np.where(found.by_texture, is_lamella, true)
+    return np.asarray(true)
 
 
 def find_parents(

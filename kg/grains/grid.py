@@ -112,6 +112,8 @@ def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] |
 
 def is_connected(grid: Grid, place: Array) -> bool:
     """Whether most points have neighbours on this 2D grid. If not, it is finer than the one that they lie on."""
+    if grid.hexagonal and abs(grid.step_um[1] / grid.step_um[0] - 0.5) < 0.02:  # a square grid, turned by 45°
+        return False
     if len(place) > 0.9 * grid.size or 1 in grid.shape[1:]:
         return True
     taken = np.zeros(grid.shape[1:], bool)

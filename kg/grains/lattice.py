@@ -8,7 +8,7 @@ from kg.arrays import Array
 
 _SAMPLE = 20_000
 _NEIGHBOURS = 8
-_SAME = 0.04  # of a step
+_SAME, _EXACT = 0.12, 0.01  # of a step; positions may be printed with few digits
 _LEAST_REGULAR = 0.6  # the share of points that must have the lattice's own neighbours
 _LEAST_TURN_DEG = 0.01
 
@@ -20,6 +20,10 @@ class Lattice(NamedTuple):
     y: Array
     turn_deg: float
     furthest_move: float  # in steps
+
+    @property
+    def is_stitched(self) -> bool:
+        return self.furthest_move > _SAME
 
 
 def fit_lattice(x: Array, y: Array) -> Lattice | None:
@@ -35,12 +39,14 @@ def fit_lattice(x: Array, y: Array) -> Lattice | None:
     if (basis := _basis(ways)) is None:
         return None
     along, across, hexagonal = basis
+    if abs(along[1]) > 0.005 * abs(along[0]):
+        along, across = _refined(distinct, along, across)
     turn = float(np.degrees(np.arctan2(along[1], along[0])))
     if abs(turn) < _LEAST_TURN_DEG:
         turn, along = 0.0, np.array([np.linalg.norm(along), 0])
     row_axis = along / np.linalg.norm(along)
     column_axis = np.array([-row_axis[1], row_axis[0]])
-    dx, dy = (float(f"{step:.5g}") for step in (np.linalg.norm(along), abs(across @ column_axis)))
+    dx, dy = (float(f"{step:.6g}") for step in (np.linalg.norm(along), abs(across @ column_axis)))
     row, y0, moved_down = _snapped(points @ column_axis / dy)
     shift = 0.5 * (row % 2) if hexagonal else 0
     column, x0, moved_along = _snapped(points @ row_axis / dx - shift)
@@ -58,7 +64,9 @@ def _basis(ways: Array) -> tuple[Array, Array, bool] | None:
             matching = _matches(ways, way)
             if matching.any(axis=1).mean() >= _LEAST_REGULAR:
                 found = ways[matching]
-                usual.append((found * np.sign(found @ way)[:, None]).mean(axis=0))
+                found *= np.sign(found @ way)[:, None]
+                exact = np.linalg.norm(found - np.median(found, axis=0), axis=1) < _EXACT * np.linalg.norm(way)
+                usual.append(found[exact].mean(axis=0) if exact.mean() > 0.8 else found.mean(axis=0))
     usual.sort(key=lambda way: float(np.linalg.norm(way)))
     crossing = [way for way in usual[1:] if abs(_cosine(way, usual[0])) < 0.9]
     if not crossing:
@@ -71,6 +79,23 @@ def _basis(ways: Array) -> tuple[Array, Array, bool] | None:
     rows = [first, second, first - np.sign(cosine) * second] if hexagonal else [first, second]
     rows.sort(key=lambda way: -round(abs(way[0]) / np.linalg.norm(way), 6))  # the least turned comes first
     return rows[0] * np.sign(rows[0][0]), rows[1], bool(hexagonal)
+
+
+def _refined(points: Array, along: Array, across: Array) -> tuple[Array, Array]:
+    """Fit the two steps to ever more of the map, since a small error in one adds up to many steps across it."""
+    offsets = points - points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()]
+    distance = np.linalg.norm(offsets, axis=1) / max(np.linalg.norm(along), np.linalg.norm(across))
+    steps, origin = np.array([along, across]), np.zeros(2)
+    for reach in 4 * 2 ** np.arange(max(np.log2(distance.max() / 4), 0) + 1):
+        near = offsets[distance <= reach]
+        whole = np.rint((near - origin) @ np.linalg.inv(steps))
+        fit, _, rank, _ = np.linalg.lstsq(np.column_stack([whole, np.ones(len(near))]), near)
+        if rank == 3:
+            steps, origin = fit[:2], fit[2]
+    # Tiles that lie apart would bend the fit, and their own steps are right already.
+    places = (offsets - origin) @ np.linalg.inv(steps)
+    is_one_tile = np.std(places - np.rint(places)) < _SAME / 3
+    return (steps[0], steps[1]) if is_one_tile else (along, across)
 
 
 def _matches(ways: Array, way: Array) -> Array:

@@ -19,7 +19,6 @@ UNINDEXED = -1
 ABSENT = -2  # a place on the grid that the scan never visited
 MAX_PHASES = 127
 
-_OFF_GRID = 0.05  # of a step
 _MOST_OVERLAP = 0.4  # two slices with no Z column overlap in half of their points
 
 
@@ -69,13 +68,13 @@ def map_from_points(
     if len(number) == 0:
         raise GrainKGError("it has a header but no points")
     listed = map_on_grid(None, phases, number, euler, quality, frame)
-    fitted = fit_grid(*positions)
+    fitted, stitched = fit_grid(*positions), False
     if len(positions) == 2 and not (fitted and is_connected(*fitted)) and (lattice := fit_lattice(*positions)):
         fitted = fit_grid(lattice.x, lattice.y)
         listed = replace(listed, frame=listed.frame._replace(grid_turn_deg=lattice.turn_deg))
         if lattice.turn_deg:
             notify("", f"its grid is turned by {lattice.turn_deg:.3g}°, so the map is turned to lie along its rows")
-        if lattice.furthest_move > _OFF_GRID:
+        if stitched := lattice.is_stitched:
             notify("", "its tiles lie a fraction of a step apart, and are moved on to one grid")
     if fitted is None:
         return listed
@@ -103,7 +102,16 @@ def map_from_points(
                 "a Z column"
             )
         notify("", "some places were measured twice, as where tiles overlap. The first indexed point of each is kept")
+    if stitched:
+        _open_seams(placed.phase.reshape(grid.shape[1:]))
     return placed
+
+
+def _open_seams(phase: Array) -> None:
+    """Mark the empty lines between tiles as unindexed, so that they are filled and cut no grain."""
+    for lines in (phase, phase.T, phase):
+        present = lines != ABSENT
+        lines[1:-1][present[:-2] & ~present[1:-1] & present[2:]] = UNINDEXED
 
 
 def map_on_grid(

@@ -50,7 +50,7 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
             unfilled = whole[unfilled]
             phase, mean, spread = kernels.mean_orientations(unfilled, count, *crystals)
             shapes, boundaries = geometry.shapes(grid, label, count, absent)
-    recrystallised = recrystallised_shares(grid, unfilled, np.degrees(spread), crystals, recipe)
+    recrystallised = recrystallised_shares(grid, unfilled, (phase, mean, spread), crystals, recipe)
     del orientation, crystals, unfilled
     grains = {"phase": phase, **euler_columns(mean), "spread_deg": np.degrees(spread), **shapes}
     grains["recrystallised_share"] = recrystallised

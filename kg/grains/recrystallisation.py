@@ -9,44 +9,60 @@ import numpy as np
 from kg.arrays import Array
 from kg.crystal import symmetry
 from kg.grains import kernels
+from kg.grains.chance import chance_misorientations
 from kg.grains.grid import Grid
 from kg.grains.map import UNINDEXED
 from kg.grains.recipe import Recipe
+from kg.grains.table import HIGH_ANGLE_DEG
 
-_WALL_DEG = 10.0
-_MOST_WALLS = 2 / 3  # a piece with more of its outline in low-angle walls is a subgrain of deformed metal
+# Merged neighbours form chains, with under this share of their outlines in low-angle walls. Subgrains form clumps.
+_MOST_WALLS, _MOST_WALLS_IN_ANY_TEXTURE = 0.4, 0.7
 
 
 def recrystallised_shares(
-    grid: Grid, label: Array, spread_deg: Array, crystals: tuple[Array, Array, Array, Array], recipe: Recipe
+    grid: Grid,
+    label: Array,
+    grains: tuple[Array, Array, Array],
+    crystals: tuple[Array, Array, Array, Array],
+    recipe: Recipe,
 ) -> Array:
-    """Give the recrystallised share of each grain's measured points. `crystals` is as `kernels.segment` takes it."""
-    limit, (phase, orientation, groups, orders) = recipe.recrystallised_spread_deg, crystals
-    doubtful = spread_deg >= limit
+    """Give the recrystallised share of each grain's measured points.
+
+    `grains` is what `kernels.mean_orientations` gives, and `crystals` is what it takes.
+    """
+    limit, (grain_phase, grain_mean, grain_spread) = np.radians(recipe.recrystallised_spread_deg), grains
+    doubtful = grain_spread >= limit
     if not doubtful.any():
-        return np.ones(len(spread_deg))
+        return np.ones(len(doubtful))
+    phase, orientation, groups, orders = crystals
     inside = np.append(doubtful, False)[label]
-    phase = np.where(inside, phase, np.int8(UNINDEXED))
+    crystals = (np.where(inside, phase, np.int8(UNINDEXED)), orientation, groups, orders)
     # Two flawless grains that are closer than twice the limit have a spread under it, so no finer cut is needed.
-    angles = np.radians([min(2 * limit, recipe.threshold_deg)] * 3)
-    piece, points, _ = kernels.segment(grid.shape, grid.stencil, phase, orientation, groups, orders, angles)
-    piece_phase, mean, spread = kernels.mean_orientations(piece, len(points), phase, orientation, groups, orders)
+    angles = np.full(3, min(2 * limit, np.radians(recipe.threshold_deg)))
+    piece, points, _ = kernels.segment(grid.shape, grid.stencil, *crystals, angles)
+    piece_phase, mean, spread = kernels.mean_orientations(piece, len(points), *crystals)
+    grain = np.zeros(len(points), np.int64)
+    grain[piece[inside]] = label[inside]
 
     _, exposed, _, pairs, faces = kernels.outline(
         grid.shape, grid.stencil, piece, len(points), ~inside, grid.row_shifts
     )
-    walls = np.zeros(len(points))
+    walls, most_walls = np.zeros(len(doubtful)), np.zeros(len(doubtful))
     for number in np.unique(piece_phase):
-        within = (piece_phase[pairs] == number).all(axis=1)
-        misorientation = symmetry.misorientation(mean[pairs[within, 0]], mean[pairs[within, 1]])
-        low = symmetry.angle_to_nearest_deg(misorientation, groups[number, : orders[number]]) < _WALL_DEG
-        walls += np.bincount(pairs[within][low].ravel(), np.repeat(faces[within][low].sum(axis=1), 2), len(points))
-    clean = (np.degrees(spread) < limit) & (points >= recipe.min_points) & (walls <= _MOST_WALLS * exposed.sum(axis=1))
+        operators, within = groups[number, : orders[number]], (piece_phase[pairs] == number).all(axis=1)
+        low = _is_low_angle(symmetry.misorientation(*mean[pairs[within].T]), operators)
+        walls += np.bincount(grain[pairs[within][low]].ravel(), np.repeat(faces[within][low].sum(1), 2), len(doubtful))
+        orientations = np.concatenate([mean[piece_phase == number], grain_mean[~doubtful & (grain_phase == number)]])
+        by_chance = _is_low_angle(chance_misorientations(orientations), operators)
+        allowed = _MOST_WALLS + (1 - _MOST_WALLS) * by_chance.sum() / max(len(by_chance), 1)
+        most_walls[grain_phase == number] = min(allowed, _MOST_WALLS_IN_ANY_TEXTURE)
+    of_subgrains = walls > most_walls * np.bincount(grain, exposed.sum(axis=1), len(doubtful))
 
-    grain = np.zeros(len(points), np.int64)
-    grain[piece[inside]] = label[inside]
     judged = points * (points >= recipe.min_points)
-    shares = np.bincount(grain, points * clean, len(doubtful)) / np.maximum(
-        np.bincount(grain, judged, len(doubtful)), 1
-    )
-    return np.where(doubtful, shares, 1.0)
+    clean = np.bincount(grain, judged * (spread < limit), len(doubtful))
+    shares = clean / np.maximum(np.bincount(grain, judged, len(doubtful)), 1)
+    return np.where(doubtful, np.where(of_subgrains, 0.0, shares), 1.0)
+
+
+def _is_low_angle(misorientation: Array, operators: Array) -> Array:
+    return symmetry.angle_to_nearest_deg(misorientation, operators) < HIGH_ANGLE_DEG

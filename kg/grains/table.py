@@ -84,7 +84,8 @@ class GrainTable:
         # With no boundary sizes, each neighbour has an equal share.
         unknown = np.isnan(contact).any()
         shared, outline = (np.ones(len(twinned.rows)), neighbours) if unknown else (contact[twinned.rows], perimeter)
-        true = families.true_twins(twinned, shared, outline, off_trace)
+        aspect_ratio = self.grains.get("aspect_ratio", np.zeros(len(size)))
+        true = families.true_twins(twinned, shared, outline, aspect_ratio, off_trace)
         c_axes = families.c_axes(self.phases, phase, orientation)
         parent, is_twin = families.find_parents(twinned, true, shared, outline, size, c_axes, phase)
         twin_law, variant = families.twin_variants(self.phases, phase, orientation, parent, is_twin)

@@ -49,7 +49,7 @@ class FrameOrigin(NamedTuple):
         if self.source == "twins":
             return Notice(
                 subject,
-                f"{found}, so that is used in place of the format's usual {self.of_file.euler_axes!r}",
+                f"{found}, so that is used in place of the {self.of_file.euler_axes!r} that its format implies",
                 "If maps with few twins have the same origin, set these euler_axes for them too",
             )
         if self.source == "user":
@@ -90,9 +90,9 @@ def trace_errors_deg(planes: Array, normals: Array) -> Array:
 def _favoured(euler_to_map: Array, planes: Array, normals: Array) -> Array | None:
     """Give another frame if it fits the traces clearly better than this one does, and than chance would."""
 
-    def closeness(frame: Array) -> Array:
-        """1 for a boundary along its trace, falling to 0 for one far from it."""
-        errors = trace_errors_deg(planes @ frame.T, normals)
+    def closeness(frame: Array, shift: int = 0) -> Array:
+        """1 for a boundary along its trace, falling to 0 for one far from it. `shift` gives it another's plane."""
+        errors = trace_errors_deg(np.roll(planes, shift, axis=0) @ frame.T, normals)
         return np.asarray(np.nan_to_num(np.exp(-0.5 * (errors / _HIT_DEG) ** 2)))
 
     if len(planes) < _FEWEST_TRACES:
@@ -100,8 +100,11 @@ def _favoured(euler_to_map: Array, planes: Array, normals: Array) -> Array | Non
     rivals = [map_matrix(axes) for axes in _FRAMES_IN_USE]
     rivals += [rival @ euler_to_map for rival in rivals]  # for a file whose angles are turned out of the section
     best = max(rivals, key=lambda rival: round(closeness(rival).sum(), 6))
-    by_chance = _HIT_DEG * np.sqrt(np.pi / 2) / 90
+    # Texture lines up the planes and grain shape the boundaries, so each must fit its own plane better than others'.
+    by_chance = np.mean([closeness(best, len(planes) * turn // 8) for turn in range(1, 8)], axis=0)
     gains = (closeness(best) - closeness(euler_to_map), closeness(best) - by_chance)
     # Under chance a closeness has a deviation of 0.3, which a handful of like boundaries would understate.
     clear = all(gain.mean() > _CLEAR * max(gain.std(), 0.3) / np.sqrt(len(gain)) for gain in gains)
-    return best if clear and closeness(best).mean() > 1.5 * max(by_chance, closeness(euler_to_map).mean()) else None
+    return (
+        best if clear and closeness(best).mean() > 1.5 * max(by_chance.mean(), closeness(euler_to_map).mean()) else None
+    )

@@ -8,6 +8,7 @@ from kg.arrays import Array
 from kg.crystal.phase import Phase, stated_phase, unstated_phase
 from kg.grains.frame import OXFORD
 from kg.grains.map import Map, map_from_points, map_on_grid
+from kg.notices import notify
 from kg.readers import angles, oxford, raster
 from kg.readers.hdf5_tree import Node
 
@@ -34,9 +35,12 @@ def read(scan: Node, fallback: Phase | None) -> Map:
     pixels = _pixels(beams, count)
     strides = [np.gcd.reduce(values) for values in pixels] or [1, 1]  # the beam may move several pixels in a step
     steps = [
-        (header / f"{axis}STEP").number or stride * _pixel_size([header, *beams], axis)
+        (header / f"{axis}STEP").number or _spacing(data, axis, count) or stride * _pixel_size([header, *beams], axis)
         for axis, stride in zip("XY", strides, strict=True)
     ]
+    if 0 in steps and any(steps):
+        notify(scan.file, "it gives a step along only one axis, which is taken for both")
+        steps = [max(steps)] * 2
     grid = raster.stated_grid([(header / key).number for key in ("NCOLS", "NROWS")], steps)
     if pixels:
         positions = [
@@ -56,6 +60,14 @@ def _pixels(groups: list[Node], count: int) -> list[Array]:
             if all(values.any() for values in pixels):
                 return pixels
     return []
+
+
+def _spacing(data: Node, axis: str, count: int) -> float:
+    """Give the step between the points' positions on the specimen, if the file has those."""
+    if not (positions := data / f"{axis} SAMPLE"):
+        return 0.0
+    gaps = np.diff(np.unique(np.nan_to_num(positions.array(count))))
+    return float(np.median(gaps[gaps > 0.1 * gaps.max()])) if len(gaps) else 0.0
 
 
 def _pixel_size(groups: list[Node], axis: str) -> float:

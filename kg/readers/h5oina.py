@@ -30,11 +30,12 @@ def read(scan: Node, fallback: Phase | None) -> Map:
     count = len(euler)
     # An area of any shape is stored as its bounding box, with NaN outside it. Within it, no solution is phase 0.
     outside = np.isnan(euler).any(axis=1)
+    outside |= np.isnan((scan / "Data" / "Euler").array(count, 3)).any(axis=1) & ~np.nan_to_num(euler).any(axis=1)
     if error := newest("Data", "Error"):
         outside &= error.array(count) == _NOT_ANALYSED
     number, euler = oxford.convert(phases, newest("Data", "Phase").array(count), euler)
     quality = {}
-    if deviation := newest("Data", "Mean Angular Deviation"):
+    if deviation := layers[0] / "Data" / "Mean Angular Deviation":  # that of a point before cleaning says nothing
         quality["mad_deg"] = np.nan_to_num(np.degrees(deviation.array(count)))
     if contrast := newest("Data", "Band Contrast"):
         quality["contrast"] = np.nan_to_num(contrast.array(count))

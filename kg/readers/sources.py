@@ -82,22 +82,26 @@ def find_sources(
             again |= first is not source
             if first.path.resolve() == source.path.resolve() and first.options == source.options:
                 continue
-            if first.path.parent == source.path.parent and first.path.stem == source.path.stem:
+            if first.path.parent == source.path.parent and first.path.suffix.lower() != source.path.suffix.lower():
                 if _is_one_map(first, source):
                     notify(
                         first.path, f"its {source.path.suffix} is the same map in another format, and is passed over"
                     )
-                    continue
-                name = f"{source.name}{source.path.suffix.lower()}"
-                found.setdefault(sample_key(name), replace(source, name=name))
-                cause = f"it is another map than {first.path.name}, so it is the sample {name!r}"
-                notify(source.path, cause, "To choose its name, rename the file")
+                else:
+                    found.setdefault(sample_key(with_ending(source).name), with_ending(source))
+                    cause = f"{first.path.name} is another map than {source.path.name}, so one is named with its ending"
+                    notify(source.path, cause, "To choose the samples' names, rename a file")
             else:
                 faults.append(f"{source.path}: {first.path} is also the sample {source.name!r}. Rename one of them")
         if (len(found), len(faults)) == before and not (again or may_be_empty):
             faults.append(f"{path}: it holds no maps ({', '.join(FORMATS)}) and no grain tables")
     frame = (fallback.given_x,) if fallback and fallback.given_x else ()
     return [replace(own, options=own.options + frame) for own in found.values()], list(dict.fromkeys(faults))
+
+
+def with_ending(source: Source) -> Source:
+    """Name a source so that it differs from a file of the same name in another format."""
+    return replace(source, name=f"{source.name}{source.path.suffix.lower()}")
 
 
 def _is_one_map(first: Source, second: Source) -> bool:

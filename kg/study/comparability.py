@@ -16,6 +16,7 @@ MOST_DROPPED = 0.1
 FEWEST_STEPS_ACROSS = 5
 MOST_ON_EDGE = 0.5
 MOST_SPREAD_DEG = 5
+MOST_TWINNED = 0.8
 
 
 class Doubt(NamedTuple):
@@ -74,6 +75,16 @@ def doubts(summaries: Mapping[str, Summary]) -> list[Doubt]:
             f"Where grains spread by over {MOST_SPREAD_DEG}°, neighbours may have run together. Try a lower threshold",
             maps,
             lambda s: (spread := s["spread_area_weighted_deg"]) > MOST_SPREAD_DEG and f"{spread:.1f}°",
+        ),
+        doubt(
+            "With so few untwinned grains, a twin that has outgrown its parent may be taken for it, and twin "
+            "area read low",
+            {name: own for name, own in summaries.items() if own.get("twin_extension_share") and own.get("parents")},
+            lambda s: (
+                s["twinned_parent_share"] > MOST_TWINNED
+                and s["twin_area_share"] > 0.25
+                and f"{s['twinned_parent_share']:.0%} of parents twinned"
+            ),
         ),
         doubt(
             "Grain size reads too small where most of the map is grains that its edge cuts",

@@ -19,9 +19,10 @@ from kg.notices import Notice, collecting
 from kg.progress import log
 from kg.readers.sources import Source, find_sources, sample_key
 from kg.study.folder import StudyFolder
+from kg.study.naming import named_as_stored
 from kg.study.notices import study_notices
 from kg.study.records import Packed, Record, packed, record_of
-from kg.study.redoing import outdated, redo, what_changed
+from kg.study.redoing import UNREAD, outdated, redo, what_changed
 from kg.study.sheet_intake import add_sheet, refresh_sheets, same_file, sheet_named
 from kg.workers import current_workers, in_parallel
 
@@ -83,6 +84,7 @@ def ingest(
             log.info("Passed over, since they were removed: %s. `grainkg ingest` brings one back.", listed(removed))
             sources = [own for own in sources if own.name not in removed]
         stored = {sample_key(name): record for name, record in folder.records().items()}
+        sources, report.unchanged = named_as_stored(folder, sources, stored, replace)
         names = [record.name for record in stored.values()] + [
             s.name for s in sources if sample_key(s.name) not in stored
         ]
@@ -111,7 +113,7 @@ def ingest(
         ):
             if old and not new:
                 report.unchanged.append(old.name)
-            elif old and not replace and not same_file(old.source, source):
+            elif old and new and not (replace or same_file(old.source, source) or _has_moved(old, new.record)):
                 report.failed.append(
                     f"{source}: the study's sample {old.name!r} came from another file, {old.source}. "
                     "Rename this one to keep both, or give --replace"
@@ -130,7 +132,7 @@ def ingest(
             oldest := min((records[name].analysis for name in report.redone), default=ANALYSIS_VERSION)
         ) < ANALYSIS_VERSION:
             report.analysis = changes_since(oldest)
-        report.unchanged = [name for name in report.unchanged if name not in stale]
+        report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]
         folder.tidy()
         notices = [
             group
@@ -157,6 +159,11 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         for sheet in set(filter(None, sheets.values())):
             delete(sheet.path)
         folder.tidy()
+
+
+def _has_moved(old: Record, new: Record) -> bool:
+    """Whether a sample's own file has turned up in another place."""
+    return old.source_digest.removeprefix(UNREAD) == new.source_digest
 
 
 def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:

@@ -20,6 +20,8 @@ from kg.study.folder import StudyFolder
 from kg.study.records import Packed, Record, packed, record_of
 from kg.study.settings import Settings
 
+UNREAD = "unread "  # before the digest of a file that today's readers have not seen
+
 _REPORTED = (
     "map_axes",
     "euler_axes",
@@ -65,7 +67,7 @@ def redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
             microstructure = reconstruct(measured, recipe, frame)
     notices = ([] if reread else old.notices) + [[notice.cause, notice.remedy] for notice in of_reading]
     # A sample whose header was never seen must be read again when its file comes back.
-    source_digest = old.source_digest if old.origin or reread else f"unread {old.source_digest}"
+    source_digest = old.source_digest if old.origin or reread else UNREAD + old.source_digest
     return packed(record_of(old.name, old.source, source_digest, microstructure, notices), microstructure, study)
 
 
@@ -120,5 +122,5 @@ def _usual_frame(old: Record, ebsd: Map) -> FileFrame:
     else:
         frame = EDAX if ending in (".ang", ".osc", ".oh5") or "confidence" in ebsd.quality else AS_MAP
     cause = f"its file is gone or changed, so it was redone with the format's usual euler_axes, {frame.euler_axes!r}"
-    notify(old.name, cause, "If the file states a frame of its own, ingest it again with --replace")
+    notify(old.name, cause, "Ingest the file again for any frame, space group, cleaning or stitching of its own")
     return frame
