@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import grainkg
+from benchmarks.simulated import write_map
 from grainkg import Frame, GrainKGError, reconstruct, summarise
 from grainkg.demo.writers import write_ang, write_ctf
 from kg.crystal.phase import phase_named
@@ -50,6 +51,11 @@ def test_maps_with_no_twins_never_change_their_frame():
     for seed in range(20):
         grain, euler = made.voronoi(seed, grains=400, side=200)
         assert reconstruct(made.ebsd(grain, euler, phase=phase_named("Ni"))).origin.twins_favour is None
+
+
+def test_a_map_whose_chance_neighbours_line_up_in_another_frame_keeps_its_own(tmp_path):
+    write_map(tmp_path / "a.ctf", 492, 2750, seed=72)
+    assert analysed(tmp_path / "a.ctf")[1]["euler_axes_from"] == "vendor"
 
 
 def test_two_vendors_maps_of_one_mounting_agree_once_the_mounting_is_given(tmp_path, study):

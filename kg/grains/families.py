@@ -32,8 +32,9 @@ class TwinPairs(NamedTuple):
     """The boundaries that follow a twin law. `rows` are their places in the boundary table, and `ends` their grains'.
 
     `relations` has a number for each end, which is the same wherever one grain meets one orientation by one law.
-    `planes` has each one's twin plane in the axes of the orientations, or NaN. `annealing` marks those of fcc metals,
-    unless they are as rare as chance. `by_texture` marks those of a law that the texture would give about as often.
+    `planes` has each one's twin plane in the axes of the orientations, or NaN. `beyond_chance` marks those of a law that
+    neighbours follow far more often than distant grains do, and `by_texture` those of another law that is common
+    all the same. `annealing` marks either kind in an fcc metal.
     """
 
     rows: Array
@@ -42,6 +43,7 @@ class TwinPairs(NamedTuple):
     planes: Array
     annealing: Array
     by_texture: Array
+    beyond_chance: Array
 
 
 def twin_pairs(phases: tuple[Phase, ...], phase: Array, orientation: Array, pairs: Array, law: Array) -> TwinPairs:
@@ -49,7 +51,7 @@ def twin_pairs(phases: tuple[Phase, ...], phase: Array, orientation: Array, pair
     rows = np.flatnonzero(law.astype(bool))
     ends = pairs[:, rows]
     relations, planes = np.zeros(ends.shape, np.int64), np.full((len(rows), 3), np.nan)
-    annealing, by_texture = np.zeros((2, len(rows)), bool)
+    annealing, by_texture, beyond_chance = np.zeros((3, len(rows)), bool)
     for crystal, place, own_law, chosen in _by_law(phases, phase[ends[0]], law[rows]):
         alike = twins.lookalikes(own_law.turns, crystal, 2 * twins.TOLERANCE_DEG)
         seen = []
@@ -63,11 +65,12 @@ def twin_pairs(phases: tuple[Phase, ...], phase: Array, orientation: Array, pair
             mean = seen[0] + seen[1] * np.where(np.sum(seen[0] * seen[1], axis=1, keepdims=True) < 0, -1, 1)
             planes[chosen] = mean / np.linalg.norm(mean, axis=1, keepdims=True)
         chance, found = _rates(crystal, own_law, phase == phases.index(crystal), orientation, pairs, len(chosen))
-        by_texture[chosen] = chance > _COMMON and found < _EXCESS * chance
+        beyond_chance[chosen] = found >= _EXCESS * chance
+        by_texture[chosen] = ~beyond_chance[chosen] & (chance > _COMMON)
         is_fcc = crystal.laue == "m-3m" and cubic_structure(crystal) != "bcc"
-        annealing[chosen] = is_fcc and (found >= _EXCESS * chance or chance > _COMMON)
+        annealing[chosen] = is_fcc & (beyond_chance | by_texture)[chosen]
     relations = np.unique(relations, return_inverse=True)[1].reshape(ends.shape)
-    return TwinPairs(rows, ends, relations, planes, annealing, by_texture)
+    return TwinPairs(rows, ends, relations, planes, annealing, by_texture, beyond_chance)
 
 
 def _rates(

@@ -71,7 +71,15 @@ class GrainTable:
         shortest = traces.FEWEST_STEPS * step_um if step_um else np.median(diameter) / 2
         long = (contact[twinned.rows] >= 0.999 * shortest ** (dimensions - 1)) & ~np.isnan(twinned.planes[:, 0])
         long &= normals.any(axis=1)
-        frame, origin = traces.settle_frame(asked, self.frame, twinned.planes[long], normals[long])
+        neighbours = np.bincount(pairs.ravel(), minlength=len(size))
+        # With no boundary sizes, each neighbour has an equal share.
+        unknown = np.isnan(contact).any()
+        shared, outline = (np.ones(len(twinned.rows)), neighbours) if unknown else (contact[twinned.rows], perimeter)
+        aspect_ratio = self.grains.get("aspect_ratio", np.zeros(len(size)))
+        # Chance neighbours have no say in the frame: among many maps, some would line up.
+        unaided = families.true_twins(twinned, shared, outline, aspect_ratio, np.full(len(long), np.nan))
+        sure = long & (twinned.beyond_chance | unaided)
+        frame, origin = traces.settle_frame(asked, self.frame, twinned.planes[sure], normals[sure])
         if notice := origin.notice(""):
             notify(*notice[:3])
         off_trace = traces.trace_errors_deg(twinned.planes @ map_matrix(frame.euler_axes).T, normals)
@@ -80,11 +88,6 @@ class GrainTable:
 
         euler = _turned(self.grains, frame.euler_to_specimen)
         orientation = orientations_in(euler)
-        neighbours = np.bincount(pairs.ravel(), minlength=len(size))
-        # With no boundary sizes, each neighbour has an equal share.
-        unknown = np.isnan(contact).any()
-        shared, outline = (np.ones(len(twinned.rows)), neighbours) if unknown else (contact[twinned.rows], perimeter)
-        aspect_ratio = self.grains.get("aspect_ratio", np.zeros(len(size)))
         true = families.true_twins(twinned, shared, outline, aspect_ratio, off_trace)
         c_axes = families.c_axes(self.phases, phase, orientation)
         parent, is_twin = families.find_parents(twinned, true, shared, outline, size, c_axes, phase)

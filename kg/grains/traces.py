@@ -20,6 +20,7 @@ _FRAMES_IN_USE = ("x y", "-x y", "-y -x", "y -x")
 _FLATTEST = 0.25  # a plane that is tilted by under 15° from the section has no sharp trace
 _HIT_DEG = 12.0
 _FEWEST_TRACES = 8
+_LEAST_FIT = 0.35  # the mean closeness of true twins is over 0.5, and that of chance 0.17
 _CLEAR = 3.0  # standard errors
 
 
@@ -105,6 +106,4 @@ def _favoured(euler_to_map: Array, planes: Array, normals: Array) -> Array | Non
     gains = (closeness(best) - closeness(euler_to_map), closeness(best) - by_chance)
     # Under chance a closeness has a deviation of 0.3, which a handful of like boundaries would understate.
     clear = all(gain.mean() > _CLEAR * max(gain.std(), 0.3) / np.sqrt(len(gain)) for gain in gains)
-    return (
-        best if clear and closeness(best).mean() > 1.5 * max(by_chance.mean(), closeness(euler_to_map).mean()) else None
-    )
+    return best if clear and closeness(best).mean() > max(_LEAST_FIT, 1.5 * closeness(euler_to_map).mean()) else None
