@@ -32,9 +32,10 @@ class TwinPairs(NamedTuple):
     """The boundaries that follow a twin law. `rows` are their places in the boundary table, and `ends` their grains'.
 
     `relations` has a number for each end, which is the same wherever one grain meets one orientation by one law.
-    `planes` has each one's twin plane in the axes of the orientations, or NaN. `beyond_chance` marks those of a law that
-    neighbours follow far more often than distant grains do, and `by_texture` those of another law that is common
-    all the same. `annealing` marks either kind in an fcc metal.
+    `planes` has each one's twin plane in the axes of the orientations, or NaN.
+
+    `beyond_chance` marks those of a law that neighbours follow far more often than distant grains do, and `by_texture`
+    those of any other law that is common all the same. `annealing` marks either kind in an fcc metal.
     """
 
     rows: Array
