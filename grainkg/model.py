@@ -1,7 +1,7 @@
 """A saved model, as users see it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -146,13 +146,9 @@ class Model:
     def _predictions(self, rows: "Rows", sheet: Sheet | None, of_study: bool) -> pd.DataFrame:
         from grainkg.predictions import by_condition
 
-        left_out = (
-            Fields(self._folder.records(), sheet).left_out
-            if sheet and of_study
-            else sheet.excluded_maps
-            if sheet
-            else ()
-        )
+        left_out: Collection[str] = ()
+        if sheet:
+            left_out = Fields(self._folder.records(), sheet).left_out if of_study else sheet.excluded_maps
         return by_condition(self._fitted.predict(rows), self._fitted.card, sheet, left_out)
 
     def _rows(

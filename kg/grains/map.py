@@ -94,8 +94,8 @@ def map_from_points(
     placed = replace(
         listed, grid=grid, phase=spread(listed.phase, ABSENT), euler=spread(listed.euler, 0), quality=quality
     )
-    differing = (placed.phase[place] != listed.phase) | (placed.euler[place] != listed.euler).any(axis=1)
     if repeated := len(place) - placed.points:
+        differing = (placed.phase[place] != listed.phase) | (placed.euler[place] != listed.euler).any(axis=1)
         if differing.any() and repeated > _MOST_OVERLAP * len(place):
             raise GrainKGError(
                 f"{repeated:,} points share their position with another. If it holds several slices, it needs "

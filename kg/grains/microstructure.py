@@ -12,7 +12,7 @@ from kg.crystal import rotations, slip
 from kg.crystal.load import AnyLoad, Load, load_named
 from kg.crystal.phase import Phase
 from kg.errors import GrainKGError, counted, listed
-from kg.grains import families
+from kg.grains import classes, families
 from kg.grains.frame import Frame
 from kg.grains.map import Map
 from kg.grains.recipe import Recipe
@@ -84,9 +84,36 @@ class Microstructure:
     @cached_property
     def parents(self) -> "pd.DataFrame":
         """A row for each parent: a grain together with its twins."""
-        from kg.grains.parents import parent_columns
+        return _data_frame(self.parent_columns)
 
-        return _data_frame(parent_columns(self))
+    @cached_property
+    def parent_columns(self) -> Columns:
+        """The table of parents, sorted by `parent`. A grain with no twins is a parent of one part."""
+        grains, size_name = self.grain_columns, self.measures.size
+        numbers, parent = np.unique(grains["parent"], return_inverse=True)
+        size, is_twin = np.bincount(parent, grains[size_name]), self.is_twin
+        # A subset may lack the part that names a parent, and then another stands in.
+        ranked = np.lexsort((grains["grain"] != grains["parent"], parent))
+        main = ranked[np.unique(parent[ranked], return_index=True)[1]]
+        diameter, twins = equivalent_diameter(size, self.dimensions), np.bincount(parent, is_twin)
+        centre: Columns = {
+            name: np.bincount(parent, grains[name] * grains[size_name]) / size
+            for name in ("x_um", "y_um", "z_um")
+            if name in grains
+        }
+        return {
+            "parent": numbers,
+            **{name: grains[name][main] for name in ("phase", *EULER)},
+            size_name: size,
+            "diameter_um": diameter,
+            **centre,
+            **({"on_edge": np.bincount(parent, grains["on_edge"]) > 0} if "on_edge" in grains else {}),
+            "parts": np.bincount(parent),
+            "twins": twins.astype(np.int64),
+            "twinned": twins > 0,
+            "twin_area_share": np.bincount(parent, grains[size_name] * is_twin) / size,
+            "size_class": classes.size_class(diameter, self.recipe),
+        }
 
     @property
     def is_twin(self) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 
 from kg.arrays import Array
 from kg.grains.microstructure import Microstructure, equivalent_diameter
-from kg.grains.parents import parent_columns
 
 Estimates = dict[str, float | list[float] | None]
 
@@ -38,7 +37,7 @@ def size_descriptors(microstructure: Microstructure) -> Estimates:
 
 def whole_sizes(microstructure: Microstructure, merge_twins: bool) -> tuple[Array, Array]:
     """Give the size of each grain or parent, and whether it touches the edge."""
-    table = parent_columns(microstructure) if merge_twins else microstructure.grain_columns
+    table = microstructure.parent_columns if merge_twins else microstructure.grain_columns
     size = table[microstructure.measures.size]
     return size, table.get("on_edge", np.zeros(len(size), bool))
 

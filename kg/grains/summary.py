@@ -7,7 +7,6 @@ import numpy as np
 from kg.arrays import Array
 from kg.crystal import twins
 from kg.grains.microstructure import Microstructure
-from kg.grains.parents import parent_columns
 from kg.grains.sizes import size_descriptors
 from kg.grains.table import BOUNDARY_KINDS
 from kg.texture.descriptors import texture_descriptors
@@ -52,7 +51,7 @@ def _twins(microstructure: Microstructure) -> dict[str, Any]:
     can_twin = any(map(twins.twin_laws, microstructure.phases))
     return {
         "twin_area_share": _mean(microstructure.is_twin, microstructure.size_fractions) if can_twin else None,
-        "twinned_parent_share": float(parent_columns(microstructure)["twinned"].mean()) if can_twin else None,
+        "twinned_parent_share": float(microstructure.parent_columns["twinned"].mean()) if can_twin else None,
         "twin_traces": len(errors),
         "twin_trace_error_deg": float(np.median(errors)) if len(errors) else None,
         "euler_axes_from": microstructure.origin.source if microstructure.origin else None,

@@ -9,7 +9,6 @@ from kg.arrays import Array
 from kg.files import digest
 from kg.grains import classes
 from kg.grains.microstructure import Columns, Microstructure
-from kg.grains.parents import parent_columns
 from kg.graph.connection import Graph
 from kg.study.records import Record
 
@@ -19,8 +18,7 @@ class SampleLoad:
         self._graph, self._microstructure, self._links = graph, microstructure, microstructure.connections()
         grains, boundaries = microstructure.grain_columns, microstructure.boundary_columns
         self.grain_count, self.pair_count = len(grains["grain"]), len(boundaries["grain_a"])
-        self._parents = parent_columns(microstructure)
-        self.parent_count = len(self._parents["parent"])
+        self.parent_count = len(microstructure.parent_columns["parent"])
         properties = {
             "name": record.name,
             "fingerprint": record.fingerprint,
@@ -40,7 +38,7 @@ class SampleLoad:
 
     def parents(self, part: slice) -> tuple[list[int], list[Any]]:
         """The rows of these parents' grains, and each parent's properties with its grains' places in that list."""
-        columns = {name: values[part] for name, values in self._parents.items()}
+        columns = {name: values[part] for name, values in self._microstructure.parent_columns.items()}
         columns["size_class_min_um"] = columns["size_class"] * self._microstructure.recipe.size_class_um
         of_grain = self._microstructure.grain_columns["parent"]
         rows = np.flatnonzero(np.isin(of_grain, columns["parent"]))

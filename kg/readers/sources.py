@@ -4,7 +4,7 @@ Readers that need pandas or h5py are imported where they are used, so that a .ct
 """
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from kg.crystal.phase import Phase, phase_named
 from kg.errors import GrainKGError, listed, naming
+from kg.files import digest, file_digest
 from kg.grains.map import Map, is_same_scan
 from kg.notices import collecting, notify
 from kg.readers import stacks
@@ -35,6 +36,10 @@ class Source:
     read: Callable[[], "Map | GrainTable"]
     files: tuple[Path, ...]
     options: tuple[str | float | None, ...] = ()
+
+    def digest(self, phase: str | None, known: Mapping[Path, str]) -> str:
+        """Hash its files, the phase given for it and its options. `known` has the files that are hashed already."""
+        return digest(*(known.get(file) or file_digest(file) for file in self.files), phase, *self.options)
 
 
 def sample_key(name: str) -> str:
@@ -83,7 +88,7 @@ def find_sources(
             if first.path.resolve() == source.path.resolve() and first.options == source.options:
                 continue
             if first.path.parent == source.path.parent and first.path.suffix.lower() != source.path.suffix.lower():
-                if _is_one_map(first, source):
+                if is_one_map(first.read, source.read):
                     notify(
                         first.path, f"its {source.path.suffix} is the same map in another format, and is passed over"
                     )
@@ -104,11 +109,11 @@ def with_ending(source: Source) -> Source:
     return replace(source, name=f"{source.name}{source.path.suffix.lower()}")
 
 
-def _is_one_map(first: Source, second: Source) -> bool:
-    """Whether two files are exports of one scan. One that cannot be read is kept, and then reports its own fault."""
+def is_one_map(read_first: Callable[[], object], read_second: Callable[[], object]) -> bool:
+    """Whether two readers give one scan. One that cannot be read is kept, and then reports its own fault."""
     try:
         with collecting():
-            maps = first.read(), second.read()
+            maps = read_first(), read_second()
     except GrainKGError:
         return False
     return isinstance(maps[0], Map) and isinstance(maps[1], Map) and is_same_scan(maps[0], maps[1])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from kg.crystal.phase import Phase
 from kg.errors import DiskFull, GrainKGError, counted, listed, naming
-from kg.files import delete, digest, file_digest
+from kg.files import delete, file_digest
 from kg.grains.frame import Frame
 from kg.grains.recipe import Recipe
 from kg.grains.reconstruct import reconstruct
@@ -128,9 +128,8 @@ def ingest(
         for new in in_parallel(f"Redoing {counted(len(stale), 'sample')}", again, olds, report.failed, workers):
             save(new, new.record.name, report.redone)
             report.changes[new.record.name] = what_changed(records[new.record.name], new.record)
-        if (
-            oldest := min((records[name].analysis for name in report.redone), default=ANALYSIS_VERSION)
-        ) < ANALYSIS_VERSION:
+        oldest = min((records[name].analysis for name in report.redone), default=ANALYSIS_VERSION)
+        if oldest < ANALYSIS_VERSION:
             report.analysis = changes_since(oldest)
         report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]
         folder.tidy()
@@ -181,7 +180,7 @@ def _read(
     """The source's path, the sample that it would replace, and the new one if that differs."""
     source, frame, old, of_search = arrival
     with naming(source.path):
-        source_digest = digest(*(digests.get(own) or file_digest(own) for own in source.files), phase, *source.options)
+        source_digest = source.digest(phase, digests)
     if old and old.source_digest == source_digest and (old.origin or old.source == str(source.path.resolve())):
         return source.path, old, None
     with collecting() as of_reading:

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from kg.errors import GrainKGError
-from kg.grains.map import Map, is_same_scan
-from kg.notices import collecting
-from kg.readers.sources import Source, sample_key, with_ending
+from kg.readers.sources import Source, is_one_map, sample_key, with_ending
 from kg.study.folder import StudyFolder
 from kg.study.records import Record
 from kg.study.sheet_intake import same_file
@@ -33,7 +31,7 @@ def named_as_stored(
             named.append(plain)
         elif not (first and _are_siblings(Path(first.source), source.path)) or (replacing and len(sources) == 1):
             named.append(source)
-        elif _repeats(folder, first, source):
+        elif is_one_map(partial(folder.measured, first.name), source.read):
             repeated.append(first.name)
         else:
             named.append(longer)
@@ -42,12 +40,3 @@ def named_as_stored(
 
 def _are_siblings(stored: Path, new: Path) -> bool:
     return stored.parent == new.resolve().parent and stored.suffix.lower() != new.suffix.lower()
-
-
-def _repeats(folder: StudyFolder, record: Record, source: Source) -> bool:
-    try:
-        with collecting():
-            old, new = folder.measured(record.name), source.read()
-    except GrainKGError:  # reading it as a sample reports the fault
-        return False
-    return isinstance(old, Map) and isinstance(new, Map) and is_same_scan(old, new)

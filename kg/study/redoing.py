@@ -6,7 +6,6 @@ from pathlib import Path
 
 from kg.crystal.phase import Phase, phase_named
 from kg.errors import GrainKGError, listed, naming
-from kg.files import digest, file_digest
 from kg.grains.frame import AS_MAP, EDAX, OXFORD, FileFrame, Frame
 from kg.grains.map import Map
 from kg.grains.recipe import Recipe
@@ -94,7 +93,7 @@ def _read_again(old: Record) -> Map | GrainTable | None:
             sources = find_sources([Path(old.source)], phase)[0]
         for source in sources:
             try:
-                if old.source_digest == digest(*map(file_digest, source.files), phase and phase.name, *source.options):
+                if old.source_digest == source.digest(phase.name if phase else None, {}):
                     return source.read()
             except (GrainKGError, OSError):
                 return None
