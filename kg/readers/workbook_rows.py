@@ -8,7 +8,7 @@ import json
 import sys
 import zipfile
 
-from python_calamine import CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 _MOST_UNPACKED_BYTES = 2_000_000_000
 
@@ -36,11 +36,18 @@ def _error_cells(path: str) -> dict[str, list[tuple[int, int, str]]]:
     return errors
 
 
+def _merged_ranges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # an .ods, whose covered cells read as blanks
+        return []
+
+
 def _filled_rows(sheet: CalamineSheet, errors: list[tuple[int, int, str]]) -> list[tuple[int, list[str]]]:
     rows = sheet.to_python(skip_empty_area=False)
     for number, column, text in errors:
         rows[number][column] = text
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in _merged_ranges(sheet):
         for row in rows[top + 1 : bottom + 1]:  # a cell merged downwards speaks for each of its rows
             row[left : left + 1] = rows[top][left : left + 1]
     filled = []
