@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 import grainkg
-from learning.networks.settings import NETWORKS
-from learning.validation import score
+from grainkg_learning.networks.settings import NETWORKS
+from grainkg_learning.validation import score
 
 PHASES = {"magnesium": "Mg", "titanium": "Ti", "titanium-xyz": "Ti", "magnetostriction": "m-3m"}
 CASES = {

@@ -13,9 +13,9 @@ from torch_geometric.data import HeteroData
 
 import grainkg
 from benchmarks.simulated import write_paper_maps
-from kg.graph.connection import connect
-from kg.graph.sample_rows import SampleLoad
-from kg.study.folder import StudyFolder
+from grainkg_kg.graph.connection import connect
+from grainkg_kg.graph.sample_rows import SampleLoad
+from grainkg_kg.study.folder import StudyFolder
 
 
 def timed(work):

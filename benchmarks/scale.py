@@ -16,9 +16,9 @@ import pandas as pd
 
 import grainkg
 from benchmarks.simulated import PAPER_MAPS, write_map, write_paper_maps
-from kg.graph.connection import local_server
-from kg.shelf import Shelf
-from kg.study.folder import StudyFolder
+from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg.graph.connection import local_server
+from grainkg_kg.study.folder import StudyFolder
 
 
 def seconds(work, best_of=1):
@@ -56,11 +56,11 @@ def epoch(study, maps):
     """Of one `hggat-sym` network, on one thread. A mean over a minute, since a short epoch's best time is luck."""
     import torch
 
-    from learning.networks.model import NetworkModel
-    from learning.networks.settings import NetworkSettings
-    from learning.networks.trainer import Lesson, Trainer
-    from learning.rows import Rows
-    from learning.scaling import Scaling
+    from grainkg_learning.networks.model import NetworkModel
+    from grainkg_learning.networks.settings import NetworkSettings
+    from grainkg_learning.networks.trainer import Lesson, Trainer
+    from grainkg_learning.rows import Rows
+    from grainkg_learning.scaling import Scaling
 
     torch.set_num_threads(1)
     samples, every = Shelf(study.stream()), np.ones((1, len(maps)), bool)

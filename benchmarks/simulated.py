@@ -9,8 +9,8 @@ from scipy.spatial import KDTree, Voronoi
 from scipy.spatial.transform import Rotation
 
 import grainkg
-from kg.crystal.phase import phase_named
-from kg.grains.table import GrainTable
+from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.grains.table import GrainTable
 
 PAPER_MAPS = 29  # which make 7 million points and 79,000 grains, as the first paper had
 

@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_limits
 
 import grainkg
 from grainkg.demo import formability
-from grainkg.tables import current_data, study_table
-from kg.study.folder import StudyFolder
-from learning.regression.baselines import regress
-from learning.tables.examples import BEFORE_MAKING
-from learning.tables.regressors import STACK, table_models
-from learning.validation import score
+from grainkg.workflows.tables import current_data, study_table
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_learning.regression.baselines import regress
+from grainkg_learning.tables.examples import BEFORE_MAKING
+from grainkg_learning.tables.regressors import STACK, table_models
+from grainkg_learning.validation import score
 
 PROTOCOLS = {
     "steels": ("steels.csv", "yield_MPa", "fold"),

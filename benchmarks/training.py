@@ -14,9 +14,9 @@ from torch_geometric.nn import GATConv, global_mean_pool
 
 import grainkg
 from benchmarks.simulated import grain_table
-from learning.hetero import RELATIONS
-from learning.networks.batch import GraphBatch
-from learning.networks.hggat import HGGAT, PATHS
+from grainkg_learning.hetero import RELATIONS
+from grainkg_learning.networks.batch import GraphBatch
+from grainkg_learning.networks.hggat import HGGAT, PATHS
 
 GRAPHS, GRAINS, HIDDEN, LAYERS = 16, 770, 64, 2
 

@@ -13,37 +13,37 @@ if TYPE_CHECKING:
     from grainkg import figures
     from grainkg.model import Model
     from grainkg.study import Study
-    from kg.cluster import cluster
-    from kg.errors import GrainKGError
-    from kg.grains.frame import Frame
-    from kg.grains.map import Map
-    from kg.grains.microstructure import Microstructure
-    from kg.grains.recipe import Recipe
-    from kg.grains.reconstruct import reconstruct
-    from kg.grains.summary import summarise
-    from kg.readers.maps import read_map
-    from kg.readers.sources import read_one as read
-    from kg.results import save_results
-    from kg.texture.poles import pole_density
-    from learning.hetero import to_hetero
+    from grainkg_kg._runtime.cluster import cluster
+    from grainkg_kg.ebsd.frame import Frame
+    from grainkg_kg.ebsd.map import Map
+    from grainkg_kg.ebsd.recipe import Recipe
+    from grainkg_kg.errors import GrainKGError
+    from grainkg_kg.formats.discovery.maps import read_map
+    from grainkg_kg.formats.discovery.sources import read_one as read
+    from grainkg_kg.grains.microstructure import Microstructure
+    from grainkg_kg.grains.reconstruct import reconstruct
+    from grainkg_kg.grains.summary import summarise
+    from grainkg_kg.study.results import save_results
+    from grainkg_kg.texture.poles import pole_density
+    from grainkg_learning.hetero import to_hetero
 
 # Imported on first use, so that `grainkg --help` answers at once.
 _HOMES = {
-    "Frame": "kg.grains.frame",
-    "GrainKGError": "kg.errors",
-    "Map": "kg.grains.map",
-    "Microstructure": "kg.grains.microstructure",
+    "Frame": "grainkg_kg.ebsd.frame",
+    "GrainKGError": "grainkg_kg.errors",
+    "Map": "grainkg_kg.ebsd.map",
+    "Microstructure": "grainkg_kg.grains.microstructure",
     "Model": "grainkg.model",
-    "Recipe": "kg.grains.recipe",
+    "Recipe": "grainkg_kg.ebsd.recipe",
     "Study": "grainkg.study",
-    "cluster": "kg.cluster",
-    "pole_density": "kg.texture.poles",
-    "read": "kg.readers.sources:read_one",
-    "read_map": "kg.readers.maps",
-    "reconstruct": "kg.grains.reconstruct",
-    "save_results": "kg.results",
-    "summarise": "kg.grains.summary",
-    "to_hetero": "learning.hetero",
+    "cluster": "grainkg_kg._runtime.cluster",
+    "pole_density": "grainkg_kg.texture.poles",
+    "read": "grainkg_kg.formats.discovery.sources:read_one",
+    "read_map": "grainkg_kg.formats.discovery.maps",
+    "reconstruct": "grainkg_kg.grains.reconstruct",
+    "save_results": "grainkg_kg.study.results",
+    "summarise": "grainkg_kg.grains.summary",
+    "to_hetero": "grainkg_learning.hetero",
 }
 
 __all__ = [

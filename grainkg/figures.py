@@ -1,6 +1,6 @@
 """Figures for a paper. Each function returns a matplotlib `Figure`, and `save` writes it."""
 
-from kg.figures import (
+from grainkg_kg.plotting import (
     grain_map,
     grain_size_histogram,
     histogram,

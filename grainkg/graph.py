@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from kg.errors import GrainKGError
-from kg.graph.connection import connect, local_server
-from kg.graph.local.server import USER, GraphUnavailable
-from kg.graph.parameters import resolve
-from kg.graph.sync import SyncReport, sync
-from kg.study.folder import SETTINGS_FILE, StudyFolder
-from kg.study.settings import change_setting
+from grainkg_kg.errors import GrainKGError
+from grainkg_kg.graph.connection import connect, local_server
+from grainkg_kg.graph.local.server import USER, GraphUnavailable
+from grainkg_kg.graph.parameters import resolve
+from grainkg_kg.graph.sync import SyncReport, sync
+from grainkg_kg.study.folder import SETTINGS_FILE, StudyFolder
+from grainkg_kg.study.settings import change_setting
 
 
 class StudyGraph:

@@ -8,30 +8,30 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
-from grainkg.arguments import AnyPath, names_of, paths_of
-from grainkg.sheets import AnySheet, for_each_sample, given_sheet
-from kg.crystal.phase import phase_named
-from kg.errors import GrainKGError, counted, listed, naming
-from kg.grains.frame import Frame
-from kg.grains.microstructure import Microstructure
-from kg.grains.recipe import Recipe
-from kg.grains.reconstruct import reconstruct
-from kg.grains.versions import ANALYSIS_VERSION
-from kg.progress import log, progress
-from kg.readers.sources import Source, find_sources
-from kg.results import DEFAULT_FORMATS, known_formats
-from kg.sheet.sheet import Sheet
-from kg.shelf import Shelf
-from kg.study.fields import Fields
-from kg.study.folder import StudyFolder
-from kg.study.models import HELD_OUT, read_card
-from kg.study.records import read_table
-from kg.workers import in_parallel
+from grainkg.workflows.arguments import AnyPath, names_of, paths_of
+from grainkg.workflows.sheets import AnySheet, for_each_sample, given_sheet
+from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.workers import in_parallel
+from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.ebsd.frame import Frame
+from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.errors import GrainKGError, counted, listed, naming
+from grainkg_kg.formats.discovery.sources import Source, find_sources
+from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.grains.reconstruct import reconstruct
+from grainkg_kg.grains.versions import ANALYSIS_VERSION
+from grainkg_kg.progress import log, progress
+from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.study.fields import Fields
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.models import HELD_OUT, read_card
+from grainkg_kg.study.records import read_table
+from grainkg_kg.study.results import DEFAULT_FORMATS, known_formats
 
 if TYPE_CHECKING:
-    from learning.model import FittedModel
-    from learning.rows import Rows
-    from learning.tables.rows import TableRows
+    from grainkg_learning.model import FittedModel
+    from grainkg_learning.rows import Rows
+    from grainkg_learning.tables.rows import TableRows
 
 
 class Model:
@@ -117,16 +117,16 @@ class Model:
         if faults:
             raise GrainKGError("nothing was explained, since some of the samples cannot be used")
         if self.is_table:
-            from grainkg.tables import saved
-            from learning.tables.explanation import explain_table
+            from grainkg.workflows.tables import saved
+            from grainkg_learning.tables.explanation import explain_table
 
             found = explain_table(self._fitted, cast("TableRows", rows), self.held_out)
             return [saved(own, out, formats) for own in found]
-        from learning.attribution import explain_grains
+        from grainkg_learning.attribution import explain_grains
 
         explanations = list(explain_grains(self._fitted, rows))
         if out:
-            from learning.attribution_files import save_explanation
+            from grainkg_learning.attribution_files import save_explanation
 
             tests, seen = [own.name for own in rows.inputs if own.role in ("test", "load")], Counter[str]()
             with progress(f"Writing {counted(len(explanations), 'explanation')}", len(explanations)) as advance:
@@ -139,12 +139,12 @@ class Model:
 
     @cached_property
     def _fitted(self) -> "FittedModel":
-        from learning.model import FittedModel
+        from grainkg_learning.model import FittedModel
 
         return FittedModel.load(self.path)
 
     def _predictions(self, rows: "Rows", sheet: Sheet | None, of_study: bool) -> pd.DataFrame:
-        from grainkg.predictions import by_condition
+        from grainkg.workflows.predictions import by_condition
 
         left_out: Collection[str] = ()
         if sheet:
@@ -166,7 +166,7 @@ class Model:
         if reason := self.out_of_date:
             log.warning("Model %d is out of date: %s. `grainkg retrain` replaces it.", self.version, reason)
         if self.is_table and not paths:
-            from grainkg.tables import rows_without_files
+            from grainkg.workflows.tables import rows_without_files
 
             rows, of_rows = rows_without_files(self._folder, card, names_of(samples), sheet)
             return rows, [], of_rows
@@ -209,7 +209,7 @@ class Model:
         for fault in faults:
             log.error("%s", fault)
         if self.is_table:
-            from grainkg.tables import rows_of_maps
+            from grainkg.workflows.tables import rows_of_maps
 
             return rows_of_maps(card, found, joined), faults, joined
         return self._fitted.rows(found, joined), faults, joined

@@ -11,19 +11,19 @@ import pandas as pd
 
 from grainkg.model import Model
 from grainkg.study import Study
-from kg.figures.labels import labelled, number
-from kg.figures.section import has_positions
-from kg.files import digest
-from kg.grains.microstructure import Microstructure
-from kg.sheet.roles import Role
-from kg.sheet.units import shown
-from kg.study.conditions import Conditions
-from kg.study.folder import SETTINGS_FILE, StudyFolder
-from kg.study.models import CARD, model_folders
-from kg.study.notices import study_notices
-from kg.study.redoing import outdated
-from kg.study.settings import change_setting
-from kg.study.sheet_intake import refresh_sheets
+from grainkg_kg._runtime.files import digest
+from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.plotting.labels import labelled, number
+from grainkg_kg.plotting.section import has_positions
+from grainkg_kg.sheet.roles import Role
+from grainkg_kg.sheet.units import shown
+from grainkg_kg.study.conditions import Conditions
+from grainkg_kg.study.folder import SETTINGS_FILE, StudyFolder
+from grainkg_kg.study.models import CARD, model_folders
+from grainkg_kg.study.notices import study_notices
+from grainkg_kg.study.redoing import outdated
+from grainkg_kg.study.settings import change_setting
+from grainkg_kg.study.sheet_intake import refresh_sheets
 
 _DIAMETER = "diameter_area_weighted_um"
 _DESCRIPTORS = ["grains", _DIAMETER, "texture_max_mrd_10deg", "twin_boundary_share", "step_um"]
@@ -128,8 +128,8 @@ class Overview:
     @cached_property
     def model_names(self) -> list[str]:
         """What can be trained on this study."""
-        from learning.tables.regressors import table_models
-        from learning.training import MODELS
+        from grainkg_learning.tables.regressors import table_models
+        from grainkg_learning.training import MODELS
 
         return list(dict.fromkeys([*([*MODELS, "table"] if self.records else ["auto"]), *table_models()]))
 

@@ -7,36 +7,35 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from grainkg.arguments import AnyPath, names_of, paths_of
-from grainkg.exporting import export_samples, sample_table
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
-from grainkg.querying import answer
-from grainkg.retraining import RetrainReport, retrain
-from grainkg.sheets import AnySheet
 from grainkg.versions import Versions
-from kg import results
-from kg.crystal.phase import phase_named
-from kg.errors import GrainKGError
-from kg.grains.frame import Frame
-from kg.grains.microstructure import Microstructure
-from kg.grains.recipe import Recipe
-from kg.graph import export, query
-from kg.graph.local.server import GraphUnavailable
-from kg.progress import log
-from kg.shelf import Shelf
-from kg.study import ingest, notices
-from kg.study.arrivals import SETTLE_SECONDS
-from kg.study.conditions import Conditions
-from kg.study.folder import StudyFolder
-from kg.study.redoing import of_earlier_analysis
-from kg.study.status import status
+from grainkg.workflows.arguments import AnyPath, names_of, paths_of
+from grainkg.workflows.exporting import export_samples, sample_table
+from grainkg.workflows.querying import answer
+from grainkg.workflows.retraining import RetrainReport, retrain
+from grainkg.workflows.sheets import AnySheet
+from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.ebsd.frame import Frame
+from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.errors import GrainKGError
+from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.graph import export, query
+from grainkg_kg.graph.local.server import GraphUnavailable
+from grainkg_kg.progress import log
+from grainkg_kg.study import ingest, notices, results
+from grainkg_kg.study.arrivals import SETTLE_SECONDS
+from grainkg_kg.study.conditions import Conditions
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.redoing import of_earlier_analysis
+from grainkg_kg.study.status import status
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
 
-    from learning.tables.comparison import Comparison
-    from learning.tables.suggestion import Suggestions
+    from grainkg_learning.tables.comparison import Comparison
+    from grainkg_learning.tables.suggestion import Suggestions
 
 _MOST_LOGGED = 20
 _GRAPH_BEHIND = "The study's folder is up to date, but its graph is not."
@@ -234,7 +233,7 @@ class Study:
 
     def graphs(self, select: str | None = None, parameters: Mapping[str, Any] | None = None) -> dict[str, "HeteroData"]:
         """The same as `microstructures`, for PyG."""
-        from learning.hetero import to_hetero
+        from grainkg_learning.hetero import to_hetero
 
         with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as each:
             return {name: to_hetero(own) for name, own in each}
@@ -258,8 +257,8 @@ class Study:
         `layers`, `ensemble`, `learning_rate` and `decay`. `samples` are the ones to use. Beside `select` they are its
         answer, each with its grains or None, and the query is run again only by `retrain`.
         """
-        from grainkg import training
-        from learning.networks.ranks import joined
+        from grainkg.workflows import training
+        from grainkg_learning.networks.ranks import joined
 
         job = training.Job(model, None if inputs is None else names_of(inputs), select, parameters, group, split)
         chosen = None
@@ -303,9 +302,9 @@ class Study:
 
         `protocol="paper"` is a random 4:1 split. With `out`, tables and figures are written to that folder.
         """
-        from grainkg.tables import current_data, saved, study_table
-        from learning.networks.settings import NetworkSettings
-        from learning.tables.comparison import compare
+        from grainkg.workflows.tables import current_data, saved, study_table
+        from grainkg_learning.networks.settings import NetworkSettings
+        from grainkg_learning.tables.comparison import compare
 
         formats, seed = results.known_formats(formats), NetworkSettings(seed=seed).seed
         if group and protocol == "paper":
@@ -334,8 +333,8 @@ class Study:
         list of texts. `candidates` is a sheet to choose from; without it, alloys are drawn from around the known ones,
         with at most so many `elements` besides the base.
         """
-        from grainkg.suggesting import suggest
-        from grainkg.tables import saved
+        from grainkg.workflows.suggesting import suggest
+        from grainkg.workflows.tables import saved
 
         formats = results.known_formats(formats)
         found = suggest(

@@ -7,15 +7,15 @@ import pandas as pd
 
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
-from grainkg.scores import asked
-from kg.graph.local.server import GraphUnavailable
-from kg.progress import log
-from kg.study.folder import StudyFolder
-from kg.study.models import new_model_folder
-from kg.study.registry import Registry, changing
+from grainkg.workflows.scores import asked
+from grainkg_kg.graph.local.server import GraphUnavailable
+from grainkg_kg.progress import log
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.models import new_model_folder
+from grainkg_kg.study.registry import Registry, changing
 
 if TYPE_CHECKING:
-    from learning.model import FittedModel
+    from grainkg_learning.model import FittedModel
 
 
 class Versions:

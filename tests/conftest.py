@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import grainkg
 from grainkg.cli import main
-from kg.graph.local.server import GraphUnavailable
+from grainkg_kg.graph.local.server import GraphUnavailable
 from tests import made
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

@@ -18,9 +18,9 @@ import pytest
 
 import grainkg
 from grainkg.cli import main
-from kg.graph import load
-from kg.study.folder import StudyFolder
-from kg.study.settings import change_setting
+from grainkg_kg.graph import load
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.settings import change_setting
 from tests import made
 
 KILLS = int(os.environ.get("GRAINKG_TEST_KILLS", "3"))  # for each test that kills at random moments
@@ -29,7 +29,7 @@ PATIENCE = 300  # seconds; only a test that is about to fail waits so long
 
 # Forked from a process that has done the imports, which take far longer than the work.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["tests.faults", "grainkg.study", "grainkg.training", "pyarrow.dataset"])
+_PROCESSES.set_forkserver_preload(["tests.faults", "grainkg.study", "grainkg.workflows.training", "pyarrow.dataset"])
 
 _SAMPLES = """
 MATCH (s:Sample {study: $study})

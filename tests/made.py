@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 
 import grainkg
 from grainkg.demo.writers import write_ang, write_ctf
-from kg.crystal.phase import phase_named
-from kg.grains.grid import Grid
-from kg.grains.map import map_on_grid
+from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.ebsd.grid import Grid
+from grainkg_kg.ebsd.map import map_on_grid
 
 MG = phase_named("Mg")
 

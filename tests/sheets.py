@@ -2,8 +2,8 @@
 
 import openpyxl
 
-from kg.sheet.merge import merge_sheets
-from kg.sheet.reading import read_workbook
+from grainkg_kg.sheet.merge import merge_sheets
+from grainkg_kg.sheet.reading import read_workbook
 
 
 def workbook(path, worksheets, merged=()):

@@ -32,7 +32,7 @@ from grainkg.cli import (
     train,
 )
 from grainkg.cli.output import Notes
-from kg.errors import GrainKGError, described
+from grainkg_kg.errors import GrainKGError, described
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (

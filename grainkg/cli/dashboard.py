@@ -16,6 +16,6 @@ def dashboard(
     study: StudyPath = Path(),
 ) -> None:
     """Open the study in a browser: upload, look, query, train, predict and explain."""
-    from dashboard.server import serve
+    from grainkg_dashboard.server import serve
 
     serve(grainkg.Study(study).path, host, port, browser)

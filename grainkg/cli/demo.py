@@ -28,7 +28,7 @@ def demo(
     """Build a study from simulated magnesium sheet, then query, train and predict."""
     from grainkg.demo import formability, open_demo_study, open_formability_study, write_demo_files
     from grainkg.demo.lab import write_lab
-    from kg.graph.local.server import GraphUnavailable
+    from grainkg_kg.graph.local.server import GraphUnavailable
 
     log = logging.getLogger("grainkg")
     heading = log.info if as_json else lambda text: say(f"\n{text}")

@@ -17,8 +17,8 @@ from grainkg.cli.options import (
 from grainkg.cli.output import SIMULATED, print_json, print_notes, print_outside, print_table, say, warn
 
 if TYPE_CHECKING:
-    from learning.attribution import GrainExplanation
-    from learning.tables.explanation import TableExplanation
+    from grainkg_learning.attribution import GrainExplanation
+    from grainkg_learning.tables.explanation import TableExplanation
 
 _IN_DETAIL = 6  # more explanations than this are only listed
 _ROWS = 5
@@ -55,7 +55,7 @@ def explain(
         caveat = "The reference is the mean prediction in training. SHAP values describe the model, and are not causes."
         print_notes([*model.card["notes"], caveat], model.card["simulated"], out)
         return
-    from learning.attribution import REFERENCE
+    from grainkg_learning.attribution import REFERENCE
 
     print_table([_headline(own) for own in explanations])
     for own in explanations if len(explanations) <= _IN_DETAIL else []:

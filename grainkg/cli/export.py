@@ -6,7 +6,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Formats, Samples, StudyPath
 from grainkg.cli.output import print_json, say
-from kg.errors import counted
+from grainkg_kg.errors import counted
 
 
 def export(

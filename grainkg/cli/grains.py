@@ -8,7 +8,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Formats, PhaseName, SliceSpacing
 from grainkg.cli.output import print_fields, print_json, say
-from kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, naming
 
 
 def grains(
@@ -31,7 +31,7 @@ def grains(
 ) -> None:
     """Analyse one map, with no study."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin, on matrices this small
-    from kg.study.comparability import doubts
+    from grainkg_kg.study.comparability import doubts
 
     if traces and not out:
         raise GrainKGError("--traces draws a figure, so it needs --out DIR")

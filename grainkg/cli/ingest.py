@@ -7,7 +7,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Paths, PhaseName, Scheduler, SliceSpacing, StudyPath
 from grainkg.cli.output import ACCEPTING, print_join, print_json, say
-from kg.errors import counted, listed
+from grainkg_kg.errors import counted, listed
 
 
 def ingest(

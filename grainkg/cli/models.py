@@ -6,7 +6,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
-from kg.errors import GrainKGError
+from grainkg_kg.errors import GrainKGError
 
 
 def models(

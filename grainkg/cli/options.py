@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-import cypher
-from kg.errors import GrainKGError
+import grainkg_cypher as cypher
+from grainkg_kg.errors import GrainKGError
 
 StudyPath = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from kg.errors import listed
+from grainkg_kg.errors import listed
 
 SIMULATED = "These results come from simulated data."
 ACCEPTING = "`grainkg notices` lists the warnings again, and `grainkg notices accept ID` stops one from recurring."

@@ -7,7 +7,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, InputSheet, Paths, PhaseName, Samples, SliceSpacing, StudyPath, Version
 from grainkg.cli.output import print_json, print_outside, print_table, say, warn
-from kg.errors import listed
+from grainkg_kg.errors import listed
 
 
 def predict(
@@ -36,7 +36,7 @@ def predict(
 
 
 def print_predictions(rows: list[dict[Any, Any]]) -> None:
-    from kg.sheet.elements import ELEMENTS
+    from grainkg_kg.sheet.elements import ELEMENTS
 
     names = {"low": "90% low", "high": "90% high"}
     absent = [key for key in rows[0] if key.lower() in ELEMENTS and not any(row[key] for row in rows)]

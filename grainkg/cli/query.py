@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-import cypher
 import grainkg
+import grainkg_cypher as cypher
 from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
-from kg.errors import counted
+from grainkg_kg.errors import counted
 
 
 def query(
@@ -36,7 +36,7 @@ def query(
         table = opened.query(text, parse_parameters(parameters, text), timeout=timeout, max_rows=max_rows)
         rows = table.to_dict("records")
         if out:
-            from kg.tables import write_table
+            from grainkg_kg.formats.tables.writing import write_table
 
             write_table(out, table.assign(simulated=True) if opened.simulated else table)
         if opened.simulated:

@@ -6,7 +6,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
 from grainkg.cli.output import print_json, say
-from kg.errors import listed
+from grainkg_kg.errors import listed
 
 
 def remove(

@@ -14,10 +14,10 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, PhaseName, Scheduler, StudyPath
 from grainkg.cli.output import SIMULATED, print_json, say
-from kg.errors import GrainKGError, listed
+from grainkg_kg.errors import GrainKGError, listed
 
 if TYPE_CHECKING:
-    from grainkg.retraining import RetrainReport
+    from grainkg.workflows.retraining import RetrainReport
 
 BUSY = 75  # the exit code for "try again later"
 

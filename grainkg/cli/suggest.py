@@ -7,7 +7,7 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Formats, Group, Out, Seed, StudyPath
 from grainkg.cli.output import print_json, print_notes, print_table, say
-from kg.errors import GrainKGError
+from grainkg_kg.errors import GrainKGError
 
 
 def suggest(
@@ -54,7 +54,7 @@ def suggest(
         about = {key: getattr(found, key) for key in ("target", "best", "notes", "simulated")}
         print_json(about | {"suggestions": rows, "scores": found.scores.to_dict("records")})
         return
-    from kg.sheet.elements import ELEMENTS
+    from grainkg_kg.sheet.elements import ELEMENTS
 
     hidden = ["outside", "nearest", "expected_improvement", *["chance_within_limits"] * (not limit)]
     ends = {f"{name}_{end}": f"90% {end}" for name in found.alloys.columns for end in ("low", "high")}

@@ -6,8 +6,8 @@ import typer
 import grainkg
 from grainkg.cli.options import AsJson, Group, Parameters, Scheduler, Seed, StudyPath, parse_names, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
-from kg.errors import listed
-from learning.networks.ranks import Ranks
+from grainkg_kg.errors import listed
+from grainkg_learning.networks.ranks import Ranks
 
 _SCORES = {
     "target": "target",

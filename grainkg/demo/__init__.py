@@ -10,10 +10,10 @@ import pandas as pd
 from grainkg.demo.formability import simulated_table
 from grainkg.demo.writers import write_ang, write_ctf
 from grainkg.study import Study
-from kg.errors import GrainKGError
-from kg.progress import progress
-from kg.study.folder import SETTINGS_FILE
-from kg.tables import write_table
+from grainkg_kg.errors import GrainKGError
+from grainkg_kg.formats.tables.writing import write_table
+from grainkg_kg.progress import progress
+from grainkg_kg.study.folder import SETTINGS_FILE
 
 _KEPT_OUT = 3
 _MARK = "inputs/SIMULATED.txt"

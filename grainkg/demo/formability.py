@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kg.arrays import Array
-from kg.errors import GrainKGError
-from kg.tables import write_table
+from grainkg_kg._runtime.arrays import Array
+from grainkg_kg.errors import GrainKGError
+from grainkg_kg.formats.tables.writing import write_table
 
 TARGET = "erichsen_mm"
 TEXTURE_STEP_MRD = 6.0

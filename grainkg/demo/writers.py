@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kg.arrays import Array
+from grainkg_kg._runtime.arrays import Array
 
 CTF_HEADER = """\
 Channel Text File

@@ -11,9 +11,9 @@ from grainkg.overview import Overview
 from grainkg.report import sections
 from grainkg.report.methods import methods
 from grainkg.study import Study
-from kg.errors import GrainKGError, naming
-from kg.files import write_text
-from kg.progress import progress
+from grainkg_kg._runtime.files import write_text
+from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.progress import progress
 
 
 def write_report(study: Study, path: Path, version: int | None, samples: Sequence[str]) -> Path:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import grainkg
-from grainkg import scores
 from grainkg.model import Model
-from kg.errors import counted, listed
-from kg.grains.frame import Frame, each_axis
-from kg.grains.recipe import Recipe
-from kg.study.records import Record
+from grainkg.workflows import scores
+from grainkg_kg.ebsd.frame import Frame, each_axis
+from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.errors import counted, listed
+from grainkg_kg.study.records import Record
 
 
 def methods(records: Mapping[str, Record], model: Model | None, simulated: bool) -> list[str]:

@@ -6,14 +6,14 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from grainkg import scores
 from grainkg.model import Model
 from grainkg.overview import Overview
-from kg import figures
-from kg.errors import GrainKGError, listed
-from kg.figures import plots, several
-from kg.figures.files import data_address, figure_bytes
-from kg.figures.labels import column_format, labelled, number
+from grainkg.workflows import scores
+from grainkg_kg import plotting as figures
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.plotting import comparisons, plots
+from grainkg_kg.plotting.files import data_address, figure_bytes
+from grainkg_kg.plotting.labels import column_format, labelled, number
 
 MOST_IN_DETAIL = 12
 
@@ -53,12 +53,12 @@ def _accepted(view: Overview) -> pd.DataFrame:
 
 def microstructure(view: Overview, detailed: list[str], model: Model | None) -> Iterator[Block]:
     simulated, found = view.simulated, {}
-    if len(chosen := view.spread_of_conditions(several.MOST_SIDE_BY_SIDE)) > 1:
+    if len(chosen := view.spread_of_conditions(comparisons.MOST_SIDE_BY_SIDE)) > 1:
         yield Block("heading", "Conditions side by side")
         yield Block("text", f"{len(chosen)} of the {len(view.conditions)} conditions, from the finest to the coarsest.")
         if maps := view.first_maps(chosen):
-            yield _figures({"Maps of the conditions": several.side_by_side(maps, "ipf_ND", simulated)})
-        found["Grain size distributions"] = several.size_distributions(view.grains_of(chosen), simulated)
+            yield _figures({"Maps of the conditions": comparisons.side_by_side(maps, "ipf_ND", simulated)})
+        found["Grain size distributions"] = comparisons.size_distributions(view.grains_of(chosen), simulated)
     for column in (model.card["targets"] if model else view.measured)[:_MOST_PROPERTIES]:
         if column in view.measured and len(points := view.hall_petch(column)) > 1:
             found[f"Hall-Petch plot of {column}"] = plots.hall_petch(points, column, simulated)
@@ -87,7 +87,7 @@ def validation(view: Overview, model: Model) -> Iterator[Block]:
 
 
 def explanations(view: Overview, detailed: list[str], model: Model) -> Iterator[Block]:
-    from learning.attribution_files import explanation_figures
+    from grainkg_learning.attribution_files import explanation_figures
 
     yield Block("text", "These figures describe the model. They do not show causes.")
     yield from (Block("note", own) for own in model.card.get("doubts", []))

@@ -8,26 +8,27 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from grainkg import Frame, GrainKGError, Recipe, Study, reconstruct
-from kg.crystal.load import load_named
-from kg.grains.summary import summarise
-from kg.readers import ang, apart
-from kg.readers.headings import is_unit
-from kg.readers.kinds import headings_in
-from kg.readers.sources import read_one
-from kg.readers.text import numbers_in
-from kg.sheet.elements import element_of
-from kg.sheet.formulas import parse_formula
-from kg.sheet.loads import direction_named
-from kg.sheet.roles import named_role
-from kg.sheet.values import VALUE
-from kg.sheet.words import words_of
+from grainkg_kg._runtime import isolation
+from grainkg_kg.crystal.load import load_named
+from grainkg_kg.formats import ang
+from grainkg_kg.formats.common.text import numbers_in
+from grainkg_kg.formats.discovery.kinds import headings_in
+from grainkg_kg.formats.discovery.sources import read_one
+from grainkg_kg.formats.tables.headings import is_unit
+from grainkg_kg.grains.summary import summarise
+from grainkg_kg.sheet.elements import element_of
+from grainkg_kg.sheet.formulas import parse_formula
+from grainkg_kg.sheet.loads import direction_named
+from grainkg_kg.sheet.roles import named_role
+from grainkg_kg.sheet.values import VALUE
+from grainkg_kg.sheet.words import words_of
 from tests import vendors
 from tests.sheets import read
 
 
 def warm_up():
     """Imports and compiling are no part of a case. The limits are lowered to fit inside the guard's."""
-    apart.PATIENCE_S, apart.MOST_BYTES = 8, 500_000_000
+    isolation.PATIENCE_S, isolation.MOST_BYTES = 8, 500_000_000
     with TemporaryDirectory() as folder:
         for name in ("oxford.ctf", "plain.csv"):
             path = vendors.written(Path(folder), name)

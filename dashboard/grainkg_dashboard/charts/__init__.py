@@ -1,0 +1,1 @@
+"""Interactive Plotly charts, which only the dashboard shows."""

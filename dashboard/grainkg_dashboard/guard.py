@@ -1,0 +1,92 @@
+"""The gate in front of Streamlit. Every page, socket, upload and download passes through it."""
+
+import asyncio
+import hmac
+import ipaddress
+import secrets
+from importlib.resources import files
+from urllib.parse import parse_qs, urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_SIGN_IN, _LONGEST_FORM, _PAUSE_SECONDS = "/sign-in", 4096, 1.0
+_HEADERS = {
+    "content-security-policy": "frame-ancestors 'none'; img-src 'self' data: blob:",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, password: str | None, port: int) -> None:
+        self._app, self._password = app, password
+        self._cookie, self._token = f"grainkg-{port}", secrets.token_urlsafe(32)  # cookies do not tell ports apart
+        self._one_guess = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = None if scope["type"] == "lifespan" else await self._refusal(HTTPConnection(scope), receive)
+        if refusal and scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await (refusal or self._app)(scope, receive, with_headers)
+
+    async def _refusal(self, connection: HTTPConnection, receive: Receive) -> Response | None:
+        headers, scope = connection.headers, connection.scope
+        host = headers.get("host", "").lower()
+        # A site that points its own name at this machine (DNS rebinding) still sends that name.
+        if self._password is None and not is_loopback(_host_name(host)):
+            return PlainTextResponse("Without a password, the dashboard answers only to localhost.", 403)
+        foreign = headers.get("origin", f"//{host}").lower().partition("//")[2] != host
+        follows_link = headers.get("sec-fetch-dest") == "document" and scope.get("method") == "GET"
+        if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and not follows_link):
+            return PlainTextResponse("The dashboard takes no requests from other sites.", 403)
+        if self._password is None or _same(connection.cookies.get(self._cookie, ""), self._token):
+            return None
+        if (scope.get("method"), scope["path"]) == ("POST", _SIGN_IN):
+            return await self._sign_in(Request(scope, receive), self._password)
+        return _form("")
+
+    async def _sign_in(self, request: Request, password: str) -> Response:
+        body = b""
+        async for part in request.stream():
+            if len(body := body + part) > _LONGEST_FORM:
+                return PlainTextResponse("That is too long for a password.", 413)
+        async with self._one_guess:
+            if not _same(parse_qs(body.decode(errors="replace")).get("password", [""])[0], password):
+                await asyncio.sleep(_PAUSE_SECONDS)
+                return _form("That is not the password.")
+        response = RedirectResponse("/", 303)
+        secure = request.url.scheme == "https"
+        response.set_cookie(self._cookie, self._token, httponly=True, samesite="strict", secure=secure)
+        return response
+
+
+def _host_name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _same(given: str, wanted: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), wanted.encode(errors="replace"))
+
+
+def _form(complaint: str) -> Response:
+    page = files("grainkg_dashboard").joinpath("sign_in.html").read_text(encoding="utf-8")
+    return HTMLResponse(page.replace("COMPLAINT", complaint), 401, {"cache-control": "no-store"})

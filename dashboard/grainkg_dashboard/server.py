@@ -1,0 +1,81 @@
+"""Starting Streamlit behind the guard."""
+
+import logging
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from grainkg_dashboard.guard import Guard, is_loopback
+from grainkg_dashboard.uploads import MOST_MB
+from grainkg_kg.errors import GrainKGError
+
+APP = Path(__file__).with_name("app.py")
+STUDY, PASSWORD = "GRAINKG_DASHBOARD_STUDY", "GRAINKG_DASHBOARD_PASSWORD"
+SHORTEST_PASSWORD = 12
+
+# These overrule any Streamlit settings of the user's own.
+SETTINGS: dict[str, Any] = {
+    "browser.gatherUsageStats": False,
+    "client.disableDataExport": True,  # a table's own download would leave formulas live
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "minimal",
+    "global.developmentMode": False,
+    "logger.hideWelcomeMessage": True,  # it would ask an outside service for this machine's address
+    "runner.magicEnabled": False,
+    "runner.postScriptGC": False,
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.enableStaticServing": False,
+    "server.enableXsrfProtection": True,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.maxUploadSize": MOST_MB,
+    "theme.base": "light",
+    "theme.baseFontSize": 15,
+    "theme.borderColor": "#d9e0e7",
+    "theme.primaryColor": "#0b6aa2",
+    "theme.secondaryBackgroundColor": "#f3f6f9",
+    "theme.textColor": "#1b2733",
+    "theme.yellowTextColor": "#6b4e00",
+}
+
+
+def serve(study: Path, host: str, port: int, browser: bool) -> None:
+    password = os.environ.pop(PASSWORD, "") or None  # so that no child process inherits it
+    if password is None and not is_loopback(host):
+        raise GrainKGError(f"other machines could reach {host!r}, so the dashboard needs a password. Set {PASSWORD}")
+    if password and len(password) < SHORTEST_PASSWORD:
+        raise GrainKGError(f"{PASSWORD} must have at least {SHORTEST_PASSWORD} characters")
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise GrainKGError(
+            f"the dashboard cannot listen on {host}, port {port} ({error.strerror}). Try another --port"
+        ) from error
+    name = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, f"[{host}]" if ":" in host else host)
+    address, log = f"http://{name}:{port}", logging.getLogger("grainkg")
+
+    @asynccontextmanager
+    async def announce(_: object) -> AsyncIterator[None]:
+        log.info("The dashboard is at %s. Stop it with Ctrl+C.", address)
+        if not is_loopback(host):
+            log.warning("Plain HTTP shows the password and the data to the network. Use a VPN or an HTTPS proxy.")
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        yield
+
+    os.environ[STUDY], sys.argv = str(study), [str(APP)]
+    app = st.App(APP, lifespan=announce, middleware=[Middleware(Guard, password=password, port=port)])
+    with suppress(KeyboardInterrupt):
+        app.run(config=SETTINGS | {"server.address": host, "server.port": port})

@@ -1,0 +1,34 @@
+"""A query's answer as a table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from grainkg_kg.graph import query
+from grainkg_kg.graph.parameters import resolve
+from grainkg_kg.graph.sync import synced
+from grainkg_kg.progress import log
+from grainkg_kg.study.folder import StudyFolder
+
+
+def answer(
+    folder: StudyFolder, cypher: str, parameters: Mapping[str, Any], timeout: float, max_rows: int
+) -> pd.DataFrame:
+    """Run read-only Cypher, or a query of the library by its name."""
+    text, values = resolve(folder, cypher, parameters)
+    with synced(folder) as graph:
+        result = query.guarded(graph, text, values, timeout, max_rows)
+    if result.capped:
+        log.warning("The result was cut at the cap of %s rows (--max-rows).", f"{max_rows:,}")
+    # The library's queries name properties that a study may well lack.
+    remarks = [f"Neo4j: {remark}." for remark in result.remarks if text == cypher]
+    for remark in remarks:
+        log.warning("%s", remark)
+    table = pd.DataFrame([query.plain(list(record)) for record in result.records], None, result.columns, object)
+    for name in table.columns:
+        # Whole numbers beside nulls would turn into floats.
+        if not (table[name].isna().any() and table[name].map(type).isin([int, bool]).any()):
+            table[name] = table[name].infer_objects()
+    table.attrs.update(capped=result.capped, notices=remarks)
+    return table

@@ -1,0 +1,1 @@
+"""The machinery under everything else: files, workers, compilation and bounded memory."""

@@ -1,0 +1,63 @@
+"""Every choice that turns a map into a grain graph. It is stored with each sample and each model."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from grainkg_kg.crystal.load import AnyLoad, load_named
+from grainkg_kg.errors import GrainKGError
+
+_Bins = Annotated[int, Field(ge=1, le=36)]
+
+
+class Checked(BaseModel):
+    """Immutable settings that refuse an unknown name or a bad value with a plain message."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+            raise GrainKGError(f"{'.'.join(map(str, fault['loc']))}: {cause}") from None
+
+    def but(self, **changes: Any) -> Self:
+        return type(self)(**self.model_dump() | changes)
+
+
+class Recipe(Checked):
+    threshold_deg: float = Field(
+        default=10.0, gt=0, le=60, description="Neighbouring points further apart are in two grains"
+    )
+    min_confidence: float = Field(default=0.1, ge=0, description="A grain needs a point with this confidence index")
+    max_mad_deg: float = Field(default=1.5, gt=0, description="Points with a larger angular deviation are dropped")
+    min_contrast: float = Field(default=0.0, ge=0, description="And so are those below this band contrast or IQ")
+    min_points: int = Field(default=5, ge=1, description="Smaller grains count as unindexed")
+    fill_steps: int = Field(default=2, ge=0, le=20, description="Gaps up to twice this many points wide are filled")
+    edge_grains: Literal["keep", "exclude"] = Field(default="keep", description="keep or exclude, in the grain size")
+    merge_twins: bool = Field(default=False, description="If true, the grain size counts twins with their parent")
+    recrystallised_spread_deg: float = Field(default=2.0, gt=0, description="Less orientation spread is recrystallised")
+    load: str = Field(default="RD", description='For Schmid factors and slip transfer: "TD", "45", "ND compression"')
+    strong_share: float = Field(
+        default=0.3, gt=0, le=1, description="A boundary is strong from this share of the perimeter"
+    )
+    size_class_um: float = Field(default=3.0, gt=0, description="The width of a size class")
+    size_classes: int = Field(default=31, ge=1, le=200, description="The last class is open-ended")
+    orientation_classes: tuple[_Bins, _Bins, _Bins] = Field(default=(8, 6, 2), description="Bins of phi1, Phi and phi2")
+
+    @field_validator("load", mode="before")
+    @classmethod
+    def _known_load(cls, load: AnyLoad) -> str:
+        text = " ".join(map(str, np.ravel(load)))
+        load_named(text)
+        return text
+
+    @classmethod
+    def raw(cls, threshold_deg: float = 10.0, **others: Any) -> "Recipe":
+        """No quality cut, no filling and no minimum size."""
+        return cls(threshold_deg=threshold_deg, min_confidence=0, max_mad_deg=1e9, min_points=1, fill_steps=0).but(
+            **others
+        )

@@ -1,0 +1,67 @@
+"""EDAX's .ang, which EMsoft and ASTAR write too: unnamed columns, radians, crystal frame x ∥ a."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from grainkg_kg.crystal.phase import Phase, stated_phase
+from grainkg_kg.ebsd.grid import check_size
+from grainkg_kg.ebsd.map import Map
+from grainkg_kg.errors import GrainKGError
+from grainkg_kg.formats.common import edax, raster, text
+
+_ROW = re.compile(r"[-+]?[.,]?\d(?:\S*[^\s,;])?[\s,;]+[-+.\d]")
+_KEYWORD = re.compile(
+    r"#\s*(phase|materialname|symmetry|latticeconstants|hklfamilies|ncols_odd|nrows)\b:?\s*(.*)", re.IGNORECASE
+)
+
+
+def read(path: Path, fallback: Phase | None) -> Map:
+    header = text.read_header(path, lambda line, _: bool(_ROW.match(line)))
+    if header.width < 8:
+        cause = f"its rows have {header.width} columns, not 8 or more" if header.width else "it has no rows of numbers"
+        raise GrainKGError(f"it is not an .ang map: {cause}")
+    entries = [(match[1].lower(), match[2].strip()) for line in header.lines if (match := _KEYWORD.match(line))]
+    claimed = {key: text.number_in(value) for key, value in entries if key in ("ncols_odd", "nrows")}
+    width, height = claimed.get("ncols_odd", 0), claimed.get("nrows", 0)
+    check_size(width * height)
+    phases = _phases(entries, fallback)
+    columns = text.read_columns(path, header, list(range(8)))
+    if header.width > 8 and np.any(columns[7] % 1):  # some versions of OIM write the fit before the phase
+        columns[7] = text.read_columns(path, header, [8])[0]
+    if any("ACOM" in line for line in header.lines[:3]):  # ASTAR gives positions in nm
+        columns[3] /= 1000
+        columns[4] /= 1000
+    ebsd = edax.assemble(phases, columns)
+    # A header of another width describes some other grid, and says nothing of what is missing.
+    if ebsd.grid and ebsd.grid.shape[2] == width:
+        raster.note_missing(path, ebsd.points, (width - 0.5 * ebsd.grid.hexagonal) * height // 1)
+    return ebsd
+
+
+def _phases(entries: list[tuple[str, str]], fallback: Phase | None) -> dict[int, Phase]:
+    """Blocks may lack their number and the lines between them, so a keyword's return starts a new one."""
+    blocks: list[dict[str, str]] = [{}]
+    for key, value in entries:
+        if key == "hklfamilies":
+            blocks[-1][key] = f"{blocks[-1].get(key, '')}\n{value}"
+            continue
+        if key in ("ncols_odd", "nrows") or (key == "phase" and not re.fullmatch(r"[0-9]{1,6}", value)):
+            continue
+        if key in blocks[-1] or (key == "phase" and blocks[-1]):
+            blocks.append({})
+        blocks[-1][key] = value
+    phases = {
+        int(block.get("phase", position)): stated_phase(
+            block.get("materialname", ""),
+            edax.laue_class(block.get("symmetry", "")),
+            tuple(text.numbers_in(block.get("latticeconstants", ""))) or None,
+            fallback,
+            centring=edax.centring([text.numbers_in(line) for line in block.get("hklfamilies", "").splitlines()]),
+        )
+        for position, block in enumerate(blocks, 1)
+    }
+    if len(phases) < len(blocks):
+        raise GrainKGError("two phases in its header have the same number")
+    return phases

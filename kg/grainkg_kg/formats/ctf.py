@@ -1,0 +1,71 @@
+"""Oxford's Channel text file, which Bruker and MTEX write too: named columns, degrees, crystal frame x ∥ a*."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
+from grainkg_kg.ebsd.grid import check_size
+from grainkg_kg.ebsd.map import Map, map_from_points
+from grainkg_kg.errors import GrainKGError
+from grainkg_kg.formats.common import angles, oxford, raster, text
+
+_REQUIRED = ["phase", "x", "y", "euler1", "euler2", "euler3"]
+_QUALITY = {"mad": "mad_deg", "bc": "contrast"}
+
+
+def read(path: Path, fallback: Phase | None) -> Map:
+    header = text.read_header(path, lambda _, above: _column_names(above) is not None)
+    names = _column_names(header.lines)
+    if names is None:
+        raise GrainKGError("it is not a Channel text file: no line names the columns Phase, X, Y, Euler1, ...")
+    claimed = math.prod(_setting(header.lines, f"{axis}cells") or 1 for axis in "xyz")
+    check_size(claimed)
+    phases = _phases(header.lines, fallback)
+    if "z" in names and header.width == len(names) - 1:  # some exports name a Z that they never write
+        names.remove("z")
+    if missing := [name for name in _REQUIRED if name not in names]:
+        raise GrainKGError(f"it has no column {missing[0].capitalize()}")
+    wanted = [name for name in (*_REQUIRED, "z", *_QUALITY) if name in names]
+    values = text.read_columns(path, header, [names.index(name) for name in wanted], max(len(names), header.width))
+    columns = dict(zip(wanted, values, strict=True))
+    del values
+
+    euler = np.stack([columns.pop(name) for name in _REQUIRED[3:]], -1)
+    number, euler = oxford.convert(phases, columns.pop("phase"), angles.from_degrees(path, euler))
+    if "z" not in columns and (slices := _setting(header.lines, "zcells")) > 1 and len(number) > claimed / slices > 0:
+        step = _setting(header.lines, "zstep")
+        columns["z"] = np.arange(len(number)) // (claimed / slices) * step
+    quality = {ours: columns[theirs] for theirs, ours in _QUALITY.items() if theirs in columns}
+    surface = [math.radians(_setting(header.lines, f"acqe{angle}")) for angle in "123"]
+    on_surface = any(re.match(r"euler angles refer to[^\t]*cs1", line, re.IGNORECASE) for line in header.lines)
+    frame = oxford.file_frame(surface, in_specimen=not on_surface)
+    ebsd = map_from_points([columns[axis] for axis in "xyz" if axis in columns], phases, number, euler, quality, frame)
+    raster.note_missing(path, ebsd.points, claimed)
+    return ebsd
+
+
+def _column_names(lines: list[str]) -> list[str] | None:
+    last = next((line for line in reversed(lines) if line), "")
+    # The names of X-ray columns have spaces in them.
+    names = re.findall(r"[^\s;,][^\t]*" if "\t" in last else r"[^\s;,]+", last.lower())
+    names = [name.strip(' "') for name in names]
+    return names if "phase" in names and "euler1" in names else None
+
+
+def _setting(lines: list[str], key: str) -> float:
+    named = (line[len(key) :] for line in lines if re.match(rf"{key}\b", line, re.IGNORECASE))
+    return text.number_in(next(named, ""))
+
+
+def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
+    start = next((i for i, line in enumerate(lines) if re.match(r"phases\b", line, re.IGNORECASE)), len(lines))
+    phases = {}
+    for number, line in enumerate([line for line in lines[start + 1 :] if line][:-1], 1):
+        fields = line.split("\t") if "\t" in line else re.split(r"\s{2,}", line)
+        edges, corners, name, code, group = [*(field.strip(' "') for field in fields), "", "", "", ""][:5]
+        lattice = tuple(text.numbers_in(f"{edges} {corners}"))
+        phases[number] = stated_phase(name, oxford.laue_class(code), lattice, fallback, text.number_in(group))
+    return phases or {1: unstated_phase(fallback)}

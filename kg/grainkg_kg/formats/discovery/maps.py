@@ -1,0 +1,80 @@
+"""Choosing the reader for a map."""
+
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.ebsd.map import Map
+from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.formats import stacks
+from grainkg_kg.formats.discovery.folders import TEXT_TABLES, children, natural_order
+
+# The module of `formats` for each extension. Of one map saved in several formats, the first here is read.
+FORMATS = {
+    ".ctf": "ctf",
+    ".ang": "ang",
+    **dict.fromkeys((".cpr", ".crc"), "cpr"),
+    **dict.fromkeys((".h5oina", ".oh5", ".edaxh5", ".h5", ".hdf5"), "hdf5"),
+    ".osc": "osc",
+    ".dream3d": "hdf5",
+    **dict.fromkeys(TEXT_TABLES, "points"),
+}
+
+
+def read_map(
+    path: str | PathLike[str],
+    phase: str | Phase | None = None,
+    *,
+    slice_um: float | None = None,
+    scan: str | None = None,
+) -> Map:
+    """Read an EBSD map, or a folder of slices that lie `slice_um` apart as one 3D map.
+
+    `phase` is a material or a Laue class, used only if the file states no symmetry; `Mg:a` or `Mg:a*` also gives the
+    crystal frame, if the format leaves it open. `scan` names one of several scans in an HDF5 file.
+    """
+    path, fallback = Path(path), phase_named(phase) if isinstance(phase, str) else phase
+    if path.is_dir():
+        with naming(path):
+            slices = slice_files(map_files(children(path)))
+            if not slices:
+                raise GrainKGError(f"it holds no maps ({', '.join(FORMATS)})")
+        return stacks.read_stack(path, slices, lambda file: read_map(file, fallback, scan=scan), slice_um)
+    # Damaged bytes make any number at all, and the readers' own checks refuse them.
+    with naming(path), np.errstate(all="ignore"):
+        size, module = path.stat().st_size, FORMATS.get(path.suffix.lower())
+        if module is None or not path.is_file():
+            raise GrainKGError(f"it is not a map in a known format ({', '.join(FORMATS)})")
+        if not size:
+            raise GrainKGError("the file is empty")
+        if scan is not None and module != "hdf5":
+            raise GrainKGError("only HDF5 files have scans to choose from")
+        ebsd: Map = import_module(f"grainkg_kg.formats.{module}").read(
+            path, fallback, *([] if scan is None else [str(scan)])
+        )
+        return ebsd
+
+
+def map_files(paths: list[Path]) -> list[Path]:
+    """Those of a folder's files that are maps, in the order of `FORMATS`. A .cpr stands for its .crc."""
+    headers = {path.stem.casefold() for path in paths if path.suffix.lower() == ".cpr"}
+
+    def is_map(path: Path) -> bool:
+        if path.suffix.lower() in TEXT_TABLES:
+            from grainkg_kg.formats.discovery.kinds import POINTS, kind_of
+
+            return kind_of(path) == POINTS
+        return path.suffix.lower() != ".crc" or path.stem.casefold() not in headers
+
+    return [path for end in FORMATS for path in paths if path.suffix.lower() == end and path.is_file() and is_map(path)]
+
+
+def slice_files(maps: list[Path]) -> list[Path]:
+    """Each map once, though it be saved in several formats, in the natural order of the names."""
+    first: dict[str, Path] = {}
+    for path in maps:
+        first.setdefault(path.stem, path)
+    return sorted(first.values(), key=lambda path: natural_order(path.stem))

@@ -1,0 +1,122 @@
+"""A plain table with a row for each point, and named columns for its position and its Euler angles."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from grainkg_kg._runtime.arrays import Array
+from grainkg_kg.crystal.phase import Phase, listed_phase
+from grainkg_kg.ebsd.frame import AS_MAP, EDAX, OXFORD
+from grainkg_kg.ebsd.map import UNINDEXED, Map, check_phases, map_from_points
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.formats import ctf
+from grainkg_kg.formats.common import angles, edax, oxford, text
+from grainkg_kg.formats.discovery.kinds import POINT_COLUMNS, POINTS, column_name, headings_in, kind_of, names_points
+from grainkg_kg.formats.grain_tables import data_rows, numbers_of, unit_scale
+from grainkg_kg.formats.tables.cells import read_cells
+from grainkg_kg.formats.tables.headings import parse_heading
+from grainkg_kg.formats.tables.numbers import with_decimal_points
+
+_EULER = POINT_COLUMNS[2:]
+_QUALITY = {"confidence": "confidence", "contrast": "contrast", "band_contrast": "contrast", "mad_deg": "mad_deg"}
+_WANTED = (*POINT_COLUMNS, "z", "phase", *_QUALITY)
+_NO_PHASE = ("", "notindexed", "not indexed", "unindexed", "zero solutions")
+
+_Columns = dict[str, tuple[str, Array]]  # by name: the unit in the heading, and the values
+
+
+def read(path: Path, fallback: Phase | None) -> Map:
+    if (kind := kind_of(path)) != POINTS:
+        if kind:
+            raise GrainKGError(f"it is an {kind}, not a map of points")
+        raise GrainKGError("it is not a table of points: no line names the columns x, y, phi1, Phi and phi2")
+    header = text.read_header(path, lambda _, above: names_points(next(filter(None, reversed(above)), "")))
+    if header.lines[0].startswith("Channel Text File"):
+        return ctf.read(path, fallback)
+    table = _bare_numbers(path, header) or _typed_cells(path)
+    columns = {name: values for name, (_, values) in table.items()}
+    count = len(columns["x"])
+    if not count:
+        raise GrainKGError("it has a header but no points")
+
+    euler = np.stack([columns[name] for name in _EULER], -1).astype(np.float32)
+    quality = {ours: np.nan_to_num(columns[theirs]) for theirs, ours in _QUALITY.items() if theirs in columns}
+    ones = np.ones(count, np.float32)
+    euler[edax.marked_unindexed(euler, quality.get("contrast", ones), quality.get("confidence", ones))] = np.nan
+    from_oxford = "mad_deg" in columns or "band_contrast" in columns
+    phases, number = _phases(columns.get("phase", ones), euler, from_oxford, fallback)
+    euler[number < 0] = np.nan
+    if _unit([table[name][0] for name in _EULER], euler) == "deg":
+        euler = np.radians(euler)
+    if angles.x_is_a_star(path, phases.values(), fallback, "a*" if from_oxford else "a"):
+        euler = oxford.from_a_star(phases, number, euler)
+    positions = [columns[axis] * unit_scale(axis, table[axis][0]) for axis in "xyz" if axis in columns]
+    frame = OXFORD if from_oxford else EDAX if "confidence" in columns else AS_MAP
+    return map_from_points(positions, phases, number, euler, quality, frame)
+
+
+def _wanted(headings: list[str]) -> dict[str, int]:
+    names = list(map(column_name, headings))
+    if twice := [name for name in (*POINT_COLUMNS, "z") if names.count(name) > 1]:
+        same = [heading for heading, name in zip(headings, names, strict=True) if name == twice[0]]
+        raise GrainKGError(f"it has several columns for {twice[0]}: {listed(same)}")
+    if missing := [name for name in POINT_COLUMNS if name not in names]:
+        raise GrainKGError(f"it has no column {missing[0]}; its columns are {listed(headings)}")
+    return {name: names.index(name) for name in _WANTED if name in names}
+
+
+def _bare_numbers(path: Path, header: text.Header) -> _Columns | None:
+    """The columns by the compiled parser, which is a hundred times faster; None if cells hold words or are blank."""
+    line = next(filter(None, reversed(header.lines)), "")
+    headings = headings_in(line)
+    if not header.first_row or len(headings) != header.width:
+        return None
+    wanted = _wanted(headings)
+    try:
+        values = text.read_columns(path, header, list(wanted.values()))
+    except GrainKGError:
+        if not any(mark in line for mark in "\t;,|"):  # columns aligned with spaces cannot have blank cells
+            raise
+        return None
+    return {name: (parse_heading(headings[wanted[name]]).unit, own) for name, own in zip(wanted, values, strict=True)}
+
+
+def _typed_cells(path: Path) -> _Columns:
+    cells = data_rows(read_cells(path, lambda heading: column_name(heading) == "phi1"))
+    headings = {name: str(cells.columns[place]) for name, place in _wanted(list(cells.columns)).items()}
+    cells = with_decimal_points(cells, [heading for name, heading in headings.items() if name != "phase"])
+
+    def values(name: str, column: pd.Series) -> Array:
+        if name == "phase" and pd.to_numeric(column[column != ""], errors="coerce").isna().any():
+            return column.to_numpy(object)
+        return numbers_of(column)
+
+    return {name: (parse_heading(heading).unit, values(name, cells[heading])) for name, heading in headings.items()}
+
+
+def _unit(stated: list[str], euler: Array) -> str:
+    units = set(stated) - {""}
+    if len(units) > 1 or units - {"deg", "rad"}:
+        raise GrainKGError(f"its Euler angles must all be in deg or all in rad, not in {listed(sorted(units))}")
+    if unit := next(iter(units), None) or angles.evident_unit(euler):
+        return unit
+    if np.isnan(euler).any(1).all():
+        raise GrainKGError("none of its points is indexed")
+    raise GrainKGError("its angles could be degrees or radians. Head the columns phi1_deg, ... or phi1_rad, ...")
+
+
+def _phases(column: Array, euler: Array, from_oxford: bool, fallback: Phase | None) -> tuple[dict[int, Phase], Array]:
+    """The phases, numbered from 1, and each point's number."""
+    if column.dtype == object:
+        codes, found = pd.factorize(np.array([name.casefold() for name in column], object))
+        check_phases(len(found))
+        names = ["" if name in _NO_PHASE else column[np.argmax(codes == i)] for i, name in enumerate(found)]
+    else:
+        found, codes = np.unique(np.nan_to_num(column, nan=-1), return_inverse=True)
+        check_phases(len(found))
+        # 0 is a phase in EDAX's numbering, and no phase in Oxford's, where its points have no angles.
+        zero_is_phase = not from_oxford and (len(found) == 1 or np.nan_to_num(euler[column == 0]).any())
+        names = [f"{value:.0f}" if value > 0 or (value == 0 and zero_is_phase) else "" for value in found]
+    phases = {number: listed_phase(name, fallback) for number, name in enumerate(names, 1) if name}
+    return phases, np.where(np.isin(codes + 1, list(phases)), codes + 1, UNINDEXED).astype(np.float32)

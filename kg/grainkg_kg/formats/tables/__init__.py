@@ -1,0 +1,1 @@
+"""Reading and writing plain tables: CSV, workbooks and Parquet."""

@@ -1,0 +1,96 @@
+"""Several fields of one material as one microstructure, with intervals that treat the fields as the sample."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from grainkg_kg.crystal.likeness import known_phases, likest_phase
+from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.grains.microstructure import Columns, Microstructure
+from grainkg_kg.grains.summary import summarise
+
+_MOST_LEFT_OUT = 10  # more fields than this are left out in groups
+_NUMBERS = ("grain", "parent", "grain_a", "grain_b")
+_COUNTS = (
+    "grains",
+    "pairs",
+    "parents",
+    "twin_traces",
+    "grains_counted",
+    "texture_grains",
+    "texture_effective_grains",
+    "dimensions",
+)
+_NOT_POOLED = (
+    "points",
+    "indexed",
+    "step_um",
+    "grid",
+    "dropped_share",
+    "filled_share",
+    "point_to_point",
+    "intercept",
+    "astm_number_intercept",
+    "euler_axes_from",
+)
+
+
+def pooled(fields: Sequence[Microstructure]) -> Microstructure:
+    """Put the grains of all the fields into one table, with the columns that they all have."""
+    phases = known_phases(field.phases for field in fields)
+    starts = np.cumsum([0, *(field.grain_columns["grain"].max() + 1 for field in fields[:-1])])
+
+    def joined(tables: list[Columns]) -> Columns:
+        names = [name for name in tables[0] if all(name in table for table in tables)]
+        return {
+            name: np.concatenate(
+                [
+                    table[name] + start if name in _NUMBERS else table[name]
+                    for table, start in zip(tables, starts, strict=True)
+                ]
+            )
+            for name in names
+        }
+
+    grains = joined([field.grain_columns | {"phase": _phase_names(field, phases)} for field in fields])
+    boundaries = joined([field.boundary_columns for field in fields])
+    return Microstructure(grains, boundaries, tuple(phases), fields[0].frame, fields[0].recipe)
+
+
+def pooled_descriptors(fields: Sequence[Microstructure]) -> dict[str, Any]:
+    """Describe the pooled grains. Each `NAME_ci95` is the jackknife's, from leaving out one field at a time."""
+    groups = min(len(fields), _MOST_LEFT_OUT)
+    whole = descriptors_of_one(summarise(pooled(fields)))
+    without = [
+        summarise(pooled([field for place, field in enumerate(fields) if place % groups != group]))
+        for group in range(groups)
+    ]
+    for name, value in list(whole.items()):
+        values = np.array([summary.get(name) for summary in without], float) if f"{name}_ci95" in whole else None
+        if values is not None and np.isfinite(values).all():
+            reach = stdtrit(groups - 1, 0.975) * np.sqrt(groups - 1) * values.std()
+            lowest, highest = (
+                (-np.inf if name.startswith("astm") else 0),
+                (1 if "share" in name or "kearns" in name else np.inf),
+            )
+            whole[f"{name}_ci95"] = np.clip([value - reach, value + reach], lowest, highest).tolist()
+    return whole
+
+
+def descriptors_of_one(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """Give one field's descriptors in the same form. One field has no intervals over fields."""
+    descriptors: dict[str, Any] = {}
+    for name, value in summary.items():
+        if not (name.startswith(_NOT_POOLED) or name.endswith("_ci95")):
+            descriptors[name] = value
+            if isinstance(value, float) and name not in _COUNTS and "random" not in name:
+                descriptors[f"{name}_ci95"] = None
+    return descriptors
+
+
+def _phase_names(field: Microstructure, phases: Sequence[Phase]) -> Any:
+    """Name each grain's phase as the pool does, since one file's "Mg" is another's "Magnesium"."""
+    names = np.array([phases[likest_phase(phase, phases)].name for phase in field.phases], object)
+    return names[field.phase_numbers]

@@ -1,0 +1,67 @@
+"""Reading microstructures back from the graph."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.grains.microstructure import Columns, Microstructure
+from grainkg_kg.graph.connection import Graph
+from grainkg_kg.graph.selection import Selection, select
+from grainkg_kg.graph.sync import synced
+from grainkg_kg.study.folder import StudyFolder
+
+_GRAINS_AT_ONCE = 20_000
+_HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis")
+
+
+@contextmanager
+def microstructures(folder: StudyFolder, chosen: Selection | None) -> Iterator[Iterator[tuple[str, Microstructure]]]:
+    """The chosen samples and grains, or else all, while the study is locked. From Neo4j, unless it is off."""
+    with ExitStack() as stack:
+        graph = None if folder.settings.graph == "off" else stack.enter_context(synced(folder))
+        stack.enter_context(folder.locked())
+        records = folder.records()
+        grains_of: Selection = dict.fromkeys(records) if chosen is None else chosen
+        if gone := [name for name in grains_of if name not in records]:
+            raise GrainKGError(f"the study has no sample {listed(gone)}")
+        sizes = {name: records[name].summary["grains"] for name in grains_of}
+        each = export(graph, sizes) if graph else ((name, folder.load(name)) for name in sizes)
+        yield (
+            (name, whole if (grains := grains_of[name]) is None else whole.subset(sorted(grains)))
+            for name, whole in each
+        )
+
+
+def selection_of(folder: StudyFolder, query: str | None, parameters: Mapping[str, Any] | None) -> Selection | None:
+    """Run the query once, if there is one."""
+    if not query:
+        return None
+    with synced(folder) as graph:
+        return select(graph, folder, query, parameters)
+
+
+def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Microstructure]]:
+    """These samples in order, each given with its number of grains. A request takes a few."""
+    request = dict(zip(sizes, np.cumsum(list(sizes.values())) // _GRAINS_AT_ONCE, strict=True))
+    for _, names in groupby(sizes, request.get):
+        ids = [graph.key(name) for name in names]
+        for sample, grains, boundaries in graph.read("export/samples", ids=ids):
+            types = sample["column_types"]
+            header = {part: json.loads(sample[part]) for part in _HEADER if part in sample}
+            tables = (
+                _table(sample["grain_columns"], types[: len(grains)], grains, keys=1),
+                _table(sample["boundary_columns"], types[len(grains) :], boundaries, keys=2),
+            )
+            yield sample["name"], Microstructure.from_header(header, *tables)
+
+
+def _table(names: list[str], types: list[str], columns: list[list[Any]], keys: int) -> Columns:
+    """Sorted by its first `keys` columns, since the graph keeps no order."""
+    arrays = [np.array(values, kind) for values, kind in zip(columns, types, strict=True)]
+    order = np.lexsort(arrays[:keys][::-1])
+    return {name: values[order] for name, values in zip(names, arrays, strict=True)}

@@ -1,0 +1,118 @@
+"""The server's folder, through which its keeper and its users talk to each other."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from filelock import FileLock, Timeout
+
+from grainkg_kg._runtime.files import digest, write_text
+
+
+class Home:
+    """Only its owner can enter it. All of it can be rebuilt from the study."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = path / "neo4j"
+        self.origin = self.database / "origin"  # without it the server ends, and the next one starts afresh
+        self.seal = self.database / "seal"
+        self.password_file = path / "password"
+        self.state_file = path / "server.json"
+        self.stop_request = path / "stop"
+        self.last_used = path / "last-used"
+        self.failure = path / "failure.txt"
+        self.log = path / "server.log"
+
+    def prepare(self) -> None:
+        self.path.mkdir(mode=0o700, exist_ok=True)
+        self.path.chmod(0o700)  # unzipping forgets the mode
+        (self.path / "leases").mkdir(exist_ok=True)
+        if not (ignore := self.path / ".gitignore").exists():
+            write_text(ignore, "*\n")
+
+    def identity(self) -> bytes:
+        """What `origin` holds. A file's change time tells a copy even when it is put back in the same place."""
+        return digest(str(self.path), self.password_file.stat().st_ctime_ns).encode()
+
+    def contents(self) -> bytes:
+        """What `seal` holds while the server is stopped."""
+        files = {str(path): path.stat() for path in (self.database / "data").rglob("*") if path.is_file()}
+        return digest({name: (own.st_size, own.st_mtime_ns) for name, own in files.items()}).encode()
+
+    def is_intact(self) -> bool:
+        """Whether the database was made here, with the password that is here."""
+        with suppress(OSError):
+            return self.origin.read_bytes() == self.identity()
+        return False
+
+    def is_trusted(self) -> bool:
+        """Whether it is also as it was when it stopped. A crash leaves no seal, and Neo4j mends that itself."""
+        return self.is_intact() and (not self.seal.exists() or self.seal.read_bytes() == self.contents())
+
+    def control(self) -> FileLock:
+        """Held while a lease begins, and while the keeper decides to stop."""
+        return FileLock(self.path / "control.lock")
+
+    def keeper_lock(self, timeout: float) -> FileLock:
+        """Held by the keeper for as long as it lives."""
+        return FileLock(self.path / "keeper.lock", timeout=timeout)
+
+    def has_keeper(self) -> bool:
+        try:
+            with self.keeper_lock(0):
+                return False
+        except Timeout:
+            return True
+
+    @contextmanager
+    def lease(self) -> Iterator[None]:
+        """Keep the server from stopping for idleness. A lease ends with its process, even on a kill."""
+        lock = FileLock(self.path / "leases" / uuid.uuid4().hex)
+        with self.control():
+            lock.acquire()
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # the folder may have gone
+                os.utime(self.last_used)
+            lock.release()
+
+    def is_leased(self) -> bool:
+        """Needs the control lock."""
+        for path in (self.path / "leases").iterdir():
+            try:
+                FileLock(path, timeout=0).acquire().lock.release()
+            except Timeout:
+                return True
+            path.unlink(missing_ok=True)
+        return False
+
+    def publish(self, port: int | None, **running: psutil.Process) -> None:
+        """`port` is None while the server starts or stops."""
+        processes = {role: [process.pid, process.cmdline()] for role, process in running.items()}
+        write_text(self.state_file, json.dumps({"home": str(self.path), "port": port, **processes}))
+
+    def port(self) -> int | None:
+        """The port, if the server is ready."""
+        return self._state().get("port") if self.process("keeper") and self.process("java") else None
+
+    def process(self, role: str) -> psutil.Process | None:
+        """The `keeper` or `java` process. A copied study, or a process number used again, gives None."""
+        if role in (state := self._state()):
+            with suppress(psutil.Error, LookupError, TypeError, ValueError):
+                process = psutil.Process(state[role][0])
+                if process.cmdline() == state[role][1] and any(str(self.path) in word for word in state[role][1]):
+                    return process
+        return None
+
+    def _state(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if (state := json.loads(self.state_file.read_text()))["home"] == str(self.path):
+                return dict(state)
+        return {}

@@ -1,0 +1,136 @@
+"""Starting, sharing and stopping a study's private Neo4j."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from grainkg_kg._runtime.files import check_room, needing_room
+from grainkg_kg.errors import DiskFull, GrainKGError, described
+from grainkg_kg.graph.local.distribution import fetch_neo4j, find_java
+from grainkg_kg.graph.local.home import Home
+from grainkg_kg.graph.local.keeper import START_SECONDS
+from grainkg_kg.progress import progress
+
+USER = "neo4j"
+_ROOM = 8 << 20  # bytes; a new database takes about half of this
+
+
+class GraphUnavailable(GrainKGError):
+    """Neo4j cannot be had or reached."""
+
+
+class LocalServer:
+    def __init__(self, study: Path, idle_minutes: float) -> None:
+        self.home = Home(study / ".graph")
+        self._idle_seconds = 60 * idle_minutes
+        self._keeper: subprocess.Popen[bytes] | None = None
+
+    @property
+    def address(self) -> str | None:
+        """None unless it is running."""
+        port = self.home.port()
+        return f"bolt://127.0.0.1:{port}" if port else None
+
+    @contextmanager
+    def leased(self) -> Iterator[tuple[str, str]]:
+        """The address and password of the server, which is started if need be and does not stop meanwhile."""
+        with ExitStack() as stack:
+            with self._explained():
+                self.home.prepare()
+                stack.enter_context(self.home.lease())
+                address = self._ready_address() or self._start()
+                password = self.home.password_file.read_text(errors="replace")
+            yield address, password
+
+    def launch(self) -> None:
+        """Begin to start the server, without waiting for it."""
+        with self._explained():
+            self.home.prepare()
+            if not self.home.has_keeper():
+                self._spawn()
+
+    def discard(self, address: str) -> None:
+        """Give up the database of the server at this address. The next start makes a new one."""
+        if self._ready_address() == address:  # not if it failed only because it was being stopped
+            self.home.origin.unlink(missing_ok=True)
+
+    def stop_if_full(self) -> None:
+        """After a failed write Neo4j needs a restart, even when there is room again."""
+        try:
+            with suppress(OSError):  # the folder may have gone
+                check_room(self.home.path, _ROOM)
+        except DiskFull as error:
+            if java := self.home.process("java"):
+                with suppress(psutil.Error):
+                    java.kill()  # an orderly stop would wait for a checkpoint that cannot be written
+            raise GraphUnavailable(str(error)) from error
+
+    def stop(self) -> bool:
+        """Returns whether it was running."""
+        if not self.home.path.exists():
+            return False
+        running = self.home.has_keeper()
+        while self.home.has_keeper():
+            self.home.stop_request.touch()
+            time.sleep(0.1)
+        if orphan := self.home.process("java"):
+            orphan.terminate()
+        return running or bool(orphan)
+
+    def _ready_address(self) -> str | None:
+        stopping = self.home.stop_request.exists() or not self.home.is_intact()
+        return None if stopping else self.address
+
+    def _spawn(self) -> None:
+        self.home.prepare()  # again, since it may have been deleted during a wait
+        check_room(self.home.path, _ROOM)
+        jars, java = fetch_neo4j(), find_java()
+        self.home.failure.unlink(missing_ok=True)
+        # Detached, so that it outlives this command and holds none of its pipes open.
+        detached: dict[str, Any] = {"start_new_session": True}
+        if sys.platform == "win32":
+            detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+        arguments = [str(value) for value in (self.home.path, java, jars, self._idle_seconds)]
+        with (self.home.path / "keeper.log").open("w") as log:
+            command = [sys.executable, "-P", "-m", "grainkg_kg.graph.local.keeper", *arguments]
+            self._keeper = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **detached)
+
+    def _start(self) -> str:
+        self._keeper = None
+        if self.address and not self.home.is_intact():  # an earlier release's keeper would not end by itself
+            self.home.origin.unlink(missing_ok=True)
+        if not self.home.has_keeper():
+            self._spawn()
+        deadline = time.monotonic() + START_SECONDS + 90
+        with progress("Starting Neo4j"):
+            while not (address := self._ready_address()):
+                if self._keeper and self._keeper.poll():
+                    check_room(self.home.path, _ROOM)
+                    failure = self.home.failure
+                    raise GrainKGError(failure.read_text() if failure.exists() else f"see the logs in {self.home.path}")
+                if time.monotonic() > deadline:
+                    raise GrainKGError(f"another process holds {self.home.path}, but no server answers")
+                if not (self._keeper and self._keeper.poll() is None) and not self.home.has_keeper():
+                    self._spawn()
+                time.sleep(0.1)
+        return address
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with needing_room(self.home.path):
+                yield
+        except DiskFull as error:
+            raise GraphUnavailable(str(error)) from error
+        except (GrainKGError, OSError) as error:
+            raise GraphUnavailable(
+                f"The local Neo4j cannot be had: {described(error)}. There are two other ways: give the address of a "
+                "server (`grainkg graph use bolt://HOST:7687`), or turn the graph off (`grainkg graph use off`), "
+                "which leaves everything but Cypher working"
+            ) from error

@@ -1,0 +1,42 @@
+"""A study's models as the parameters of `load/models`."""
+
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from grainkg_kg.graph.connection import Graph
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.models import HELD_OUT, model_folders, read_card
+from grainkg_kg.study.records import read_table
+from grainkg_kg.study.registry import Registry
+
+
+def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
+    current, models = Registry.of(folder).current, []
+
+    @cache
+    def conditions() -> dict[str, str]:
+        sheet = folder.sheet(list(folder.records()))
+        return dict(zip(sheet.specimen.tolist(), sheet.condition.tolist(), strict=True))
+
+    def condition_key(specimen: str, as_trained: str) -> str:
+        """A condition may have got another name since the model was trained."""
+        return graph.key(f"condition/{conditions().get(specimen, as_trained)}")
+
+    for version, path in model_folders(folder).items():
+        card = read_card(path)
+        properties = {"version": version, "current": version == current}
+        properties |= {key: card[key] for key in ("name", "targets", "trained_at", "simulated")}
+        # A table model's row may have no map, and then its prediction is of its condition.
+        predictions = [
+            {
+                "sample": graph.key(sample),
+                "condition": condition_key(sample, row.pop("condition")) if card.get("basis") else None,
+                "properties": {k: v for k, v in row.items() if not pd.isna(v)},
+            }
+            for row in read_table(path / HELD_OUT)[0].to_pylist()
+            for sample in [row.pop("sample")]
+        ]
+        models.append({"properties": graph.node(f"model/{version}", properties), "predictions": predictions})
+    return models

@@ -1,0 +1,102 @@
+"""The parameters of a named query, checked against the study. A wrong name would give an empty or a false table."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from typing import Any
+
+import grainkg_cypher as cypher
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.formats.tables.headings import parse_heading
+from grainkg_kg.notices import notify
+from grainkg_kg.sheet.descriptions import condition_properties
+from grainkg_kg.sheet.elements import element_of
+from grainkg_kg.sheet.names import name_key
+from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.study.folder import StudyFolder
+
+_ANSWER_WITHOUT_PROPERTY = ("weak_textures", "gaps")
+
+
+def resolve(folder: StudyFolder, text: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Give the Cypher and the parameters for a query or the name of one, with names as the study spells them."""
+    if "study" in parameters:
+        raise GrainKGError("$study is always this study's id, and cannot be set")
+    if not re.fullmatch(r"[\w-]*", name := text.strip()):
+        return text, dict(parameters)
+    library = cypher.named_queries()
+    if (named := library.get(name := name.lower().replace("-", "_"))) is None:
+        raise GrainKGError(f"there is no query named {text.strip()!r}. There are: {listed(library, 50)}")
+    if unknown := set(parameters) - set(named.defaults):
+        raise GrainKGError(f"{name} has no parameter {listed(unknown)}. It takes: {listed(named.defaults) or 'none'}")
+    values, names = named.defaults | dict(parameters), _Names(folder)
+    finders: dict[str, Callable[[str], str]] = {
+        "property": names.property,
+        "element": names.element,
+        "sample": names.sample,
+        "family": names.family,
+        "by": names.setting,
+    }
+    for key, usual in named.defaults.items():
+        if key in finders:
+            try:
+                values[key] = finders[key](str(values[key]).strip())
+            except GrainKGError as error:
+                if name not in _ANSWER_WITHOUT_PROPERTY or values[key] != usual:
+                    raise GrainKGError(f"{name}, parameter {key}: {error}") from error
+                notify(name, str(error), "Name one as the parameter `property`")
+        elif isinstance(values[key], bool) or not isinstance(
+            values[key], int if key in ("limit", "top", "grain") else int | float
+        ):
+            raise GrainKGError(f"{name}, parameter {key}: it takes a number such as {usual}, not {values[key]!r}")
+    if "grain" in values:
+        names.check_grain(values["sample"], values["grain"])
+    return named.text, values
+
+
+class _Names:
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder, self._records = folder, folder.records()
+
+    @cached_property
+    def _sheet(self) -> Sheet:
+        return self._folder.sheet(list(self._records))
+
+    def property(self, wanted: str) -> str:
+        """Match a property as `train` matches its target."""
+        measured = self._sheet.columns("measured")
+        return _one_of(self._sheet.column_meant(wanted), measured, wanted, "measured property")
+
+    def element(self, wanted: str) -> str:
+        amounts = self._sheet.composition
+        present = [symbol for symbol in amounts.columns if amounts[symbol].ne(0).any()]
+        return _one_of((element_of(wanted) or ("",))[0], present, wanted, "element")
+
+    def sample(self, wanted: str) -> str:
+        key = name_key(wanted, is_sample=True)
+        alike = [name for name in self._records if name_key(name, is_sample=True) == key]
+        found = wanted if wanted in self._records else alike[0] if len(alike) == 1 else None
+        return wanted and _one_of(found, self._records, wanted, "sample")
+
+    def family(self, wanted: str) -> str:
+        keys = dict.fromkeys(key for record in self._records.values() for key in record.summary)
+        families = [match[1] for key in keys if (match := re.fullmatch(r"schmid_(.*)_area_weighted", key))]
+        return _one_of(parse_heading(wanted).quantity, families, wanted, "slip family")
+
+    def setting(self, wanted: str) -> str:
+        known = dict.fromkeys(name for properties in condition_properties(self._sheet).values() for name in properties)
+        column = self._sheet.column_meant(wanted)
+        return _one_of(
+            self._sheet.input_name(column) if column else wanted, [*known, "name"], wanted, "property of conditions"
+        )
+
+    def check_grain(self, sample: str, grain: int) -> None:
+        for name in [sample] if sample else list(self._records)[:1]:
+            if grain not in (numbers := self._folder.load(name).grain_columns["grain"]):
+                raise GrainKGError(f"{name} has no grain {grain}. Its grains are {numbers.min()} to {numbers.max()}")
+
+
+def _one_of(found: str | None, known: Collection[str], wanted: str, kind: str) -> str:
+    if found is None or found not in known:
+        raise GrainKGError(f"the study has no {kind} {wanted!r}. It has: {listed(known, 40) or 'none'}")
+    return found

@@ -1,0 +1,74 @@
+"""The samples and grains that a query's answer names."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from neo4j import Record
+from neo4j.graph import Node
+
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.graph.connection import Graph
+from grainkg_kg.graph.parameters import resolve
+from grainkg_kg.graph.query import guarded, nodes_in
+from grainkg_kg.notices import notify
+from grainkg_kg.study.folder import StudyFolder
+
+Selection = dict[str, set[int] | None]  # each sample's chosen grains, or None for all of them
+
+SELECTION_ROWS = 5_000_000
+SELECTION_SECONDS = 300
+
+
+def select(graph: Graph, folder: StudyFolder, query: str, parameters: Mapping[str, Any] | None) -> Selection:
+    """Run a query, and give what it selects. The graph must be up to date."""
+    result = guarded(graph, *resolve(folder, query, parameters or {}), SELECTION_SECONDS, SELECTION_ROWS)
+    if result.capped:
+        raise GrainKGError(f"the selection has more than {SELECTION_ROWS:,} rows. Return collect(g.grain) AS grain")
+    for remark in result.remarks:
+        notify("Neo4j", remark)
+    if not (chosen := selected(result.records, folder)):
+        returned = f"it returns {listed(result.columns)}" if result.records else "it returns no rows"
+        raise GrainKGError(
+            f"the query selects no sample of this study: {returned}. "
+            "Return Sample, Condition or Grain nodes, or names AS sample or AS condition"
+        )
+    return chosen
+
+
+def selected(records: Sequence[Record], folder: StudyFolder) -> Selection:
+    """Read Sample and Grain nodes, and the columns `sample` and `grain`. A row with none may name a condition."""
+    known, study = folder.records(), folder.settings.id
+    maps_of: dict[str, list[str]] = defaultdict(list)
+    for sample, condition in folder.sheet(list(known)).condition_of.items():
+        maps_of[condition].append(sample)
+    whole: set[str] = set()
+    parts: dict[str, set[int]] = defaultdict(set)
+    for record in records:
+        row = dict(record.items())
+        nodes = [node for node in nodes_in(list(row.values())) if node.labels & {"Sample", "Grain", "Condition"}]
+        if any(node.get("study") != study for node in nodes):
+            continue
+        grains = [node for node in nodes if "Grain" in node.labels]
+        samples = [node["name"] for node in nodes if "Sample" in node.labels] + list(_names(row.get("sample")))
+        conditions = [node["name"] for node in nodes if "Condition" in node.labels] + list(_names(row.get("condition")))
+        for heading, value in row.items() if len(row) == 1 and not (samples or conditions or grains) else ():
+            # A condition may be named after its first map, so `c.name` must be told from `s.name`.
+            of_condition = heading.lower().startswith("c")
+            for name in _names(value):
+                (conditions if name in maps_of and (of_condition or name not in known) else samples).append(name)
+        for node in grains:
+            parts[node["sample"]].add(node["grain"])
+        numbers = row["grain"] if isinstance(row.get("grain"), list) else [row.get("grain")]
+        for name in _names(row.get("sample")) if any(isinstance(number, int) for number in numbers) else ():
+            parts[name].update(number for number in numbers if isinstance(number, int))
+        whole.update(
+            samples if samples or grains else (name for condition in conditions for name in maps_of.get(condition, ()))
+        )
+    return {name: parts.get(name) for name in known if name in whole or name in parts}
+
+
+def _names(value: Any) -> Iterator[str]:
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(name := item.get("name") if isinstance(item, Node) else item, str):
+            yield name

@@ -1,0 +1,83 @@
+"""Bringing the graph up to date with the folder, by content hash. An interrupted sync is simply run again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import grainkg_cypher as cypher
+from grainkg_kg._runtime.files import digest
+from grainkg_kg.graph.connection import Graph, connect
+from grainkg_kg.graph.load import load, sweep, unload
+from grainkg_kg.graph.model_rows import model_rows
+from grainkg_kg.graph.sheet_rows import sheet_rows
+from grainkg_kg.study.conditions import Conditions
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.models import model_folders, read_card
+from grainkg_kg.study.registry import Registry
+from grainkg_kg.study.settings import check_format
+from grainkg_kg.study.sheets import READING_VERSION
+
+GRAPH_FORMAT = 2
+
+
+@dataclass(frozen=True)
+class SyncReport:
+    loaded: list[str]
+    removed: list[str]
+
+
+@contextmanager
+def synced(folder: StudyFolder) -> Iterator[Graph]:
+    """Under the study's lock, since a query would see a sample change beneath it."""
+    with connect(folder) as graph, folder.locked():
+        sync(graph, folder)
+        yield graph
+
+
+def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
+    with folder.locked():
+        state = graph.read("load/state")[0]
+        study: dict[str, Any] = next(iter(state["study"]), {})
+        held = {name: fingerprint for name, fingerprint, _ in state["samples"]}
+        sizes = {name: size or 0 for name, _, size in state["samples"]}
+        check_format("graph", study.get("format", GRAPH_FORMAT), GRAPH_FORMAT)
+        records, settings = folder.records(), folder.settings
+        stale = [record for name, record in records.items() if held.get(name) != record.fingerprint]
+        gone = sorted(set(held) - set(records))
+        sheets = [
+            (sheet.source, sheet.fingerprint, [table.lines for table in sheet.workbook.tables])
+            for sheet in folder.sheets()
+        ]
+        models = {version: read_card(path)["trained_at"] for version, path in model_folders(folder).items()}
+        wanted = {
+            "sheet_fingerprint": digest(GRAPH_FORMAT, READING_VERSION, sheets, list(records), settings.columns),
+            "models_fingerprint": digest(models, Registry.of(folder).current, list(records), bool(models) and sheets),
+        }
+        about = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}
+
+        if not study:
+            with graph.transaction(write=True) as transaction:
+                for constraint in cypher.statements("schema/constraints"):
+                    transaction.run(constraint)
+        # Forgotten first, so that a sync killed among the samples still redoes what hangs on them.
+        if stale or gone or state["staged"]:
+            about |= dict.fromkeys(wanted)
+        if any(study.get(key) != value for key, value in about.items()):
+            graph.write("load/study", properties=about)
+        if state["staged"]:
+            sweep(graph)
+        for name in gone:
+            unload(graph, name, sizes[name])
+        load(graph, folder, stale, sizes)
+
+        study |= about
+        if study.get(key := "sheet_fingerprint") != wanted[key]:
+            conditions = Conditions(folder, records, folder.sheet(list(records)))
+            rows = sheet_rows(
+                graph, conditions, {row["id"]: row["fingerprints"] for row in graph.read("load/conditions")}
+            )
+            graph.write("load/prune_classes", "load/sheet", "load/study", **rows, properties={key: wanted[key]})
+        if study.get(key := "models_fingerprint") != wanted[key]:
+            graph.write("load/models", "load/study", models=model_rows(graph, folder), properties={key: wanted[key]})
+    return SyncReport([record.name for record in stale], gone)

@@ -1,0 +1,53 @@
+"""Notices: the record of each thing that was dropped, merged or assumed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import NamedTuple
+
+from grainkg_kg.progress import log
+
+
+class Notice(NamedTuple):
+    """What happened to a file, worksheet, row or sample, and what the user can do about it.
+
+    A cause that many samples share has a `figure`, which is the number that gives this one away.
+    """
+
+    subject: str
+    cause: str
+    remedy: str = ""
+    figure: str = ""
+
+    def __str__(self) -> str:
+        told = f"{self.cause}: {self.subject} ({self.figure})" if self.figure else f"{self.subject}: {self.cause}"
+        return sentences(told.removeprefix(": "), self.remedy)
+
+
+_collected: ContextVar[list[Notice] | None] = ContextVar("notices", default=None)
+
+
+def sentences(*texts: str) -> str:
+    """Join the texts that are not blank, each with a full stop."""
+    return " ".join(f"{text}." for text in texts if text)
+
+
+def notify(subject: Path | str, cause: str, remedy: str = "") -> None:
+    """Give a notice to whoever is collecting them. If no one is, it is logged as a warning."""
+    notice, collected = Notice(str(subject), cause, remedy), _collected.get()
+    if collected is None:
+        log.warning("%s", notice)
+    elif notice not in collected:
+        collected.append(notice)
+
+
+@contextmanager
+def collecting() -> Iterator[list[Notice]]:
+    """Yield a list that receives this thread's notices in place of the log."""
+    notices: list[Notice] = []
+    token = _collected.set(notices)
+    try:
+        yield notices
+    finally:
+        _collected.reset(token)

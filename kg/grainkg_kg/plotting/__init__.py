@@ -1,0 +1,21 @@
+"""Figures for publication. Each is a matplotlib `Figure` that pyplot knows nothing of."""
+
+from grainkg_kg.plotting.files import save
+from grainkg_kg.plotting.histograms import grain_size_histogram, histogram, misorientation_histogram
+from grainkg_kg.plotting.maps import grain_map, ipf_map, phase_map
+from grainkg_kg.plotting.poles import pole_figures
+from grainkg_kg.plotting.standard import standard_figures
+from grainkg_kg.plotting.twins import twin_map
+
+__all__ = [
+    "grain_map",
+    "grain_size_histogram",
+    "histogram",
+    "ipf_map",
+    "misorientation_histogram",
+    "phase_map",
+    "pole_figures",
+    "save",
+    "standard_figures",
+    "twin_map",
+]

@@ -1,0 +1,53 @@
+"""Writing a figure to a file."""
+
+import base64
+import io
+import threading
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from PIL import Image
+
+from grainkg_kg._runtime.files import write_bytes
+from grainkg_kg.errors import GrainKGError, naming
+
+# No dates, so that the same figure is the same file.
+_METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_EDITABLE_TEXT: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "grainkg", "pdf.fonttype": 42}
+_LARGEST_PNG = 600_000
+_saving = threading.Lock()
+
+
+def save(figure: Figure, path: str | Path, dpi: int = 400) -> Path:
+    """Write a PNG, SVG or PDF file, whole or not at all. In SVG and PDF the text can be edited."""
+    path = Path(path)
+    kind = path.suffix.lower().removeprefix(".")
+    with naming(path):
+        if kind not in _METADATA:
+            raise GrainKGError("a figure's name must end in .png, .svg or .pdf")
+        write_bytes(path, figure_bytes(figure, kind, dpi))
+    return path
+
+
+def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400) -> bytes:
+    content = io.BytesIO()
+    # matplotlib takes these only as global settings, so they are set for one save at a time and put back.
+    with _saving:
+        before = {name: matplotlib.rcParams[name] for name in _EDITABLE_TEXT}
+        matplotlib.rcParams.update(_EDITABLE_TEXT)
+        try:
+            figure.savefig(content, format=kind, dpi=dpi, metadata=_METADATA[kind])
+        finally:
+            matplotlib.rcParams.update(before)
+    return content.getvalue()
+
+
+def data_address(png: bytes) -> str:
+    """A picture to put inside a page. A noisy map is several times smaller as a JPEG."""
+    content, kind = png, "png"
+    if len(png) > _LARGEST_PNG:
+        Image.open(io.BytesIO(png)).convert("RGB").save(smaller := io.BytesIO(), "jpeg", quality=88)
+        content, kind = smaller.getvalue(), "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,115 @@
+"""The sheet on which every figure is drawn, with its title and the caption that states the frame.
+
+Lengths are in inches, from the top left of the content. Type has the size at which it is printed.
+"""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from grainkg_kg.ebsd.frame import Frame, as_specimen_axes, each_axis
+from grainkg_kg.grains.microstructure import Microstructure
+
+FULL_WIDTH = 6.8  # with its margins, two columns of a journal
+TYPE_PT, SMALL_PT = 8.0, 7.0
+LINE = 0.135
+
+_MARGIN, _TITLE_PT, _CAPTION_PT = 0.12, 10.0, 6.0
+
+
+class Page:
+    def __init__(
+        self,
+        microstructure: Microstructure | None,
+        size: tuple[float, float],
+        notes: Sequence[str],
+        title: str | None,
+        simulated: bool,
+    ) -> None:
+        width, height = size
+        heading = wrapped(title or "", width - 0.9 * simulated, _TITLE_PT)
+        caption = _caption(microstructure, notes, width)
+        above = 0.18 * max(len(heading), simulated) + 0.06 * bool(heading or simulated)
+        self._top = _MARGIN + above
+        self._size = (width + 2 * _MARGIN, self._top + height + 0.1 + 0.105 * len(caption) + _MARGIN)
+        self.figure = Figure(figsize=self._size, dpi=150, facecolor="white")
+        self.figure.set_layout_engine("none")
+        FigureCanvasAgg(self.figure)
+        if heading:
+            self.text(0, -above, "\n".join(heading), size=_TITLE_PT, va="top")
+        if simulated:
+            self.text(width, -above, "SIMULATED", ha="right", va="top", color="#b2182b", weight="bold")
+        self.text(0, height + 0.1, "\n".join(caption), size=_CAPTION_PT, va="top", color="0.3", linespacing=1.25)
+
+    def axes(self, x: float, y: float, width: float, height: float) -> Axes:
+        axes = self.figure.add_axes((*self._place(x, y + height), width / self._size[0], height / self._size[1]))
+        axes.tick_params(labelsize=SMALL_PT, length=2.5, width=0.6, pad=2)
+        axes.spines[:].set_linewidth(0.6)
+        return axes
+
+    def canvas(self, x: float, y: float, width: float, height: float) -> Axes:
+        """Invisible axes whose unit is the inch, with y downwards."""
+        axes = self.axes(x, y, width, height)
+        axes.set(xlim=(0, width), ylim=(height, 0))
+        axes.set_axis_off()
+        return axes
+
+    def text(self, x: float, y: float, text: str, **style: Any) -> Text:
+        return self.figure.text(*self._place(x, y), text, **plain(**style))
+
+    def colour_bar(
+        self, colours: ScalarMappable, box: tuple[float, float, float, float], label: str, **options: Any
+    ) -> Colorbar:
+        lying = box[2] > box[3]
+        bar = self.figure.colorbar(
+            colours, self.axes(*box), orientation="horizontal" if lying else "vertical", **options
+        )
+        bar.set_label("\n".join(wrapped(label, max(box[2:]) + 0.3, TYPE_PT)), **plain())
+        bar.ax.spines["outline"].set_linewidth(0.6)
+        return bar
+
+    def _place(self, x: float, y: float) -> tuple[float, float]:
+        return (_MARGIN + x) / self._size[0], 1 - (self._top + y) / self._size[1]
+
+
+def plain(**style: Any) -> dict[str, Any]:
+    """The style of all text. A name with a dollar sign in it is not a formula."""
+    return {"size": TYPE_PT, "parse_math": False, "usetex": False, **style}
+
+
+def wrapped(text: str, width: float, size_pt: float, most: int | None = None) -> list[str]:
+    """Lines that fit the width, judged by the breadth of the letters. Control characters would spoil an SVG."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    broad = sum(letter.isupper() or letter.isdigit() or letter in "mw_" for letter in text) / max(len(text), 1)
+    letters = int(width * 72 / size_pt / (0.53 + 0.25 * broad))
+    text = re.sub(r" (?=\(\S{1,4}\))", "\N{NO-BREAK SPACE}", text)  # a unit stays with its quantity
+    lines = textwrap.wrap(text, max(letters, 4), max_lines=most, placeholder="…")
+    return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
+
+
+def axis_names(frame: Frame) -> tuple[str, str, str]:
+    return "ED" if "ED" in frame.map_axes else "RD", "TD", "ND"
+
+
+def barred(indices: Sequence[int]) -> str:
+    """Miller indices with a bar over the negative ones, as a formula: a font's own bar turns a 1 into a T."""
+    texts = [rf"\overline{{{-index}}}" if index < 0 else str(index) for index in indices]
+    return "$" + (r"\ " if max(map(abs, indices)) > 9 else "").join(texts) + "$"
+
+
+def _caption(m: Microstructure | None, notes: Sequence[str], width: float) -> list[str]:
+    if m is None:
+        return wrapped(" ".join(notes), width, _CAPTION_PT)
+    grains = f"Grain threshold {m.recipe.threshold_deg:g}°." if m.scan else "Threshold unknown (grain table)."
+    right, down = each_axis(m.frame.map_axes)
+    euler = each_axis(as_specimen_axes(m.frame.euler_to_specimen, axis_names(m.frame)))
+    frame = f"Euler axes: x ∥ {euler[0]}, y ∥ {euler[1]}. Map axes: {right} right, {down} down.".replace("-", "−")
+    return [*wrapped(" ".join([*notes, grains]), width, _CAPTION_PT), *wrapped(frame, width, _CAPTION_PT)]

@@ -1,0 +1,111 @@
+"""Plots of a study's tables: Hall-Petch, held-out parity, scores and attention."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from grainkg_kg.errors import GrainKGError, counted
+from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, plain, wrapped
+
+# Okabe and Ito's colours.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
+RAISES, LOWERS = "#c9564b", "#4f86b8"
+
+_WIDTH, _HEIGHT = 3.6, 2.85
+
+
+def plot(x: str, y: str, notes: Sequence[str], title: str, simulated: bool, left: float = 0.5) -> tuple[Page, Axes]:
+    page = Page(None, (_WIDTH, _HEIGHT), notes, title, simulated)
+    axes = page.axes(left, 0.05, _WIDTH - left - 0.05, _HEIGHT - 0.42)
+    axes.set_xlabel(_short(x, 3.3), **plain())
+    axes.set_ylabel(_short(y, 2.9), **plain())
+    axes.spines[["top", "right"]].set_visible(False)
+    return page, axes
+
+
+def legend(axes: Axes, place: Any) -> None:
+    """Of the lines that have a `gid`. As a `label`, a name that starts with an underscore would be left out."""
+    lines = [line for line in axes.lines if line.get_gid()][: 2 * len(PALETTE)]
+    if not lines:
+        return
+    key = axes.legend(
+        lines, ["-"] * len(lines), loc=place, edgecolor="0.85", fontsize=SMALL_PT, ncols=1 + (len(lines) > 4)
+    )
+    for text, line in zip(key.get_texts(), lines, strict=True):
+        text.set(text=_short(str(line.get_gid()), 3), parse_math=False)
+
+
+def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
+    """`points` has a row for each condition and `test`, with its `alloy`, `diameter_um`, `value` and `sd`."""
+    if points.empty:
+        raise GrainKGError(f"no condition has both a grain size and a value of {column}")
+    notes = ["A point is a condition. d is its maps' area-weighted mean diameter, or else the sheet's grain size."]
+    notes.append("A line is of one alloy in one test. Differences in texture are not allowed for.")
+    page, axes = plot("", labelled(column), notes, "Hall-Petch", simulated)
+    axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", parse_math=True)
+    colours = dict(zip(points["alloy"].unique(), cycle(PALETTE)))
+    markers = dict(zip(points["test"].unique(), cycle("os^Dv<>")))
+    laws = {}
+    for (alloy, test), rows in points.groupby(["alloy", "test"], sort=False):
+        x, y, colour = rows["diameter_um"].to_numpy() ** -0.5, rows["value"].to_numpy(), colours[alloy]
+        if x.max() > 1.05 * x.min():
+            slope, start = np.polyfit(x, y, 1)
+            axes.plot(ends := np.array([x.min(), x.max()]), start + slope * ends, color=colour, lw=0.9)
+            laws[alloy] = f"{start:.3g} {'+' if slope > 0 else '−'} {abs(slope):.3g}/√d" if len(markers) == 1 else ""
+        axes.errorbar(x, y, rows["sd"].fillna(0), fmt=markers[test], color=colour, ms=3.5, mew=0, lw=0.6, alpha=0.85)
+    # The key has a line for each alloy and a marker for each test, if they are few enough to be told apart.
+    for alloy, colour in colours.items() if len(colours) <= len(PALETTE) else ():
+        axes.plot([], [], color=colour, gid=": ".join(filter(None, [alloy, laws.get(alloy)])))
+    for test, marker in markers.items() if len(markers) > 1 else ():
+        axes.plot([], [], marker, color="0.35", ms=3.5, mew=0, gid=test or "No direction")
+    axes.set_ylim(top=axes.get_ylim()[1] + 0.12 * np.ptp(axes.get_ylim()))
+    legend(axes, "upper left")
+    return page.figure
+
+
+def parity(held_out: pd.DataFrame, target: str, split: str, simulated: bool) -> Figure:
+    own, name = held_out[(held_out["target"] == target) & (held_out["split"] == split)], labelled(target)
+    notes = [f"{counted(len(own), 'row')} ({split}), each predicted by a model that had not seen it."]
+    notes += ["Bars are 90% intervals."] * bool(own["low"].notna().any())
+    page, axes = plot(f"Measured: {name}", f"Predicted: {name}", notes, "Held-out parity", simulated)
+    axes.vlines(own["measured"], own["low"], own["high"], color=PALETTE[0], lw=0.6, alpha=0.3)
+    axes.plot(own["measured"], own["value"], "o", color=PALETTE[0], ms=3.5, mew=0, alpha=0.85)
+    ends = (min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1]))
+    axes.plot(ends, ends, "--", color="0.35", lw=0.7, zorder=0)
+    axes.set(xlim=ends, ylim=ends)
+    return page.figure
+
+
+def league(scores: pd.DataFrame, asked: str, target: str, simulated: bool) -> Figure:
+    """`scores` are of one target and test set."""
+    notes = ["Shorter is better. Grey bars are baselines, scored on the same held-out rows as the model in blue."]
+    page, axes = plot(f"Mean absolute error: {labelled(target)}", "", notes, "Against the baselines", simulated, 1.05)
+    colours = [PALETTE[0] if name == asked else "0.75" for name in scores["model"]]
+    _bars(axes, dict(zip(scores["model"], scores["mae"], strict=True)), colours, "{:.3g}")
+    return page.figure
+
+
+def attention(shares: Mapping[str, float], simulated: bool) -> Figure:
+    notes = ["How the network weighs each kind of relation in this sample. Attention is not a cause."]
+    page, axes = plot("Share of attention (%)", "", notes, "Attention by relation", simulated, 1.15)
+    _bars(axes, {labelled(name): 100 * share for name, share in shares.items()}, [PALETTE[0]], "{:.0f}")
+    return page.figure
+
+
+def _bars(axes: Axes, values: Mapping[str, float], colours: list[str], style: str) -> None:
+    bars = axes.barh(range(len(values)), list(values.values()), 0.65, color=colours)
+    axes.bar_label(bars, fmt=style, padding=2, fontsize=SMALL_PT)
+    axes.set_yticks(range(len(values)), list(values), parse_math=False)
+    axes.tick_params(axis="y", length=0)
+    axes.invert_yaxis()
+    axes.margins(x=0.14)
+
+
+def _short(text: str, width: float) -> str:
+    return " ".join(wrapped(text, width, TYPE_PT, 1))

@@ -1,0 +1,88 @@
+"""Pole figures: the upper hemisphere in equal-area projection, seen from ND with RD upwards."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from matplotlib.ticker import MaxNLocator
+
+from grainkg_kg._runtime.arrays import Array
+from grainkg_kg.errors import GrainKGError, counted
+from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, axis_names, barred, plain, wrapped
+from grainkg_kg.plotting.quantities import SIGNIFICANT_SHARE, significant_phases, size_name
+from grainkg_kg.texture.poles import Plane, PoleDensity, Texture, usual_planes
+
+_DIAMETER, _LEFT, _ABOVE, _HEADING, _BAR = 1.62, 0.38, 0.2, 0.18, 0.8
+_ACROSS, _DOWN = _LEFT + _DIAMETER, _ABOVE + _DIAMETER + 0.24
+
+
+def pole_figures(
+    microstructure: Microstructure,
+    poles: Sequence[Plane] | None = None,
+    half_width_deg: float = 10.0,
+    *,
+    phase: str | None = None,
+    title: str | None = None,
+    simulated: bool = False,
+) -> Figure:
+    """A row for each significant phase, or for the one named. `poles` is a list such as ["0001", (1, 0, -1, 0)]."""
+    m, chosen = microstructure, significant_phases(microstructure)
+    if poles is not None and (isinstance(poles, str) or not poles or any(isinstance(pole, int) for pole in poles)):
+        raise GrainKGError(f"the poles must be a list of planes, such as ['111', '100'], not {poles!r}")
+    names = [m.phases[number].name for number in chosen] if phase is None else [phase]
+    textures = [Texture.of(m, name) for name in names]
+    rows = [[own.density(pole, half_width_deg) for pole in poles or usual_planes(own.phase)] for own in textures]
+    highest = max(density.max_mrd for row in rows for density in row)
+    levels = np.asarray(MaxNLocator(15, steps=[1, 2, 5, 10]).tick_values(0, highest))
+    palette = ListedColormap([(1, 1, 1, 1), *colormaps["magma_r"](np.linspace(0.02, 0.85, len(levels) - 2))])
+    scale = ScalarMappable(BoundaryNorm(levels, palette.N), palette)
+
+    notes = [
+        "Equal-area projection of the upper hemisphere, with ND towards the reader.",
+        f"Grains weighted by {size_name(m)}. Kernel: {rows[0][0].kernel}.",
+    ]
+    if phase is None and len(chosen) < m.grains["phase"].nunique():
+        notes.append(f"Phases under {SIGNIFICANT_SHARE:.0%} are left out.")
+    columns, lines = min(len(rows[0]), 3), -(-len(rows[0]) // 3)
+    block = _HEADING + lines * _DOWN
+    width = columns * _ACROSS + _BAR
+    page = Page(m, (width, len(rows) * block - 0.12), notes, title, simulated)
+    for number, (texture, row) in enumerate(zip(textures, rows, strict=True)):
+        count = f"{counted(row[0].grains, 'grain')} ({texture.effective_grains:,.0f} effective)"
+        name = " ".join(wrapped(texture.phase.name, width - 1.9, TYPE_PT, most=1))
+        page.text(0, number * block, f"{name}, {count}", va="top")
+        for place, density in enumerate(row):
+            x, y = _LEFT + place % 3 * _ACROSS, number * block + _HEADING + place // 3 * _DOWN + _ABOVE
+            _draw(page.axes(x, y, _DIAMETER, _DIAMETER), density, levels, scale, axis_names(m.frame))
+    box = (columns * _ACROSS + 0.22, _HEADING + _ABOVE, 0.12, _DIAMETER)
+    page.colour_bar(
+        scale, box, "Pole density (mrd)", ticks=levels[:: 1 + (len(levels) > 11)], format="{x:g}"
+    ).minorticks_off()
+    return page.figure
+
+
+def _draw(axes: Axes, density: PoleDensity, levels: Array, scale: ScalarMappable, names: Sequence[str]) -> None:
+    # The square's corners reach into the lower hemisphere, so that contours run on to the rim and are cut there.
+    side = np.linspace(-1, 1, 2 * int(np.clip(600 / density.half_width_deg, 50, 130)) + 1)
+    right, up = np.meshgrid(side, side)
+    squared = right**2 + up**2
+    stretch = np.sqrt(np.maximum(2 - squared, 0))
+    values = np.minimum(density.at(np.stack([up * stretch, -right * stretch, 1 - squared], -1)), levels[-1])
+    rim = Circle((0, 0), 1, fill=False, edgecolor="black", linewidth=0.8, clip_on=False, zorder=3)
+    axes.add_patch(rim)
+    axes.contourf(right, up, values, levels, cmap=scale.cmap, norm=scale.norm).set_clip_path(rim)
+    if len(crossed := levels[(levels > values.min()) & (levels < values.max())]):
+        axes.contour(right, up, values, crossed, colors="black", linewidths=0.25, alpha=0.45).set_clip_path(rim)
+    axes.plot([0, 0, np.nan, -1, 1], [-1, 1, np.nan, 0, 0], color="black", linewidth=0.3, alpha=0.4)
+    axes.set(xlim=(-1, 1), ylim=(-1, 1))
+    axes.set_axis_off()
+    axes.text(0, 1.03, names[0], **plain(ha="center", va="bottom"))
+    axes.text(-1.04, 0, names[1], **plain(ha="right", va="center_baseline"))
+    axes.text(-1.2, 0.94, "{" + barred(density.indices) + "}", **plain(size=TYPE_PT + 1, parse_math=True))
+    axes.text(1.08, -1.1, f"max {density.max_mrd:.1f}", **plain(size=SMALL_PT, ha="right", va="bottom"))

@@ -1,0 +1,56 @@
+"""Choosing what to draw: a value for each grain, and the phases that are worth a panel."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grainkg_kg._runtime.arrays import Array
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.texture.poles import phase_shares
+
+SIGNIFICANT_SHARE = 0.05
+
+
+def grain_values(microstructure: Microstructure, values: str | ArrayLike, label: str | None) -> tuple[Array, str]:
+    """A column or an array as numbers, NaN where there is none, and its label."""
+    grains = microstructure.grains
+    if isinstance(values, str):
+        if values not in grains:
+            numeric = grains.select_dtypes(["number", "bool"]).columns
+            raise GrainKGError(f"the grains have no column {values!r}. They have {listed(numeric, 40)}")
+        label, values = label or column_label(microstructure, values), grains[values]
+    try:
+        numbers = np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise GrainKGError(f"the values{f' of {label!r}' if label else ''} are not numbers") from None
+    if numbers.shape != (len(grains),):
+        raise GrainKGError(f"there are {len(grains):,} grains, but the values have the shape {numbers.shape}")
+    if not np.isfinite(numbers).any():
+        raise GrainKGError(f"no grain has a value{f' of {label!r}' if label else ''}")
+    return np.where(np.isfinite(numbers), numbers, np.nan), label or ""
+
+
+def column_label(microstructure: Microstructure, column: str) -> str:
+    shape = "area circle" if microstructure.dimensions == 2 else "volume sphere"
+    labels = {
+        "diameter_um": f"Diameter of the equal-{shape} (µm)",
+        "spread_deg": "Grain orientation spread (°)",
+        "aspect_ratio": "Aspect ratio",
+        "neighbours": "Number of neighbours",
+    }
+    if column.startswith("schmid_"):
+        family = column.removeprefix("schmid_").replace("111_110", "{111}<110> or {110}<111>").replace("_", " ")
+        return f"Schmid factor, {family} (load: {microstructure.recipe.load})"
+    return labels.get(column, labelled(column))
+
+
+def size_name(microstructure: Microstructure) -> str:
+    return "area" if microstructure.dimensions == 2 else "volume"
+
+
+def significant_phases(microstructure: Microstructure) -> dict[int, float]:
+    """The index and share of the main phase and of each other one that is not a trace, largest first."""
+    shares = phase_shares(microstructure)
+    least = min(SIGNIFICANT_SHARE, shares.max())
+    return {int(n): float(shares[n]) for n in np.argsort(-shares, kind="stable") if shares[n] >= least}

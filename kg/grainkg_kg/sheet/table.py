@@ -1,0 +1,130 @@
+"""One table of a sheet, understood. It is plain data, so that a study can store it and join hundreds at once."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from grainkg_kg.formats.tables.headings import parse_heading
+from grainkg_kg.notices import Notice
+from grainkg_kg.sheet.columns import Columns
+from grainkg_kg.sheet.curves import Curve
+from grainkg_kg.sheet.elements import element_of
+from grainkg_kg.sheet.names import name_key
+from grainkg_kg.sheet.properties import known_property
+from grainkg_kg.sheet.roles import Role, is_comment
+from grainkg_kg.sheet.units import converted, standard
+
+FILE, SPECIMEN = "sample file", "sample name"  # the meanings of the two kinds of `sample` column
+
+
+@dataclass(frozen=True)
+class Column:
+    """Columns of one `meaning` are one column of the study. Equal values have equal `keys`, in any spelling or unit.
+
+    `inferred` marks a column that was taken for a setting, or that a title gave, and not read from a heading.
+    """
+
+    heading: str
+    role: Role
+    meaning: str
+    unit: str
+    cells: list[str]
+    keys: list[str]
+    inferred: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of one test or one kind of description, with the line that each came from."""
+
+    worksheet: str
+    columns: list[Column]
+    lines: list[int]
+    excluded: list[bool]
+    compositions: list[str]  # equal for equal alloys, however they are written
+    composition_unit: str  # of the element columns
+    curves: list[Curve] = field(default_factory=list)  # one for each row, if these are raw curves
+
+    @classmethod
+    def of(
+        cls,
+        worksheet: str,
+        table: Columns,
+        lines: list[int],
+        inferred: set[str],
+        excluded: list[bool],
+        curves: list[Curve],
+    ) -> "Table":
+        columns, meanings = [], set()
+        for name, role in table.roles.items():
+            meaning = _meaning(table, name)
+            meaning += f" {name}" if meaning in meanings else ""
+            meanings.add(meaning)
+            unit = table.units[name] if table.values[name].dtype == float else ""
+            columns.append(
+                Column(name, role, meaning, unit, table.cells[name].tolist(), _keys(table, name), name in inferred)
+            )
+        amounts = table.composition.round(3).sort_index(axis="columns").to_dict("records") or [{}] * len(lines)
+        compositions = [" ".join(f"{amount:g}{symbol}" for symbol, amount in row.items() if amount) for row in amounts]
+        return cls(worksheet, columns, lines, excluded, compositions, table.written_unit, curves)
+
+    def having(self, *roles: Role) -> list[Column]:
+        return [column for column in self.columns if column.role in roles]
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame({column.heading: column.cells for column in self.columns}, dtype="str")
+
+
+@dataclass(frozen=True)
+class Workbook:
+    """All the tables of one file, and the notices of reading it. A notice's subject is its worksheet."""
+
+    tables: list[Table]
+    notices: list[Notice]
+
+    def as_json(self) -> dict[str, Any]:
+        tables = [vars(table) | {"columns": list(map(vars, table.columns))} for table in self.tables]
+        return {"tables": tables, "notices": self.notices}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Workbook":
+        tables = [
+            Table(
+                **table
+                | {
+                    "columns": [Column(**column) for column in table["columns"]],
+                    "curves": [Curve(*curve) for curve in table["curves"]],
+                }
+            )
+            for table in stored["tables"]
+        ]
+        return cls(tables, [Notice(*notice) for notice in stored["notices"]])
+
+
+def _meaning(table: Columns, name: str) -> str:
+    role, heading = table.roles[name], parse_heading(name)
+    if role == "sample":
+        return FILE if name in table.file_columns else SPECIMEN
+    if role in ("alloy", "condition"):
+        return role
+    if role == "composition":
+        return f"element {element[0]}" if (element := element_of(name)) else "formula"
+    if role == "measured":
+        return f"measured {known_property(name) or heading.quantity} {standard(table.units[name] or heading.unit)}"
+    if role == "label":
+        return "comment" if is_comment(name) else f"label {heading.key}"
+    return f"{role} {table.input_name(name)}"
+
+
+def _keys(table: Columns, name: str) -> list[str]:
+    role, values = table.roles[name], table.values[name]
+    if role in ("processing", "microstructure", "test"):
+        values = table.standardised(name)
+    elif role == "measured":
+        values = converted(values, table.units[name], standard(table.units[name]))
+    if values.dtype == float:
+        return ["" if value != value else f"{value:.8g}" for value in values.tolist()]
+    texts = values.fillna("").tolist()
+    keys = {text: name_key(text, is_sample=role == "sample") for text in set(texts)}
+    return [keys[text] for text in texts]

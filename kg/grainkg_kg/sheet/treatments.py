@@ -1,0 +1,65 @@
+"""A treatment that is written in one cell, such as `350°C/1h`."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+import pandas as pd
+
+from grainkg_kg.formats.tables.headings import parse_heading, unit_named
+from grainkg_kg.sheet.units import in_standard_unit
+
+_NUMBER = r"(?<![A-Za-z\d.,])((?:(?<![^\s(])-)?\d{1,6}(?:[.,]\d{1,6})?)"
+TEMPERATURE = re.compile(rf"{_NUMBER} ?([°ºo˚] ?C|deg\.? ?C|° ?F|C|K)(?![a-z])(?![A-Z][A-Za-z])")
+_TIME = re.compile(
+    r"(?<![\d.,])(?<![A-BD-JL-Za-wyz])(\d{1,6}(?:[.,]\d{1,6})?) ?(hours?|hrs?|h|minutes?|mins?|secs?|s|days?)(?![a-z])",
+    re.IGNORECASE,
+)
+_FILLER = re.compile(r"(?i)\b(?:for|at|x|anneal(?:ed|ing)?)\b|[^\w.%]+|_|(?<!\d)\.|\.(?!\d)")
+
+
+class Treatment(NamedTuple):
+    """One step of heating, and the `rest` of what the cell says. A cell with several steps is all `rest`."""
+
+    temperature_C: float | None
+    time_h: float | None
+    rest: str
+
+
+@lru_cache(maxsize=65536)
+def parse_treatment(text: str) -> Treatment:
+    plain = re.sub(r"(?<=\d)( ?°?)c\b", r"\1C", unicodedata.normalize("NFKC", text.replace("º", "°")).replace("_", " "))
+    plain = re.sub(r"(?<=[CK])x(?=\d)", " ", plain)
+    temperatures, times = TEMPERATURE.findall(plain), _TIME.findall(plain)
+    if len(temperatures) > 1 or len(times) > 1 or not (temperatures or times):
+        return Treatment(None, None, text)
+    temperature, time = (
+        in_standard_unit(float(found[0][0].replace(",", ".")), unit_named(found[0][1].replace("˚", "°")))
+        if found
+        else None
+        for found in (temperatures, times)
+    )
+    rest = TEMPERATURE.sub(" ", _TIME.sub(" ", plain))
+    return Treatment(temperature, time, " ".join(_FILLER.sub(" ", rest).split()))
+
+
+def holds_treatments(cells: pd.Series) -> bool:
+    """Whether most of the cells are a temperature and a time, and nothing else."""
+    parsed = [parse_treatment(text) for text in cells.unique().tolist()[:200] if text]
+    return 2 * sum(None not in treatment[:2] and not treatment.rest for treatment in parsed) > len(parsed)
+
+
+def treatment_columns(heading: str, cells: pd.Series) -> dict[str, pd.Series]:
+    """Part a column into a temperature, a time and a route, such as "as-rolled". Blank parts are left out."""
+    parsed = {text: parse_treatment(text) for text in cells.unique().tolist()}
+    step = re.sub(r"\s*[(\[].*", "", heading)
+    generic = re.fullmatch(r"conditions?.*|(heat_)?treatment|ht|state|process(ing)?", parse_heading(step).quantity)
+    step = "Treatment" if generic else re.sub(r"(?i)[ _](conditions?|treatment|parameters)$", "", step)
+    columns = {}
+    for place, name in enumerate((f"{step} temperature (°C)", f"{step} time (h)", f"{step} route")):
+        parts = {text: treatment[place] for text, treatment in parsed.items()}
+        texts = {text: f"{part:.10g}" if isinstance(part, float) else part or "" for text, part in parts.items()}
+        if any(texts.values()):
+            columns[name] = cells.map(texts).astype("str")
+    return columns

@@ -1,0 +1,133 @@
+"""The maps of each condition: which of them count, which are copies, and which disagree with their sisters."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from statistics import median
+from typing import Any, NamedTuple
+
+from grainkg_kg.notices import Notice
+from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.study.records import Record
+
+_BEYOND_SCATTER = 4  # standard deviations
+
+
+class _Check(NamedTuple):
+    """A field disagrees if it differs from its sisters by `least`, by far more than they differ among themselves,
+    and by far more than its number of grains explains. `between_grains` is the usual scatter of single grains."""
+
+    words: str
+    least: float
+    between_grains: float
+    shown: Callable[[float], str]
+    scale: Callable[[float], float] = float
+
+
+_CHECKS = {
+    "basal_tilt_mean_deg": _Check("a basal tilt of", 8, 20, "{:.0f}°".format),
+    "basal_tilt_mean_td_deg": _Check("a basal tilt to TD of", 8, 20, "{:.0f}°".format),
+    "schmid_111_110_area_weighted": _Check("a mean Schmid factor of", 0.03, 0.05, "{:.2f}".format),
+    "diameter_area_weighted_um": _Check("a grain size of", math.log(1.4), 0.7, "{:.3g} µm".format, math.log),
+    "recrystallised_share": _Check("a recrystallised share of", 0.25, 0.5, "{:.2f}".format),
+    "twin_boundary_share": _Check("a twin share of", 0.2, 0.5, "{:.2f}".format),
+}
+
+
+class Fields:
+    """`counted` has each condition's maps that are evidence, and `left_out` says why another map is not.
+
+    `original` gives, for each map that is a copy, the map that it is a copy of.
+    """
+
+    def __init__(self, records: Mapping[str, Record], sheet: Sheet) -> None:
+        self._records, self._condition_of = records, sheet.condition_of
+        self.original = _originals(records)
+        self.counted: dict[str, list[str]] = defaultdict(list)
+        self.left_out = dict.fromkeys(sorted(sheet.excluded_maps), "it is marked to be excluded")
+        seen: dict[tuple[str, str], str] = {}
+        for name in sorted(sheet.condition_of, key=self.original.__contains__):
+            if name not in self.left_out:
+                first = seen.setdefault((sheet.condition_of[name], self.original.get(name, name)), name)
+                if first == name:
+                    self.counted[sheet.condition_of[name]].append(name)
+                else:
+                    self.left_out[name] = f"it is a copy of {first}"
+        self.counted = {condition: sorted(names) for condition, names in self.counted.items()}
+
+    def pooled(self, condition: str) -> list[str]:
+        """List the maps whose grains can be put together: 2D and 3D cannot, so the commoner kind is taken."""
+        dimensions = {name: self._records[name].summary["dimensions"] for name in self.counted.get(condition, [])}
+        usual = [kind for kind, _ in Counter(dimensions.values()).most_common(1)]
+        return [name for name, kind in dimensions.items() if kind in usual]
+
+    def disagreeing(self, condition: str) -> dict[str, str]:
+        """Find the fields that are unlike their sisters, each with the figure that gives it away."""
+        summaries = {name: self._records[name].summary for name in self.pooled(condition)}
+        found: dict[str, str] = {}
+        for descriptor, check in _CHECKS.items() if len(summaries) > 1 else ():
+            for name, figure in _outliers(summaries, descriptor, check):
+                found.setdefault(name, figure)
+        return found
+
+    def notices(self) -> Iterator[Notice]:
+        for name, original in self.original.items():
+            conditions = {self._condition_of.get(name), self._condition_of.get(original)}
+            if len(conditions - {None}) > 1:
+                cause = "One map stands for two conditions, so they count as one when a model is validated"
+                yield Notice(
+                    name, cause, "Check which it belongs to, and `grainkg remove` the other", f"a copy of {original}"
+                )
+            else:
+                yield Notice(
+                    name,
+                    "A copy of another map is no further evidence, so it counts once",
+                    "`grainkg remove` takes it out",
+                    f"a copy of {original}",
+                )
+        for condition, names in self.counted.items():
+            for name in sorted(set(names) - set(self.pooled(condition))):
+                yield Notice(name, f"2D and 3D grains cannot be pooled, so it is not in the descriptors of {condition}")
+            for name, figure in self.disagreeing(condition).items():
+                remedy = (
+                    "If it was mounted another way, give its `map_axes` in the sheet. To leave it out, write "
+                    "`exclude` in its row"
+                )
+                yield Notice(name, "A field disagrees with the others of its condition", remedy, figure)
+
+
+def _outliers(summaries: Mapping[str, Mapping[str, Any]], descriptor: str, check: _Check) -> Iterator[tuple[str, str]]:
+    values = {name: summary[descriptor] for name, summary in summaries.items() if summary.get(descriptor) is not None}
+    scaled = {name: check.scale(value) for name, value in values.items()}
+    for name in values if len(values) > 1 else ():
+        # Among many sisters one field hardly moves their median, so it need not be worked out for each.
+        if len(values) <= 50 or name == next(iter(values)):
+            sisters = [other for other in values if other != name]
+            centre, usual = median(scaled[other] for other in sisters), median(values[other] for other in sisters)
+            scatter = 1.4826 * median(abs(scaled[other] - centre) for other in sisters)
+        sampling = check.between_grains / math.sqrt(summaries[name]["texture_effective_grains"])
+        if abs(scaled[name] - centre) > max(check.least, _BEYOND_SCATTER * max(scatter, sampling)):
+            yield name, f"{check.words} {check.shown(values[name])} beside their {check.shown(usual)}"
+
+
+def _originals(records: Mapping[str, Record]) -> dict[str, str]:
+    """Find copies by their content, or if they were saved in another format, by all their descriptors."""
+    originals: dict[str, str] = {}
+    by_content: dict[str, str] = {}
+    by_counts: dict[tuple[int, int, int | None], list[str]] = defaultdict(list)
+    for name in sorted(records, key=lambda name: ("copy" in name.lower(), len(name), name)):
+        summary = records[name].summary
+        alike = by_counts[summary["grains"], summary["pairs"], summary.get("points")]
+        first = by_content.setdefault(records[name].fingerprint, name)
+        if first == name and summary["pairs"] >= 10:
+            first = next((other for other in alike if _same_descriptors(summary, records[other].summary)), name)
+        if first == name:
+            alike.append(name)
+        else:
+            originals[name] = originals.get(first, first)
+    return originals
+
+
+def _same_descriptors(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
+    names = (name for name in a if name.startswith(("diameter", "misorientation_mean", "schmid", "kearns")))
+    return all(math.isclose(a[name], b.get(name) or 0, rel_tol=1e-4) for name in names if isinstance(a[name], float))

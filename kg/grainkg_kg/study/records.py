@@ -1,0 +1,178 @@
+"""The Parquet files of a sample: one for its two tables, and one for its map."""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from grainkg_kg._runtime.files import digest
+from grainkg_kg.ebsd.frame import AS_MAP
+from grainkg_kg.ebsd.grid import Grid
+from grainkg_kg.ebsd.map import Map
+from grainkg_kg.errors import GrainKGError
+from grainkg_kg.grains.microstructure import Columns, GrainMap, Microstructure
+from grainkg_kg.grains.summary import summarise
+from grainkg_kg.grains.traces import FrameOrigin
+
+_NOTES = b"grainkg"
+_PLACE = b"grainkg_place"
+_ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
+
+
+class Missing(GrainKGError):
+    """A file is not there. Readers take no lock, so another command may just have removed it."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a sample's file says of itself, without its tables being read."""
+
+    name: str
+    source: str  # the path that it was read from
+    source_digest: str  # of its files, and the options that they were read with
+    fingerprint: str  # of its content
+    header: dict[str, Any]
+    summary: dict[str, Any]
+    notices: list[list[str]] = field(default_factory=list)  # the cause and remedy of each, from reading its files
+
+    @property
+    def analysis(self) -> int:
+        """The version of the analysis that made it."""
+        return int(self.header.get("analysis", 1))
+
+    @property
+    def origin(self) -> FrameOrigin | None:
+        """How it came by its frame, which the first analysis did not record."""
+        return FrameOrigin.from_json(self.header["origin"]) if self.header.get("origin") else None
+
+    @property
+    def has_map(self) -> bool:
+        return bool(self.header["scan"])
+
+
+class Packed(NamedTuple):
+    """A sample's two files. Any worker may make them, and only the holder of the study's lock writes them."""
+
+    record: Record
+    tables: bytes
+    points: bytes | None
+
+
+def fingerprint(microstructure: Microstructure) -> str:
+    content = hashlib.sha256()
+    for table in (microstructure.grain_columns, microstructure.boundary_columns):
+        for name, values in table.items():
+            content.update(name.encode())
+            content.update(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
+    if microstructure.grain_map:
+        ebsd = microstructure.grain_map.map
+        for values in (ebsd.phase, ebsd.euler, *ebsd.quality.values()):
+            content.update(values.data)
+    return digest(microstructure.header(), content.hexdigest())
+
+
+def record_of(name: str, source: str, source_digest: str, made: Microstructure, notices: list[list[str]]) -> Record:
+    return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made), notices)
+
+
+def packed(record: Record, microstructure: Microstructure, study: Path | None = None) -> Packed:
+    points = _grain_map_file(microstructure.grain_map) if microstructure.grain_map else None
+    return Packed(record, _sample_file(record, microstructure, study), points)
+
+
+def _sample_file(record: Record, microstructure: Microstructure, study: Path | None) -> bytes:
+    """One row, whose two cells are the tables, so that one rename replaces both."""
+
+    def cell(table: Columns) -> Any:
+        arrays = [pa.array(values, pa.string() if values.dtype == object else None) for values in table.values()]
+        return pa.ListArray.from_arrays([0, len(arrays[0])], pa.StructArray.from_arrays(arrays, list(table)))
+
+    cells = {"grains": cell(microstructure.grain_columns), "boundaries": cell(microstructure.boundary_columns)}
+    return parquet_file(pa.table(cells), asdict(record), study)
+
+
+def read_record(path: Path) -> Record:
+    with _reading(path):
+        return Record(**_notes(path, pq.read_metadata(path).metadata))
+
+
+def read_sample(path: Path) -> tuple[Record, Microstructure]:
+    table, notes = read_table(path)
+    grains, boundaries = (
+        {column.name: np.array(rows.field(column.name)) for column in rows.type}
+        for rows in (table[name].combine_chunks().values for name in ("grains", "boundaries"))
+    )
+    return Record(**notes), Microstructure.from_header(notes["header"], grains, boundaries)
+
+
+def _grain_map_file(grain_map: GrainMap) -> bytes:
+    ebsd = grain_map.map
+    assert ebsd.grid
+    columns = {"grain": grain_map.grain, "phase": ebsd.phase, **dict(zip(_ANGLES, ebsd.euler.T, strict=True))}
+    return parquet_file(pa.table(columns | ebsd.quality), asdict(ebsd.grid))
+
+
+def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
+    table, notes = read_table(path)
+    grid = Grid(tuple(notes["shape"]), tuple(notes["step_um"]), tuple(notes["origin_um"]), notes["shifted_rows"])
+    columns = {name: np.array(table[name]) for name in table.column_names}
+    grain, phase, euler = columns.pop("grain"), columns.pop("phase"), np.stack([columns.pop(a) for a in _ANGLES], -1)
+    frame = microstructure.origin.of_file if microstructure.origin else AS_MAP
+    return GrainMap(Map(grid, microstructure.phases, phase, euler, columns, frame), grain)
+
+
+def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:
+    """With `study`, the source in the notes can be found again after both have been moved."""
+    place = _place(study, notes["source"]) if study else {}
+    noted, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | place), io.BytesIO()
+    pq.write_table(noted, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
+    return file.getvalue()
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[str, Any]]:
+    with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read(columns, use_threads=False), _notes(path, file.metadata.metadata)
+
+
+def _place(study: Path, source: str) -> dict[bytes, str]:
+    """Where the study is, and the way from there to the source."""
+    with suppress(ValueError):  # it is on another drive
+        return {_PLACE: json.dumps([str(study), Path(os.path.relpath(source, study)).as_posix()])}
+    return {}
+
+
+def _notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    """A source that has been moved together with the study is given where it is now.
+
+    If the study was only copied, a sheet's notes say under `beside` where the copy of its source would be.
+    """
+    notes: dict[str, Any] = json.loads(metadata[_NOTES])
+    written_in, way = json.loads(metadata.get(_PLACE, "[null, null]"))
+    if way and written_in != str(study := path.parents[1]):
+        with suppress(OSError):
+            if (beside := (study / way).resolve()).exists() and not Path(notes["source"]).exists():
+                notes["source"] = str(beside)
+            elif "order" in notes:
+                notes["beside"] = beside
+    return notes
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise Missing(f"{path} is missing") from error
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno:  # the system's refusal, which says nothing of the content
+            raise GrainKGError(f"{path}: {os.strerror(error.errno)}") from error
+        raise GrainKGError(f"{path} is damaged ({error}). Delete it, and ingest its source again") from error

@@ -1,0 +1,125 @@
+"""Keeping stored samples in step with the settings and with the analysis."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.ebsd.frame import AS_MAP, EDAX, OXFORD, FileFrame, Frame
+from grainkg_kg.ebsd.map import Map
+from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.errors import GrainKGError, listed, naming
+from grainkg_kg.formats.discovery.sources import find_sources
+from grainkg_kg.grains.reconstruct import reconstruct
+from grainkg_kg.grains.table import GrainTable
+from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
+from grainkg_kg.notices import collecting, notify
+from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.records import Packed, Record, packed, record_of
+from grainkg_kg.study.settings import Settings
+
+UNREAD = "unread "  # before the digest of a file that today's readers have not seen
+
+_REPORTED = (
+    "map_axes",
+    "euler_axes",
+    "grains",
+    "diameter_mean_um",
+    "astm_number_planimetric",
+    "recrystallised_share",
+    "twin_boundary_share",
+    "kearns_rd",
+)
+_NOTABLE = 0.005  # a relative change
+
+
+def outdated(records: Mapping[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
+    """Name the samples that an earlier analysis made, or another recipe or frame than is now set."""
+    frames = sheet.frames(records, settings.frame)
+    return [
+        name
+        for name, record in records.items()
+        if record.analysis < ANALYSIS_VERSION
+        or (Recipe(**record.header["recipe"]), record.origin and record.origin.asked) != (settings.recipe, frames[name])
+    ]
+
+
+def of_earlier_analysis(records: Mapping[str, Record]) -> str | None:
+    """Warn of the samples that an earlier analysis made, if there are any."""
+    if not (old := {name: record.analysis for name, record in records.items() if record.analysis < ANALYSIS_VERSION}):
+        return None
+    changes = changes_since(min(old.values()))
+    return f"Made by an earlier grainkg: {listed(old)}. {changes} Run `grainkg ingest` to redo them."
+
+
+def redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
+    """Make a sample again from its stored points, in this frame."""
+    old, frame = sample
+    with naming(old.name):
+        with collecting() as of_reading:
+            reread = None if old.origin else _read_again(old)
+            measured = reread or StudyFolder(study).measured(old.name)
+            if not (old.origin or reread) and isinstance(measured, Map):
+                measured = replace(measured, frame=_usual_frame(old, measured))
+        with collecting():  # the record's own origin says what the twins showed
+            microstructure = reconstruct(measured, recipe, frame)
+    notices = ([] if reread else old.notices) + [[notice.cause, notice.remedy] for notice in of_reading]
+    # A sample whose header was never seen must be read again when its file comes back.
+    source_digest = old.source_digest if old.origin or reread else UNREAD + old.source_digest
+    return packed(record_of(old.name, old.source, source_digest, microstructure, notices), microstructure, study)
+
+
+def what_changed(old: Record, new: Record) -> dict[str, list[object]]:
+    """Give the old and the new value of each main descriptor that differs."""
+    before, after = (record.summary | record.header["frame"] for record in (old, new))
+
+    def differs(first: object, second: object) -> bool:
+        if isinstance(first, float) and isinstance(second, float):
+            return abs(first - second) > _NOTABLE * max(abs(first), abs(second))
+        return first != second
+
+    return {
+        name: [before.get(name), after.get(name)] for name in _REPORTED if differs(before.get(name), after.get(name))
+    }
+
+
+def _read_again(old: Record) -> Map | GrainTable | None:
+    """Read the sample's file if it is still there, unchanged. The first analysis stored nothing of its header."""
+    if not Path(old.source).exists():
+        return None
+    for phase in (None, *_given_phases(old)):
+        with collecting():
+            sources = find_sources([Path(old.source)], phase)[0]
+        for source in sources:
+            try:
+                if old.source_digest == source.digest(phase.name if phase else None, {}):
+                    return source.read()
+            except (GrainKGError, OSError):
+                return None
+    return None
+
+
+def _given_phases(old: Record) -> list[Phase]:
+    """List the phases that the user may have given for the sample."""
+    phases = []
+    for name in {stored[key] for stored in old.header["phases"] for key in ("name", "laue")}:
+        try:
+            phases += [phase_named(name + ending) for ending in ("", ":a", ":a*")]
+        except GrainKGError:
+            continue
+    return phases
+
+
+def _usual_frame(old: Record, ebsd: Map) -> FileFrame:
+    """Tell the vendor by the ending of the file that is gone, or else by the measure of quality that it had."""
+    ending = Path(old.source).suffix.lower()
+    if ending == ".dream3d":
+        return AS_MAP
+    if ending in (".ctf", ".cpr", ".h5oina") or "mad_deg" in ebsd.quality:
+        frame = OXFORD
+    else:
+        frame = EDAX if ending in (".ang", ".osc", ".oh5") or "confidence" in ebsd.quality else AS_MAP
+    cause = f"its file is gone or changed, so it was redone with the format's usual euler_axes, {frame.euler_axes!r}"
+    notify(old.name, cause, "Ingest the file again for any frame, space group, cleaning or stitching of its own")
+    return frame

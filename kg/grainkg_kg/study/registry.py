@@ -1,0 +1,94 @@
+"""Which of a study's models are in use."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from grainkg_kg._runtime.files import write_text
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.models import model_folders, read_card
+
+_FILE = "models/registry.json"
+
+
+@dataclass
+class Registry:
+    """`promoted` is the versions that have been put to use and not rolled back. The last is current, if none is pinned.
+
+    Models of the same targets are one job, and the last of them is that job's champion.
+    """
+
+    folder: StudyFolder
+    versions: dict[int, Path]
+    promoted: list[int] = field(default_factory=list)
+    pinned: int | None = None
+
+    @classmethod
+    def of(cls, folder: StudyFolder) -> "Registry":
+        versions = model_folders(folder)
+        if not (path := folder.path / _FILE).exists():
+            return cls(folder, versions, list(versions))
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8"))
+            promoted, pinned = [n for n in stored["promoted"] if n in versions], stored["pinned"]
+            return cls(folder, versions, promoted or list(versions), pinned if pinned in versions else None)
+        except (ValueError, KeyError, TypeError) as error:
+            raise GrainKGError(f"{path} is damaged. Delete it, and the newest model will be current") from error
+
+    @cached_property
+    def jobs(self) -> dict[int, frozenset[str]]:
+        """The sheet's columns that each version predicts, however they were spelled when it was trained."""
+        targets = {version: read_card(path)["targets"] for version, path in self.versions.items()}
+        columns = {name: name for names in targets.values() for name in names}
+        if len(columns) > 1:
+            sheet = self.folder.sheet([])
+            for name in columns:
+                with suppress(GrainKGError):  # the column may have left the study
+                    columns[name] = sheet.find(name)
+        return {version: frozenset(columns[name].casefold() for name in names) for version, names in targets.items()}
+
+    @property
+    def current(self) -> int | None:
+        return self.pinned or (self.promoted[-1] if self.promoted else None)
+
+    @property
+    def champions(self) -> list[int]:
+        return list(
+            {self.jobs[version]: version for version in [*self.promoted, *filter(None, [self.pinned])]}.values()
+        )
+
+    def known(self, version: int | None) -> int:
+        """The version, or for None the current one."""
+        if self.current is None:
+            raise GrainKGError("the study has no model yet. Train one with `grainkg train --target COLUMN`")
+        if version is not None and version not in self.versions:
+            raise GrainKGError(f"the study has no model {version}. It has: {listed(self.versions)}")
+        return version or self.current
+
+    def promote(self, version: int, over: int | None = None) -> None:
+        """Make it current; or put it in the place of `over`, which leaves another job's model current."""
+        others = [own for own in self.promoted if own != version]
+        place = others.index(over) + 1 if over in others else len(others)
+        self.promoted = [*others[:place], version, *others[place:]]
+
+    def roll_back(self) -> None:
+        """Retire the current model for the one before it, of the same targets if there is one."""
+        current = self.known(None)
+        if self.pinned:
+            raise GrainKGError(f"model {current} is pinned. Unpin it first, with `grainkg models unpin`")
+        if len(self.promoted) < 2:
+            raise GrainKGError(f"model {current} is the first that was in use, so there is nothing to go back to")
+        self.promoted.pop()
+        for earlier in [own for own in self.promoted if self.jobs[own] == self.jobs[current]][-1:]:
+            self.promote(earlier)
+
+
+@contextmanager
+def changing(folder: StudyFolder) -> Iterator[Registry]:
+    with folder.locked("models"):
+        yield (registry := Registry.of(folder))
+        write_text(folder.path / _FILE, json.dumps({"promoted": registry.promoted, "pinned": registry.pinned}))

@@ -1,0 +1,90 @@
+"""`grainkg.toml`: the settings of a study."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import tomlkit
+from pydantic import Field, field_validator
+
+from grainkg_kg._runtime.files import write_text
+from grainkg_kg.ebsd.frame import Frame, frame_of_format_1
+from grainkg_kg.ebsd.recipe import Checked, Recipe
+from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.sheet.roles import Role
+
+STUDY_FORMAT = 2
+_SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
+
+
+def check_format(what: str, found: object, known: int) -> None:
+    if not isinstance(found, int) or found > known:
+        raise GrainKGError(f"this {what} has format {found}, and this grainkg reads up to {known}. Upgrade grainkg")
+
+
+class Settings(Checked):
+    format: int = STUDY_FORMAT
+    id: str = Field(pattern=r"^[\w-]+$", description="Marks this study's nodes in a shared database")
+    graph: str = Field(default="local", description="local, off, or an address such as bolt://localhost:7687")
+    idle_minutes: float = Field(default=15, gt=0, description="A local Neo4j stops after this long unused")
+    simulated: bool = Field(default=False, description="If true, every result says that its data are simulated")
+    recipe: Recipe = Field(default=Recipe(), description="After a change here, `grainkg ingest` redoes every sample")
+    frame: Frame = Field(default=Frame(), description="A sheet's columns map_axes and euler_axes overrule these")
+    columns: dict[str, Role] = Field(default={}, description='Corrects the role of a column, as in "Ag" = "measured"')
+
+    @field_validator("graph")
+    @classmethod
+    def _known_graph(cls, graph: str) -> str:
+        if graph.strip().lower() in ("local", "off"):
+            return graph.strip().lower()
+        if "@" in graph:
+            raise GrainKGError("the graph's address must hold no password. Set NEO4J_USERNAME and NEO4J_PASSWORD")
+        try:
+            address = urlsplit(graph.strip())
+            if address.scheme in _SCHEMES and address.hostname and address.port != 0:
+                return graph.strip()
+        except ValueError:
+            pass
+        raise GrainKGError(f"the graph must be local, off, or a bolt:// or neo4j+s:// address, not {graph!r}")
+
+
+def read_settings(path: Path) -> Settings:
+    with naming(path):
+        try:
+            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise GrainKGError(str(error)) from error
+        check_format("study", values.get("format", STUDY_FORMAT), STUDY_FORMAT)
+        if values.get("format") == 1 and isinstance(frame := values.get("frame"), dict):
+            values["frame"] = frame_of_format_1(frame)
+        return Settings(**values)
+
+
+def write_settings(path: Path, settings: Settings) -> None:
+    write_text(path, tomlkit.dumps(_commented(settings, tomlkit.document())))
+
+
+def change_setting(path: Path, name: str, value: Any) -> None:
+    """Change one setting and keep the user's comments."""
+    checked = read_settings(path).but(**{name: value})
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    document[name] = checked.model_dump(mode="json")[name]
+    write_text(path, tomlkit.dumps(document))
+
+
+def upgrade_settings(path: Path) -> None:
+    """Rewrite the settings of an earlier format in today's, and keep the user's comments."""
+    settings = read_settings(path)
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    document["format"] = STUDY_FORMAT
+    document.setdefault("frame", {}).update(settings.frame.model_dump())
+    write_text(path, tomlkit.dumps(document))
+
+
+def _commented(settings: Checked, table: Any) -> Any:
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        item = _commented(value, tomlkit.table()) if isinstance(value, Checked) else tomlkit.item(value)
+        table[name] = item.comment(field.description) if field.description else item
+    return table

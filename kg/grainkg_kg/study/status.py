@@ -1,0 +1,39 @@
+"""What a study holds, and what about it needs attention."""
+
+from typing import Any
+
+from grainkg_kg.errors import listed
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.models import model_folders
+from grainkg_kg.study.notices import study_notices
+from grainkg_kg.study.redoing import of_earlier_analysis, outdated
+
+
+def status(folder: StudyFolder) -> dict[str, Any]:
+    settings, records = folder.settings, folder.records()
+    sheet = folder.sheet(list(records))
+    notices = study_notices(folder, records, sheet)
+    warnings = [str(group) for group in notices if not group.accepted]
+    if earlier := of_earlier_analysis(records):
+        warnings.insert(0, earlier)
+    elif stale := outdated(records, settings, sheet):
+        warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. Run `grainkg ingest`.")
+    rows_without_sample, samples_without_row = sheet.unmatched(records)
+    return {
+        "study": str(folder.path),
+        "simulated": settings.simulated,
+        "graph": settings.graph,
+        "samples": len(records),
+        "grains": sum(record.summary["grains"] for record in records.values()),
+        "pairs": sum(record.summary["pairs"] for record in records.values()),
+        "conditions": sheet.condition.nunique(),
+        "measurements": len(sheet.measurements.table),
+        "models": len(model_folders(folder)),
+        "sheets": [stored.source for stored in folder.sheets()],
+        "columns": sheet.roles,
+        "rows_without_sample": rows_without_sample,
+        "samples_without_row": samples_without_row,
+        "warnings": warnings,
+        "notices": [group.as_json() for group in notices if not group.accepted],
+        "accepted_notices": sum(group.accepted for group in notices),
+    }

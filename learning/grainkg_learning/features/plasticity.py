@@ -1,0 +1,241 @@
+"""A coarse crystal plasticity model on the grain graph, whose stresses and strains are features.
+
+Each grain flows at one uniform rate D = Σ_s (τ_s / g_s)^n P_s. A boundary resists any difference between its two
+grains' stretching in its own plane, and the aggregate carries a uniaxial stress. The strengths g_s of an alloy are not
+known, so three trial materials are solved, and the data say how much each is worth.
+
+A deviatoric tensor is five numbers, in an orthonormal basis whose first member is tension along the load.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from grainkg_kg._runtime.arrays import Array, compiled
+from grainkg_kg.crystal import slip
+from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.crystal.structure import hexagonal_kind
+from grainkg_learning.features.loaded import Loaded
+
+
+class Trial(NamedTuple):
+    """Strengths over that of the easiest slip, and how stiffly the neighbours and the whole aggregate hold a grain."""
+
+    other_slip: float
+    c_plus_a: float
+    twin: float
+    neighbours: float
+    aggregate: float
+
+
+TRIALS = {
+    "mild": Trial(1.3, 2.2, np.inf, 3.0, 0.3),
+    "medium": Trial(3.0, 4.0, 1.7, 3.0, 0.2),
+    "harsh": Trial(6.0, 9.0, 3.0, 3.0, 0.2),
+}
+
+_EXPONENT = 7
+_SWEEPS = 10
+_SIZE_HARDENING = -0.25  # half of Hall and Petch's exponent, since only part of a strength comes from size
+_BONDED = 0.02  # of a boundary's stiffness acts on the shears that its plane would let pass
+_BASIS = np.array(
+    [np.diag([2, -1, -1]) / 6**0.5, np.diag([0, 1, -1]) / 2**0.5]
+    + [
+        (np.eye(3)[:, [i]] * np.eye(3)[j] + np.eye(3)[:, [j]] * np.eye(3)[i]) / 2**0.5
+        for i, j in ((0, 1), (0, 2), (1, 2))
+    ]
+)
+
+
+class Response(NamedTuple):
+    """For each grain, per unit of the aggregate's rate and of the easiest slip's strength."""
+
+    stress: Array
+    rate: Array
+
+
+def responses(loaded: Loaded, boundaries: bool = True) -> dict[str, Response]:
+    """Without `boundaries`, each grain is held by the aggregate alone."""
+    microstructure, weight = loaded.microstructure, loaded.weight
+    a, b = microstructure.pairs if boundaries else np.zeros((2, 0), np.int64)
+    own, other = np.concatenate([a, b]), np.concatenate([b, a])
+    order = np.argsort(own, kind="stable")
+    starts, pair = np.searchsorted(own[order], np.arange(len(weight) + 1)), order % max(len(a), 1)
+    pull = microstructure.contacts[pair] / (2 * microstructure.contacts.sum() * weight[own[order]])
+    coupling = _in_plane(loaded.normals[: len(a)])
+
+    tensors, families = _systems(loaded)
+    tensors *= ((loaded.diameter / (weight @ loaded.diameter)) ** -_SIZE_HARDENING)[:, None, None]
+    one_way = np.char.endswith(families, "twin")
+    kinds = np.select([families == "easiest", np.char.startswith(families, "pyramidal_ca"), one_way], [0, 2, 3], 1)
+    found = {}
+    for name, trial in TRIALS.items():
+        ease = 1 / np.array([1, trial.other_slip, trial.c_plus_a, trial.twin])[kinds]
+        scaled = tensors * ease[loaded.slot][:, :, None]
+        # Stress is counted in a unit near to the flow stress, so that the stiffnesses mean the same in every material.
+        unit = 1 / np.sqrt(weight @ np.einsum("gsi,gsi->g", scaled, scaled) / 5)
+        held = trial.aggregate + trial.neighbours / 3 * (not len(a))
+        stress, rate = _solve(
+            scaled * unit,
+            one_way[loaded.slot],
+            weight,
+            starts,
+            other[order],
+            pair,
+            pull * trial.neighbours,
+            coupling,
+            held,
+        )
+        found[name] = Response(stress * unit ** (1 + 1 / _EXPONENT), rate)
+    return found
+
+
+def _systems(loaded: Loaded) -> tuple[Array, Array]:
+    """Each grain's Schmid tensors, and each known phase's family names. A phase with no slip systems is isotropic."""
+    tables = [
+        [
+            ("easiest" if number == 0 else name, normal, shear)
+            for number, (name, family) in enumerate(slip.families(phase).items())
+            if name not in ("contraction_twin", "fcc_twin", "bcc_twin", "pyramidal_a", _rarer_pyramid(phase))
+            for normal, shear in zip(family.normal, family.shear, strict=True)
+        ]
+        for phase in loaded.known
+    ]
+    width = max(5, *map(len, tables))
+    tensors, names = np.zeros((len(loaded.weight), width, 5)), np.full((len(tables) + 1, width), "easiest", "U20")
+    tensors[:, :5] = np.eye(5) / 2
+    for number, table in enumerate(tables):
+        if table:
+            names[number, : len(table)], normal, shear = zip(*table, strict=True)
+            back = loaded.turn[loaded.slot == number].transpose(0, 2, 1)
+            dyads = (np.array(normal) @ back)[..., :, None] * (np.array(shear) @ back)[..., None, :]
+            own = dyads.reshape(len(back), len(table), 9) @ _BASIS.reshape(5, 9).T
+            tensors[loaded.slot == number] = np.pad(own, ((0, 0), (0, width - len(table)), (0, 0)))
+    return tensors * loaded.load.sense, names
+
+
+def _rarer_pyramid(phase: Phase) -> str:
+    """c+a slip is on {10-11} in titanium and zirconium, and on {11-22} in magnesium and zinc."""
+    return "pyramidal_ca2" if hexagonal_kind(phase) == "titanium" else "pyramidal_ca1"
+
+
+def _in_plane(normals: Array) -> Array:
+    """For each boundary, the operator that keeps a tensor's part in its plane; the mean one if that is not known."""
+    traction = (normals @ _BASIS.transpose(2, 0, 1).reshape(3, 15)).reshape(-1, 5, 3)
+    across = traction @ normals[:, :, None]
+    kept = np.eye(5) - 2 * traction @ traction.transpose(0, 2, 1) + across * across.transpose(0, 2, 1)
+    kept[~normals.any(axis=1)] = 7 / 15 * np.eye(5)
+    return np.asarray((1 - _BONDED) * kept + _BONDED * np.eye(5))
+
+
+@compiled
+def _solve(
+    tensors: Array,
+    one_way: Array,
+    weight: Array,
+    starts: Array,
+    neighbour: Array,
+    pair: Array,
+    pull: Array,
+    coupling: Array,
+    aggregate: float,
+) -> tuple[Array, Array]:
+    """Jacobi sweeps, so that the grains' order does not matter, with a Newton step for each grain in each."""
+    grains = len(weight)
+    stress, rate, stiffness = np.zeros((grains, 5)), np.zeros((grains, 5)), np.zeros((grains, 5, 5))
+    for g in range(grains):
+        rate[g, 0] = 1
+        for i in range(5):
+            stiffness[g, i, i] = aggregate
+        for e in range(starts[g], starts[g + 1]):
+            for i in range(5):
+                for j in range(5):
+                    stiffness[g, i, j] += pull[e] * coupling[pair[e], i, j]
+    applied, mean_rate, force, work = 1.0, rate[0].copy(), np.empty((grains, 5)), np.empty((12, 5))
+    for sweep in range(_SWEEPS):
+        for g in range(grains):
+            for i in range(5):
+                total = aggregate * mean_rate[i] + applied * (i == 0)
+                for e in range(starts[g], starts[g + 1]):
+                    for j in range(5):
+                        total += pull[e] * coupling[pair[e], i, j] * rate[neighbour[e], j]
+                force[g, i] = total
+        for g in range(grains):
+            for _ in range(1 if sweep else 8):
+                _newton_step(tensors[g], one_way[g], stiffness[g], force[g], stress[g], rate[g], work)
+        # Shift all grains together, towards a unit rate along the load and no other stress.
+        for i in range(5 * (sweep < _SWEEPS - 1)):
+            mean_stress = mean_rate[i] = 0.0
+            for g in range(grains):
+                mean_stress += weight[g] * stress[g, i]
+                mean_rate[i] += weight[g] * rate[g, i]
+            applied = applied if i else max(mean_stress, 1e-3)
+            shift = -0.7 * mean_stress / applied if i else 1 - mean_rate[0]
+            mean_rate[i] += shift
+            for g in range(grains):
+                rate[g, i] += shift
+    return stress, rate
+
+
+@compiled
+def _newton_step(
+    tensors: Array, one_way: Array, stiffness: Array, force: Array, stress: Array, rate: Array, work: Array
+) -> None:
+    """Towards stress + stiffness · rate(stress) = force, for one grain."""
+    tangent, matrix, step = work[:5], work[5:10], work[10]
+    for i in range(5):
+        rate[i] = 0
+        for j in range(5):
+            tangent[i, j] = 0
+    for s in range(len(tensors)):
+        resolved = 0.0
+        for i in range(5):
+            resolved += tensors[s, i] * stress[i]
+        if resolved > 0 or not one_way[s]:
+            power = resolved ** (_EXPONENT - 1)
+            for i in range(5):
+                rate[i] += power * resolved * tensors[s, i]
+                for j in range(5):
+                    tangent[i, j] += _EXPONENT * power * tensors[s, i] * tensors[s, j]
+    for i in range(5):
+        step[i] = force[i] - stress[i]
+        for j in range(5):
+            step[i] -= stiffness[i, j] * rate[j]
+            matrix[i, j] = i == j
+            for k in range(5):
+                matrix[i, j] += stiffness[i, k] * tangent[k, j]
+    _eliminate(matrix, step)
+    length = 1.0
+    for s in range(len(tensors)):  # a power law overshoots, so no resolved stress may grow much
+        resolved = change = 0.0
+        for i in range(5):
+            resolved += tensors[s, i] * stress[i]
+            change += tensors[s, i] * step[i]
+        limit = 1.15 * max(resolved if one_way[s] else abs(resolved), 1.0)
+        if resolved + length * change > limit:
+            length = (limit - resolved) / change
+        elif resolved + length * change < -limit and not one_way[s]:
+            length = (-limit - resolved) / change
+    for i in range(5):
+        stress[i] += length * step[i]
+        for j in range(5):
+            rate[i] += length * tangent[i, j] * step[j]
+
+
+@compiled
+def _eliminate(matrix: Array, vector: Array) -> None:
+    """Solve in place, by Gauss with row pivoting."""
+    for k in range(5):
+        for i in range(k + 1, 5):
+            if abs(matrix[i, k]) > abs(matrix[k, k]):
+                vector[i], vector[k] = vector[k], vector[i]
+                for j in range(k, 5):
+                    matrix[i, j], matrix[k, j] = matrix[k, j], matrix[i, j]
+            factor = matrix[i, k] / matrix[k, k]
+            vector[i] -= factor * vector[k]
+            for j in range(k, 5):
+                matrix[i, j] -= factor * matrix[k, j]
+    for i in range(4, -1, -1):
+        for j in range(i + 1, 5):
+            vector[i] -= matrix[i, j] * vector[j]
+        vector[i] /= matrix[i, i]

@@ -1,0 +1,79 @@
+"""What can be known of the containers with no Docker."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+import tomllib
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+import yaml
+
+import grainkg
+
+ROOT = Path(__file__).parents[2]
+SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+
+
+def expanded(text, **settings):
+    """Compose's defaults are written as the shell's are."""
+    return subprocess.check_output(["sh", "-c", f'printf %s "{text}"'], env=settings, text=True, stderr=subprocess.PIPE)
+
+
+def test_by_default_only_neo4j_runs_all_keeps_to_loopback_and_no_password_is_set():
+    assert [name for name, own in SERVICES.items() if "profiles" not in own] == ["neo4j"]
+    assert {expanded(port).split(":")[0] for own in SERVICES.values() for port in own.get("ports", [])} == {"127.0.0.1"}
+    assert expanded(SERVICES["dashboard"]["environment"]["GRAINKG_DASHBOARD_PASSWORD"]) == ""
+    with pytest.raises(subprocess.CalledProcessError):
+        expanded(SERVICES["neo4j"]["environment"]["NEO4J_AUTH"])
+
+
+def test_the_image_gets_what_the_wheel_needs_and_nothing_else():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needed = [*project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"], *project["project"]["license-files"]]
+    rules = (ROOT / ".dockerignore").read_text().splitlines()
+    assert "*" in rules
+    assert {own[1:] for own in rules if own[0] == "!"} == {*needed, project["project"]["readme"], "pyproject.toml"}
+
+
+@pytest.mark.neo4j
+def test_the_services_take_in_maps_retrain_and_ask_for_the_password(study, lab, server):
+    study.ingest(*lab.maps.glob("*.ctf"), sheet=lab.sheet)
+    study.train("yield_MPa", model="ridge")
+    settings = {"NEO4J_PASSWORD": server.password, "GRAINKG_DASHBOARD_PASSWORD": "a long password"}
+    settings |= {"GRAINKG_CRON": "* * * * * *", "GRAINKG_SHEET": lab.sheet.name}
+
+    @contextmanager
+    def service(name, more):
+        own = {key: expanded(value, **settings) for key, value in SERVICES[name]["environment"].items()}
+        own["GRAINKG_GRAPH"] = own["GRAINKG_GRAPH"].replace("bolt://neo4j:7687", server.address)
+        command = SERVICES[name]["command"].replace("/inbox", str(lab.sheet.parent)).replace("0.0.0.0", "127.0.0.1")
+        shell = ["sh", "-c", f'exec "$0" -m grainkg {command} {more}', sys.executable]
+        with subprocess.Popen(shell, cwd=study.path, env=os.environ | settings | own) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    log, deadline, status = study.path / "retrain.log", time.monotonic() + 300, None
+    with service("retrain", "--settle 0") as retrain, service("dashboard", f"--port {port}") as dashboard:
+        while not (status and log.exists() and log.read_text()):
+            assert (retrain.poll(), dashboard.poll()) == (None, None) and time.monotonic() < deadline
+            time.sleep(0.3)
+            try:
+                (page := HTTPConnection("127.0.0.1", port)).request("GET", "/")
+                status = page.getresponse().status
+            except ConnectionError:
+                pass
+    run = json.loads(log.read_text().splitlines()[0])
+    assert (status, len(run["ingested"]), run["trained"], run["failed"]) == (401, 3, True, [])
+    assert grainkg.Study(study.path).graph.off
+    on_server = server.host.query("MATCH (m:Model {study: $id}) RETURN m", {"id": study.graph.status()["study_id"]})
+    assert len(on_server) == 2
