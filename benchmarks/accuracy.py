@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 import grainkg
-from grainkg_learning.networks.settings import NETWORKS
-from grainkg_learning.validation import score
+from grainkg_learning.evaluation.scores import score
+from grainkg_learning.models import registry
 
 PHASES = {"magnesium": "Mg", "titanium": "Ti", "titanium-xyz": "Ti", "magnetostriction": "m-3m"}
 CASES = {
@@ -28,7 +28,7 @@ CASES = {
     "magnetostriction": ("magnetostriction", ["magnetostriction"], {"group": "grouped_fold"}),
 }
 # `auto` validates hggat-sym and all the baselines on its way.
-MODELS = ["auto", *(name for name in NETWORKS if name != "hggat-sym")]
+MODELS = ["auto", *(name for name in registry.MODELS if "ggat" in name and name != "hggat-sym")]
 
 
 def make_study(data, work, name):
@@ -44,13 +44,13 @@ def agreement(model, data):
     """Within each sample, the correlation of the grains' effects with their simulated stresses. Returns quartiles."""
     stress = pd.read_parquet(data / "magnesium" / "grain_response.parquet").set_index(["sample", "grain"])["stress_MPa"]
     effects, plain = [], []
-    for own in model.explain():
-        truth = stress[own.sample][own.grains["grain"]].to_numpy()
-        effects.append(np.corrcoef(own.grains["effect"], truth)[0, 1])
-        plain.append(-np.corrcoef(own.microstructure.grains["schmid_basal"], truth)[0, 1])
+    for why in model.explain():
+        truth = stress[why.sample][why.grains["grain"]].to_numpy()
+        effects.append(np.corrcoef(why.grains["effect"], truth)[0, 1])
+        plain.append(-np.corrcoef(why.microstructure.grains["schmid_basal"], truth)[0, 1])
     return {
-        name: np.quantile(own, [0.25, 0.5, 0.75]).round(3).tolist()
-        for name, own in (("effect", effects), ("basal Schmid factor", plain))
+        name: np.quantile(values, [0.25, 0.5, 0.75]).round(3).tolist()
+        for name, values in (("effect", effects), ("basal Schmid factor", plain))
     }
 
 
@@ -59,14 +59,14 @@ def run(data, work, case, name, seed, device):
     start = time.perf_counter()
     model = grainkg.Study(work / study).train(*targets, model=name, seed=seed, device=device, **options)
     result = {"case": case, "asked": name, "seed": seed, "seconds": round(time.perf_counter() - start)}
-    result |= {"chosen": model.card["name"], "scores": model.card["scores"]}
+    result |= {"chosen": model.card.name, "scores": model.card["scores"]}
     if case == "titanium-xyz":  # trained on all three directions, and scored along x as the others are
         along_x = model.held_out.query("direction == 'RD' and fold < 0").groupby(["target", "split"])
         result["scores"] = [
             {"model": name, "target": f"{target}, from xyz", "split": split}
-            | score(own["measured"].to_numpy(), own["value"].to_numpy())
-            | {"coverage_pct": 100 * own["measured"].between(own["low"], own["high"]).mean()}
-            for (target, split), own in along_x
+            | score(rows["measured"].to_numpy(), rows["value"].to_numpy())
+            | {"coverage_pct": 100 * rows["measured"].between(rows["low"], rows["high"]).mean()}
+            for (target, split), rows in along_x
         ]
     if case == "titanium" and name == "auto":
         flagged = model.predict().groupby("sample")["outside"].first().notna()
@@ -80,10 +80,10 @@ def run(data, work, case, name, seed, device):
 
 def report(results):
     scores = pd.DataFrame(
-        row | {"seed": own["seed"]}
-        for own in results
-        for row in own["scores"]
-        if own["asked"] in ("auto", row["model"])
+        row | {"seed": result["seed"]}
+        for result in results
+        for row in result["scores"]
+        if result["asked"] in ("auto", row["model"])
     )
     scores["error_pct"] = scores["wape_pct"].where(scores["target"] == "magnetostriction", scores["mape_pct"])
     with pd.option_context("display.width", 250, "display.max_columns", None, "display.max_rows", None):
@@ -108,7 +108,7 @@ def main():
     def results():
         return [json.loads(line) for line in log.read_text().splitlines()]
 
-    done = {(own["case"], own["asked"], own["seed"]) for own in results()}
+    done = {(result["case"], result["asked"], result["seed"]) for result in results()}
     wanted = [(case, name, seed) for name in given.models for seed in given.seeds for case in given.cases]
     if given.jobs > 1:
         os.environ["OMP_NUM_THREADS"] = "1"

@@ -56,11 +56,11 @@ def epoch(study, maps):
     """Of one `hggat-sym` network, on one thread. A mean over a minute, since a short epoch's best time is luck."""
     import torch
 
-    from grainkg_learning.networks.model import NetworkModel
-    from grainkg_learning.networks.settings import NetworkSettings
-    from grainkg_learning.networks.trainer import Lesson, Trainer
-    from grainkg_learning.rows import Rows
-    from grainkg_learning.scaling import Scaling
+    from grainkg_learning.data.rows import Rows
+    from grainkg_learning.features.scaling import Scaling
+    from grainkg_learning.models.networks.epochs import Lesson, Trainer
+    from grainkg_learning.models.networks.model import NetworkModel
+    from grainkg_learning.models.networks.settings import NetworkSettings
 
     torch.set_num_threads(1)
     samples, every = Shelf(study.stream()), np.ones((1, len(maps)), bool)

@@ -14,12 +14,14 @@ from threadpoolctl import threadpool_limits
 
 import grainkg
 from grainkg.demo import formability
-from grainkg.workflows.tables import current_data, study_table
+from grainkg.workflows.training import study_table
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_learning.regression.baselines import regress
-from grainkg_learning.tables.examples import BEFORE_MAKING
-from grainkg_learning.tables.regressors import STACK, table_models
-from grainkg_learning.validation import score
+from grainkg_learning.data.examples import Columns
+from grainkg_learning.data.tables import BEFORE_MAKING
+from grainkg_learning.evaluation.scores import score
+from grainkg_learning.features.sets import row_features
+from grainkg_learning.models.registry import MODELS, STACK
+from grainkg_learning.models.regression.model import Regression
 
 PROTOCOLS = {
     "steels": ("steels.csv", "yield_MPa", "fold"),
@@ -37,15 +39,18 @@ def study_of(sheet: Path, folder: Path) -> grainkg.Study:
 
 def accuracy(study: grainkg.Study, target: str, group: str | None) -> None:
     """Scored on the file's own rows, as the references are, and not on the means of replicates."""
-    sheet = current_data(StudyFolder(study.path))[1]
+    sheet = StudyFolder(study.path).sheet([])
     for name in ("auto", "catboost"):
         start = time.perf_counter()
         model = study.train(target, model=name, group=group)
         predicted = sheet.specimen.map(model.held_out.groupby("sample")["value"].mean())
-        own, coverage = score(sheet.values[target].to_numpy(), predicted.to_numpy()), model.scores["coverage_pct"].max()
+        errors, coverage = (
+            score(sheet.values[target].to_numpy(), predicted.to_numpy()),
+            model.scores["coverage_pct"].max(),
+        )
         print(
-            f"  {model.card['name']:9} n {own['n']}  R² {own['r2']:.3f}  MAE {own['mae']:.1f}  RMSE {own['rmse']:.1f}  "
-            f"in the interval {coverage:.0f}%  {time.perf_counter() - start:.0f} s",
+            f"  {model.card.name:9} n {errors['n']}  R² {errors['r2']:.3f}  MAE {errors['mae']:.1f}  "
+            f"RMSE {errors['rmse']:.1f}  in the interval {coverage:.0f}%  {time.perf_counter() - start:.0f} s",
             flush=True,
         )
 
@@ -55,15 +60,15 @@ def replay(study: grainkg.Study, target: str) -> None:
 
     With no limits and an interval of one width, `suggest` ranks by the prediction, so no interval is fitted here.
     """
-    table = study_table(*current_data(StudyFolder(study.path)), [target], BEFORE_MAKING, None)
-    model, group, y = table_models()[STACK], table.examples.group, table.examples.targets[target].to_numpy()
+    table = study_table(StudyFolder(study.path), Columns([target], BEFORE_MAKING))
+    model, group, y = MODELS[STACK], table.examples.group, table.examples.targets[target].to_numpy()
     assert group is not None
-    x, top = table.rows().descriptors(model.descriptors).to_numpy(), y >= np.quantile(y, 1 - TOP_SHARE)
+    x, top = row_features(model.features["table"], table.rows()).to_numpy(), y >= np.quantile(y, 1 - TOP_SHARE)
     trials = []
     for seed in range(REPLAYS):
         made = np.random.default_rng(seed).choice(np.flatnonzero(~top), START, replace=False)
         while not top[made].any():
-            predicted = regress(model.fit, x[made], y[made], group[made], seed, model.logarithm)(x)
+            predicted = Regression.fitted(model.fit, x[made], y[made], group[made], seed, model.logarithm)(x)
             predicted[made] = -np.inf
             made = np.append(made, np.argsort(-predicted, kind="stable")[:BATCH])
         trials.append(len(made) - START)

@@ -14,9 +14,9 @@ from torch_geometric.nn import GATConv, global_mean_pool
 
 import grainkg
 from benchmarks.simulated import grain_table
-from grainkg_learning.hetero import RELATIONS
-from grainkg_learning.networks.batch import GraphBatch
-from grainkg_learning.networks.hggat import HGGAT, PATHS
+from grainkg_learning.features.hetero import RELATIONS
+from grainkg_learning.models.networks.batch import PlainBatch
+from grainkg_learning.models.networks.hggat import HGGAT, PATHS
 
 GRAPHS, GRAINS, HIDDEN, LAYERS = 16, 770, 64, 2
 
@@ -47,7 +47,9 @@ class StockLayer(nn.Module):
         scores = [global_mean_pool(self.path(path).tanh() @ self.query, graph, batch.num_graphs) for path in paths]
         beta = torch.cat(scores, dim=1).softmax(dim=1)[graph]
         updated = {"grain": sum(beta[:, [number]] * path for number, path in enumerate(paths))}
-        return updated | {own[2]: message(own) for own in RELATIONS if own not in PATHS and not last}
+        return updated | {
+            relation[2]: message(relation) for relation in RELATIONS if relation not in PATHS and not last
+        }
 
 
 class StockHGGAT(nn.Module):
@@ -76,12 +78,12 @@ def largest_differences(ours, batch, stock, stock_batch):
         network.zero_grad()
         output.square().sum().backward()
     pairs = []
-    for own, other in zip(ours.layers, stock.layers, strict=True):
-        pairs += [(own.path.weight, other.path.weight, True), (own.query, other.query, False)]
-        pairs += [(own.path.bias, other.path.bias, False)]
+    for layer, other in zip(ours.layers, stock.layers, strict=True):
+        pairs += [(layer.path.weight, other.path.weight, True), (layer.query, other.query, False)]
+        pairs += [(layer.path.bias, other.path.bias, False)]
         for name, conv in other.convs.items():
-            pairs += [(own.relations[name].weight, conv.lin.weight, True)]
-            pairs += [(own.relations[name].attention, (conv.att_dst, conv.att_src), True)]
+            pairs += [(layer.relations[name].weight, conv.lin.weight, True)]
+            pairs += [(layer.relations[name].attention, (conv.att_dst, conv.att_src), True)]
 
     def gradient(parameter):
         if isinstance(parameter, tuple):
@@ -112,11 +114,12 @@ def step_timer(network, outputs, device):
 def compare(graphs, members, device):
     ours = HGGAT(members, grainkg.Recipe(), HIDDEN, LAYERS).to(device)
     stock = nn.ModuleList(StockHGGAT(ours, member) for member in range(members)).to(device)
-    batch, stock_batch = GraphBatch(graphs, members, device), Batch.from_data_list(graphs).to(device)
+    stock_batch = Batch.from_data_list(graphs).to(device)
+    batch = PlainBatch(stock_batch, members)
     differences = largest_differences(ours, batch, stock[0], stock_batch)
     timers = [
         step_timer(ours, lambda: batch.mean(ours(batch)[0]), device),
-        step_timer(stock, lambda: torch.stack([own(stock_batch) for own in stock]), device),
+        step_timer(stock, lambda: torch.stack([member(stock_batch) for member in stock]), device),
     ]
     fast, plain = np.min([[timer() for timer in timers] for _ in range(8)], axis=0)
     print(

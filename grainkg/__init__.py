@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from grainkg_kg.grains.summary import summarise
     from grainkg_kg.study.results import save_results
     from grainkg_kg.texture.poles import pole_density
-    from grainkg_learning.hetero import to_hetero
+    from grainkg_learning.features.hetero import to_hetero
 
 # Imported on first use, so that `grainkg --help` answers at once.
 _HOMES = {
@@ -43,7 +43,7 @@ _HOMES = {
     "reconstruct": "grainkg_kg.grains.reconstruct",
     "save_results": "grainkg_kg.study.results",
     "summarise": "grainkg_kg.grains.summary",
-    "to_hetero": "grainkg_learning.hetero",
+    "to_hetero": "grainkg_learning.features.hetero",
 }
 
 __all__ = [

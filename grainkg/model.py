@@ -1,81 +1,69 @@
 """A saved model, as users see it."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import pandas as pd
 
+from grainkg.workflows import predicting
 from grainkg.workflows.arguments import AnyPath, names_of, paths_of
-from grainkg.workflows.sheets import AnySheet, for_each_sample, given_sheet
-from grainkg_kg._runtime.spill import Shelf
-from grainkg_kg._runtime.workers import in_parallel
-from grainkg_kg.crystal.phase import phase_named
-from grainkg_kg.ebsd.frame import Frame
-from grainkg_kg.ebsd.recipe import Recipe
-from grainkg_kg.errors import GrainKGError, counted, listed, naming
-from grainkg_kg.formats.discovery.sources import Source, find_sources
-from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.grains.reconstruct import reconstruct
-from grainkg_kg.grains.versions import ANALYSIS_VERSION
-from grainkg_kg.progress import log, progress
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.study.fields import Fields
+from grainkg.workflows.saving import out_of_date
+from grainkg.workflows.sheets import AnySheet
+from grainkg_kg.errors import GrainKGError, counted
+from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.models import HELD_OUT, read_card
-from grainkg_kg.study.records import read_table
 from grainkg_kg.study.results import DEFAULT_FORMATS, known_formats
-
-if TYPE_CHECKING:
-    from grainkg_learning.model import FittedModel
-    from grainkg_learning.rows import Rows
-    from grainkg_learning.tables.rows import TableRows
+from grainkg_learning.store.card import Card
+from grainkg_learning.store.fitted import FittedModel, read_held_out
 
 
 class Model:
-    """Get one from `Study.train` or `Study.model`."""
+    """A trained model. `Study.train` and `Study.model` give one that can also predict for the study's samples.
 
-    def __init__(self, path: Path, folder: StudyFolder) -> None:
-        self.path, self._folder = path, folder
-        self.version = int(path.name)
-        self.card: dict[str, Any] = read_card(path)
+    Parameters
+    ----------
+    path
+        The model's folder, such as `az31/models/0001`. It may be copied anywhere, since it needs no study.
+
+    Attributes
+    ----------
+    card
+        What the model is, what it learned from, and how well it did.
+    version
+        Its number in its study, or None if the folder has been given another name.
+    """
+
+    def __init__(self, path: AnyPath, _folder: StudyFolder | None = None) -> None:
+        (self.path,), self._folder = paths_of([path]), _folder
+        self.version = int(self.path.name) if self.path.name.isdecimal() else None
+        self.card = Card.read(self.path)
 
     @property
     def is_table(self) -> bool:
         """Whether it predicts from a sheet's columns, and not from grains."""
-        return self.card.get("basis") is not None
+        return self.card.kind == "table"
 
     @property
     def out_of_date(self) -> str | None:
-        """Why its training samples are not what the study would make of the same maps today, or None if they are."""
-        if not self.card["samples"]:
-            return None
-        settings = self._folder.settings
-        if self.card.get("analysis", 1) < ANALYSIS_VERSION:
-            return "it was trained on an earlier analysis of the maps"
-        if (Recipe(**self.card["recipe"]), Frame(**self.card["frame"])) != (settings.recipe, settings.frame):
-            return "it was trained with another recipe or frame than is now set"
-        return None
+        """Why its training samples are not what would be made of the same maps today, or None if they are."""
+        return out_of_date(self.card, self._folder)
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Held-out scores of the model and of its baselines, for each target and test set."""
+        """The held-out scores of the model and of its baselines, with a row for each target and test set."""
         return pd.DataFrame(self.card["scores"])
 
     @property
     def held_out(self) -> pd.DataFrame:
-        """Each measurement, beside its prediction by a model that had not seen it."""
-        return pd.DataFrame(read_table(self.path / HELD_OUT)[0].to_pandas())
+        """Each `measured` value, with its `fold` and the `value` predicted by a model that had not seen it."""
+        return read_held_out(self.path)
 
     def __repr__(self) -> str:
-        data = " of simulated data" if self.card["simulated"] else ""
-        return (
-            f"Model {self.version}: {self.card['name']} for {', '.join(self.card['targets'])}, "
-            f"from {counted(self.card['conditions'], 'condition')}{data}"
-            f"{' (out of date)' if self.out_of_date else ''}"
-        )
+        card = self.card
+        data = counted(card.conditions, "condition") + (" of simulated data" if card.simulated else "")
+        stale = " (out of date)" if self.out_of_date else ""
+        return f"Model {self.version or self.path.name}: {card.name} for {', '.join(card.targets)}, from {data}{stale}"
 
     def predict(
         self,
@@ -85,16 +73,31 @@ class Model:
         phase: str | None = None,
         slice_um: float | None = None,
     ) -> pd.DataFrame:
-        """Predict for maps and grain tables, by the model's own recipe; or for the study's `samples`, by default all.
+        """Predict for new maps, for the study's samples or, with a table model, for the rows of a sheet.
 
-        `sheet` gives the model's inputs, and the maps' axes. Files that cannot be used are named in `attrs["failed"]`.
-        It is a file, or a DataFrame or list of dicts whose keys are headings or the names in `card["inputs"]`.
-        A table model needs no maps: it predicts for each row of `sheet`, by default the study's own.
-        Where the sheet groups maps into a condition, `value` is the condition's and `map_value` each map's own.
+        Parameters
+        ----------
+        *paths
+            Maps, grain tables, or folders of them. Their grains are found by the model's own recipe and frame.
+        samples
+            Names of the study's samples, in place of paths. With neither, all of them are predicted.
+        sheet
+            The model's inputs, and the maps' axes and conditions. It is a file, or a DataFrame, dict or list of dicts
+            whose keys are headings or the names in `card.inputs`.
+        phase, slice_um
+            As for `read_map`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each sample, test and target. `value` is in the target's unit, with a 90% interval from `low` to
+            `high`. Where the sheet groups maps into a condition, it is the mean over those `maps`, and `map_value` is
+            each one's own. `outside` says why a row is unlike the training data. Files that could not be used are
+            named in `attrs["failed"]`.
         """
-        rows, faults, joined = self._rows(paths, samples, sheet, phase, slice_um, with_maps=False)
-        table = self._predictions(rows, joined, of_study=not paths)
-        table.attrs.update(failed=faults, out_of_date=self.out_of_date)
+        prepared = self._prepare(predicting.Request(paths_of(paths), names_of(samples), sheet, phase, slice_um))
+        table = predicting.predict(self._fitted, prepared)
+        table.attrs.update(failed=list(prepared.failed), out_of_date=self.out_of_date)
         return table
 
     def explain(
@@ -107,109 +110,35 @@ class Model:
         out: AnyPath | None = None,
         formats: str | Sequence[str] = DEFAULT_FORMATS,
     ) -> list[Any]:
-        """What lies behind the predictions that `predict` would make.
+        """Explain the predictions that `predict` would make.
 
-        A model of grains gives a `GrainExplanation` for each, and a table model a `TableExplanation` for each target.
-        With `out`, their tables and figures are written to that folder.
+        Parameters
+        ----------
+        *paths, samples, sheet, phase, slice_um
+            As for `predict`.
+        out, formats
+            A folder to write the tables and figures to, and their formats, as for `save_results`.
+
+        Returns
+        -------
+        list
+            A `GrainExplanation` for each sample, test and target; or of a table model, a `TableExplanation` for each
+            target.
         """
+        from grainkg.workflows.explaining import explain  # it imports scikit-learn, which predicting does without
+
         formats = known_formats(formats)
-        rows, faults, _ = self._rows(paths, samples, sheet, phase, slice_um, with_maps=bool(paths or samples or out))
-        if faults:
+        request = predicting.Request(paths_of(paths), names_of(samples), sheet, phase, slice_um)
+        prepared = self._prepare(request, with_maps=bool(paths or samples or out))
+        if prepared.failed:
             raise GrainKGError("nothing was explained, since some of the samples cannot be used")
-        if self.is_table:
-            from grainkg.workflows.tables import saved
-            from grainkg_learning.tables.explanation import explain_table
-
-            found = explain_table(self._fitted, cast("TableRows", rows), self.held_out)
-            return [saved(own, out, formats) for own in found]
-        from grainkg_learning.attribution import explain_grains
-
-        explanations = list(explain_grains(self._fitted, rows))
-        if out:
-            from grainkg_learning.attribution_files import save_explanation
-
-            tests, seen = [own.name for own in rows.inputs if own.role in ("test", "load")], Counter[str]()
-            with progress(f"Writing {counted(len(explanations), 'explanation')}", len(explanations)) as advance:
-                for own in explanations:
-                    name = "_".join(map(str, [own.sample, *(own.given[test] for test in tests), own.target]))
-                    seen[name] += 1
-                    save_explanation(own, Path(out), name + f"_{seen[name]}" * (seen[name] > 1), formats)
-                    advance()
-        return explanations
+        return explain(self._fitted, prepared.rows, paths_of([out])[0] if out else None, formats)
 
     @cached_property
-    def _fitted(self) -> "FittedModel":
-        from grainkg_learning.model import FittedModel
-
+    def _fitted(self) -> FittedModel:
         return FittedModel.load(self.path)
 
-    def _predictions(self, rows: "Rows", sheet: Sheet | None, of_study: bool) -> pd.DataFrame:
-        from grainkg.workflows.predictions import by_condition
-
-        left_out: Collection[str] = ()
-        if sheet:
-            left_out = Fields(self._folder.records(), sheet).left_out if of_study else sheet.excluded_maps
-        return by_condition(self._fitted.predict(rows), self._fitted.card, sheet, left_out)
-
-    def _rows(
-        self,
-        paths: Sequence[AnyPath],
-        samples: Sequence[str] | None,
-        sheet: AnySheet | None,
-        phase: str | None,
-        slice_um: float | None,
-        with_maps: bool,
-    ) -> tuple["Rows", list[str], Sheet | None]:
-        if paths and samples:
-            raise GrainKGError("name either files or samples of the study, not both")
-        card = self._fitted.card
+    def _prepare(self, request: predicting.Request, with_maps: bool = False) -> predicting.Prepared:
         if reason := self.out_of_date:
-            log.warning("Model %d is out of date: %s. `grainkg retrain` replaces it.", self.version, reason)
-        if self.is_table and not paths:
-            from grainkg.workflows.tables import rows_without_files
-
-            rows, of_rows = rows_without_files(self._folder, card, names_of(samples), sheet)
-            return rows, [], of_rows
-        sources, faults = find_sources(paths_of(paths), phase_named(phase) if phase else None, slice_um)
-        stored = [] if paths else list(self._folder.records())
-        names = (
-            [source.name for source in sources] or [self._folder.name_of(own) for own in names_of(samples)] or stored
-        )
-        joined: Sheet | None = None if paths else self._folder.sheet(stored)
-        if sheet is not None and names:
-            joined = for_each_sample(given_sheet(sheet, names, self._folder.settings.columns, self.card), names)
-            if not (paths or joined.sample.isin(names).any()):
-                raise GrainKGError(f"the sheet has no row for {listed(names)}. For new samples, name their maps too")
-            if rowless := joined.unmatched(names)[1]:
-                log.warning(
-                    "%s has no row for %s", sheet if isinstance(sheet, str | Path) else "The sheet", listed(rowless)
-                )
-        frames = joined.frames(names, card.frame) if joined else dict.fromkeys(names, card.frame)
-
-        def checked(name: str, microstructure: Microstructure) -> tuple[str, Microstructure]:
-            if not self.is_table:
-                card.domain.check(microstructure)
-            return name, microstructure if with_maps else microstructure.without_map()
-
-        def from_file(source: Source) -> tuple[str, Microstructure]:
-            measured = source.read()
-            with naming(source.path):
-                return checked(source.name, reconstruct(measured, card.recipe, frames[source.name]))
-
-        def from_study(name: str) -> tuple[str, Microstructure]:
-            with naming(name):
-                return checked(name, self._folder.load_as(name, card.recipe, with_map=with_maps))
-
-        if paths:
-            found = Shelf(in_parallel("Reconstructing grains", from_file, sources, faults))
-        else:
-            found = Shelf(in_parallel("Reading the study", from_study, names, faults))
-        if not found:
-            raise GrainKGError("\n".join(faults) or "the study has no samples. Name the maps to predict for")
-        for fault in faults:
-            log.error("%s", fault)
-        if self.is_table:
-            from grainkg.workflows.tables import rows_of_maps
-
-            return rows_of_maps(card, found, joined), faults, joined
-        return self._fitted.rows(found, joined), faults, joined
+            log.warning("Model %s is out of date: %s. Retrain to replace it.", self.version or self.path.name, reason)
+        return predicting.prepare(self._fitted.card, self._folder, request, with_maps)

@@ -128,8 +128,8 @@ class Overview:
     @cached_property
     def model_names(self) -> list[str]:
         """What can be trained on this study."""
-        from grainkg_learning.tables.regressors import table_models
-        from grainkg_learning.training import MODELS
+        from grainkg_learning.models.regression.searches import table_models
+        from grainkg_learning.trainer import MODELS
 
         return list(dict.fromkeys([*([*MODELS, "table"] if self.records else ["auto"]), *table_models()]))
 

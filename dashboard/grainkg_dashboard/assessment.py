@@ -18,10 +18,10 @@ from grainkg_kg.plotting.labels import labelled, number
 from grainkg_kg.sheet.units import shown
 
 if TYPE_CHECKING:
-    from grainkg_learning.attribution import GrainExplanation
-    from grainkg_learning.rows import Rows
-    from grainkg_learning.tables.explanation import TableExplanation
-    from grainkg_learning.tables.rows import TableRows
+    from grainkg_learning.data.rows import Rows
+    from grainkg_learning.data.tables import TableRows
+    from grainkg_learning.explanation.grains import GrainExplanation
+    from grainkg_learning.explanation.tables import TableExplanation
 
 _SIMILAR = 5
 
@@ -60,12 +60,12 @@ class Assessment:
         return nearest.to_frame("distance").reset_index(names="sample").merge(measured, "left", "sample")
 
     def by_grain(self, sample: str) -> list["GrainExplanation"]:
-        from grainkg_learning.attribution import explain_grains
+        from grainkg_learning.explanation.grains import explain_grains
 
         return [own for own in explain_grains(self.model._fitted, self.rows) if own.sample == sample]
 
     def by_input(self) -> list["TableExplanation"]:
-        from grainkg_learning.tables.explanation import explain_table
+        from grainkg_learning.explanation.tables import explain_table
 
         return list(explain_table(self.model._fitted, cast("TableRows", self.rows), self.model.held_out))
 

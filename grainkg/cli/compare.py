@@ -12,7 +12,9 @@ _SCORES = {"descriptors": "descriptors", "model": "model", "r2": "R²", "r2_sd":
 
 def compare(
     target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
-    models: Annotated[str | None, typer.Option(metavar="NAME,...", help="Default: the paper's ten, and stack.")] = None,
+    models: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="Default: the formability paper's ten, and stack.")
+    ] = None,
     inputs: Annotated[
         str | None, typer.Option(metavar="COL,...", help="Default: composition, processing and microstructure.")
     ] = None,
@@ -29,7 +31,7 @@ def compare(
 ) -> None:
     """Compare the table models on growing sets of descriptors."""
     with grainkg.cluster(scheduler):
-        found = grainkg.Study(study).compare(
+        comparison = grainkg.Study(study).compare(
             target,
             models=parse_names(models),
             inputs=parse_names(inputs),
@@ -40,11 +42,13 @@ def compare(
             formats=formats,
         )
     if as_json:
-        about = {key: getattr(found, key) for key in ("target", "protocol", "notes", "simulated")}
-        print_json(about | {"scores": found.scores.to_dict("records"), "correlation": found.correlation.to_dict()})
+        about = {key: getattr(comparison, key) for key in ("target", "protocol", "notes", "simulated")}
+        print_json(
+            about | {"scores": comparison.scores.to_dict("records"), "correlation": comparison.correlation.to_dict()}
+        )
         return
-    sets = found.scores.groupby("descriptors", sort=False)
+    sets = comparison.scores.groupby("descriptors", sort=False)
     print_table(
-        [row for _, own in sets for row in own.sort_values("rmse").to_dict("records")], _SCORES | {"mae": "MAE"}
+        [row for _, of_set in sets for row in of_set.sort_values("rmse").to_dict("records")], _SCORES | {"mae": "MAE"}
     )
-    print_notes(found.notes, found.simulated, out)
+    print_notes(comparison.notes, comparison.simulated, out)

@@ -1,7 +1,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import grainkg
 from grainkg.cli.options import (
     AsJson,
     Formats,
@@ -15,10 +14,11 @@ from grainkg.cli.options import (
     Version,
 )
 from grainkg.cli.output import SIMULATED, print_json, print_notes, print_outside, print_table, say, warn
+from grainkg.cli.predict import ModelFolder, open_model
 
 if TYPE_CHECKING:
-    from grainkg_learning.attribution import GrainExplanation
-    from grainkg_learning.tables.explanation import TableExplanation
+    from grainkg_learning.explanation.grains import GrainExplanation
+    from grainkg_learning.explanation.tables import TableExplanation
 
 _IN_DETAIL = 6  # more explanations than this are only listed
 _ROWS = 5
@@ -33,6 +33,7 @@ def explain(
     out: Out = None,
     formats: Formats = "csv,png",
     version: Version = None,
+    model_folder: ModelFolder = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -40,77 +41,75 @@ def explain(
 
     With no PATH or --sample, it explains all the study's samples.
     """
-    model = grainkg.Study(study).model(version)
+    model = open_model(study, version, model_folder)
     options: dict[str, Any] = {"sheet": sheet, "phase": phase, "slice_um": slice_um, "out": out, "formats": formats}
     explanations = model.explain(*paths or [], samples=sample, **options)
     if as_json or not model.is_table:  # the text for a table model has all its notes
-        warn(model.card.get("doubts", []))
+        warn(model.card.doubts)
     if as_json:
-        print_json([(_table_document if model.is_table else _document)(own) for own in explanations])
+        print_json([(_table_document if model.is_table else _document)(explained) for explained in explanations])
         return
     if model.is_table:
         for table_explanation in explanations:
             _print_shap(table_explanation)
         print_outside(zip(explanations[0].values.index, explanations[0].outside, strict=True))
         caveat = "The reference is the mean prediction in training. SHAP values describe the model, and are not causes."
-        print_notes([*model.card["notes"], caveat], model.card["simulated"], out)
+        print_notes([*model.card.notes, caveat], model.card.simulated, out)
         return
-    from grainkg_learning.attribution import REFERENCE
+    from grainkg_learning.explanation.grains import REFERENCE
 
-    print_table([_headline(own) for own in explanations])
-    for own in explanations if len(explanations) <= _IN_DETAIL else []:
-        say(f"\n{own.target} of {', '.join(map(str, own.given.values()))}")
+    print_table([_headline(explained) for explained in explanations])
+    for explained in explanations if len(explanations) <= _IN_DETAIL else []:
+        say(f"\n{explained.target} of {', '.join(map(str, explained.given.values()))}")
         for what, table in (
-            ("grains", own.grains),
-            ("size classes", own.by_size),
-            ("orientation classes", own.by_orientation),
+            ("grains", explained.grains),
+            ("size classes", explained.by_size),
+            ("orientation classes", explained.by_orientation),
         ):
             say(f"\nThe {what} that contribute most:")
             print_table(table.loc[table["contribution"].abs().nlargest(_ROWS).index].to_dict("records"))
-        if own.attention:
-            say(f"\nAttention: {', '.join(f'{name} {share:.0%}' for name, share in own.attention.items())}")
-    print_outside((own.sample, own.outside) for own in explanations)
+        if explained.attention:
+            say(f"\nAttention: {', '.join(f'{name} {share:.0%}' for name, share in explained.attention.items())}")
+    print_outside((explained.sample, explained.outside) for explained in explanations)
     say(f"\nThe reference is {REFERENCE}. Contributions describe the model, and are not causes.")
     say(f"Tables and figures are in {out}." if out else "For maps and tables, give --sample NAME --out DIR.")
-    if model.card["simulated"]:
+    if model.card.simulated:
         say(SIMULATED)
 
 
-def _print_shap(own: "TableExplanation") -> None:
-    if own.is_overview:
-        say(f"What matters for {own.target}, over {len(own.values)} rows:")
-        table = own.tables()["ranking"]
+def _print_shap(explained: "TableExplanation") -> None:
+    if explained.is_overview:
+        say(f"What matters for {explained.target}, over {len(explained.values)} rows:")
+        table = explained.tables()["ranking"]
         table["across_folds"] = table["best_rank"].astype("str") + " to " + table["worst_rank"].astype("str")
-        shown = (
-            "rank",
-            "across_folds",
-            "input",
-            "group",
-            "rank_in_group",
-            "mean_abs_shap",
-            "sign_changes_at",
-            "above_it",
-        )
+        shown = ["rank", "across_folds", "input", "group", "rank_in_group", "mean_abs_shap"]
+        shown += ["sign_changes_at", "above_it"]
         print_table(table.to_dict("records"), {key: key.replace("_", " ") for key in shown})
         say()
-    for row, sample in enumerate([] if own.is_overview else own.values.index):
-        say(f"{own.target} of {sample} is {own.predicted[row]:.4g}, from a reference of {own.reference:.4g}:")
-        effects, given = own.values.iloc[row], own.inputs.iloc[row]
+        return
+    for row, sample in enumerate(explained.values.index):
+        value = explained.predicted[row]
+        say(f"{explained.target} of {sample} is {value:.4g}, from a reference of {explained.reference:.4g}:")
+        effects, given = explained.values.iloc[row], explained.inputs.iloc[row]
         largest = effects.abs().nlargest(2 * _ROWS).index
         print_table([{"input": name, "value": given[name], "SHAP": effects[name]} for name in largest])
         say()
 
 
-def _table_document(own: "TableExplanation") -> dict[str, Any]:
-    tables = {name: table.to_dict("records") for name, table in own.tables().items()}
-    about = {"target": own.target, "reference": own.reference, "outside": own.outside}
-    return about | {"ranking": None, **tables, "simulated": own.simulated}
+def _table_document(explained: "TableExplanation") -> dict[str, Any]:
+    tables = {name: table.to_dict("records") for name, table in explained.tables().items()}
+    about = {"target": explained.target, "reference": explained.reference, "outside": explained.outside}
+    return about | {"ranking": None, **tables, "simulated": explained.simulated}
 
 
-def _headline(own: "GrainExplanation") -> dict[str, Any]:
-    return own.given | {"target": own.target, "value": own.value, "reference": own.reference}
+def _headline(explained: "GrainExplanation") -> dict[str, Any]:
+    return explained.given | {"target": explained.target, "value": explained.value, "reference": explained.reference}
 
 
-def _document(own: "GrainExplanation") -> dict[str, Any]:
-    tables = {name: getattr(own, name).to_dict("records") for name in ("grains", "by_size", "by_orientation")}
-    return _headline(own) | tables | {"attention": own.attention, "outside": own.outside, "simulated": own.simulated}
+def _document(explained: "GrainExplanation") -> dict[str, Any]:
+    tables = {name: table.to_dict("records") for name, table in explained.tables().items()}
+    return (
+        _headline(explained)
+        | tables
+        | {"attention": explained.attention, "outside": explained.outside, "simulated": explained.simulated}
+    )

@@ -53,10 +53,10 @@ def retrain(
     if cron is None:
         report = run()
         raise typer.Exit(BUSY if report.busy else int(bool(report.failed)))
-    _keep_to(cron, run)
+    _run_on_schedule(cron, run)
 
 
-def _keep_to(cron: str, run: Callable[[], object]) -> None:
+def _run_on_schedule(cron: str, run: Callable[[], object]) -> None:
     log, stopping = logging.getLogger("grainkg"), threading.Event()
 
     def stop(*_: object) -> None:

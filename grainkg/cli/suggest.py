@@ -36,7 +36,7 @@ def suggest(
 
     --limit and --bound may be repeated.
     """
-    found = grainkg.Study(study).suggest(
+    suggestions = grainkg.Study(study).suggest(
         target,
         lower=lower,
         limits=_ranges("--limit", limit),
@@ -49,36 +49,36 @@ def suggest(
         out=out,
         formats=formats,
     )
-    rows = found.alloys.to_dict("records")
+    rows = suggestions.alloys.to_dict("records")
     if as_json:
-        about = {key: getattr(found, key) for key in ("target", "best", "notes", "simulated")}
-        print_json(about | {"suggestions": rows, "scores": found.scores.to_dict("records")})
+        about = {key: getattr(suggestions, key) for key in ("target", "best", "notes", "simulated")}
+        print_json(about | {"suggestions": rows, "scores": suggestions.scores.to_dict("records")})
         return
     from grainkg_kg.sheet.elements import ELEMENTS
 
-    hidden = ["outside", "nearest", "expected_improvement", *["chance_within_limits"] * (not limit)]
-    ends = {f"{name}_{end}": f"90% {end}" for name in found.alloys.columns for end in ("low", "high")}
-    shown = [key for key in found.alloys.columns if key not in hidden and key.lower() not in ELEMENTS]
+    hidden = ["outside", "nearest", "expected_improvement"]
+    if not limit:
+        hidden.append("chance_within_limits")
+    ends = {f"{name}_{end}": f"90% {end}" for name in suggestions.alloys.columns for end in ("low", "high")}
+    shown = [key for key in suggestions.alloys.columns if key not in hidden and key.lower() not in ELEMENTS]
     print_table(rows, {key: ends.get(key, key) for key in shown})
     for row in (row for row in rows if isinstance(row["outside"], str)):
         say(f"Number {row['rank']} lies outside the training data: {row['outside']}.")
-    chose = found.scores["model"] == "auto"  # the chosen model's own score flatters
-    for own in (
-        (found.scores[chose] if chose.any() else found.scores)
-        .drop_duplicates("target")
-        .dropna(subset="r2")
-        .to_dict("records")
-    ):
-        say(f"From what is known before an alloy is made, {own['target']} is predicted with R² {own['r2']:.2f}.")
-    print_notes(found.notes, found.simulated, out)
+    chose = suggestions.scores["model"] == "auto"  # the chosen model's own score flatters
+    quoted = (
+        (suggestions.scores[chose] if chose.any() else suggestions.scores).drop_duplicates("target").dropna(subset="r2")
+    )
+    for name, r2 in zip(quoted["target"], quoted["r2"], strict=True):
+        say(f"From what is known before an alloy is made, {name} is predicted with R² {r2:.2f}.")
+    print_notes(suggestions.notes, suggestions.simulated, out)
 
 
 def _ranges(option: str, texts: list[str] | None) -> dict[str, str]:
-    found = {}
+    ranges = {}
     for text in texts or []:
         if not (match := re.fullmatch(r"\s*(.+?)\s*(>=?|<=?|=)\s*(.+?)\s*", text)):
             raise GrainKGError(f"{option} takes NAME=LOW:HIGH, NAME>=LOW or NAME<=HIGH, not {text!r}")
-        if match[1] in found:
+        if match[1] in ranges:
             raise GrainKGError(f"{option} names {match[1]} twice. Write {match[1]}=LOW:HIGH")
-        found[match[1]] = {">": "{}:", "<": ":{}", "=": "{}"}[match[2][0]].format(match[3])
-    return found
+        ranges[match[1]] = {">": "{}:", "<": ":{}", "=": "{}"}[match[2][0]].format(match[3])
+    return ranges

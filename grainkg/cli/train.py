@@ -7,7 +7,7 @@ import grainkg
 from grainkg.cli.options import AsJson, Group, Parameters, Scheduler, Seed, StudyPath, parse_names, parse_parameters
 from grainkg.cli.output import SIMULATED, print_json, print_table, say
 from grainkg_kg.errors import listed
-from grainkg_learning.networks.ranks import Ranks
+from grainkg_learning.models.networks.ranks import Ranks
 
 _SCORES = {
     "target": "target",
@@ -28,6 +28,9 @@ def train(
     model: Annotated[
         str, typer.Option(metavar="NAME", help="hggat-sym, hggat, ggat, ridge; for tables: table, stack, catboost, ...")
     ] = "auto",
+    baselines: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="The models to score beside it and the mean, or `none`.")
+    ] = None,
     inputs: Annotated[
         str | None,
         typer.Option(metavar="COL,...", help="Default: composition, processing and, for tables, microstructure."),
@@ -50,6 +53,7 @@ def train(
         trained = grainkg.Study(study).train(
             *target,
             model=model,
+            baselines=parse_names(baselines),
             inputs=parse_names(inputs),
             select=select,
             parameters=parse_parameters(parameters, select),
@@ -68,28 +72,25 @@ def train(
 
 
 def training_report(model: "grainkg.Model") -> dict[str, object]:
-    card = model.card
-    about = {key: card[key] for key in ("conditions", "simulated", "scores", "notes")}
-    return {
-        "model": card["name"],
-        "version": model.version,
-        "samples": _samples(model),
-        "left_out": card["left_out"],
-        **about,
-    }
+    """Return what `train --json` prints."""
+    about = {key: model.card[key] for key in ("left_out", "conditions", "simulated", "scores", "notes")}
+    return {"model": model.card.name, "version": model.version, "samples": _samples(model), **about}
 
 
 def _samples(model: "grainkg.Model") -> list[str]:
     """Name the maps that a model used or, if it used none, the specimens of its rows."""
-    fingerprints = model.card["samples"]
+    fingerprints = model.card.samples
     return [name for name in fingerprints if fingerprints[name]] or list(fingerprints)
 
 
 def print_training(model: "grainkg.Model") -> None:
+    """Print a model's scores and notes."""
     card = model.card
-    inputs = f", with the inputs {listed(own['name'] for own in card['inputs'])}" if card["inputs"] else ""
-    say(f"{card['name']} on {len(_samples(model))} samples of {card['conditions']} independent conditions{inputs}.")
+    inputs = f", with the inputs {listed(spec.name for spec in card.inputs)}" if card.inputs else ""
+    say(f"{card.name} on {len(_samples(model))} samples of {card.conditions} independent conditions{inputs}.")
     print_table(card["scores"], _SCORES)
-    for note in card["notes"] + [SIMULATED] * card["simulated"]:
+    for note in card.notes:
         say(note)
+    if card.simulated:
+        say(SIMULATED)
     say(f"Saved as model {model.version}, in {model.path}.")

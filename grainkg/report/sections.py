@@ -87,7 +87,7 @@ def validation(view: Overview, model: Model) -> Iterator[Block]:
 
 
 def explanations(view: Overview, detailed: list[str], model: Model) -> Iterator[Block]:
-    from grainkg_learning.attribution_files import explanation_figures
+    from grainkg_kg.plotting.contributions import explanation_figures
 
     yield Block("text", "These figures describe the model. They do not show causes.")
     yield from (Block("note", own) for own in model.card.get("doubts", []))

@@ -1,35 +1,50 @@
 """Repeating a study's training jobs when its data have changed."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from filelock import Timeout
 
-from grainkg.model import Model
+from grainkg.workflows.predicting import Request, predict, prepare
+from grainkg.workflows.saving import out_of_date, save_model
+from grainkg.workflows.training import train
 from grainkg_kg._runtime.files import append_line
 from grainkg_kg.errors import DiskFull, GrainKGError, described, listed
 from grainkg_kg.progress import log
 from grainkg_kg.study.arrivals import unsettled
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.study.redoing import outdated
 from grainkg_kg.study.registry import Registry
-
-if TYPE_CHECKING:
-    from grainkg.study import Study
-    from grainkg_learning.model import FittedModel
-    from grainkg_learning.promotion import Trial
+from grainkg_learning.evaluation.promotion import Contest, contest
+from grainkg_learning.store.card import Card
+from grainkg_learning.store.fitted import FittedModel, read_held_out
 
 LOG = "retrain.log"
 
 
 @dataclass
 class RetrainReport:
-    """`busy` means that another run was at work, so this one did nothing."""
+    """What one run of `Study.retrain` did.
+
+    Attributes
+    ----------
+    trained, promoted
+        Whether any model was trained, and whether any new one replaced an old one.
+    busy
+        Whether another run was at work, so that this one did nothing.
+    ingested
+        The samples that were added, replaced or redone.
+    jobs
+        For each job that was repeated: its `targets`, the new `version`, whether it was `promoted`, and the `verdict`.
+    failed
+        A message for each fault.
+    """
 
     trained: bool = False
     promoted: bool = False
@@ -40,20 +55,24 @@ class RetrainReport:
 
 
 def retrain(
-    study: "Study", folder: StudyFolder, paths: Sequence[Path], sheet: Path | None, phase: str | None, settle: float
+    folder: StudyFolder, ingest: Callable[..., IngestReport], paths: Sequence[Path], sheet: Path | None, settle: float
 ) -> RetrainReport:
-    """Every run that is not killed leaves one line in the log, if there is room for it."""
+    """Take in the files and repeat each job. Every run that is not killed leaves a line in the log, room allowing."""
     report, started = RetrainReport(), datetime.now(UTC).isoformat(timespec="seconds")
     try:
         with folder.locked("retrain", wait=False):
             records = folder.records()
             if paths or sheet or outdated(records, folder.settings, folder.sheet(list(records))):
-                _take_in(study, paths, sheet, phase, settle, report)
+                if growing := unsettled([*paths, *filter(None, [sheet])], settle):
+                    log.info("Left for the next run, since they are still being written: %s", listed(sorted(growing)))
+                settled_sheet = None if sheet and sheet.resolve() in growing else sheet
+                taken = ingest(*paths, sheet=settled_sheet, skip=growing, inbox=True)
+                report.ingested, report.failed = taken.added + taken.replaced + taken.redone, taken.failed
             registry = Registry.of(folder)
-            registry.known(None)
+            registry.resolve(None)  # a study with no model is refused
             for version in registry.champions:
                 try:
-                    _repeat(study, folder, study.model(version), report)
+                    _repeat(folder, version, report)
                 except DiskFull:
                     raise
                 except GrainKGError as error:
@@ -75,54 +94,40 @@ def retrain(
 
 
 def _fail(report: RetrainReport, cause: str) -> None:
-    if not any(cause in own for own in report.failed):
+    if not any(cause in earlier for earlier in report.failed):
         log.error("%s", cause)
         report.failed.append(cause)
 
 
-def _take_in(
-    study: "Study", paths: Sequence[Path], sheet: Path | None, phase: str | None, settle: float, report: RetrainReport
-) -> None:
-    if growing := unsettled([*paths, *filter(None, [sheet])], settle):
-        log.info("Left for the next run, since they are still being written: %s", listed(sorted(growing)))
-    taken = study.ingest(
-        *paths, sheet=None if sheet and sheet.resolve() in growing else sheet, phase=phase, skip=growing, inbox=True
-    )
-    report.ingested, report.failed = taken.added + taken.replaced + taken.redone, taken.failed
-
-
-def _repeat(study: "Study", folder: StudyFolder, champion: Model, report: RetrainReport) -> None:
+def _repeat(folder: StudyFolder, champion: int, report: RetrainReport) -> None:
     registry = Registry.of(folder)
-    newest = max(version for version, job in registry.jobs.items() if job == registry.jobs[champion.version])
-    obsolete = champion.out_of_date
-    must_go = obsolete and registry.pinned != champion.version
-    if study.model(newest).card["data"] == folder.data_fingerprint() and not must_go:
+    card = Card.read(registry.versions[champion])
+    newest = max(version for version, job in registry.jobs.items() if job == registry.jobs[champion])
+    obsolete = out_of_date(card, folder)
+    must_go = obsolete and registry.pinned != champion
+    if Card.read(registry.versions[newest]).data == folder.data_fingerprint() and not must_go:
         return
-    from grainkg.workflows import training
 
-    network, targets = dict(champion.card["job"]), champion.card["targets"]
-    job = training.Job(*(network.pop(name, None) for name in training.Job._fields))
-    fitted, held_out = training.train(folder, targets, job, None, network)
+    challenger = train(folder, card.targets, card.job, None)
     # An out-of-date model was scored on other grains, so its score says nothing of how it does on today's.
-    result = None if obsolete else _trial(champion, fitted, held_out)
-    version = study.models.add(fitted, held_out, result is None or result.won, over=champion.version).version
+    result = None if obsolete else _contest(folder, registry.versions[champion], challenger)
+    version = save_model(folder, challenger, result is None or result.won, over=champion)
+
     registry = Registry.of(folder)
     promoted = version in registry.promoted
     outcome = "replaces" if promoted else "does not replace"
-    pinned = ", which is pinned" * (registry.pinned == champion.version)
+    pinned = ", which is pinned" if registry.pinned == champion else ""
     reason = result or f"the old one is out of date, since {obsolete}"
-    verdict = f"Model {version} {outcome} model {champion.version}{pinned}: {reason}."
-    report.jobs.append({"targets": targets, "version": version, "promoted": promoted, "verdict": verdict})
+    verdict = f"Model {version} {outcome} model {champion}{pinned}: {reason}."
+    report.jobs.append({"targets": card.targets, "version": version, "promoted": promoted, "verdict": verdict})
     report.trained, report.promoted = True, report.promoted or promoted
 
 
-def _trial(champion: Model, challenger: "FittedModel", held_out: pd.DataFrame) -> "Trial":
-    from grainkg_learning.promotion import trial
-
+def _contest(folder: StudyFolder, champion: Path, challenger: FittedModel) -> Contest:
     try:
-        fresh = champion.predict()
+        model = FittedModel.load(champion)
+        fresh = predict(model, prepare(model.card, folder, Request()))
+        fresh = fresh.assign(value=fresh["map_value"])  # the held-out predictions are each map's own
     except GrainKGError:  # it may know nothing of what the study now holds
-        fresh = pd.DataFrame(held_out[:0])
-    fresh = fresh.assign(value=fresh.get("map_value", fresh["value"]))  # the held-out predictions are each map's own
-    tests = [own.name for own in challenger.card.inputs if own.role in ("test", "load")]
-    return trial(held_out, champion.held_out, fresh, tests)
+        fresh = pd.DataFrame(challenger.held_out[:0])
+    return contest(challenger.held_out, read_held_out(champion), fresh, challenger.card.tests)

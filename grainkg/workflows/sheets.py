@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -13,43 +13,47 @@ from grainkg_kg.sheet.merge import merge_sheets
 from grainkg_kg.sheet.reading import read_workbook, understand_cells
 from grainkg_kg.sheet.roles import Role
 from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.sheet.table import Workbook
 from grainkg_kg.sheet.units import shown
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_learning.store.card import Card
 
-AnySheet = AnyPath | pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+TypedRows = pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+AnySheet = AnyPath | TypedRows
 
 
-def given_sheet(sheet: AnySheet, samples: Iterable[str], roles: Mapping[str, Role], card: Mapping[str, Any]) -> Sheet:
-    """A column that has the name of one of the card's inputs has its role too and, if typed in, its unit."""
-    inputs = {own["name"]: own for own in card["inputs"]}
+def given_sheet(sheet: AnySheet, samples: Iterable[str], folder: StudyFolder | None, card: Card) -> Sheet:
+    """Read a sheet of inputs. A column named as one of the card's inputs has its role and, if typed in, its unit."""
     described = ("processing", "microstructure", "test")
-    roles = {name: own["role"] for name, own in inputs.items() if own["role"] in described} | dict(roles)
+    roles = {spec.name: cast(Role, spec.role) for spec in card.inputs if spec.role in described}
+    if folder:
+        roles |= folder.settings.columns
     if isinstance(sheet, str | PathLike):
         path = paths_of([sheet])[0]
-        return _told(path.name, read_workbook(path, roles), samples)
-    table = sheet if isinstance(sheet, pd.DataFrame) else pd.DataFrame([sheet] if isinstance(sheet, Mapping) else sheet)
+        workbooks = {path.name: read_workbook(path, roles)}
+    else:
+        workbooks = {"The sheet": understand_cells(_typed_cells(sheet, card), roles)}
+    merged = merge_sheets(workbooks, list(samples))
+    for notice in merged.notices:
+        log.warning("%s", notice)
+    return merged
+
+
+def _typed_cells(rows: TypedRows, card: Card) -> pd.DataFrame:
+    table = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame([rows] if isinstance(rows, Mapping) else rows)
     if table.empty or not table.columns.is_unique:
         raise GrainKGError("the sheet needs at least one row, and a different name for each column")
-    cells = table.astype(object).map(lambda own: "" if pd.isna(own) else str(own).strip()).astype("str")
+    cells = table.astype(object).map(lambda cell: "" if pd.isna(cell) else str(cell).strip()).astype("str")
     cells = cells.rename(columns=str).reset_index(drop=True)
-    for name in (name for name in cells.columns if name in inputs and not isinstance(inputs[name]["usual"], str)):
-        unread = cells[name][pd.to_numeric(cells[name], errors="coerce").isna() & (cells[name] != "")]
-        if len(unread) and inputs[name]["role"] != "composition":  # which may be "Bal."
-            raise GrainKGError(f"{name} must be a number, not {unread.iloc[0]!r}")
-    if basis := card.get("basis") or card.get("composition"):
-        cells = cells.rename(columns={own: f"{own} ({shown(basis['unit'])})" for own in basis["elements"]})
-    return _told("The sheet", understand_cells(cells, roles), samples)
-
-
-def _told(name: str, workbook: Workbook, samples: Iterable[str]) -> Sheet:
-    sheet = merge_sheets({name: workbook}, list(samples))
-    for notice in sheet.notices:
-        log.warning("%s", notice)
-    return sheet
+    for spec in card.inputs:
+        if spec.name in cells and spec.numeric and spec.role != "composition":  # which may be "Bal."
+            texts = cells[spec.name]
+            if len(unread := texts[pd.to_numeric(texts, errors="coerce").isna() & (texts != "")]):
+                raise GrainKGError(f"{spec.name} must be a number, not {unread.iloc[0]!r}")
+    return cells.rename(columns={symbol: f"{symbol} ({shown(card.basis.unit)})" for symbol in card.basis.elements})
 
 
 def for_each_sample(sheet: Sheet, samples: Sequence[str]) -> Sheet:
-    """A sheet that has no column of samples serves them all."""
+    """Let a sheet that has no column of samples serve them all."""
     if sheet.columns("sample"):
         return sheet
     cells = pd.concat([sheet.cells.assign(sample=name) for name in samples]).astype("str")

@@ -10,19 +10,23 @@ import pandas as pd
 
 from grainkg.workflows.arguments import names_of
 from grainkg.workflows.sheets import AnySheet, given_sheet
-from grainkg.workflows.tables import current_data, study_table
+from grainkg.workflows.training import provenance, study_table
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.sheet.elements import element_of
 from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.sheet.units import converted, standard
+from grainkg_kg.sheet.units import converted, shown, standard
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_learning.networks.settings import NetworkSettings
-from grainkg_learning.selection import AUTO
-from grainkg_learning.tables import suggestion, training
-from grainkg_learning.tables.examples import BEFORE_MAKING, Table
-from grainkg_learning.tables.rows import sheet_rows
-from grainkg_learning.terms import GRAIN_SIZE, TEXTURE
+from grainkg_learning import trainer
+from grainkg_learning.data.dataset import Dataset
+from grainkg_learning.data.examples import Columns
+from grainkg_learning.data.inputs import GRAIN_SIZE, TEXTURE
+from grainkg_learning.data.rows import TableRows
+from grainkg_learning.data.tables import BEFORE_MAKING, sheet_rows
+from grainkg_learning.design import suggestion
+from grainkg_learning.models.registry import AUTO
+from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.store.card import Job
 
 _MOST = 200
 
@@ -39,35 +43,35 @@ def suggest(
     group: str | None,
     seed: int,
 ) -> suggestion.Suggestions:
+    """Fit a model of what is known before an alloy is made, and rank alloys by it. See `Study.suggest`."""
     if not 1 <= count <= _MOST:
         raise GrainKGError(f"the count must be from 1 to {_MOST}")
     if elements is not None and elements < 1:
         raise GrainKGError("an alloy needs at least one element")
-    (records, sheet), settings, seed = current_data(folder), folder.settings, NetworkSettings(seed=seed).seed
-    table = study_table(records, sheet, [*limits, target], BEFORE_MAKING, group)
+    about = provenance(folder, Job(settings=NetworkSettings(seed=seed)))
+    table = study_table(folder, Columns([*limits, target], BEFORE_MAKING, group))
+    sheet = folder.sheet(list(folder.records()))
     named = {sheet.find(name): name for name in table.examples.targets.columns}
     ranges = {}
     for name, given in limits.items():
         low, high = _range(name, given)
         ranges[named[sheet.find(name)]] = (-math.inf if low is None else low, math.inf if high is None else high)
     asked = dict(_bound(name, given, sheet, table) for name, given in bounds.items())
-    about = {"recipe": settings.recipe, "frame": settings.frame, "simulated": settings.simulated}
-    model, _ = training.train(AUTO, table, seed, {}, job={"seed": seed}, data=folder.data_fingerprint(), **about)
-    pool = None
+
+    model, made, pool = trainer.train(AUTO, table, about, {}), table.rows(), None
+    assert isinstance(made, TableRows)
     if candidates is not None:
-        given = given_sheet(candidates, [], settings.columns, model.card.model_dump())
-        no_maps, every = pd.DataFrame(index=given.cells.index), np.ones(len(given.cells), bool)
-        pool = sheet_rows(model.card.inputs, table.basis, given, no_maps, every, distinct=True)
+        pool = sheet_rows(model.card.inputs, table.basis, given_sheet(candidates, [], folder, model.card))
     goal = suggestion.Goal(target, -1 if lower else 1, ranges, elements)
-    return suggestion.suggest(model, table.rows(), table.examples.targets, goal, asked, count, pool)
+    return suggestion.suggest(model, made, table.examples.targets, goal, asked, count, pool)
 
 
-def _bound(name: str, given: Any, sheet: Sheet, table: Table) -> tuple[str, Any]:
-    """The input that is meant, and the bounds in its unit."""
+def _bound(name: str, given: Any, sheet: Sheet, table: Dataset) -> tuple[str, Any]:
+    """Return the input that is meant, and the bounds in its unit."""
     roles, unit = table.examples.roles, ""
     if (element := element_of(name)) and element[0] in table.basis.elements:
         if element[1] not in ("", "pct", table.basis.unit):
-            raise GrainKGError(f"give the bounds of {element[0]} in {table.basis.unit.replace('_pct', '%')}")
+            raise GrainKGError(f"give the bounds of {element[0]} in {shown(table.basis.unit)}")
         name = element[0]
     elif name not in (*roles, GRAIN_SIZE, TEXTURE) and not element:
         unit = parse_heading(name).unit
@@ -82,16 +86,18 @@ def _bound(name: str, given: Any, sheet: Sheet, table: Table) -> tuple[str, Any]
         )
     if table.examples.inputs[name].dtype != float:
         texts: Sequence[Any] = given.split("|") if isinstance(given, str) else np.atleast_1d(given).tolist()
-        return name, [own.strip() for own in names_of(map(str, texts))]
+        return name, [text.strip() for text in names_of(map(str, texts))]
     ends = converted(pd.Series(_range(name, given), dtype=float), unit, standard(unit))
     return name, tuple(None if math.isnan(end) else end for end in ends)
 
 
 def _range(name: str, given: Any) -> tuple[float | None, float | None]:
-    """From a number, a pair with None for an open end, or text such as `1:3`, `1:` or `:3`."""
+    """Read a number, a pair with None for an open end, or text such as `1:3`, `1:` or `:3`."""
     ends = re.split(r":|\.\.", given) if isinstance(given, str) else list(np.atleast_1d(given))
+    if len(ends) == 1:
+        ends = [ends[0], ends[0]]
     try:
-        low, high = (None if end is None or end == "" else float(end) for end in ends * (2 if len(ends) == 1 else 1))
+        low, high = (None if end is None or end == "" else float(end) for end in ends)
     except (TypeError, ValueError):
         low = high = None
     numbers = [end for end in (low, high) if end is not None]

@@ -1,76 +1,76 @@
-"""From a study and a request to a fitted model, of grains or of a table."""
+"""From a study and a job to its dataset, and on to a fitted model."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
-import pandas as pd
-
-from grainkg.workflows.tables import current_data, study_table
 from grainkg_kg._runtime.spill import Shelf
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.versions import ANALYSIS_VERSION
 from grainkg_kg.graph import export
 from grainkg_kg.graph.selection import Selection
 from grainkg_kg.progress import log
-from grainkg_kg.sheet.loads import direction_named
+from grainkg_kg.sheet.sheet import Sheet
 from grainkg_kg.study.fields import Fields
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_learning import training
-from grainkg_learning.examples import examples_from
-from grainkg_learning.inputs import basis_of
-from grainkg_learning.model import FittedModel
-from grainkg_learning.networks.ranks import current_ranks
-from grainkg_learning.networks.settings import NetworkSettings
-from grainkg_learning.selection import AUTO
-from grainkg_learning.tables import training as table_training
-from grainkg_learning.tables.regressors import table_models
-
-_ANY_TABLE = "table"
-
-
-class Job(NamedTuple):
-    model: str
-    inputs: list[str] | None
-    select: str | None
-    parameters: Mapping[str, Any] | None
-    group: str | None
-    split: str | None
-    samples: list[str] | None = None
+from grainkg_kg.study.records import Record
+from grainkg_kg.study.redoing import outdated
+from grainkg_learning import trainer
+from grainkg_learning.data.dataset import Dataset, grain_dataset
+from grainkg_learning.data.examples import Columns
+from grainkg_learning.data.tables import table_dataset
+from grainkg_learning.models.networks.ranks import current_ranks
+from grainkg_learning.models.registry import resolve
+from grainkg_learning.store.card import Job, Provenance
+from grainkg_learning.store.fitted import FittedModel
 
 
 def train(
-    folder: StudyFolder,
-    targets: Sequence[str],
-    job: Job,
-    device: str | None,
-    network: Mapping[str, Any],
-    chosen: Selection | None = None,
-) -> tuple[FittedModel, pd.DataFrame]:
-    """`chosen` is what the job's query has selected already, so that it is not run again."""
-    data = folder.data_fingerprint()  # first, so that what arrives during training counts as a change
-    (records, sheet), settings = current_data(folder), folder.settings
-    for_tables = [AUTO, _ANY_TABLE, *table_models()]
-    name = training.model_named(job.model, list(dict.fromkeys([*training.MODELS, *for_tables])))
-    network_settings = NetworkSettings(**network)
-    fingerprints = {name: record.fingerprint for name, record in records.items()}
-    about: dict[str, Any] = {"recipe": settings.recipe, "frame": settings.frame, "simulated": settings.simulated}
-    about["analysis"] = ANALYSIS_VERSION
-    about["data"], about["job"] = data, job._replace(model=name)._asdict() | network_settings.model_dump()
-    current_ranks.get().agree(data, fingerprints, list(targets), repr(about["job"]))
-
-    if not records or name not in training.MODELS:
-        if name not in for_tables:
-            raise GrainKGError(
-                f"{name} learns from maps, and the study has none. For a sheet: {listed(for_tables, 40)}"
-            )
+    folder: StudyFolder, targets: Sequence[str], job: Job, device: str | None, chosen: Selection | None = None
+) -> FittedModel:
+    """Train the job's model. `chosen` is what its query has selected already, so that it is not run again."""
+    about = provenance(folder, job)  # first, so that what arrives during training counts as a change
+    fingerprints = {name: record.fingerprint for name, record in folder.records().items()}
+    name, kind = resolve(job.model, has_maps=bool(fingerprints))
+    current_ranks.get().check_same(about.data, fingerprints, list(targets), repr(job))
+    columns = Columns(targets, job.inputs, job.group, job.split)
+    if kind == "table":
         if job.select or job.samples:
-            raise GrainKGError("--select chooses maps or grains, and a table model learns from the rows of the sheet")
-        table = study_table(records, sheet, targets, job.inputs, job.group, job.split)
-        name = AUTO if name == _ANY_TABLE else name
-        return table_training.train(name, table, network_settings.seed, fingerprints, **about)
+            raise GrainKGError("`select` chooses maps or grains, and a table model learns from the rows of the sheet")
+        return trainer.train(name, study_table(folder, columns), about, fingerprints)
 
     if chosen is None:
         chosen = dict.fromkeys(job.samples) if job.samples else export.selection_of(folder, job.select, job.parameters)
+    dataset, left_out = study_grains(folder, columns, chosen)
+    current_ranks.get().check_same(list(dataset.microstructures))
+    about = about.but(left_out=left_out)
+    if chosen is not None:
+        about = about.but(selection={key: None if grains is None else sorted(grains) for key, grains in chosen.items()})
+    return trainer.train(name, dataset, about, fingerprints, device)
+
+
+def provenance(folder: StudyFolder, job: Job) -> Provenance:
+    """Record the study's settings and data as they are now."""
+    settings = folder.settings
+    return Provenance(
+        job=job,
+        recipe=settings.recipe,
+        frame=settings.frame,
+        analysis=ANALYSIS_VERSION,
+        simulated=settings.simulated,
+        data=folder.data_fingerprint(),
+    )
+
+
+def study_table(folder: StudyFolder, columns: Columns) -> Dataset:
+    """Make a table of the study's sheet, with the descriptors of its maps."""
+    records, sheet = _current_data(folder)
+    fields = Fields(records, sheet)
+    summaries = {name: record.summary for name, record in records.items() if name not in fields.left_out}
+    return table_dataset(sheet, summaries, columns, fields.original)
+
+
+def study_grains(folder: StudyFolder, columns: Columns, chosen: Selection | None) -> tuple[Dataset, dict[str, str]]:
+    """Join the chosen microstructures to their tests. Also return each sample that is left out, with the reason."""
+    records, sheet = _current_data(folder)
     asked, fields = dict.fromkeys(records if chosen is None else chosen), Fields(records, sheet)
     # A copy stands in for its original if that was not chosen.
     left_out = {
@@ -78,19 +78,20 @@ def train(
         for name in asked
         if name in fields.left_out and (name in sheet.excluded_maps or fields.original.get(name, name) in asked)
     }
-    for sample, reason in left_out.items():
-        log.warning("%s is left out: %s.", sample, reason)
-    with export.microstructures(folder, chosen) as each:
-        microstructures = Shelf(
-            (sample, grains) for sample, grains in each if sample in asked and sample not in left_out
+    for name, reason in left_out.items():
+        log.warning("%s is left out: %s.", name, reason)
+    with export.microstructures(folder, chosen) as exported:
+        microstructures = Shelf((name, grains) for name, grains in exported if name in asked and name not in left_out)
+    dataset = grain_dataset(sheet, microstructures, columns, fields.original)
+    unlabelled = dict.fromkeys(dataset.examples.unlabelled, f"it has no value of {listed(columns.targets)}")
+    return dataset, left_out | unlabelled
+
+
+def _current_data(folder: StudyFolder) -> tuple[dict[str, Record], Sheet]:
+    records = folder.records()
+    sheet = folder.sheet(list(records))
+    if stale := outdated(records, folder.settings, sheet):
+        raise GrainKGError(
+            f"the settings or the analysis have changed since these were read: {listed(stale)}. Ingest to redo them"
         )
-    examples = examples_from(
-        sheet, list(microstructures), targets, job.inputs, job.group, job.split, originals=fields.original
-    )
-    current_ranks.get().agree(list(microstructures))
-    about["left_out"] = left_out | dict.fromkeys(examples.unlabelled, f"it has no value of {listed(targets)}")
-    about["selection"] = chosen and {name: grains and sorted(grains) for name, grains in chosen.items()}
-    about["composition"] = basis = basis_of(sheet, pd.Series(sheet.cells.index.isin(examples.sheet_rows)))
-    if "direction" not in examples.roles and (way := direction_named(settings.recipe.load)):
-        basis.fixed.setdefault("direction", way)
-    return training.train(name, examples, microstructures, network_settings, device, fingerprints, **about)
+    return records, sheet

@@ -1,4 +1,8 @@
-"""From microstructures to predictions: graphs for PyG, networks, validation and saved models."""
+"""From graphs and tables to validated models.
+
+A `Dataset` (in `data`) goes to `trainer.train`, which cross-validates models of the `registry` on their `features`,
+scores them (`evaluation`) and returns a `FittedModel` (`store`). `explanation` and `design` put that model to use.
+"""
 
 import warnings
 

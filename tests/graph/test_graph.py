@@ -12,7 +12,7 @@ from grainkg_kg.graph import export, load, sync
 from grainkg_kg.graph.query import check_plan
 from grainkg_kg.graph.sample_rows import SampleLoad
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_learning import hetero
+from grainkg_learning.features import hetero
 from tests import made
 
 pytestmark = pytest.mark.neo4j

@@ -6,7 +6,7 @@ from sklearn import ensemble, neighbors, neural_network, svm
 import grainkg
 from grainkg import GrainKGError
 from grainkg_dashboard.assessment import assess
-from grainkg_learning.regression import fits
+from grainkg_learning.models.regression import fits
 from tests import made
 
 

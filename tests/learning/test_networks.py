@@ -12,18 +12,18 @@ from benchmarks import training as stock
 from grainkg import Frame, Recipe, reconstruct, to_hetero
 from grainkg_kg.crystal.phase import phase_named
 from grainkg_kg.grains.table import GrainTable
-from grainkg_learning.hetero import RELATIONS
-from grainkg_learning.inputs import Input
-from grainkg_learning.networks import fitting
-from grainkg_learning.networks.batch import GraphBatch
-from grainkg_learning.networks.hggat import HGGAT, HGGATLayer
-from grainkg_learning.networks.model import NetworkModel, base_features, network_inputs
-from grainkg_learning.networks.settings import NETWORKS, NetworkSettings
-from grainkg_learning.networks.trainer import Lesson, Trainer
-from grainkg_learning.regression.frozen import Linear
-from grainkg_learning.regression.model import Regression
-from grainkg_learning.rows import Rows
-from grainkg_learning.scaling import Scaling, TargetScaling
+from grainkg_learning.data.inputs import Input
+from grainkg_learning.data.rows import Rows
+from grainkg_learning.features.hetero import RELATIONS
+from grainkg_learning.features.scaling import Scaling, TargetScaling
+from grainkg_learning.models.networks import fitting
+from grainkg_learning.models.networks.batch import GraphBatch
+from grainkg_learning.models.networks.epochs import Lesson, Trainer
+from grainkg_learning.models.networks.hggat import HGGAT, HGGATLayer
+from grainkg_learning.models.networks.model import NetworkModel, base_features, network_inputs
+from grainkg_learning.models.networks.settings import NETWORKS, NetworkSettings
+from grainkg_learning.models.regression.frozen import Linear
+from grainkg_learning.models.regression.model import Regression
 from tests import made
 
 CUDA = pytest.param("cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")])

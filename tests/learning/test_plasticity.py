@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from grainkg_learning.features.phases import phase_slots
 from scipy.spatial.transform import Rotation
 
 from grainkg import reconstruct
 from grainkg_kg.crystal.likeness import known_phases
 from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_learning.data.loaded import Loaded
 from grainkg_learning.features import plasticity
-from grainkg_learning.features.loaded import Loaded
-from grainkg_learning.features.phases import phase_slots
 from tests import made
 
 

@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 from grainkg import GrainKGError
-from grainkg_learning.promotion import trial
+from grainkg_learning.evaluation.promotion import trial
 from tests import made
 
 

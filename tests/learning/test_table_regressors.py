@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from grainkg_learning.models.regression.baselines import regress
 from scipy.optimize import approx_fprime
 from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesRegressor
@@ -13,15 +14,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import ParameterGrid
 
-from grainkg_learning.packing import pack, unpack
-from grainkg_learning.regression.baselines import regress
-from grainkg_learning.regression.frozen import Forest
-from grainkg_learning.tables import gaussian
-from grainkg_learning.tables.libraries import freeze
-from grainkg_learning.tables.regressors import PAPER_MODELS, Search, table_models
-from grainkg_learning.tables.shapley import shapley_values, sign_change
-from grainkg_learning.tables.suggestion import log_improvement
-from grainkg_learning.terms import Basis, physical_terms
+from grainkg_learning.design.suggestion import log_improvement
+from grainkg_learning.explanation.shapley import shapley_values, sign_change
+from grainkg_learning.features.terms import Basis, physical_terms
+from grainkg_learning.models.regression import gaussian
+from grainkg_learning.models.regression.frozen import Forest
+from grainkg_learning.models.regression.libraries import freeze
+from grainkg_learning.models.regression.searches import PAPER_MODELS, Search, table_models
+from grainkg_learning.store.packing import pack, unpack
 
 
 @pytest.fixture(scope="module")

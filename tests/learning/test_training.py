@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from grainkg_learning.models.regression.baselines import BASELINES
 from sklearn import metrics
 
 import grainkg
 from grainkg import GrainKGError
-from grainkg_learning.intervals import Interval
-from grainkg_learning.regression.baselines import BASELINES
-from grainkg_learning.selection import choose
+from grainkg_learning.evaluation.intervals import Interval
+from grainkg_learning.evaluation.selection import choose
 from tests import made
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import grainkg
 from grainkg import GrainKGError
-from grainkg_learning.examples import Examples
-from grainkg_learning.training import plan_for
-from grainkg_learning.verdicts import weakness
+from grainkg_learning.data.examples import Examples
+from grainkg_learning.evaluation.verdicts import weakness
+from grainkg_learning.trainer import plan_for
 from tests import made
 
 NOISE = np.repeat([5.0, 9, 8, 3, 4, 6], 2)  # shared by the two maps of a condition

@@ -9,7 +9,7 @@ from grainkg_kg._runtime import spill
 from grainkg_kg._runtime.spill import Shelf
 from grainkg_kg._runtime.workers import AHEAD, HERE
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_learning.scaling import Scaling
+from grainkg_learning.features.scaling import Scaling
 from tests import made
 
 

@@ -9,11 +9,11 @@ from grainkg.overview import Overview
 from grainkg_dashboard import choose, held, show
 from grainkg_dashboard.assessment import Assessment
 from grainkg_kg.plotting import plots
+from grainkg_kg.plotting import shap_values as shap_figures
+from grainkg_kg.plotting.contributions import explanation_figures
 from grainkg_kg.plotting.labels import labelled, number
 from grainkg_kg.plotting.section import has_positions
-from grainkg_learning.attribution import REFERENCE
-from grainkg_learning.attribution_files import explanation_figures
-from grainkg_learning.tables import shap_figures
+from grainkg_learning.explanation.grains import REFERENCE
 
 
 def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> None:

@@ -13,6 +13,7 @@ from grainkg_kg.study.registry import Registry
 
 
 def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
+    """Describe each model, with its held-out predictions."""
     current, models = Registry.of(folder).current, []
 
     @cache
@@ -21,7 +22,7 @@ def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
         return dict(zip(sheet.specimen.tolist(), sheet.condition.tolist(), strict=True))
 
     def condition_key(specimen: str, as_trained: str) -> str:
-        """A condition may have got another name since the model was trained."""
+        """Use today's name for the condition, which may have changed since the model was trained."""
         return graph.key(f"condition/{conditions().get(specimen, as_trained)}")
 
     for version, path in model_folders(folder).items():
@@ -32,7 +33,7 @@ def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
         predictions = [
             {
                 "sample": graph.key(sample),
-                "condition": condition_key(sample, row.pop("condition")) if card.get("basis") else None,
+                "condition": condition_key(sample, row.pop("condition")) if card["kind"] == "table" else None,
                 "properties": {k: v for k, v in row.items() if not pd.isna(v)},
             }
             for row in read_table(path / HELD_OUT)[0].to_pylist()

@@ -21,6 +21,7 @@ _WIDTH, _HEIGHT = 3.6, 2.85
 
 
 def plot(x: str, y: str, notes: Sequence[str], title: str, simulated: bool, left: float = 0.5) -> tuple[Page, Axes]:
+    """Make a page of one pair of axes, a column wide, with these labels."""
     page = Page(None, (_WIDTH, _HEIGHT), notes, title, simulated)
     axes = page.axes(left, 0.05, _WIDTH - left - 0.05, _HEIGHT - 0.42)
     axes.set_xlabel(_short(x, 3.3), **plain())
@@ -30,19 +31,19 @@ def plot(x: str, y: str, notes: Sequence[str], title: str, simulated: bool, left
 
 
 def legend(axes: Axes, place: Any) -> None:
-    """Of the lines that have a `gid`. As a `label`, a name that starts with an underscore would be left out."""
+    """Add a key of the lines that have a `gid`. As a `label`, a name that starts with `_` would be left out."""
     lines = [line for line in axes.lines if line.get_gid()][: 2 * len(PALETTE)]
     if not lines:
         return
     key = axes.legend(
-        lines, ["-"] * len(lines), loc=place, edgecolor="0.85", fontsize=SMALL_PT, ncols=1 + (len(lines) > 4)
+        lines, ["-"] * len(lines), loc=place, edgecolor="0.85", fontsize=SMALL_PT, ncols=2 if len(lines) > 4 else 1
     )
     for text, line in zip(key.get_texts(), lines, strict=True):
         text.set(text=_short(str(line.get_gid()), 3), parse_math=False)
 
 
 def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
-    """`points` has a row for each condition and `test`, with its `alloy`, `diameter_um`, `value` and `sd`."""
+    """Draw strength against d^-1/2, from the `alloy`, `test`, `diameter_um`, `value` and `sd` of conditions."""
     if points.empty:
         raise GrainKGError(f"no condition has both a grain size and a value of {column}")
     notes = ["A point is a condition. d is its maps' area-weighted mean diameter, or else the sheet's grain size."]
@@ -70,20 +71,22 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
 
 
 def parity(held_out: pd.DataFrame, target: str, split: str, simulated: bool) -> Figure:
-    own, name = held_out[(held_out["target"] == target) & (held_out["split"] == split)], labelled(target)
-    notes = [f"{counted(len(own), 'row')} ({split}), each predicted by a model that had not seen it."]
-    notes += ["Bars are 90% intervals."] * bool(own["low"].notna().any())
+    """Draw the held-out predictions of one target and test set against the measurements."""
+    rows, name = held_out[(held_out["target"] == target) & (held_out["split"] == split)], labelled(target)
+    notes = [f"{counted(len(rows), 'row')} ({split}), each predicted by a model that had not seen it."]
+    if rows["low"].notna().any():
+        notes.append("Bars are 90% intervals.")
     page, axes = plot(f"Measured: {name}", f"Predicted: {name}", notes, "Held-out parity", simulated)
-    axes.vlines(own["measured"], own["low"], own["high"], color=PALETTE[0], lw=0.6, alpha=0.3)
-    axes.plot(own["measured"], own["value"], "o", color=PALETTE[0], ms=3.5, mew=0, alpha=0.85)
+    axes.vlines(rows["measured"], rows["low"], rows["high"], color=PALETTE[0], lw=0.6, alpha=0.3)
+    axes.plot(rows["measured"], rows["value"], "o", color=PALETTE[0], ms=3.5, mew=0, alpha=0.85)
     ends = (min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1]))
     axes.plot(ends, ends, "--", color="0.35", lw=0.7, zorder=0)
     axes.set(xlim=ends, ylim=ends)
     return page.figure
 
 
-def league(scores: pd.DataFrame, asked: str, target: str, simulated: bool) -> Figure:
-    """`scores` are of one target and test set."""
+def baseline_errors(scores: pd.DataFrame, asked: str, target: str, simulated: bool) -> Figure:
+    """Draw each model's error. The `scores` are of one target and test set."""
     notes = ["Shorter is better. Grey bars are baselines, scored on the same held-out rows as the model in blue."]
     page, axes = plot(f"Mean absolute error: {labelled(target)}", "", notes, "Against the baselines", simulated, 1.05)
     colours = [PALETTE[0] if name == asked else "0.75" for name in scores["model"]]
@@ -92,6 +95,7 @@ def league(scores: pd.DataFrame, asked: str, target: str, simulated: bool) -> Fi
 
 
 def attention(shares: Mapping[str, float], simulated: bool) -> Figure:
+    """Draw a network's share of attention for each relation."""
     notes = ["How the network weighs each kind of relation in this sample. Attention is not a cause."]
     page, axes = plot("Share of attention (%)", "", notes, "Attention by relation", simulated, 1.15)
     _bars(axes, {labelled(name): 100 * share for name, share in shares.items()}, [PALETTE[0]], "{:.0f}")

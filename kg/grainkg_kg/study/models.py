@@ -19,21 +19,68 @@ HELD_OUT = "held_out.parquet"
 
 
 def model_folders(folder: StudyFolder) -> dict[int, Path]:
-    """By version, oldest first."""
-    found = {int(card.parent.name): card.parent for card in folder.path.glob(f"models/[0-9][0-9][0-9][0-9]/{CARD}")}
-    return dict(sorted(found.items()))
+    """Return the folders by version, oldest first."""
+    folders = {int(card.parent.name): card.parent for card in folder.path.glob(f"models/[0-9][0-9][0-9][0-9]/{CARD}")}
+    return dict(sorted(folders.items()))
 
 
 def read_card(model: Path) -> dict[str, Any]:
+    """Read a model's card as JSON values, in today's layout whatever its `format`."""
     try:
         card = dict(json.loads((model / CARD).read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError) as error:
-        raise GrainKGError(f"{model / CARD} cannot be read ({error})") from error
-    with naming(model):
-        check_format("model", card.get("format"), MODEL_FORMAT)
-    if card["format"] == 1 and isinstance(card.get("frame"), dict):
-        card["frame"] = frame_of_format_1(card["frame"])
-    return card
+        with naming(model):
+            check_format("model", card.get("format"), MODEL_FORMAT)
+        return _upgrade_format_1(card) if card["format"] == 1 else card
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise GrainKGError(f"{model / CARD} cannot be read as a model's card ({error})") from error
+
+
+def format_1_features(kind: str) -> dict[str, str]:
+    """Return the features that each model of this kind had in format 1, which did not name them."""
+    if kind == "table":
+        searched = "kernel-ridge gaussian-process extra-trees random-forest svr gradient-boosting bagged-svr bagged-knn"
+        return {
+            "mean": "none/1",
+            "hall-petch": "grain-size/1",
+            **dict.fromkeys(["robust-ridge", "stack"], "physical-terms/1"),
+            **dict.fromkeys([*searched.split(), "xgboost", "catboost"], "columns/1"),
+        }
+    return {
+        "mean": "none/1",
+        "hall-petch": "size-and-schmid/1",
+        **dict.fromkeys(["ridge", "boosted-trees"], "texture/1"),
+        **{f"paper-{name}": "grain-statistics/1" for name in ("ridge", "svr", "knn", "forest", "mlp")},
+        **dict.fromkeys(["hggat", "ggat"], "plain-graph/1"),
+        **dict.fromkeys(["hggat-sym", "hggat-sym-no-attributes"], "mechanics-graph/1"),
+        "hggat-sym-no-edges": "mechanics-no-edges/1",
+        "hggat-sym-no-mechanics": "texture-graph/1",
+    }
+
+
+def _upgrade_format_1(card: dict[str, Any]) -> dict[str, Any]:
+    kind, composition = "table" if card["basis"] else "grains", card.pop("composition")
+
+    def renamed(models: str) -> str:
+        return models.replace("ridge", "robust-ridge") if kind == "table" and models != "kernel-ridge" else models
+
+    chosen, settings = [renamed(name) for name in card["chosen"]], dict(card["job"])
+    job = {key: settings.pop(key, None) for key in ("model", "inputs", "select", "parameters", "samples", "group")}
+    job |= {"model": renamed(job["model"]), "split": settings.pop("split"), "settings": settings}
+    return card | {
+        "kind": kind,
+        "name": renamed(card["name"]),
+        "chosen": chosen,
+        "features": list(dict.fromkeys(format_1_features(kind)[name] for name in chosen)),
+        "basis": card["basis"] or composition,
+        "frame": frame_of_format_1(card["frame"]),
+        "analysis": 1,
+        "job": job,
+        "scores": [score | {"model": renamed(score["model"])} for score in card["scores"]],
+        "intervals": {
+            target: {"half_width": interval["reach"], "relative": interval["relative"]}
+            for target, interval in card["intervals"].items()
+        },
+    }
 
 
 @contextmanager

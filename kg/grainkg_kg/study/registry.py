@@ -57,38 +57,46 @@ class Registry:
 
     @property
     def champions(self) -> list[int]:
-        return list(
-            {self.jobs[version]: version for version in [*self.promoted, *filter(None, [self.pinned])]}.values()
-        )
+        in_use = [*self.promoted, self.pinned] if self.pinned else self.promoted
+        return list({self.jobs[version]: version for version in in_use}.values())
 
-    def known(self, version: int | None) -> int:
-        """The version, or for None the current one."""
+    def status(self, version: int) -> str:
+        """Say in a word or two what a version is to the study."""
+        if version == self.current:
+            return "pinned" if self.pinned else "current"
+        if version in self.champions:
+            return "best for its targets"
+        return "replaced" if version in self.promoted else "not in use"
+
+    def resolve(self, version: int | None) -> int:
+        """Check that the version exists and return it, or for None the current one."""
         if self.current is None:
-            raise GrainKGError("the study has no model yet. Train one with `grainkg train --target COLUMN`")
+            raise GrainKGError("the study has no model yet. Train one first")
         if version is not None and version not in self.versions:
             raise GrainKGError(f"the study has no model {version}. It has: {listed(self.versions)}")
         return version or self.current
 
     def promote(self, version: int, over: int | None = None) -> None:
         """Make it current; or put it in the place of `over`, which leaves another job's model current."""
-        others = [own for own in self.promoted if own != version]
+        others = [other for other in self.promoted if other != version]
         place = others.index(over) + 1 if over in others else len(others)
         self.promoted = [*others[:place], version, *others[place:]]
 
     def roll_back(self) -> None:
         """Retire the current model for the one before it, of the same targets if there is one."""
-        current = self.known(None)
+        current = self.resolve(None)
         if self.pinned:
-            raise GrainKGError(f"model {current} is pinned. Unpin it first, with `grainkg models unpin`")
+            raise GrainKGError(f"model {current} is pinned. Unpin it first")
         if len(self.promoted) < 2:
             raise GrainKGError(f"model {current} is the first that was in use, so there is nothing to go back to")
         self.promoted.pop()
-        for earlier in [own for own in self.promoted if self.jobs[own] == self.jobs[current]][-1:]:
+        for earlier in [other for other in self.promoted if self.jobs[other] == self.jobs[current]][-1:]:
             self.promote(earlier)
 
 
 @contextmanager
 def changing(folder: StudyFolder) -> Iterator[Registry]:
+    """Yield the registry under its lock, and save it afterwards."""
     with folder.locked("models"):
         yield (registry := Registry.of(folder))
         write_text(folder.path / _FILE, json.dumps({"promoted": registry.promoted, "pinned": registry.pinned}))

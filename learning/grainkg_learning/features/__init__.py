@@ -1,1 +1,1 @@
-"""What models see of a microstructure. Equivalent orientations of a crystal give the same features."""
+"""What models see of a row. Each set of features has a name and a version, listed in `sets`."""

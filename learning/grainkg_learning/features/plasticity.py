@@ -15,23 +15,23 @@ from grainkg_kg._runtime.arrays import Array, compiled
 from grainkg_kg.crystal import slip
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.crystal.structure import hexagonal_kind
-from grainkg_learning.features.loaded import Loaded
+from grainkg_learning.data.loaded import Loaded
 
 
-class Trial(NamedTuple):
-    """Strengths over that of the easiest slip, and how stiffly the neighbours and the whole aggregate hold a grain."""
+class TrialMaterial(NamedTuple):
+    """Each CRSS over that of the easiest slip, and how stiffly the neighbours and the aggregate hold a grain."""
 
-    other_slip: float
-    c_plus_a: float
-    twin: float
-    neighbours: float
-    aggregate: float
+    other_slip_crss: float
+    pyramidal_ca_crss: float
+    twin_crss: float
+    neighbour_stiffness: float
+    aggregate_stiffness: float
 
 
-TRIALS = {
-    "mild": Trial(1.3, 2.2, np.inf, 3.0, 0.3),
-    "medium": Trial(3.0, 4.0, 1.7, 3.0, 0.2),
-    "harsh": Trial(6.0, 9.0, 3.0, 3.0, 0.2),
+TRIAL_MATERIALS = {
+    "mild": TrialMaterial(1.3, 2.2, np.inf, 3.0, 0.3),
+    "medium": TrialMaterial(3.0, 4.0, 1.7, 3.0, 0.2),
+    "harsh": TrialMaterial(6.0, 9.0, 3.0, 3.0, 0.2),
 }
 
 _EXPONENT = 7
@@ -48,79 +48,73 @@ _BASIS = np.array(
 
 
 class Response(NamedTuple):
-    """For each grain, per unit of the aggregate's rate and of the easiest slip's strength."""
+    """Each grain's stress and strain rate, per unit of the aggregate's rate and of the easiest slip's CRSS."""
 
     stress: Array
     rate: Array
 
 
 def responses(loaded: Loaded, boundaries: bool = True) -> dict[str, Response]:
-    """Without `boundaries`, each grain is held by the aggregate alone."""
+    """Solve each trial material. Without `boundaries`, each grain is held by the aggregate alone."""
     microstructure, weight = loaded.microstructure, loaded.weight
     a, b = microstructure.pairs if boundaries else np.zeros((2, 0), np.int64)
-    own, other = np.concatenate([a, b]), np.concatenate([b, a])
-    order = np.argsort(own, kind="stable")
-    starts, pair = np.searchsorted(own[order], np.arange(len(weight) + 1)), order % max(len(a), 1)
-    pull = microstructure.contacts[pair] / (2 * microstructure.contacts.sum() * weight[own[order]])
+    order = np.argsort(np.concatenate([a, b]), kind="stable")
+    grain, neighbour = np.concatenate([a, b])[order], np.concatenate([b, a])[order]
+    starts, pair = np.searchsorted(grain, np.arange(len(weight) + 1)), order % max(len(a), 1)
+    contact = microstructure.contacts[pair] / (2 * microstructure.contacts.sum() * weight[grain])
     coupling = _in_plane(loaded.normals[: len(a)])
 
-    tensors, families = _systems(loaded)
+    tensors, families = _schmid_tensors(loaded)
     tensors *= ((loaded.diameter / (weight @ loaded.diameter)) ** -_SIZE_HARDENING)[:, None, None]
     one_way = np.char.endswith(families, "twin")
     kinds = np.select([families == "easiest", np.char.startswith(families, "pyramidal_ca"), one_way], [0, 2, 3], 1)
-    found = {}
-    for name, trial in TRIALS.items():
-        ease = 1 / np.array([1, trial.other_slip, trial.c_plus_a, trial.twin])[kinds]
-        scaled = tensors * ease[loaded.slot][:, :, None]
+    solved = {}
+    for name, material in TRIAL_MATERIALS.items():
+        inverse_crss = 1 / np.array([1, material.other_slip_crss, material.pyramidal_ca_crss, material.twin_crss])
+        scaled = tensors * inverse_crss[kinds][loaded.phase][:, :, None]
         # Stress is counted in a unit near to the flow stress, so that the stiffnesses mean the same in every material.
         unit = 1 / np.sqrt(weight @ np.einsum("gsi,gsi->g", scaled, scaled) / 5)
-        held = trial.aggregate + trial.neighbours / 3 * (not len(a))
+        aggregate, springs = material.aggregate_stiffness, contact * material.neighbour_stiffness
+        if not len(a):
+            aggregate += material.neighbour_stiffness / 3
         stress, rate = _solve(
-            scaled * unit,
-            one_way[loaded.slot],
-            weight,
-            starts,
-            other[order],
-            pair,
-            pull * trial.neighbours,
-            coupling,
-            held,
+            scaled * unit, one_way[loaded.phase], weight, starts, neighbour, pair, springs, coupling, aggregate
         )
-        found[name] = Response(stress * unit ** (1 + 1 / _EXPONENT), rate)
-    return found
+        solved[name] = Response(stress * unit ** (1 + 1 / _EXPONENT), rate)
+    return solved
 
 
-def _systems(loaded: Loaded) -> tuple[Array, Array]:
-    """Each grain's Schmid tensors, and each known phase's family names. A phase with no slip systems is isotropic."""
-    tables = [
+def _schmid_tensors(loaded: Loaded) -> tuple[Array, Array]:
+    """Return each grain's Schmid tensors, and each phase's family names. A phase with no slip systems is isotropic."""
+    of_phases = [
         [
             ("easiest" if number == 0 else name, normal, shear)
             for number, (name, family) in enumerate(slip.families(phase).items())
             if name not in ("contraction_twin", "fcc_twin", "bcc_twin", "pyramidal_a", _rarer_pyramid(phase))
             for normal, shear in zip(family.normal, family.shear, strict=True)
         ]
-        for phase in loaded.known
+        for phase in loaded.phases
     ]
-    width = max(5, *map(len, tables))
-    tensors, names = np.zeros((len(loaded.weight), width, 5)), np.full((len(tables) + 1, width), "easiest", "U20")
+    width = max(5, *map(len, of_phases))
+    tensors, names = np.zeros((len(loaded.weight), width, 5)), np.full((len(of_phases) + 1, width), "easiest", "U20")
     tensors[:, :5] = np.eye(5) / 2
-    for number, table in enumerate(tables):
-        if table:
-            names[number, : len(table)], normal, shear = zip(*table, strict=True)
-            back = loaded.turn[loaded.slot == number].transpose(0, 2, 1)
-            dyads = (np.array(normal) @ back)[..., :, None] * (np.array(shear) @ back)[..., None, :]
-            own = dyads.reshape(len(back), len(table), 9) @ _BASIS.reshape(5, 9).T
-            tensors[loaded.slot == number] = np.pad(own, ((0, 0), (0, width - len(table)), (0, 0)))
+    for number, systems in enumerate(of_phases):
+        if systems:
+            names[number, : len(systems)], normal, shear = zip(*systems, strict=True)
+            to_crystal = loaded.crystal_to_load[loaded.phase == number].transpose(0, 2, 1)
+            dyads = (np.array(normal) @ to_crystal)[..., :, None] * (np.array(shear) @ to_crystal)[..., None, :]
+            deviatoric = dyads.reshape(len(to_crystal), len(systems), 9) @ _BASIS.reshape(5, 9).T
+            tensors[loaded.phase == number] = np.pad(deviatoric, ((0, 0), (0, width - len(systems)), (0, 0)))
     return tensors * loaded.load.sense, names
 
 
 def _rarer_pyramid(phase: Phase) -> str:
-    """c+a slip is on {10-11} in titanium and zirconium, and on {11-22} in magnesium and zinc."""
+    """Name the c+a family to leave out: titanium and zirconium slip on {10-11}, magnesium and zinc on {11-22}."""
     return "pyramidal_ca2" if hexagonal_kind(phase) == "titanium" else "pyramidal_ca1"
 
 
 def _in_plane(normals: Array) -> Array:
-    """For each boundary, the operator that keeps a tensor's part in its plane; the mean one if that is not known."""
+    """Return the operator that keeps a tensor's part in each boundary's plane, or their mean for an unknown plane."""
     traction = (normals @ _BASIS.transpose(2, 0, 1).reshape(3, 15)).reshape(-1, 5, 3)
     across = traction @ normals[:, :, None]
     kept = np.eye(5) - 2 * traction @ traction.transpose(0, 2, 1) + across * across.transpose(0, 2, 1)
@@ -136,11 +130,11 @@ def _solve(
     starts: Array,
     neighbour: Array,
     pair: Array,
-    pull: Array,
+    springs: Array,
     coupling: Array,
     aggregate: float,
 ) -> tuple[Array, Array]:
-    """Jacobi sweeps, so that the grains' order does not matter, with a Newton step for each grain in each."""
+    """Solve by Jacobi sweeps, so that the grains' order does not matter, with a Newton step for each grain in each."""
     grains = len(weight)
     stress, rate, stiffness = np.zeros((grains, 5)), np.zeros((grains, 5)), np.zeros((grains, 5, 5))
     for g in range(grains):
@@ -150,21 +144,23 @@ def _solve(
         for e in range(starts[g], starts[g + 1]):
             for i in range(5):
                 for j in range(5):
-                    stiffness[g, i, j] += pull[e] * coupling[pair[e], i, j]
+                    stiffness[g, i, j] += springs[e] * coupling[pair[e], i, j]
     applied, mean_rate, force, work = 1.0, rate[0].copy(), np.empty((grains, 5)), np.empty((12, 5))
     for sweep in range(_SWEEPS):
         for g in range(grains):
             for i in range(5):
-                total = aggregate * mean_rate[i] + applied * (i == 0)
+                total = aggregate * mean_rate[i] + (applied if i == 0 else 0.0)
                 for e in range(starts[g], starts[g + 1]):
                     for j in range(5):
-                        total += pull[e] * coupling[pair[e], i, j] * rate[neighbour[e], j]
+                        total += springs[e] * coupling[pair[e], i, j] * rate[neighbour[e], j]
                 force[g, i] = total
         for g in range(grains):
             for _ in range(1 if sweep else 8):
                 _newton_step(tensors[g], one_way[g], stiffness[g], force[g], stress[g], rate[g], work)
+        if sweep == _SWEEPS - 1:
+            break
         # Shift all grains together, towards a unit rate along the load and no other stress.
-        for i in range(5 * (sweep < _SWEEPS - 1)):
+        for i in range(5):
             mean_stress = mean_rate[i] = 0.0
             for g in range(grains):
                 mean_stress += weight[g] * stress[g, i]
@@ -181,7 +177,7 @@ def _solve(
 def _newton_step(
     tensors: Array, one_way: Array, stiffness: Array, force: Array, stress: Array, rate: Array, work: Array
 ) -> None:
-    """Towards stress + stiffness · rate(stress) = force, for one grain."""
+    """Take one step towards stress + stiffness · rate(stress) = force, for one grain."""
     tangent, matrix, step = work[:5], work[5:10], work[10]
     for i in range(5):
         rate[i] = 0
@@ -224,7 +220,7 @@ def _newton_step(
 
 @compiled
 def _eliminate(matrix: Array, vector: Array) -> None:
-    """Solve in place, by Gauss with row pivoting."""
+    """Solve in place, by Gaussian elimination with row pivoting."""
     for k in range(5):
         for i in range(k + 1, 5):
             if abs(matrix[i, k]) > abs(matrix[k, k]):

@@ -1,0 +1,233 @@
+"""The half of `Study` that takes data in and gives it back. `study` adds the models."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from grainkg.graph import StudyGraph
+from grainkg.workflows.arguments import AnyPath, names_of, paths_of
+from grainkg.workflows.exporting import export_samples, sample_table
+from grainkg.workflows.querying import answer
+from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.graph import export, query
+from grainkg_kg.graph.local.server import GraphUnavailable
+from grainkg_kg.progress import log
+from grainkg_kg.study import ingest, notices, results
+from grainkg_kg.study.conditions import Conditions
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.redoing import of_earlier_analysis
+from grainkg_kg.study.status import status
+
+_MOST_LOGGED = 20
+_GRAPH_BEHIND = "The study's folder is up to date, but its graph is not."
+
+
+class StudyData:
+    """A study's samples, sheets and graph."""
+
+    def __init__(self, path: AnyPath) -> None:
+        self._folder = StudyFolder(Path(path))
+        self.graph = StudyGraph(self._folder)
+
+    @property
+    def path(self) -> Path:
+        """The study's folder."""
+        return self._folder.path
+
+    @property
+    def simulated(self) -> bool:
+        """Whether its data are simulated, which every result then says."""
+        return self._folder.settings.simulated
+
+    @cached_property
+    def _to_read(self) -> StudyFolder:
+        """The folder, after one warning if an earlier analysis made its samples."""
+        if earlier := of_earlier_analysis(self._folder.records()):
+            log.warning("%s", earlier)
+        return self._folder
+
+    def ingest(
+        self,
+        *paths: AnyPath,
+        sheet: AnyPath | Sequence[AnyPath] | None = None,
+        phase: str | None = None,
+        slice_um: float | None = None,
+        replace: bool = False,
+        skip: Collection[Path] = (),
+        inbox: bool = False,
+    ) -> ingest.IngestReport:
+        """Add maps and sheets, redo any sample whose settings have changed, and bring the graph up to date.
+
+        Parameters
+        ----------
+        *paths
+            Maps, grain tables, or folders of them.
+        sheet
+            One workbook or text table of alloys and tests, or several.
+        phase, slice_um
+            As for `read_map`.
+        replace
+            Let a file take the place of a sample that came from another file of the same name, or of a sheet that it
+            is a copy of.
+        skip
+            Files to pass over.
+        inbox
+            Whether the paths are a folder that is watched. It may hold no maps, and brings back no removed sample.
+
+        Returns
+        -------
+        IngestReport
+            What was done. A file that cannot be used is named in its `failed`, and does not stop the rest.
+        """
+        fallback = phase_named(phase) if phase else None
+        self.graph.launch()  # it starts while the maps are read
+        sheets = [] if sheet is None else paths_of([sheet])
+        report = ingest.ingest(self._folder, paths_of(paths), sheets, fallback, replace, slice_um, skip, inbox)
+        if not self.graph.off:
+            try:
+                self.graph.sync()
+            except GraphUnavailable as error:
+                if str(error) not in report.failed:  # a full disk is said once
+                    report.failed.append(f"{_GRAPH_BEHIND} {error}")
+        for warning in report.warnings[:_MOST_LOGGED]:
+            log.warning("%s", warning)
+        if more := report.warnings[_MOST_LOGGED:]:
+            log.warning("The study's `notices` show %s more.", f"{len(more):,}")
+        for fault in report.failed:
+            log.error("%s", fault)
+        return report
+
+    def remove(self, *names: str) -> None:
+        """Take the named samples or sheets out of the study and its graph. The files that they came from stay."""
+        ingest.remove(self._folder, names_of(names))
+        if not self.graph.off:
+            try:
+                self.graph.sync()
+            except GraphUnavailable as error:
+                raise GraphUnavailable(f"{_GRAPH_BEHIND} {error}") from error
+
+    def status(self) -> dict[str, Any]:
+        """Return what the study holds, with the keys of `grainkg status --json`. It does not start Neo4j."""
+        return status(self._folder)
+
+    def notices(self) -> pd.DataFrame:
+        """Return a row for each thing that was dropped, merged or assumed, with its `id`, `cause` and `remedy`."""
+        records = self._folder.records()
+        groups = notices.study_notices(self._folder, records, self._folder.sheet(list(records)))
+        return pd.DataFrame([group.as_json() for group in groups], columns=notices.FIELDS)
+
+    def accept(self, *ids: str, accepted: bool = True) -> None:
+        """Stop the notices with these ids, or "all", from being shown. With `accepted=False` they come back."""
+        notices.accept(self._folder, names_of(ids), accepted)
+
+    def samples(self) -> pd.DataFrame:
+        """Return a row for each sample, with the descriptors of `summarise`."""
+        return sample_table(self._to_read)
+
+    def conditions(self) -> pd.DataFrame:
+        """Return the results for each condition.
+
+        Returns
+        -------
+        DataFrame
+            A row for each condition, with the descriptors of its maps' pooled grains. Each `NAME_ci95` is a 95%
+            interval over the fields. `measurements` holds the `mean`, `sd` and `n` of each property in each direction
+            and test, and `hall_petch` the lines that the condition lies on.
+        """
+        return pd.DataFrame(Conditions.of(self._to_read).rows(), dtype=object).infer_objects()
+
+    def test_results(self) -> pd.DataFrame:
+        """Return a row for each condition, property and test, with the `mean`, `sd` and `n` of its replicates."""
+        return Conditions.of(self._to_read).results_table()
+
+    def measurements(self) -> pd.DataFrame:
+        """Return a row for each single value, with its sheet and line. One from a raw curve has the curve too."""
+        return Conditions.of(self._to_read).measurements_table()
+
+    def hall_petch(self) -> pd.DataFrame:
+        """Return a row for each alloy, strength and test: `sigma0` and `k` (for sizes in µm), with 95% intervals."""
+        return pd.DataFrame(Conditions.of(self._to_read).lines)
+
+    def export_conditions(self, folder: AnyPath, formats: str | Sequence[str] = "csv") -> list[Path]:
+        """Write the tables `conditions`, `results`, `measurements` and `hall_petch`, and return the files."""
+
+        def tables() -> dict[str, pd.DataFrame]:
+            return results.marked(Conditions.of(self._to_read).tables(), self.simulated)
+
+        return results.write_results(Path(folder), str, results.known_formats(formats), tables, dict)
+
+    def export(
+        self,
+        folder: AnyPath,
+        samples: Sequence[str] | None = None,
+        formats: str | Sequence[str] = results.DEFAULT_FORMATS,
+        *,
+        traces: bool = False,
+    ) -> list[Path]:
+        """Write each sample's tables and figures, and a table `samples` of all their descriptors. Return the files.
+
+        Parameters
+        ----------
+        folder, formats, traces
+            As for `save_results`.
+        samples
+            The names of the samples, by default all.
+        """
+        return export_samples(self._to_read, Path(folder), names_of(samples), formats, traces)
+
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        timeout: float = query.TIMEOUT_SECONDS,
+        max_rows: int = query.MAX_ROWS,
+    ) -> pd.DataFrame:
+        """Ask the graph a question. The query may only read.
+
+        Parameters
+        ----------
+        cypher
+            Cypher, or the name of a query in the library.
+        parameters
+            A value for each `$name` in it. `$study` is given already.
+        timeout, max_rows
+            The most seconds that it may take, and the most rows to return.
+
+        Returns
+        -------
+        DataFrame
+            The answer. `attrs["capped"]` says whether rows were cut, and `attrs["notices"]` has what Neo4j said of
+            labels and properties that it does not know.
+        """
+        return answer(self._to_read, cypher, parameters or {}, timeout, max_rows)
+
+    def microstructure(self, sample: str) -> Microstructure:
+        """Return one sample with its map, for figures."""
+        return self._to_read.load(sample, with_map=True)
+
+    def microstructures(
+        self, select: str | None = None, parameters: Mapping[str, Any] | None = None
+    ) -> dict[str, Microstructure]:
+        """Read samples from Neo4j, or from the folder if the graph is off, and return them by name.
+
+        Parameters
+        ----------
+        select, parameters
+            Cypher that returns conditions, samples or grains, and the values of its parameters. By default, all.
+        """
+        with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as exported:
+            return dict(exported)
+
+    def stream(
+        self, select: str | None = None, parameters: Mapping[str, Any] | None = None
+    ) -> Iterator[tuple[str, Microstructure]]:
+        """Yield the names and values of `microstructures` one at a time, for a study that memory cannot hold."""
+        # All are set aside first, so that a slow loop neither locks the study nor sees it change.
+        with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as exported:
+            return iter(Shelf(exported).items())

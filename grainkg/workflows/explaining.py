@@ -1,0 +1,58 @@
+"""Explaining a model's predictions, and writing any result's tables and figures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pandas as pd
+
+from grainkg_kg.errors import counted
+from grainkg_kg.progress import progress
+from grainkg_kg.study.results import marked, write_results
+from grainkg_learning.data.rows import GrainRows, Rows, TableRows
+from grainkg_learning.explanation.grains import explain_grains
+from grainkg_learning.explanation.tables import explain_table
+from grainkg_learning.store.fitted import FittedModel
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result(Protocol):
+    """An explanation, a comparison or suggestions."""
+
+    @property
+    def simulated(self) -> bool: ...
+
+    def tables(self) -> dict[str, pd.DataFrame]: ...
+
+    def figures(self) -> dict[str, "Figure"]: ...
+
+
+def save_result(result: Result, folder: Path, name: str, formats: Sequence[str]) -> None:
+    """Write each table and figure as NAME_what.FORMAT."""
+
+    def tables() -> dict[str, pd.DataFrame]:
+        return marked(result.tables(), result.simulated)
+
+    write_results(folder, lambda what: f"{name}_{what[:80]}", formats, tables, result.figures)
+
+
+def explain(model: FittedModel, rows: Rows, out: Path | None = None, formats: Sequence[str] = ()) -> list[Any]:
+    """Explain a table by its inputs, or else each row by its grains. With `out`, write the results there."""
+    explanations: list[Any]
+    if isinstance(rows, TableRows):
+        explanations, keys = list(explain_table(model, rows)), []
+    else:
+        assert isinstance(rows, GrainRows)
+        explanations, keys = list(explain_grains(model, rows)), ["sample", *model.card.tests]
+    if out:
+        seen = Counter[str]()
+        with progress(f"Writing {counted(len(explanations), 'explanation')}", len(explanations)) as advance:
+            for explanation in explanations:
+                name = "_".join([*(str(explanation.given[key]) for key in keys), explanation.target[:80]])
+                seen[name] += 1
+                save_result(explanation, out, name if seen[name] == 1 else f"{name}_{seen[name]}", formats)
+                advance()
+    return explanations

@@ -1,0 +1,35 @@
+"""Keeping a trained model in its study."""
+
+from grainkg_kg.grains.versions import ANALYSIS_VERSION
+from grainkg_kg.progress import log
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.models import new_model_folder
+from grainkg_kg.study.registry import changing
+from grainkg_learning.store.card import Card
+from grainkg_learning.store.fitted import FittedModel
+
+
+def save_model(folder: StudyFolder, model: FittedModel, promote: bool = True, over: int | None = None) -> int:
+    """Save the model as the next version, and return that. It becomes current, or takes the place of `over`."""
+    # The registry is written first, and passes over a version that is not there. So the renaming of the model's
+    # folder saves it and promotes it at once, and a kill cannot come between the two.
+    with new_model_folder(folder) as (version, path), changing(folder) as registry:
+        model.save(path)
+        if promote and (over is None or (over in registry.champions and over != registry.pinned)):
+            registry.promote(version, over)
+    if registry.pinned and over is None:
+        log.warning(
+            "Model %d is pinned, so it stays current. To use the new one, pin model %d.", registry.pinned, version
+        )
+    return version
+
+
+def out_of_date(card: Card, folder: StudyFolder | None) -> str | None:
+    """Say why the model's samples are not what would be made of the same maps today, or None if they are."""
+    if not card.samples:
+        return None
+    if card.analysis < ANALYSIS_VERSION:
+        return "it was trained on an earlier analysis of the maps"
+    if folder and (card.recipe, card.frame) != (folder.settings.recipe, folder.settings.frame):
+        return "it was trained with another recipe or frame than is now set"
+    return None

@@ -1,0 +1,54 @@
+"""All that a model learns from, whether grains or a table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from grainkg_kg._runtime.arrays import Array
+from grainkg_kg.crystal.likeness import known_phases
+from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.sheet.loads import direction_named
+from grainkg_kg.sheet.sheet import Sheet
+from grainkg_learning.data.examples import Columns, Examples, make_examples
+from grainkg_learning.data.inputs import Basis, Input
+from grainkg_learning.data.rows import GrainRows, Kind, Rows, TableRows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Examples with their microstructures, of which a table has none."""
+
+    kind: Kind
+    examples: Examples
+    basis: Basis
+    microstructures: Mapping[str, Microstructure] = field(default_factory=dict)
+    details: pd.DataFrame = field(default_factory=pd.DataFrame)  # more columns for the held-out predictions
+    notes: Sequence[str] = ()
+    maps: Sequence[str] = ()  # those that gave a table its grain sizes or textures
+
+    def rows(self, fitted: Array | slice = slice(None), without: Sequence[str] = ()) -> Rows:
+        """Return all the examples, with the inputs and phases that the `fitted` ones show, less some roles."""
+        table = self.examples.inputs.set_axis(pd.Index(self.examples.sample))
+        inputs = [
+            Input.of(name, role, table[name].iloc[fitted])
+            for name, role in self.examples.roles.items()
+            if role not in without and table[name].iloc[fitted].notna().any()
+        ]
+        if self.kind == "table":
+            return TableRows(table, inputs, self.basis)
+        phases = known_phases(self.microstructures[name].phases for name in np.unique(self.examples.sample[fitted]))
+        return GrainRows(table, inputs, self.microstructures, phases)
+
+
+def grain_dataset(
+    sheet: Sheet, microstructures: Mapping[str, Microstructure], columns: Columns, originals: Mapping[str, str]
+) -> Dataset:
+    """Join microstructures to their tests. `originals` names the map that each copy is of."""
+    examples = make_examples(sheet, list(microstructures), columns, originals)
+    basis = Basis.of(sheet, pd.Series(sheet.cells.index.isin(examples.sheet_rows)))
+    recipe_direction = direction_named(microstructures[examples.sample[0]].recipe.load)
+    if "direction" not in examples.roles and recipe_direction:
+        basis.fixed.setdefault("direction", recipe_direction)
+    return Dataset("grains", examples, basis, microstructures)

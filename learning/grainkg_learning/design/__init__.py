@@ -1,0 +1,1 @@
+"""Designing alloys from a table: comparing models, and suggesting what to make next."""

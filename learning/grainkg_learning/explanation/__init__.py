@@ -1,0 +1,1 @@
+"""Why a model predicts what it does: by grain, or by the inputs of a table."""

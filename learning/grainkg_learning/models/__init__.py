@@ -1,0 +1,1 @@
+"""Every model, by name in `registry`: regressions on a row's features, and graph networks."""

@@ -1,1 +1,0 @@
-"""Models on a table of descriptors: the baselines of the graph networks."""

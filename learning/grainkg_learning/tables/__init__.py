@@ -1,1 +1,0 @@
-"""Models of an alloy table: composition, processing and microstructure as columns of a sheet."""
