@@ -23,7 +23,8 @@ def build(folder: Path, maps: list[tuple[int, int]]) -> grainkg.Study:
     (folder / "maps").mkdir()
     rows = ["sample,condition,yield_MPa"]
     for n, (side, grains) in enumerate(maps):
-        write_map(folder / "maps" / f"map{n:02}.ctf", side, grains, n, step := 0.5 + 0.1 * (n % 8))
+        step = 0.5 + 0.1 * (n % 8)
+        write_map(folder / "maps" / f"map{n:02}.ctf", side, grains, n, step)
         rows.append(f"map{n:02},C{n % 8},{60 + 100 / step**0.5:.1f}")
     (folder / "tests.csv").write_text("\n".join(rows))
     study = grainkg.Study.create(folder / "study", simulated=True)
@@ -32,9 +33,9 @@ def build(folder: Path, maps: list[tuple[int, int]]) -> grainkg.Study:
     return study
 
 
-def steps(page: Page, turn: int) -> dict[str, Callable[[], None]]:
+def steps(page: Page, repeat: int) -> dict[str, Callable[[], None]]:
     def pick_grain() -> None:
-        page.get_by_role("spinbutton", name="Grain").fill(str(100 + turn))
+        page.get_by_role("spinbutton", name="Grain").fill(str(100 + repeat))
         page.keyboard.press("Enter")
         settle(page)
 
@@ -57,8 +58,8 @@ def measure(study: grainkg.Study) -> dict[str, list[float]]:
     with serving(study.path) as address, browsing() as page:
         page.goto(address)
         settle(page)
-        for turn in range(1 + WARM_ROUNDS):
-            for name, step in steps(page, turn).items():
+        for repeat in range(1 + WARM_ROUNDS):
+            for name, step in steps(page, repeat).items():
                 start = time.perf_counter()
                 step()
                 times.setdefault(name, []).append(time.perf_counter() - start)

@@ -1,1 +1,1 @@
-"""The Streamlit pages. They lay out and call; they compute nothing."""
+"""The Streamlit dashboard, and all that only it uses."""

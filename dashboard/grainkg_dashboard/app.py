@@ -4,7 +4,8 @@ import logging
 
 import streamlit as st
 
-from grainkg_dashboard import held, show
+from grainkg_dashboard import cache
+from grainkg_dashboard.widgets import show
 
 PAGES = {
     "Study": "folder_open",
@@ -34,11 +35,11 @@ page = st.navigation(
     [st.Page(f"views/{name.lower()}.py", title=name, icon=f":material/{icon}:") for name, icon in PAGES.items()]
 )
 try:
-    with show.mistakes():
+    with show.user_errors():
         with st.sidebar:
             st.caption("Study")
-            st.text(held.study().path.name)
-            if held.overview().simulated:
+            st.text(cache.study().path.name)
+            if cache.state().simulated:
                 st.badge("Simulated data", color="red", icon=":material/science:")
         page.run()
 except Exception:

@@ -1,4 +1,4 @@
-"""A study as one HTML file, with no scripts and nothing to fetch."""
+"""A study as one HTML file, with no scripts and nothing to fetch. The dashboard shows many of the same parts."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -7,44 +7,48 @@ from pathlib import Path
 
 import jinja2
 
-from grainkg.overview import Overview
 from grainkg.report import sections
-from grainkg.report.methods import methods
-from grainkg.study import Study
+from grainkg.report.blocks import Block, split_code
+from grainkg.report.card import card_of
+from grainkg.report.methods import method_paragraphs
+from grainkg.report.snapshot import Snapshot
 from grainkg_kg._runtime.files import write_text
 from grainkg_kg.errors import GrainKGError, naming
 from grainkg_kg.progress import progress
+from grainkg_kg.study.folder import StudyFolder
 
 
-def write_report(study: Study, path: Path, version: int | None, samples: Sequence[str]) -> Path:
+def write_report(folder: StudyFolder, path: Path, version: int | None, samples: Sequence[str]) -> Path:
+    """Write a study's report to `path`, and return that path."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise GrainKGError(f"{path}: the report's name must end in .html")
-    text = report_html(study, version, samples)
+    html = report_html(Snapshot(folder), version, samples)
     with naming(path):
-        write_text(path, text)
+        write_text(path, html)
     return path
 
 
-def report_html(study: Study, version: int | None = None, samples: Sequence[str] = ()) -> str:
-    view = Overview(study)
-    if not (view.records or view.sheet.roles):
+def report_html(snapshot: Snapshot, version: int | None = None, samples: Sequence[str] = ()) -> str:
+    """Return the report on one version of the model, by default the current one, with these samples in detail."""
+    if snapshot.is_empty:
         raise GrainKGError("the study is empty, so there is nothing to report. Add maps or a sheet first")
-    model = study.model(version) if view.models or version is not None else None
-    detailed = sections.in_detail(view, samples)
+    model = snapshot.versions.get(version) if snapshot.models or version is not None else None
+    detailed = sections.detailed_samples(snapshot, samples)
     with progress("Writing the report"):
         parts = {
-            "Data": list(sections.data(view)),
-            "Microstructure": list(sections.microstructure(view, detailed, model)),
-            "Model": list(sections.validation(view, model)) if model else [],
-            "Explanations": list(sections.explanations(view, detailed, model)) if model else [],
-            "Methods": [sections.Block("text", own) for own in methods(view.records, model, view.simulated)],
+            "Data": list(sections.data(snapshot)),
+            "Microstructure": list(sections.microstructure(snapshot, detailed, model)),
+            "Model": list(sections.validation(snapshot, model)) if model else [],
+            "Explanations": list(sections.explanations(model, detailed)) if model else [],
+            "Methods": [Block("text", paragraph) for paragraph in method_paragraphs(snapshot, model)],
         }
     template = files(__name__).joinpath("report.html").read_text(encoding="utf-8")
     engine = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     return engine.from_string(template).render(
-        name=study.path.name,
-        status=view.status,
-        simulated=view.simulated or bool(model and model.card["simulated"]),
+        name=snapshot.folder.path.name,
+        status=snapshot.status,
+        simulated=snapshot.simulated or bool(model and card_of(model).simulated),
         today=date.today().isoformat(),
-        parts={name: blocks for name, blocks in parts.items() if blocks},
+        parts={title: blocks for title, blocks in parts.items() if blocks},
+        split_code=split_code,
     )

@@ -1,132 +1,128 @@
 """What each section of the report holds."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from grainkg.model import Model
-from grainkg.overview import Overview
+from grainkg.report import comparing, tables
+from grainkg.report.blocks import Block, figure_block, table_blocks
+from grainkg.report.card import card_of
+from grainkg.report.snapshot import Snapshot
 from grainkg.workflows import scores
-from grainkg_kg import plotting as figures
 from grainkg_kg.errors import GrainKGError, listed
-from grainkg_kg.plotting import comparisons, plots
-from grainkg_kg.plotting.files import data_address, figure_bytes
-from grainkg_kg.plotting.labels import column_format, labelled, number
+from grainkg_kg.plotting import comparisons, plots, standard_figures
+from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.study.notices import study_notices
 
-MOST_IN_DETAIL = 12
+MAX_DETAILED_SAMPLES = 12
 
-_MOST_ROWS, _MOST_PROPERTIES, _DPI = 300, 4, 170
-
-
-class Block(NamedTuple):
-    kind: Literal["heading", "text", "note", "table", "figures"]
-    content: Any
+_MAX_PROPERTIES = 4
 
 
-def in_detail(view: Overview, asked: Sequence[str]) -> list[str]:
-    if len(asked) > MOST_IN_DETAIL:
-        raise GrainKGError(f"a report shows up to {MOST_IN_DETAIL} samples in detail. For all, use `grainkg export`")
-    by_size = list(view.samples.sort_values("diameter_area_weighted_um")["sample"])
-    return list(dict.fromkeys([view.name_of(name) for name in asked] or by_size[:1] + by_size[-1:]))
+def detailed_samples(snapshot: Snapshot, requested: Sequence[str] = ()) -> list[str]:
+    """Return the samples to show in detail: those requested, or else the finest and the coarsest."""
+    if len(requested) > MAX_DETAILED_SAMPLES:
+        raise GrainKGError(f"a report shows up to {MAX_DETAILED_SAMPLES} samples in detail. For all, export the study")
+    if requested:
+        return list(dict.fromkeys(map(snapshot.folder.name_of, requested)))
+    by_size = list(tables.sample_table(snapshot).sort_values(tables.DIAMETER)["sample"])
+    return list(dict.fromkeys(by_size[:1] + by_size[-1:]))
 
 
-def data(view: Overview) -> Iterator[Block]:
-    status = view.status
-    yield from (Block("note", warning.replace("`", "")) for warning in status["warnings"])
-    for words, key in (("Rows with no map", "rows_without_sample"), ("Maps with no row", "samples_without_row")):
-        if status[key] and view.records:
-            yield Block("note", f"{words}: {listed(status[key])}.")
-    tables = {"Conditions": view.condition_table, "Tests": view.result_table} if view.sheet.roles else {}
-    tables |= {"Samples": view.samples, "Columns of the sheet": view.columns, "Accepted notices": _accepted(view)}
-    for heading, table in tables.items():
+def data(snapshot: Snapshot) -> Iterator[Block]:
+    """Yield the study's warnings, and its tables of conditions, tests, samples and columns."""
+    status = snapshot.status
+    yield from (Block("note", warning) for warning in status["warnings"])
+    for label, key in (("Rows with no map", "rows_without_sample"), ("Maps with no row", "samples_without_row")):
+        if status[key] and snapshot.records:
+            yield Block("note", f"{label}: {listed(status[key])}.")
+    by_heading = {}
+    if snapshot.sheet.roles:
+        by_heading["Conditions"] = tables.condition_table(snapshot)
+        by_heading["Tests"] = tables.result_table(snapshot)
+    by_heading["Samples"] = tables.sample_table(snapshot)
+    by_heading["Columns of the sheet"] = tables.column_table(snapshot)
+    if status["accepted_notices"]:
+        groups = study_notices(snapshot.folder, snapshot.records, snapshot.sheet)
+        by_heading["Accepted notices"] = pd.DataFrame({"notice": [str(group) for group in groups if group.accepted]})
+    for heading, table in by_heading.items():
         if len(table):
-            yield Block("heading", heading)
-            yield from _table(table)
+            yield from table_blocks(heading, table)
 
 
-def _accepted(view: Overview) -> pd.DataFrame:
-    notices = view.study.notices() if view.status["accepted_notices"] else pd.DataFrame(columns=["text", "accepted"])
-    return notices.loc[notices["accepted"].astype(bool), ["text"]].rename(columns={"text": "notice"})
-
-
-def microstructure(view: Overview, detailed: list[str], model: Model | None) -> Iterator[Block]:
-    simulated, found = view.simulated, {}
-    if len(chosen := view.spread_of_conditions(comparisons.MOST_SIDE_BY_SIDE)) > 1:
+def microstructure(snapshot: Snapshot, samples: list[str], model: Model | None) -> Iterator[Block]:
+    """Yield the conditions side by side, the Hall-Petch plots, and the figures of these samples."""
+    simulated, figures = snapshot.simulated, {}
+    conditions = comparing.samples_by_condition(snapshot)
+    names = comparing.fine_to_coarse(snapshot, conditions, comparisons.MOST_SIDE_BY_SIDE)
+    if len(names) > 1:
+        chosen = {name: conditions[name] for name in names}
         yield Block("heading", "Conditions side by side")
-        yield Block("text", f"{len(chosen)} of the {len(view.conditions)} conditions, from the finest to the coarsest.")
-        if maps := view.first_maps(chosen):
-            yield _figures({"Maps of the conditions": comparisons.side_by_side(maps, "ipf_ND", simulated)})
-        found["Grain size distributions"] = comparisons.size_distributions(view.grains_of(chosen), simulated)
-    for column in (model.card["targets"] if model else view.measured)[:_MOST_PROPERTIES]:
-        if column in view.measured and len(points := view.hall_petch(column)) > 1:
-            found[f"Hall-Petch plot of {column}"] = plots.hall_petch(points, column, simulated)
-    if found:
-        yield _figures(found)
-    for name in detailed:
-        standard = figures.standard_figures(view.study.microstructure(name), name, simulated)
-        yield Block("heading", f"Sample {name}")
-        shown = [key for key in standard if key in ("ipf_map", "phase_map") or not key.endswith("_map")]
-        yield _figures({f"{labelled(key)} of {name}": standard[key] for key in shown})
+        yield Block("text", f"{len(chosen)} of the {len(conditions)} conditions, from the finest to the coarsest.")
+        if maps := comparing.first_maps(snapshot, chosen):
+            yield figure_block({"Maps of the conditions": comparisons.side_by_side(maps, "ipf_ND", simulated)})
+        figures["Grain size distributions"] = comparing.size_distributions(snapshot, chosen)
+    columns = card_of(model).targets if model else snapshot.measured_columns
+    for column in columns[:_MAX_PROPERTIES]:
+        if column in snapshot.measured_columns and len(points := tables.hall_petch_points(snapshot, column)) > 1:
+            figures[f"Hall-Petch plot of {column}"] = plots.hall_petch(points, column, simulated)
+    if figures:
+        yield figure_block(figures)
+    for sample in samples:
+        standard = standard_figures(snapshot.folder.load(sample, with_map=True), sample, simulated)
+        kept = [key for key in standard if key in ("ipf_map", "phase_map") or not key.endswith("_map")]
+        yield Block("heading", f"Sample {sample}")
+        yield figure_block({f"{labelled(key)} of {sample}": standard[key] for key in kept})
 
 
-def validation(view: Overview, model: Model) -> Iterator[Block]:
-    simulated = model.card["simulated"]
+def validation(snapshot: Snapshot, model: Model) -> Iterator[Block]:
+    """Yield the held-out scores of a model beside those of its baselines, and the table of versions."""
+    card = card_of(model)
     yield Block("text", f"{model!r}.")
-    yield from (Block("note", own.replace("`", "")) for own in model.card["notes"])
+    yield from (Block("note", note) for note in card.notes)
     for target, split in scores.tests(model):
-        table = scores.league(model, target, split)
-        yield Block("heading", f"{labelled(target)}: {split}")
-        yield from _table(table)
-        league = plots.league(table, scores.asked(model), target, simulated)
-        yield _figures({"Errors": league, "Parity": plots.parity(model.held_out, target, split, simulated)})
-    if len(view.models) > 1:
-        yield Block("heading", "Versions")
-        yield from _table(view.history)
+        ranking = scores.league(model, target, split)
+        yield from table_blocks(f"{labelled(target)}: {split}", ranking)
+        errors = plots.league(ranking, scores.asked(model), target, card.simulated)
+        yield figure_block({"Errors": errors, "Parity": plots.parity(model.held_out, target, split, card.simulated)})
+    if len(snapshot.models) > 1:
+        yield from table_blocks("Versions", tables.version_table(snapshot))
 
 
-def explanations(view: Overview, detailed: list[str], model: Model) -> Iterator[Block]:
-    from grainkg_learning.attribution_files import explanation_figures
-
+def explanations(model: Model, samples: list[str]) -> Iterator[Block]:
+    """Yield a table model's SHAP values, or what each grain of these samples adds to a prediction."""
     yield Block("text", "These figures describe the model. They do not show causes.")
-    yield from (Block("note", own) for own in model.card.get("doubts", []))
-    for own in model.explain()[:_MOST_PROPERTIES] if model.is_table else []:
-        yield Block("heading", f"SHAP values of {labelled(own.target)}")
-        if flagged := [str(name) for name, reason in zip(own.values.index, own.outside, strict=True) if reason]:
+    yield from (Block("note", doubt) for doubt in card_of(model).doubts)
+    if model.is_table:
+        yield from _shap_values(model)
+    else:
+        for sample in samples:
+            yield from _grain_contributions(model, sample)
+
+
+def _shap_values(model: Model) -> Iterator[Block]:
+    for explanation in model.explain()[:_MAX_PROPERTIES]:
+        yield Block("heading", f"SHAP values of {labelled(explanation.target)}")
+        reasons = zip(explanation.values.index, explanation.outside, strict=True)
+        if flagged := [str(row) for row, reason in reasons if reason]:
             yield Block("note", f"Out of the range of the training data: {listed(dict.fromkeys(flagged))}.")
-        yield _figures({f"SHAP {key}": figure for key, figure in own.figures().items()})
-    for name in [] if model.is_table else detailed:
-        try:
-            explained = model.explain(samples=[name])
-        except GrainKGError as error:
-            yield Block("note", f"{name} cannot be explained: {error}.")
-            continue
-        for own in explained[:_MOST_PROPERTIES]:
-            found = explanation_figures(own)
-            found |= {"attention": plots.attention(own.attention, own.simulated)} if own.attention else {}
-            yield Block("heading", f"{labelled(own.target)} of {name}")
-            if own.outside:
-                yield Block("note", f"Out of range, so do not trust this prediction: {own.outside}.")
-            yield _figures({f"Contributions: {key}": figure for key, figure in found.items()})
+        yield figure_block({f"SHAP {key}": figure for key, figure in explanation.figures().items()})
 
 
-def _figures(named: dict[str, Figure]) -> Block:
-    pictures = [
-        {"name": name, "address": data_address(figure_bytes(own, dpi=_DPI)), "width": round(112 * own.get_figwidth())}
-        for name, own in named.items()
-    ]
-    return Block("figures", pictures)
+def _grain_contributions(model: Model, sample: str) -> Iterator[Block]:
+    from grainkg_learning.attribution_files import explanation_figures  # slow to import
 
-
-def _table(table: pd.DataFrame) -> Iterator[Block]:
-    table = table.dropna(axis="columns", how="all")
-    numeric = [pd.api.types.is_numeric_dtype(own) for _, own in table.items()]
-    texts = [
-        own.map(column_format(own).__mod__ if own.dtype == float else number, "ignore").astype(object).fillna("–")
-        for _, own in table[:_MOST_ROWS].items()
-    ]
-    rows = [list(zip(row, numeric, strict=True)) for row in zip(*texts, strict=True)]
-    yield Block("table", {"head": list(zip(map(labelled, table.columns), numeric, strict=True)), "rows": rows})
-    if len(table) > _MOST_ROWS:
-        yield Block("text", f"These are the first {_MOST_ROWS} of {len(table):,} rows.")
+    try:
+        by_prediction = model.explain(samples=[sample])
+    except GrainKGError as error:
+        yield Block("note", f"{sample} cannot be explained: {error}.")
+        return
+    for explanation in by_prediction[:_MAX_PROPERTIES]:
+        figures = explanation_figures(explanation)
+        if explanation.attention:
+            figures["attention"] = plots.attention(explanation.attention, explanation.simulated)
+        yield Block("heading", f"{labelled(explanation.target)} of {sample}")
+        if explanation.outside:
+            yield Block("note", f"Out of range, so do not trust this prediction: {explanation.outside}.")
+        yield figure_block({f"Contributions: {key}": figure for key, figure in figures.items()})

@@ -8,8 +8,8 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 
 import grainkg
-from grainkg_dashboard import uploads
 from grainkg_dashboard.server import PASSWORD
+from grainkg_dashboard.services import uploads
 from tests import made
 from tests.browser import serving
 
@@ -37,7 +37,7 @@ def upload(name, content):
 def test_another_address_needs_a_good_password_and_a_busy_port_is_named(cli, study, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         result = cli("dashboard", "--port", busy.getsockname()[1], "--study", study.path)
-    assert result.code == 1 and "--port" in result.err
+    assert result.code == 1 and "cannot listen" in result.err
 
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it went on to listen"))
     for password, words in (("", "needs a password"), ("short", "at least 12")):
@@ -88,7 +88,7 @@ def test_on_loopback_other_sites_are_turned_away(study):
 def test_an_uploads_name_cannot_lead_out_of_the_study(study, tmp_path):
     settings = (study.path / "grainkg.toml").read_bytes()
     for name in ("../../../../out.ctf", "..\\..\\out.ctf", str(tmp_path / "out.ctf"), "../grainkg.toml"):
-        with uploads.received(study, [upload(name, b"x")], upload(name, b"x")) as (paths, sheet):
+        with uploads.saved_uploads(study, [upload(name, b"x")], upload(name, b"x")) as (paths, sheet):
             assert all(study.path / ".uploads" in path.resolve().parents for path in (*paths, sheet))
     assert not list(tmp_path.rglob("out.ctf")) and (study.path / "grainkg.toml").read_bytes() == settings
     for name in ("..", "maps/", "a\0.ctf", "NUL.ctf", "x" * 300):

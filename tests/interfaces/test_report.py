@@ -10,12 +10,16 @@ import pytest
 
 import grainkg
 from grainkg.demo.formability import simulated_table
-from grainkg.overview import Overview
+from grainkg.report import sections
+from grainkg.report.blocks import Block
+from grainkg.report.snapshot import Snapshot
+from grainkg.report.tables import hall_petch_points
 from grainkg.workflows import scores
 from grainkg_dashboard.charts import answers
 from grainkg_dashboard.charts.clickable import map_picture
 from grainkg_kg.plotting import comparisons, plots
 from grainkg_kg.plotting.colourings import coloured_map, colouring
+from grainkg_kg.study.folder import StudyFolder
 from tests import made
 
 NAMES = ["<b>x</b>", "**x**", "=1+1", "$\\x$ {{ 7 * 7 }}"]
@@ -31,7 +35,7 @@ def test_a_report_holds_everything_itself_and_keeps_names_as_text(tmp_path, lab,
     assert cli("report", tmp_path / "r.html", "--sample", "C1_0", "--study", study.path).code == 0
     html = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert not re.search(r"<(script|link|b|i)\b", html)
-    assert all(own.startswith(("data:image/", "#")) for own in re.findall(r'(?:src|href)="([^"]*)', html))
+    assert all(address.startswith(("data:image/", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', html))
     text, mae = unescape(html), model.scores.set_index("model")["mae"]
     assert all(name in text for name in NAMES)
     for words in ("Simulated data", "exceeded 12.5°", "step of 0.6 to 3.6 µm", "3 folds", "seed 7", "Sample c1_0"):
@@ -52,6 +56,14 @@ def test_a_report_of_alloys_has_shap_and_nothing_of_maps(study, tmp_path):
     assert "reconstructed" not in text
 
 
+def test_a_note_shows_a_settings_name_as_code_and_all_else_as_text(study, tmp_path, monkeypatch):
+    (tmp_path / "tests.csv").write_text("sample,yield_MPa\na,100\n")
+    study.ingest(sheet=tmp_path / "tests.csv")
+    monkeypatch.setattr(sections, "data", lambda _: [Block("note", "Set `replace` for `<b>`")])
+    html = study.report(tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "Set <code>replace</code> for `&lt;b&gt;`" in html
+
+
 def test_a_report_refuses_an_empty_study_and_another_kind_of_file(study, cli):
     assert "nothing to report" in cli("report", study.path / "r.html", "--study", study.path).err
     assert ".html" in cli("report", study.path / "grainkg.toml", "--study", study.path).err
@@ -64,7 +76,7 @@ def test_hall_petch_recovers_the_law_from_conditions_and_not_from_maps(study, la
     size = sheet["condition"].map(study.conditions().set_index("condition")["diameter_area_weighted_um"])
     sheet.assign(yield_MPa=np.where(sheet["alloy"] == "Z1", 50 + 200 / size**0.5, 300)).to_csv(lab.sheet, index=False)
     study.ingest(sheet=lab.sheet)
-    points = Overview(study).hall_petch("yield_MPa")
+    points = hall_petch_points(Snapshot(StudyFolder(study.path)), "yield_MPa")
     legend = plots.hall_petch(points, "yield_MPa", False).axes[0].get_legend()
     assert len(points) == 3 and legend.get_texts()[0].get_text() == "Z1: 50 + 200/√d"
 
@@ -73,7 +85,7 @@ def test_maps_side_by_side_share_their_scales():
     fine, coarse = (grainkg.reconstruct(made.ebsd(*made.voronoi(0), step)) for step in (1.0, 3.0))
     first, second = comparisons.side_by_side({"fine": fine, "coarse": coarse}, "diameter_um", False).axes[:2]
     assert second.get_position().width == pytest.approx(3 * first.get_position().width)
-    brightness = [own[:, :3].sum(axis=1, dtype=int) for own in colouring([fine, coarse], "diameter_um").grains]
+    brightness = [colours[:, :3].sum(axis=1, dtype=int) for colours in colouring([fine, coarse], "diameter_um").grains]
     assert brightness[0].max() < brightness[1].max()
 
 
@@ -81,12 +93,14 @@ def test_maps_side_by_side_share_their_scales():
 def test_each_spot_of_a_clickable_map_lies_on_its_grain(shape):
     y, x = np.indices(shape)
     grain = x // 10 + y // 10 * (shape[1] // 10)
-    m = grainkg.reconstruct(made.ebsd(grain, made.voronoi(1, grain.max() + 1)[1]), grainkg.Recipe(threshold_deg=1))
-    picture = map_picture(figure := coloured_map(m, "diameter_um", None, "", False), m, None)
+    microstructure = grainkg.reconstruct(
+        made.ebsd(grain, made.voronoi(1, grain.max() + 1)[1]), grainkg.Recipe(threshold_deg=1)
+    )
+    picture = map_picture(figure := coloured_map(microstructure, "diameter_um", None, "", False), microstructure, None)
     for (across, up, strip), row in zip(picture.spots, picture.spot_rows, strict=True):
         place = figure.axes[int(strip)].transData.inverted().transform(np.array([across, up]) * figure.dpi)
-        assert np.abs(place - m.grains.loc[row, ["x_um", "y_um"]].to_numpy(float)).max() < 5
-    assert len(set(picture.spot_rows)) == len(m.grains)
+        assert np.abs(place - microstructure.grains.loc[row, ["x_um", "y_um"]].to_numpy(float)).max() < 5
+    assert len(set(picture.spot_rows)) == len(microstructure.grains)
 
 
 def test_a_chart_keeps_tags_as_text_and_refuses_too_many_bars():

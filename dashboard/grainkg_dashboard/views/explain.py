@@ -1,89 +1,110 @@
 """Why a model predicts what it does."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import streamlit as st
 
 import grainkg
-from grainkg.overview import Overview
-from grainkg_dashboard import choose, held, show
-from grainkg_dashboard.assessment import Assessment
+from grainkg.report.card import card_of
+from grainkg_dashboard import cache
+from grainkg_dashboard.services.assessment import Assessment
+from grainkg_dashboard.services.state import StudyState
+from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.plotting import plots
 from grainkg_kg.plotting.labels import labelled, number
 from grainkg_kg.plotting.section import has_positions
-from grainkg_learning.attribution import REFERENCE
+from grainkg_learning.attribution import REFERENCE, GrainExplanation
 from grainkg_learning.attribution_files import explanation_figures
 from grainkg_learning.tables import shap_figures
 
 
-def by_grain(view: Overview, model: grainkg.Model, new: Assessment | None) -> None:
-    samples = [(name, True) for name in (new.rows.names if new else [])] + [(name, False) for name in view.records]
+def sample_label(choice: tuple[str, bool]) -> str:
+    name, is_new = choice
+    return f"{name} (new map)" if is_new else name
+
+
+def by_grain(state: StudyState, model: grainkg.Model, assessment: Assessment | None) -> None:
+    new_maps = list(assessment.rows.names) if assessment else []
+    samples = [(name, True) for name in new_maps] + [(name, False) for name in state.records]
     if not samples:
-        show.first("There is no map to explain. Predict for one first.", "Predict")
-    sample, is_new = bar.selectbox("Sample", samples, format_func=lambda own: own[0] + " (new map)" * own[1], width=280)
-    key: tuple[Any, ...] = (view.stamp, model.version, sample, new and is_new and new.key)
-    found = held.large(key, lambda: new.by_grain(sample) if new and is_new else model.explain(samples=[sample]))
-    tests = [own["name"] for own in model.card["inputs"] if own["role"] in ("test", "load")]
-    names = [", ".join([labelled(own.target), *(str(own.given[test]) for test in tests)]) for own in found]
-    place = bar.selectbox("Prediction", range(len(found)), format_func=names.__getitem__, width=280)
-    own, key = found[place], (*key, place)
-    show.outside(own.outside)
+        show.stop_and_refer("There is no map to explain. Predict for one first.", "Predict")
+    sample, is_new = toolbar.selectbox("Sample", samples, format_func=sample_label, width=280)
+    key: tuple[Hashable, ...] = (state.stamp, model.version, sample)
+    if assessment and is_new:
+        key = (*key, assessment.key)
+        explanations = cache.large(key, lambda: assessment.by_grain(sample))
+    else:
+        explanations = cache.large(key, lambda: model.explain(samples=[sample]))
+    tests = [column.name for column in card_of(model).inputs if column.role in ("test", "load")]
+
+    def label(index: int) -> str:
+        explanation = explanations[index]
+        return ", ".join([labelled(explanation.target), *(str(explanation.given[test]) for test in tests)])
+
+    index = toolbar.selectbox("Prediction", range(len(explanations)), format_func=label, width=280)
+    show_contributions(explanations[index], (*key, index))
+
+
+def show_contributions(explanation: GrainExplanation, key: tuple[Hashable, ...]) -> None:
+    show.out_of_range(explanation.outside)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        if has_positions(own.microstructure):
-            show.figure(key, lambda: explanation_figures(own)["map"], "grain attribution")
-        show.figure(key, lambda: explanation_figures(own)["classes"], "attribution by class")
+        if has_positions(explanation.microstructure):
+            show.figure(key, lambda: explanation_figures(explanation)["map"], "grain attribution")
+        show.figure(key, lambda: explanation_figures(explanation)["classes"], "attribution by class")
     with right:
         with st.container(horizontal=True):
-            st.metric("Reference", number(own.reference), help=f"It is {REFERENCE}.")
-            st.metric("The grains add", "+" * (own.value > own.reference) + number(own.value - own.reference, 3))
-            st.metric("Prediction", number(own.value))
+            st.metric("Reference", number(explanation.reference), help=f"It is {REFERENCE}.")
+            sign = "+" if explanation.value > explanation.reference else ""
+            st.metric("The grains add", sign + number(explanation.value - explanation.reference, 3))
+            st.metric("Prediction", number(explanation.value))
         st.subheader("The grains that count most")
-        grains = own.grains.sort_values("contribution", key=abs, ascending=False)
+        grains = explanation.grains.sort_values("contribution", key=abs, ascending=False)
         show.table(grains[["grain", "diameter_um", "contribution"]][:6])
         show.save_table(grains, "contributions")
-        if shares := own.attention:
-            show.figure(key, lambda: plots.attention(shares, own.simulated), "attention")
+        if shares := explanation.attention:
+            show.figure(key, lambda: plots.attention(shares, explanation.simulated), "attention")
         else:
             st.caption("Only a graph network with several relations, such as hggat-sym, has attention by relation.")
 
 
-def by_input(view: Overview, model: grainkg.Model, new: Assessment | None) -> None:
-    with bar:
-        place = model.card["targets"].index(choose.target(model.card["targets"], "explained"))
-    key = (view.stamp, model.version, place)
-
-    def known() -> Any:
-        return held.small(("SHAP", *key[:2]), model.explain)[place]
-
-    overviews = {
+def by_input(state: StudyState, model: grainkg.Model, assessment: Assessment | None) -> None:
+    targets = card_of(model).targets
+    with toolbar:
+        index = targets.index(choose.target(targets, "explained"))
+    summaries = {
         "Ranking": shap_figures.ranking,
         "Beeswarm": shap_figures.beeswarm,
         "Dependence": shap_figures.dependence,
     }
-    with show.tabs(*(["Waterfall", *overviews] if new else [*overviews, "Waterfall"]), key="SHAP tab") as tab:
-        if tab in overviews:
-            own = known()
-            show.figure(key, lambda: overviews[tab](own), f"SHAP {tab.lower()}")
-            if tab == "Ranking":
-                show.table(own.ranking, "ranking")
-            else:
-                show.save_table(own.values.reset_index(names="sample"), "SHAP values")
+    tabs = ["Waterfall", *summaries] if assessment else [*summaries, "Waterfall"]
+    with show.tabs(*tabs, key="SHAP tab") as tab:
+        key: tuple[Hashable, ...]
+        if tab == "Waterfall" and assessment and st.toggle("Your last prediction", True):
+            key = ("SHAP", assessment.key)
+            explanation = cache.small(key, assessment.by_input)[index]
+        else:
+            key = ("SHAP", state.stamp, model.version)
+            explanation = cache.small(key, model.explain)[index]
+        if tab == "Waterfall":
+            names = list(explanation.values.index)
+            row = st.selectbox("Row", range(len(names)), format_func=names.__getitem__, width=320)
+            show.out_of_range(explanation.outside[row])
+            show.figure((*key, index, row), lambda: explanation.waterfall(row), "SHAP waterfall")
             return
-        is_new = new and st.toggle("Your last prediction", True)
-        own = held.small(("SHAP", new.key), new.by_input)[place] if new and is_new else known()
-        names = list(own.values.index)
-        row = st.selectbox("Row", range(len(names)), format_func=names.__getitem__, width=320)
-        show.outside(own.outside[row])
-        show.figure((*key, new and is_new and new.key, row), lambda: own.waterfall(row), "SHAP waterfall")
+        show.figure((*key, index), lambda: summaries[tab](explanation), f"SHAP {tab.lower()}")
+        if tab == "Ranking":
+            show.table(explanation.ranking, "ranking")
+        else:
+            show.save_table(explanation.values.reset_index(names="sample"), "SHAP values")
 
 
-view = held.overview()
+state = cache.state()
 show.heading("Explain", "See what a prediction rests on. This describes the model, and does not show causes.")
-bar = st.container(horizontal=True)
-with bar.container(width=420) if view.models else st.container():
-    model = choose.model(view)
+toolbar = st.container(horizontal=True)
+with toolbar.container(width=420) if state.models else st.container():
+    model = choose.model(state)
 show.doubts(model)
 last = st.session_state.get("assessment")
 explain = by_input if model.is_table else by_grain
-explain(view, model, last if last and last.model.version == model.version else None)
+explain(state, model, last if last and last.model.version == model.version else None)

@@ -5,119 +5,136 @@ from typing import Any
 
 import streamlit as st
 
-from grainkg.overview import Overview
+from grainkg.report.card import card_of
+from grainkg.report.tables import version_table
 from grainkg.workflows import scores
-from grainkg_dashboard import background, choose, held, show
+from grainkg_dashboard import cache
+from grainkg_dashboard.services import background, choices
+from grainkg_dashboard.services.state import StudyState
+from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.errors import counted
 from grainkg_kg.plotting import plots
 from grainkg_kg.plotting.labels import labelled, number
 
 
-def form(view: Overview) -> None:
+def training_form(state: StudyState) -> None:
     options: dict[str, Any] = {}
     if answer := st.session_state.get("selection"):
         what = "the grains that your last query returned, in" if answer.grains else "what your last query returned:"
         if st.checkbox(f"Train only on {what} {counted(len(answer.selection), 'sample')}", True):
             options = {"select": answer.cypher, "parameters": answer.parameters}
-            options["samples"] = {name: grains and sorted(grains) for name, grains in answer.selection.items()}
+            options["samples"] = {
+                name: None if grains is None else sorted(grains) for name, grains in answer.selection.items()
+            }
     left, right = st.columns(2)
-    targets = left.multiselect(
-        "Properties to predict",
-        view.measured,
-        view.strengths_first[:1] if view.records else view.measured[:1],
-        labelled,
-    )
-    about = "`auto` chooses inside the training folds. Every model is scored beside simple baselines."
-    options["model"] = right.selectbox("Kind of model", view.model_names, help=about)
+    preferred = state.cached(choices.strengths_first) if state.records else state.measured_columns
+    targets = left.multiselect("Properties to predict", state.measured_columns, preferred[:1], labelled)
+    hint = "`auto` chooses inside the training folds. Every model is scored beside simple baselines."
+    options["model"] = right.selectbox("Kind of model", state.cached(choices.model_kinds), help=hint)
     with st.expander("Validation and inputs"):
-        columns, (left, right) = list(view.sheet.roles), st.columns(2)
+        columns = list(state.sheet.roles)
+        left, right = st.columns(2)
         options["group"] = left.selectbox(
-            "Keep together", columns, None, placeholder="Each condition; in a table, each composition"
+            "Group: the column whose rows stay together",
+            columns,
+            None,
+            placeholder="Each condition; in a table, each composition",
         )
-        about = "Rows marked `train` train, and each other value is a test set."
+        hint = "Rows marked `train` train, and each other value is a test set."
         options["split"] = right.selectbox(
-            "Test-set column", columns, None, placeholder="None: cross-validate", help=about
+            "Split: the column that names test sets", columns, None, placeholder="None: cross-validate", help=hint
         )
         options["inputs"] = st.multiselect("Inputs from the sheet", columns, placeholder="The usual ones") or None
         with st.container(horizontal=True):
             options["epochs"] = st.number_input("Most epochs, for a network", 1, 10_000, 300, width=220)
             options["seed"] = st.number_input("Seed", 0, 2**32 - 1, 0, width=220)
     if st.button("Start training", type="primary", icon=":material/play_arrow:"):
-        with show.mistakes():
-            background.start(view.study, targets, **options)
+        with show.user_errors():
+            background.start(state.study, targets, **options)
             st.session_state["following"] = True
             st.rerun()
 
 
 @st.fragment(run_every=1)
-def follow(view: Overview) -> None:
-    if not ((run := background.latest(view.study)) and run.running):
+def training_progress(state: StudyState) -> None:
+    run = background.latest(state.study)
+    if not (run and run.running):
         st.rerun()
     minutes, seconds = divmod(int(time.time() - run.started), 60)
-    st.subheader(show.inert(f"Training for {', '.join(map(labelled, run.targets))}"))
+    st.subheader(show.literal(f"Training for {', '.join(map(labelled, run.targets))}"))
     st.caption(f"{minutes}:{seconds:02} so far. You can leave this page or close the browser: it goes on.")
     for step in run.steps[-6:-1]:
-        st.markdown(f":green[:material/check:] {show.inert(step)}")
-    st.progress(min(run.share, 1.0), show.inert(f"{run.steps[-1]} {run.note}"))
+        st.markdown(f":green[:material/check:] {show.literal(step)}")
+    st.progress(min(run.share, 1.0), show.literal(f"{run.steps[-1]} {run.note}"))
     if st.button("Stop training"):
-        background.stop(view.study)
+        background.stop(state.study)
         st.rerun()
 
 
-def judge(view: Overview) -> None:
+def validation(state: StudyState) -> None:
     left, right = st.columns(2)
     with left:
-        model = choose.model(view)
-    tests = scores.tests(model)
-    target, split = right.selectbox("Property and test", tests, format_func=lambda own: f"{labelled(own[0])}, {own[1]}")
-    league, asked, simulated = scores.league(model, target, split), scores.asked(model), model.card["simulated"]
-    own = league.set_index("model").to_dict("index")[asked]
+        model = choose.model(state)
+    card, reported = card_of(model), scores.asked(model)
+    target, split = right.selectbox(
+        "Property and test", scores.tests(model), format_func=lambda test: f"{labelled(test[0])}, {test[1]}"
+    )
+    ranking = scores.league(model, target, split)
+    score = ranking.set_index("model").to_dict("index")[reported]
     facts = {
-        "R², held out": own["r2"],
-        f"Mean absolute error: {labelled(target)}": own["mae"],
-        "In the 90% interval (%)": own["coverage_pct"],
-        "Independent conditions": model.card["conditions"],
+        "R², held out": score["r2"],
+        f"Mean absolute error: {labelled(target)}": score["mae"],
+        "In the 90% interval (%)": score["coverage_pct"],
+        "Independent conditions": card.conditions,
     }
     for cell, (label, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
-        cell.metric(show.inert(label), number(value, 3), border=True)
+        cell.metric(show.literal(label), number(value, 3), border=True)
     show.doubts(model)
-    if notes := [note for note in model.card["notes"] if note not in model.card.get("doubts", [])]:
+    if notes := [note for note in card.notes if note not in card.doubts]:
         st.info("\n".join(f"- {show.message(note)}" for note in notes))
-    key, (left, right) = (view.stamp, model.version, target, split), st.columns(2, gap="medium")
+    key = (state.stamp, model.version, target, split)
+    left, right = st.columns(2, gap="medium")
     with left:
-        show.figure(key, lambda: plots.league(league, asked, target, simulated), "league")
+        show.figure(key, lambda: plots.league(ranking, reported, target, card.simulated), "league")
         st.subheader("League table")
-        show.table(league, "scores")
+        show.table(ranking, "scores")
     with right:
-        show.figure(key, lambda: plots.parity(model.held_out, target, split, simulated), "parity")
+        show.figure(key, lambda: plots.parity(model.held_out, target, split, card.simulated), "parity")
         st.subheader("Where it is most wrong")
-        show.table(scores.worst(model, target, split, len(league)))
+        show.table(scores.worst(model, target, split, len(ranking)))
+    versions(state, model.version)
+
+
+def versions(state: StudyState, chosen: int) -> None:
+    history = state.cached(version_table)
     st.subheader("Versions")
-    show.table(view.history, "versions")
-    pinned = set(view.history["version"][view.history["status"] == "pinned"])
-    about = "A pinned model is the current one, whatever is trained later."
-    if st.button(f"{'Unpin' if model.version in pinned else 'Pin'} model {model.version}", help=about):
-        if model.version in pinned:
-            view.study.models.unpin()
+    show.table(history, "versions")
+    pinned = set(history["version"][history["status"] == "pinned"])
+    hint = "A pinned model is the current one, whatever is trained later."
+    if st.button(f"{'Unpin' if chosen in pinned else 'Pin'} model {chosen}", help=hint):
+        if chosen in pinned:
+            state.study.models.unpin()
         else:
-            view.study.models.pin(model.version)
+            state.study.models.pin(chosen)
         st.rerun()
 
 
-run, view = background.latest(held.study()), held.overview()  # in this order, so that a finished run's model is seen
+run, state = background.latest(cache.study()), cache.state()  # in this order, so that a finished run's model is seen
 show.heading("Models", "Train a model, and see how it does on conditions that it has never seen.")
-if not (view.measured or view.models):
-    show.first("Training needs a sheet with a measured property, such as the yield strength. Add one first.", "Study")
+if not (state.measured_columns or state.models):
+    show.stop_and_refer(
+        "Training needs a sheet with a measured property, such as the yield strength. Add one first.", "Study"
+    )
 if run and run.running:
     st.session_state["following"] = True
     with st.container(border=True):
-        follow(view)
+        training_progress(state)
 else:
     if run and run.error:
         st.error(show.message(f"The last training gave no model: {run.error}"))
     if st.session_state.pop("following", False) and run and run.version:
         st.success(f"Training is done, and saved as model {run.version}.")
-    with st.expander("Train a new model", not view.models or "selection" in st.session_state, icon=":material/add:"):
-        form(view)
-if view.models:
-    judge(view)
+    with st.expander("Train a new model", not state.models or "selection" in st.session_state, icon=":material/add:"):
+        training_form(state)
+if state.models:
+    validation(state)

@@ -1,12 +1,17 @@
 """Upload maps and a sheet, and check what was made of them."""
 
+import math
 from functools import partial
 from typing import get_args
 
 import streamlit as st
 
-from grainkg.overview import Overview
-from grainkg_dashboard import choose, held, show, uploads
+from grainkg.report import tables
+from grainkg_dashboard import cache
+from grainkg_dashboard.services import uploads
+from grainkg_dashboard.services.samples import outdated_samples, warnings_by_sample
+from grainkg_dashboard.services.state import StudyState, set_role
+from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.errors import counted, listed
 from grainkg_kg.plotting.comparisons import thumbnail
 from grainkg_kg.plotting.files import figure_bytes
@@ -14,7 +19,7 @@ from grainkg_kg.plotting.section import has_positions
 from grainkg_kg.sheet.roles import Role
 from grainkg_kg.study.ingest import IngestReport
 
-ACROSS, ON_A_PAGE = 6, 12
+MAPS_PER_ROW, MAPS_PER_PAGE = 6, 12
 FIRST_STEPS = """\
 **This study is empty. Start by adding your files below.**
 
@@ -31,28 +36,30 @@ EXAMPLE = """\
 """
 
 
-def add_files(view: Overview) -> None:
-    turn = st.session_state.setdefault("uploads", 0)  # a new key empties an uploader
+def add_files(state: StudyState) -> None:
+    batch = st.session_state.setdefault("uploads", 0)  # a new key empties an uploader
     left, right = st.columns(2)
     with left:
-        files = choose.maps(f"maps {turn}")
+        files = choose.maps(f"maps {batch}")
     with right:
-        sheet = choose.sheet("Sheet of alloys and tests", f"sheet {turn}")
+        sheet = choose.sheet("Sheet of alloys and tests", f"sheet {batch}")
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         phase, replace = choose.phase(), st.checkbox("Replace samples and sheets of the same name")
     if st.button("Add to the study", type="primary", disabled=not (files or sheet)):
-        with show.mistakes(), st.spinner("Reading the files and finding the grains", show_time=True):
-            report = uploads.ingest(view.study, files, sheet, phase, replace)
-            st.session_state.update(ingested=report, uploads=turn + (not report.failed))
+        with show.user_errors(), st.spinner("Reading the files and finding the grains", show_time=True):
+            report = uploads.ingest(state.study, files, sheet, phase, replace)
+            st.session_state.update(ingested=report, uploads=batch if report.failed else batch + 1)
             st.rerun()
 
 
-def outcome(report: IngestReport) -> None:
-    done = [
-        f"{word.capitalize()} ({len(names)}): {listed(names, 8)}."
-        for word in ("added", "replaced", "redone", "unchanged")
-        if (names := getattr(report, word))
-    ]
+def show_ingested(report: IngestReport) -> None:
+    by_outcome = {
+        "Added": report.added,
+        "Replaced": report.replaced,
+        "Redone": report.redone,
+        "Unchanged": report.unchanged,
+    }
+    done = [f"{outcome} ({len(names)}): {listed(names, 8)}." for outcome, names in by_outcome.items() if names]
     done += [f"{uploads.safe_name(path)}: {outcome}." for path, outcome in report.sheets.items()]
     if done or not report.failed:
         st.success(show.message(" ".join(done) or "The study is up to date."))
@@ -60,129 +67,125 @@ def outcome(report: IngestReport) -> None:
         st.error(show.message(fault))
 
 
-def contact_sheet(view: Overview) -> None:
-    def drawn(name: str) -> bytes | None:
-        m = view.study.microstructure(name)
-        return figure_bytes(thumbnail(m), dpi=200) if has_positions(m) else None
+def thumbnails(state: StudyState) -> None:
+    def render(name: str) -> bytes | None:
+        microstructure = state.study.microstructure(name)
+        return figure_bytes(thumbnail(microstructure), dpi=200) if has_positions(microstructure) else None
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{'Simulated maps' if view.simulated else 'Maps'}, coloured by the crystal direction along ND.")
-        doubtful = st.toggle("Only those with warnings")
-        names = [name for name in view.records if view.warnings[name] or not doubtful]
-        pages = -(-len(names) // ON_A_PAGE)
+        st.caption(f"{'Simulated maps' if state.simulated else 'Maps'}, coloured by the crystal direction along ND.")
+        only_warned = st.toggle("Only those with warnings")
+        all_warnings = state.cached(warnings_by_sample)
+        names = [name for name in state.records if all_warnings[name] or not only_warned]
+        pages = math.ceil(len(names) / MAPS_PER_PAGE)
         page = st.pagination(pages, key=f"page of {pages}") if pages > 1 else 1
-    for place, name in enumerate(names[(page - 1) * ON_A_PAGE : page * ON_A_PAGE]):
-        if place % ACROSS == 0:
-            cells = st.columns(ACROSS, gap="xsmall")
-        record, warnings = view.records[name], view.warnings[name]
-        with cells[place % ACROSS].container(border=True, gap="xxsmall", height="stretch"):
-            if picture := held.small(("thumbnail", record.fingerprint), partial(drawn, name)):
+    for index, name in enumerate(names[(page - 1) * MAPS_PER_PAGE : page * MAPS_PER_PAGE]):
+        if index % MAPS_PER_ROW == 0:
+            cells = st.columns(MAPS_PER_ROW, gap="xsmall")
+        record, warnings = state.records[name], all_warnings[name]
+        with cells[index % MAPS_PER_ROW].container(border=True, gap="xxsmall", height="stretch"):
+            if picture := cache.small(("thumbnail", record.fingerprint), partial(render, name)):
                 st.image(picture, width="stretch", output_format="PNG", alt=f"Map of {name}")
-            st.markdown(f"**{show.inert(name)}**")
+            st.markdown(f"**{show.literal(name)}**")
             st.caption(f"{record.summary['grains']:,} grains" + ("" if picture else ", with no positions"))
             if warnings:
-                about = "\n\n".join(map(show.inert, warnings))
-                st.badge(f"{len(warnings)} warning{'s' * (len(warnings) > 1)}", color="orange", help=about)
+                hint = "\n\n".join(map(show.message, warnings))
+                st.badge(counted(len(warnings), "warning"), color="orange", help=hint)
 
 
-def notices(view: Overview) -> None:
-    for notice in view.status["notices"]:
+def notices(state: StudyState) -> None:
+    for notice in state.status["notices"]:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(show.message(notice["text"]))
             if st.button(
                 "Accept", key=f"accept {notice['id']}", help="It stays in the report, and is not shown here again."
             ):
-                view.study.accept(notice["id"])
+                state.study.accept(notice["id"])
                 st.rerun()
 
 
-def conditions(view: Overview) -> None:
-    show.table(view.condition_table, "conditions")
+def samples(state: StudyState) -> None:
+    show.table(state.cached(tables.sample_table), "samples")
+
+
+def conditions(state: StudyState) -> None:
+    show.table(state.cached(tables.condition_table), "conditions")
     st.subheader("Tests")
-    show.table(view.result_table, "results")
+    show.table(state.cached(tables.result_table), "results")
 
 
-def sheet_and_roles(view: Overview) -> None:
-    if not view.sheet.roles:
+def sheet_and_roles(state: StudyState) -> None:
+    if not state.sheet.roles:
         st.info("There is no sheet yet. Add your workbook of alloys, tests and maps.")
         return
-    lonely = {
-        "Rows with no map": view.status["rows_without_sample"],
-        "Maps with no row": view.status["samples_without_row"],
+    unmatched = {
+        "Rows with no map": state.status["rows_without_sample"],
+        "Maps with no row": state.status["samples_without_row"],
     }
-    if view.records and not any(lonely.values()):
+    if state.records and not any(unmatched.values()):
         st.success("Every map has a row, and every row that names a map has one.")
-    for words, names in lonely.items():
-        if names and view.records:
-            st.warning(show.inert(f"{words} ({len(names)}): {listed(names, 20)}."))
+    for label, names in unmatched.items():
+        if names and state.records:
+            st.warning(show.literal(f"{label} ({len(names)}): {listed(names, 20)}."))
     st.subheader("How each column is understood")
     st.caption("`measured` columns can be predicted. Composition, processing, microstructure and test can be inputs.")
-    show.table(view.columns)
+    show.table(state.cached(tables.column_table))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        column, roles = st.selectbox("Column", list(view.sheet.roles), width=300), get_args(Role)
-        role = st.selectbox("Role", roles, roles.index(view.sheet.roles[column]), width=200)
-        correct = st.button("Correct the role", disabled=role == view.sheet.roles[column])
+        column, roles = st.selectbox("Column", list(state.sheet.roles), width=300), get_args(Role)
+        role = st.selectbox("Role", roles, roles.index(state.sheet.roles[column]), width=200)
+        correct = st.button("Correct the role", disabled=role == state.sheet.roles[column])
     if correct:
-        with show.mistakes():
-            view.set_role(column, role)
+        with show.user_errors():
+            set_role(state, column, role)
             st.rerun()
     st.subheader("The rows")
-    show.table(view.sheet.cells, "sheet", headings=False)
+    show.table(state.sheet.cells, "sheet", headings=False)
 
 
-def remove(view: Overview) -> None:
+def remove(state: StudyState) -> None:
     names = st.multiselect(
         "Samples or sheets to take out",
-        [*view.records, *view.status["sheets"]],
-        format_func=lambda name: uploads.without_folders(view.study, name),
+        [*state.records, *state.status["sheets"]],
+        format_func=lambda name: uploads.without_folders(state.study, name),
         width=600,
     )
     st.caption("Your own files stay where they are, and can be added again.")
     if st.button("Remove from the study", disabled=not names):
-        with show.mistakes():
-            view.study.remove(*names)
+        with show.user_errors():
+            state.study.remove(*names)
             st.rerun()
 
 
-view = held.overview()
+state = cache.state()
 show.heading("Study", "Add maps and test results, and check what was made of them.")
 if report := st.session_state.pop("ingested", None):
-    outcome(report)
-if not (view.records or view.sheet.roles):
+    show_ingested(report)
+if state.is_empty:
     st.info(FIRST_STEPS)
     with st.container(border=True):
-        add_files(view)
+        add_files(state)
     st.caption("A sheet can be as simple as this:")
     st.markdown(EXAMPLE)
     st.stop()
 
 counts = {"Maps": "samples", "Conditions": "conditions", "Grains": "grains", "Boundaries": "pairs", "Models": "models"}
-shown = {label: key for label, key in counts.items() if view.status[key] or key == "models"}
+shown = {label: key for label, key in counts.items() if state.status[key] or key == "models"}
 for cell, (label, key) in zip(st.columns(len(counts)), shown.items(), strict=False):
-    cell.metric(label, f"{view.status[key]:,}", border=True)
+    cell.metric(label, f"{state.status[key]:,}", border=True)
 with st.expander("Add maps or a sheet", bool(report and report.failed), icon=":material/upload:"):
-    add_files(view)
-if view.outdated and st.button(
-    "Redo the samples that were made with other settings or an earlier grainkg", type="primary"
-):
+    add_files(state)
+redo_label = "Ingest again, to redo the samples that were made with other settings or an earlier grainkg"
+if state.cached(outdated_samples) and st.button(redo_label, type="primary"):
     with st.spinner("Finding the grains again", show_time=True):
-        st.session_state["ingested"] = view.study.ingest()
+        st.session_state["ingested"] = state.study.ingest()
     st.rerun()
-if open_notices := view.status["notices"]:
-    with st.expander(
-        f"{counted(len(open_notices), 'notice')} of what was left out, merged or assumed",
-        bool(report),
-        icon=":material/warning:",
-    ):
-        notices(view)
-with show.tabs(
-    *["Maps", "Samples"] * bool(view.records),
-    *["Conditions"] * bool(view.sheet.roles and view.records),
-    "Sheet",
-    "Remove",
-    key="study tab",
-) as tab:
-    if tab == "Samples":
-        show.table(view.samples, "samples")
-    else:
-        {"Maps": contact_sheet, "Conditions": conditions, "Sheet": sheet_and_roles, "Remove": remove}[tab](view)
+if open_notices := state.status["notices"]:
+    label = f"{counted(len(open_notices), 'notice')} of what was left out, merged or assumed"
+    with st.expander(label, bool(report), icon=":material/warning:"):
+        notices(state)
+tabs = {"Maps": thumbnails, "Samples": samples} if state.records else {}
+if state.records and state.sheet.roles:
+    tabs["Conditions"] = conditions
+tabs |= {"Sheet": sheet_and_roles, "Remove": remove}
+with show.tabs(*tabs, key="study tab") as tab:
+    tabs[tab](state)

@@ -7,37 +7,40 @@ from typing import Any, TypeVar, cast
 import streamlit as st
 
 import grainkg
-from grainkg.overview import Overview, stamp
 from grainkg_dashboard.server import STUDY
+from grainkg_dashboard.services.state import StudyState, change_stamp
 
 _Value = TypeVar("_Value")
 
 
 def study() -> grainkg.Study:
+    """Open the study that is being served."""
     return grainkg.Study(os.environ[STUDY])
 
 
-def overview() -> Overview:
-    return _overview(stamp(study()))
+def state() -> StudyState:
+    """Return the study's state, which is read again only if its folder has changed."""
+    return _state(change_stamp(study().path))
 
 
-def microstructure(view: Overview, sample: str) -> grainkg.Microstructure:
-    return large((view.records[sample].fingerprint,), lambda: view.study.microstructure(sample))
+def microstructure(state: StudyState, sample: str) -> grainkg.Microstructure:
+    """Return a sample with its map."""
+    return large((state.records[sample].fingerprint,), lambda: state.study.microstructure(sample))
 
 
 def small(key: tuple[Hashable, ...], make: Callable[[], _Value]) -> _Value:
-    """What `make` gives. `key` must name everything that it depends on."""
+    """Return what `make` gives, and keep it. `key` must name everything that it depends on."""
     return cast(_Value, _small(repr(key), make))
 
 
 def large(key: tuple[Hashable, ...], make: Callable[[], _Value]) -> _Value:
-    """The same for what holds a whole map, of which few are kept."""
+    """Do as `small` does, for a value that holds a whole map. Only a few of these are kept."""
     return cast(_Value, _large(repr(key), make))
 
 
 @st.cache_resource(max_entries=2, show_spinner="Reading the study")
-def _overview(stamp: str) -> Overview:
-    return Overview(study())
+def _state(stamp: str) -> StudyState:
+    return StudyState(study())
 
 
 @st.cache_resource(max_entries=200, show_spinner="Working", show_time=True)

@@ -14,13 +14,13 @@ from typing import Any
 import streamlit as st
 from starlette.middleware import Middleware
 
-from grainkg_dashboard.guard import Guard, is_loopback
-from grainkg_dashboard.uploads import MOST_MB
+from grainkg_dashboard.server.guard import Guard, is_loopback
+from grainkg_dashboard.services.uploads import MAX_UPLOAD_MB
 from grainkg_kg.errors import GrainKGError
 
-APP = Path(__file__).with_name("app.py")
-STUDY, PASSWORD = "GRAINKG_DASHBOARD_STUDY", "GRAINKG_DASHBOARD_PASSWORD"
-SHORTEST_PASSWORD = 12
+APP = Path(__file__).parents[1] / "app.py"
+STUDY, PASSWORD = "GRAINKG_DASHBOARD_STUDY", "GRAINKG_DASHBOARD_PASSWORD"  # environment variables
+MIN_PASSWORD_LENGTH = 12
 
 # These overrule any Streamlit settings of the user's own.
 SETTINGS: dict[str, Any] = {
@@ -40,7 +40,7 @@ SETTINGS: dict[str, Any] = {
     "server.enableXsrfProtection": True,
     "server.fileWatcherType": "none",
     "server.headless": True,
-    "server.maxUploadSize": MOST_MB,
+    "server.maxUploadSize": MAX_UPLOAD_MB,
     "theme.base": "light",
     "theme.baseFontSize": 15,
     "theme.borderColor": "#d9e0e7",
@@ -52,18 +52,21 @@ SETTINGS: dict[str, Any] = {
 
 
 def serve(study: Path, host: str, port: int, browser: bool) -> None:
+    """Serve a study's dashboard until Ctrl+C, and open it in a browser if asked."""
     password = os.environ.pop(PASSWORD, "") or None  # so that no child process inherits it
     if password is None and not is_loopback(host):
         raise GrainKGError(f"other machines could reach {host!r}, so the dashboard needs a password. Set {PASSWORD}")
-    if password and len(password) < SHORTEST_PASSWORD:
-        raise GrainKGError(f"{PASSWORD} must have at least {SHORTEST_PASSWORD} characters")
+    if password and len(password) < MIN_PASSWORD_LENGTH:
+        raise GrainKGError(f"{PASSWORD} must have at least {MIN_PASSWORD_LENGTH} characters")
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         raise GrainKGError(
-            f"the dashboard cannot listen on {host}, port {port} ({error.strerror}). Try another --port"
+            f"the dashboard cannot listen on {host}, port {port} ({error.strerror}). Try another `port`"
         ) from error
-    name = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, f"[{host}]" if ":" in host else host)
+    name = f"[{host}]" if ":" in host else host
+    if host in ("0.0.0.0", "::"):
+        name = "localhost"
     address, log = f"http://{name}:{port}", logging.getLogger("grainkg")
 
     @asynccontextmanager

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,13 +16,15 @@ from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.study.results import file_name
 
-MOST_MB = 500  # for each file
+MAX_UPLOAD_MB = 500  # for each file
 
 _FOLDER, _BATCH = ".uploads", "uploaded"
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 
 
 class Upload(Protocol):
+    """What is needed of a file from Streamlit's uploader. `size` is in bytes."""
+
     name: str
     size: int
 
@@ -29,7 +32,7 @@ class Upload(Protocol):
 
 
 def safe_name(name: str) -> str:
-    """The last part of a name, which cannot lead out of a folder."""
+    """Return the last part of an upload's name, which cannot lead out of a folder."""
     last = re.split(r"[/\\]", name)[-1].strip()
     if (
         not last
@@ -43,14 +46,20 @@ def safe_name(name: str) -> str:
 
 
 @contextmanager
-def received(study: Study, files: Sequence[Upload], sheet: Upload | None) -> Iterator[tuple[list[Path], Path | None]]:
-    """The maps' paths are new each time, so that none replaces a sample unasked. A sheet replaces its namesake."""
+def saved_uploads(
+    study: Study, files: Sequence[Upload], sheet: Upload | None
+) -> Iterator[tuple[list[Path], Path | None]]:
+    """Write uploads to disk for the length of the block, and yield the paths of the maps and of the sheet.
+
+    The maps' paths are new each time, so that none replaces a sample unasked. A sheet replaces its namesake.
+    """
     for upload in [*files, *filter(None, [sheet])]:
-        if upload.size > MOST_MB * 2**20:
-            raise GrainKGError(f"{upload.name} is over the limit of {MOST_MB} MB. Add it with `grainkg ingest`")
-    names, home = [safe_name(own.name) for own in files], study.path / _FOLDER
-    if twice := [name for name in names if [own.casefold() for own in names].count(name.casefold()) > 1]:
-        raise GrainKGError(f"two of the files are called {twice[0]}. Rename one of them")
+        if upload.size > MAX_UPLOAD_MB * 2**20:
+            raise GrainKGError(f"{upload.name} is over the limit of {MAX_UPLOAD_MB} MB. Add it with `grainkg ingest`")
+    names, home = [safe_name(upload.name) for upload in files], study.path / _FOLDER
+    counts = Counter(name.casefold() for name in names)
+    if repeated := [name for name in names if counts[name.casefold()] > 1]:
+        raise GrainKGError(f"two of the files are called {repeated[0]}. Rename one of them")
     sheet_path = home / safe_name(sheet.name) if sheet else None
     home.mkdir(exist_ok=True)
     with StudyFolder(study.path).locked("uploads"), tempfile.TemporaryDirectory(prefix="batch-", dir=home) as scratch:
@@ -67,11 +76,12 @@ def received(study: Study, files: Sequence[Upload], sheet: Upload | None) -> Ite
 
 
 def ingest(study: Study, files: Sequence[Upload], sheet: Upload | None, phase: str, replace: bool) -> IngestReport:
-    with received(study, files, sheet) as (paths, sheet_path):
+    """Add uploaded maps and a sheet to the study."""
+    with saved_uploads(study, files, sheet) as (paths, sheet_path):
         return study.ingest(*paths, sheet=sheet_path, phase=phase.strip() or None, replace=replace)
 
 
 def without_folders(study: Study, message: str) -> str:
-    """A message in which uploaded files have the names that their owner knows."""
+    """Remove the upload folders from a message, so that files have the names that their owner knows."""
     slash = re.escape(os.sep)
     return re.sub(rf"{re.escape(str(study.path / _FOLDER))}{slash}(batch-\w+{slash}({_BATCH}{slash})?)?", "", message)

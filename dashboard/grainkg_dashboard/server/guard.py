@@ -12,7 +12,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_SIGN_IN, _LONGEST_FORM, _PAUSE_SECONDS = "/sign-in", 4096, 1.0
+_SIGN_IN, _MAX_FORM_BYTES, _PAUSE_SECONDS = "/sign-in", 4096, 1.0
 _HEADERS = {
     "content-security-policy": "frame-ancestors 'none'; img-src 'self' data: blob:",
     "x-content-type-options": "nosniff",
@@ -21,6 +21,7 @@ _HEADERS = {
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether this name or address can be reached only from this machine."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -28,10 +29,12 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
+    """ASGI middleware that turns away other sites and, if there is a password, anyone who has not signed in."""
+
     def __init__(self, app: ASGIApp, password: str | None, port: int) -> None:
         self._app, self._password = app, password
         self._cookie, self._token = f"grainkg-{port}", secrets.token_urlsafe(32)  # cookies do not tell ports apart
-        self._one_guess = asyncio.Lock()
+        self._guess_lock = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -55,21 +58,22 @@ class Guard:
         follows_link = headers.get("sec-fetch-dest") == "document" and scope.get("method") == "GET"
         if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and not follows_link):
             return PlainTextResponse("The dashboard takes no requests from other sites.", 403)
-        if self._password is None or _same(connection.cookies.get(self._cookie, ""), self._token):
+        if self._password is None or _same_secret(connection.cookies.get(self._cookie, ""), self._token):
             return None
         if (scope.get("method"), scope["path"]) == ("POST", _SIGN_IN):
             return await self._sign_in(Request(scope, receive), self._password)
-        return _form("")
+        return _sign_in_page("")
 
     async def _sign_in(self, request: Request, password: str) -> Response:
         body = b""
         async for part in request.stream():
-            if len(body := body + part) > _LONGEST_FORM:
+            body += part
+            if len(body) > _MAX_FORM_BYTES:
                 return PlainTextResponse("That is too long for a password.", 413)
-        async with self._one_guess:
-            if not _same(parse_qs(body.decode(errors="replace")).get("password", [""])[0], password):
+        async with self._guess_lock:
+            if not _same_secret(parse_qs(body.decode(errors="replace")).get("password", [""])[0], password):
                 await asyncio.sleep(_PAUSE_SECONDS)
-                return _form("That is not the password.")
+                return _sign_in_page("That is not the password.")
         response = RedirectResponse("/", 303)
         secure = request.url.scheme == "https"
         response.set_cookie(self._cookie, self._token, httponly=True, samesite="strict", secure=secure)
@@ -83,10 +87,10 @@ def _host_name(host: str) -> str:
         return ""
 
 
-def _same(given: str, wanted: str) -> bool:
+def _same_secret(given: str, wanted: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), wanted.encode(errors="replace"))
 
 
-def _form(complaint: str) -> Response:
-    page = files("grainkg_dashboard").joinpath("sign_in.html").read_text(encoding="utf-8")
+def _sign_in_page(complaint: str) -> Response:
+    page = files("grainkg_dashboard.server").joinpath("sign_in.html").read_text(encoding="utf-8")
     return HTMLResponse(page.replace("COMPLAINT", complaint), 401, {"cache-control": "no-store"})

@@ -1,0 +1,1 @@
+"""The work behind the pages. Nothing here imports Streamlit."""
