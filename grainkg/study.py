@@ -200,7 +200,7 @@ class Study:
         """Write one self-contained HTML file. `samples` are the ones that it shows in detail."""
         from grainkg.report import write_report
 
-        return write_report(self, paths_of([file])[0], version, names_of(samples))
+        return write_report(self._to_read, paths_of([file])[0], version, names_of(samples))
 
     def query(
         self,
