@@ -307,4 +307,4 @@ class Study(StudyData):
         """
         from grainkg.report import write_report
 
-        return write_report(self, paths_of([file])[0], version, names_of(samples))
+        return write_report(self._to_read, paths_of([file])[0], version, names_of(samples))

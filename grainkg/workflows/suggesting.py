@@ -24,8 +24,8 @@ from grainkg_learning.data.inputs import GRAIN_SIZE, TEXTURE
 from grainkg_learning.data.rows import TableRows
 from grainkg_learning.data.tables import BEFORE_MAKING, sheet_rows
 from grainkg_learning.design import suggestion
-from grainkg_learning.models.registry import AUTO
 from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.models.registry import AUTO
 from grainkg_learning.store.card import Job
 
 _MOST = 200

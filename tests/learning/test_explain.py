@@ -5,7 +5,7 @@ from sklearn import ensemble, neighbors, neural_network, svm
 
 import grainkg
 from grainkg import GrainKGError
-from grainkg_dashboard.assessment import assess
+from grainkg_dashboard.services.assessment import assess
 from grainkg_learning.models.regression import fits
 from tests import made
 
@@ -16,8 +16,8 @@ def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
     study, rows = grainkg.Study.create(folder / "study", "off", simulated=True), []
     for seed in range(30):
-        own = grainkg.reconstruct(grainkg.read_map(made.map_file(folder / "maps" / f"m{seed}.ang", seed, grains=8)))
-        rows += [(f"m{seed}", way, own.size_fractions @ strength(own, way)) for way in ("RD", "TD")]
+        sample = grainkg.reconstruct(grainkg.read_map(made.map_file(folder / "maps" / f"m{seed}.ang", seed, grains=8)))
+        rows += [(f"m{seed}", way, sample.size_fractions @ strength(sample, way)) for way in ("RD", "TD")]
     pd.DataFrame(rows, columns=["sample", "direction", "yield_MPa"]).to_csv(folder / "tests.csv", index=False)
     study.ingest(*(folder / "maps").iterdir(), sheet=folder / "tests.csv")
     return study
@@ -29,13 +29,13 @@ def strength(microstructure, load):
 
 @pytest.mark.parametrize("name", ["hggat-sym", "hggat", "ggat", "ridge", "hall-petch", "boosted-trees", "mean"])
 def test_contributions_add_up_to_the_prediction(planted, name):
-    model = planted.train("yield_MPa", model=name, epochs=3, ensemble=1)
+    model = planted.train("yield_MPa", model=name, epochs=3, ensemble=1, baselines="none")
     explanations, predicted = model.explain(samples=["m1", "m2"]), model.predict(samples=["m1", "m2"])
-    assert [own.value for own in explanations] == pytest.approx(predicted["value"].tolist(), rel=1e-5)
-    for own in explanations:
-        sums = [table["contribution"].sum() for table in (own.grains, own.by_size, own.by_orientation)]
-        assert sums == pytest.approx([own.value - own.reference] * 3)
-        assert sum((own.attention or {}).values()) == pytest.approx(float(name.startswith("hggat")))
+    assert [why.value for why in explanations] == pytest.approx(predicted["value"].tolist(), rel=1e-5)
+    for why in explanations:
+        sums = [table["contribution"].sum() for table in (why.grains, why.by_size, why.by_orientation)]
+        assert sums == pytest.approx([why.value - why.reference] * 3)
+        assert sum((why.attention or {}).values()) == pytest.approx(float(name.startswith("hggat")))
 
 
 def test_similar_samples_show_each_direction_as_it_was_measured(planted):
@@ -47,12 +47,15 @@ def test_similar_samples_show_each_direction_as_it_was_measured(planted):
 
 
 def test_one_model_serves_a_direction_it_never_saw_and_finds_the_planted_grains(planted, tmp_path, cli):
-    model, path = planted.train("yield_MPa", model="hggat-sym", epochs=10), made.map_file(tmp_path / "new.ang", 99)
+    model, path = (
+        planted.train("yield_MPa", model="hggat-sym", epochs=10, baselines="none"),
+        made.map_file(tmp_path / "new.ang", 99),
+    )
     (tmp_path / "new.csv").write_text("sample,direction\nnew,45\n")
-    (own,) = model.explain(path, sheet=tmp_path / "new.csv")
-    truth = strength(own.microstructure, 45)
-    assert own.value == pytest.approx(own.microstructure.size_fractions @ truth, rel=0.02)
-    assert np.corrcoef(own.grains["effect"], truth)[0, 1] > 0.9
+    (why,) = model.explain(path, sheet=tmp_path / "new.csv")
+    truth = strength(why.microstructure, 45)
+    assert why.value == pytest.approx(why.microstructure.size_fractions @ truth, rel=0.02)
+    assert np.corrcoef(why.grains["effect"], truth)[0, 1] > 0.9
     result = cli("explain", "--sample", "m3", "--out", tmp_path / "why", "--study", planted.path)
     assert all(words in result.out for words in ("reference is", "Attention: strong", "simulated"))
     assert {"m3_TD_yield_MPa_map.png", "m3_RD_yield_MPa_by_size.csv"} < {p.name for p in (tmp_path / "why").iterdir()}
@@ -66,7 +69,7 @@ def test_a_texture_unlike_any_in_training_is_flagged(planted, tmp_path):
     assert model.predict()["outside"].isna().all()
 
 
-def test_the_papers_baselines_cannot_explain_by_grain(planted):
+def test_the_hggat_papers_baselines_cannot_explain_by_grain(planted):
     with pytest.raises(GrainKGError, match="single grains"):
         planted.train("yield_MPa", model="paper-knn").explain(samples="m0")
 

@@ -13,19 +13,22 @@ from grainkg import Frame, Recipe, reconstruct, to_hetero
 from grainkg_kg.crystal.phase import phase_named
 from grainkg_kg.grains.table import GrainTable
 from grainkg_learning.data.inputs import Input
-from grainkg_learning.data.rows import Rows
+from grainkg_learning.data.rows import GrainRows
 from grainkg_learning.features.hetero import RELATIONS
 from grainkg_learning.features.scaling import Scaling, TargetScaling
+from grainkg_learning.features.sets import row_graphs
 from grainkg_learning.models.networks import fitting
-from grainkg_learning.models.networks.batch import GraphBatch
-from grainkg_learning.models.networks.epochs import Lesson, Trainer
+from grainkg_learning.models.networks.batch import PlainBatch
+from grainkg_learning.models.networks.epochs import Epochs, Labels
 from grainkg_learning.models.networks.hggat import HGGAT, HGGATLayer
 from grainkg_learning.models.networks.model import NetworkModel, base_features, network_inputs
-from grainkg_learning.models.networks.settings import NETWORKS, NetworkSettings
+from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.models.registry import MODELS, NetworkSpec
 from grainkg_learning.models.regression.frozen import Linear
 from grainkg_learning.models.regression.model import Regression
 from tests import made
 
+NETWORKS = {name: spec.design for name, spec in MODELS.items() if isinstance(spec, NetworkSpec)}
 CUDA = pytest.param("cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")])
 
 
@@ -59,23 +62,23 @@ def plain_layer(layer, member, h, graph):
 @pytest.mark.parametrize("zero", [(), ("grain",), ("size", "orientation")])
 def test_the_layer_and_its_gradients_equal_the_equations(device, zero):
     graphs = [to_hetero(made.microstructure(seed, grains=5 + 4 * seed)) for seed in range(2)]
-    batch, layer = GraphBatch(graphs, 2, device), HGGATLayer(2, 5, 4).to(device)
+    batch, layer = PlainBatch(Batch.from_data_list(graphs).to(device), 2), HGGATLayer(2, 5, 4).to(device)
     torch.nn.init.normal_(layer.path.bias)
     h = {kind: torch.randn(2, len(x), 5, device=device) * (kind not in zero) for kind, x in batch.x.items()}
-    given = {kind: own.requires_grad_() for kind, own in h.items() if kind not in zero}
+    given = {kind: values.requires_grad_() for kind, values in h.items() if kind not in zero}
     fast, _ = layer(given, batch)
 
-    parts = {kind: own.split([len(graph[kind].x) for graph in graphs], dim=1) for kind, own in h.items()}
+    parts = {kind: values.split([len(graph[kind].x) for graph in graphs], dim=1) for kind, values in h.items()}
     results = [
         [plain_layer(layer, m, {kind: parts[kind][g][m] for kind in h}, graph) for g, graph in enumerate(graphs)]
         for m in range(2)
     ]
-    plain = {kind: torch.stack([torch.cat([own[kind] for own in member]) for member in results]) for kind in h}
+    plain = {kind: torch.stack([torch.cat([values[kind] for values in member]) for member in results]) for kind in h}
     for kind in h:
         torch.testing.assert_close(fast.get(kind, torch.zeros_like(plain[kind])), plain[kind], atol=1e-5, rtol=1e-4)
     wrt = [*layer.parameters(), *given.values()]
     gradients = [
-        torch.autograd.grad(sum(own.square().sum() for own in out.values()), wrt, materialize_grads=True)
+        torch.autograd.grad(sum(values.square().sum() for values in out.values()), wrt, materialize_grads=True)
         for out in (fast, plain)
     ]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
@@ -84,52 +87,51 @@ def test_the_layer_and_its_gradients_equal_the_equations(device, zero):
 def test_hggat_equals_the_same_network_of_stock_pyg_layers(device):
     graphs = [to_hetero(made.microstructure(seed, grains=30)) for seed in range(3)]
     ours = HGGAT(2, Recipe(), stock.HIDDEN, 3).to(device)
-    batches = GraphBatch(graphs, 2, device), Batch.from_data_list(graphs).to(device)
-    assert max(stock.largest_differences(ours, batches[0], stock.StockHGGAT(ours).to(device), batches[1])) < 1e-4
+    batch = Batch.from_data_list(graphs).to(device)
+    assert max(stock.largest_differences(ours, PlainBatch(batch, 2), stock.StockHGGAT(ours).to(device), batch)) < 1e-4
 
 
 def rows_of(microstructures, load="RD"):
     table = pd.DataFrame({"direction": [load] * len(microstructures)})
     inputs = [Input.of("direction", "load", pd.Series(["RD"]))]
-    return Rows(range(len(table)), dict(enumerate(microstructures)), table, inputs, microstructures[0].phases)
+    return GrainRows(table, inputs, dict(enumerate(microstructures)), microstructures[0].phases)
 
 
 def untrained(name, rows, members=1, targets=1):
     """With random weights everywhere, even in the output, which training starts at zero."""
-    design, sym = NETWORKS[name], NETWORKS[name].encoder == "sym"
-    x = base_features(design, rows)
-    scaling = Scaling.of(rows.graphs(design.boundaries, design.mechanics)[0].grains) if sym else None
+    design = NETWORKS[name]
+    x, scaling = base_features(design, rows), None
+    if design.encoder == "sym":
+        scaling = Scaling.of(row_graphs(design.features, rows)[0][0]["grain"].features.numpy())
     plain = Scaling(np.zeros(x.shape[1]), np.ones(x.shape[1]))
     base = Regression(plain, TargetScaling(False, 0, 1), Linear(np.cos(np.arange(x.shape[1])) / 10, 0))
-    inputs = Scaling.of(network_inputs(design, rows))
-    bases, reach = [[base] * targets] * members, np.ones((members, targets))
-    model = NetworkModel(name, {"hidden": 32}, scaling, inputs, bases, reach, {})
-    weights = {key: own.numpy() for key, own in model.build(rows, members).state_dict().items()}
-    return replace(
-        model, weights=weights | {"output.bias": np.cos(weights["output.bias"].cumsum(2) + np.arange(33 * targets))}
-    )
+    inputs, bases = Scaling.of(network_inputs(design, rows)), [[base] * targets] * members
+    model = NetworkModel(design, {"hidden": 32, "layers": 2}, scaling, inputs, bases, np.ones((members, targets)), {})
+    weights = {key: values.numpy() for key, values in model.build(rows, members).state_dict().items()}
+    weights["output.bias"] = np.cos(weights["output.bias"].cumsum(2) + np.arange(33 * targets))
+    return replace(model, weights=weights)
 
 
 def with_ends(table, a, b):
     order = np.lexsort((np.maximum(a, b), np.minimum(a, b)))
     ends = {"grain_a": np.minimum(a, b), "grain_b": np.maximum(a, b)}
-    return replace(table, boundaries={name: own[order] for name, own in (table.boundaries | ends).items()})
+    return replace(table, boundaries={name: values[order] for name, values in (table.boundaries | ends).items()})
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_numbering_and_batch_leave_a_prediction_alone_but_rewiring_does_not(device, name):
-    own, other = made.microstructure(0, grains=20), made.microstructure(1, step=3)
-    model = untrained(name, rows_of([own]))
+    sample, other = made.microstructure(0, grains=20), made.microstructure(1, step=3)
+    model = untrained(name, rows_of([sample]))
 
     def predicted(*microstructures):
         return model.by_member(rows_of(microstructures), device)[0, :, 0]
 
-    table, (a, b) = GrainTable.of(own), own.pairs
-    new = np.random.default_rng(0).permutation(len(own.grains))
+    table, (a, b) = GrainTable.of(sample), sample.pairs
+    new = np.random.default_rng(0).permutation(len(sample.grains))
     rewired = with_ends(table, new[a] + 1, new[b] + 1)
     shuffled = {key: values[np.argsort(new)] for key, values in table.grains.items()} | {"grain": table.grains["grain"]}
-    (alone,) = predicted(own)
-    assert predicted(other, own, other)[1] == pytest.approx(alone, abs=1e-5)
+    (alone,) = predicted(sample)
+    assert predicted(other, sample, other)[1] == pytest.approx(alone, abs=1e-5)
     assert predicted(reconstruct(replace(rewired, grains=shuffled)))[0] == pytest.approx(alone, abs=1e-5)
     assert (abs(predicted(reconstruct(rewired))[0] - alone) > 1e-4) == NETWORKS[name].boundaries
 
@@ -139,7 +141,7 @@ def test_equivalent_orientations_give_the_same_prediction(device, material):
     (grain, euler), phase = made.voronoi(0, grains=25), phase_named(material)
     turns = Rotation.from_quat(phase.operators, scalar_first=True)[np.arange(25) % len(phase.operators)]
     other = (Rotation.from_euler("ZXZ", euler, degrees=True) * turns).as_euler("ZXZ", degrees=True)
-    rows = rows_of([reconstruct(made.ebsd(grain, own, phase=phase)) for own in (euler, other, euler[::-1])], "30")
+    rows = rows_of([reconstruct(made.ebsd(grain, angles, phase=phase)) for angles in (euler, other, euler[::-1])], "30")
     first, equivalent, different = untrained("hggat-sym", rows).by_member(rows, device).ravel()
     assert equivalent == pytest.approx(first, abs=1e-4)
     assert different != pytest.approx(first, abs=1e-2)
@@ -162,12 +164,14 @@ def test_turning_the_specimen_with_its_load_changes_nothing():
 def test_each_member_memorises_its_own_rows_despite_missing_labels(device, name):
     rows = rows_of([made.microstructure(seed, step=1 + seed) for seed in range(6)])
     labels = np.array([[[1, -1], [-1, np.nan], [0.5, 0], [np.nan, -0.5], [-0.5, 1], [3, -3]]] * 2)
-    own = np.array([[True] * 5 + [False], [True] * 6])
+    trained_on = np.array([[True] * 5 + [False], [True] * 6])
     model, settings = untrained(name, rows, 2, 2), NetworkSettings(epochs=150, patience=150)
-    lesson = Lesson(labels, own, own, robust=name == "hggat-sym")
-    network = fitting.fit(lambda members: model.build(rows, members), model.data(rows), lesson, settings, device.type)
-    error = np.nan_to_num(np.abs(fitting.predict(network, model.data(rows), device) - labels))
-    assert error[own].max() < 0.25
+    member_labels = Labels(labels, trained_on, trained_on, robust=name == "hggat-sym")
+    network = fitting.fit(
+        lambda members: model.build(rows, members), model.loader(rows), member_labels, settings, device.type
+    )
+    error = np.nan_to_num(np.abs(fitting.predict(network, model.loader(rows), device) - labels))
+    assert error[trained_on].max() < 0.25
     assert error[0, 5].max() > 1
 
 
@@ -175,17 +179,17 @@ def test_each_member_memorises_its_own_rows_despite_missing_labels(device, name)
 @pytest.mark.parametrize("device", [CUDA], indirect=True)
 def test_an_epoch_never_waits_for_the_gpu(device, name):
     rows = rows_of([made.microstructure(seed) for seed in range(6)])
-    model, own = untrained(name, rows, 3), np.ones((3, 6), bool)
-    lesson = Lesson(np.ones((3, 6, 1)), own, own, robust=True)
-    trainer = Trainer(model.build(rows, 3).to(device), model.data(rows), lesson, NetworkSettings())
-    trainer.epoch()  # the first one makes the optimiser's state
-    before = trainer.network.output.bias.clone()
+    model, every_row = untrained(name, rows, 3), np.ones((3, 6), bool)
+    member_labels = Labels(np.ones((3, 6, 1)), every_row, every_row, robust=True)
+    epochs = Epochs(model.build(rows, 3).to(device), model.loader(rows), member_labels, NetworkSettings())
+    epochs.run_one()  # the first one makes the optimiser's state
+    before = epochs.network.output.bias.clone()
     torch.cuda.set_sync_debug_mode("error")
     try:
-        trainer.epoch()
+        epochs.run_one()
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert not torch.equal(trainer.network.output.bias, before)
+    assert not torch.equal(epochs.network.output.bias, before)
 
 
 @pytest.mark.parametrize("name", ["hggat-sym", "hggat"])

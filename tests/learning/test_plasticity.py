@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
-from grainkg_learning.features.phases import phase_slots
 from scipy.spatial.transform import Rotation
 
 from grainkg import reconstruct
 from grainkg_kg.crystal.likeness import known_phases
 from grainkg_kg.crystal.phase import Phase, phase_named
-from grainkg_learning.data.loaded import Loaded
+from grainkg_learning.data.loaded import Loaded, match_phases
 from grainkg_learning.features import plasticity
 from tests import made
 
 
 def solved(ebsd, load="RD", trial="medium"):
-    loaded = Loaded(own := reconstruct(ebsd), load, own.phases)
+    microstructure = reconstruct(ebsd)
+    loaded = Loaded(microstructure, load, microstructure.phases)
     return loaded.weight, plasticity.responses(loaded)[trial]
 
 
@@ -36,7 +36,7 @@ def test_a_single_crystal_follows_schmids_law():
 
 def test_soft_bands_take_more_strain_if_they_lie_in_their_plane_of_shear():
     (y, x), euler = np.indices((32, 32)), [[45, 90, 0], [0, 0, 0]]
-    scatter = [solved(made.ebsd(own // 8 % 2, euler))[1].rate[:, 0].std() for own in (x + y, y)]
+    scatter = [solved(made.ebsd(across // 8 % 2, euler))[1].rate[:, 0].std() for across in (x + y, y)]
     assert scatter[0] > 1.5 * scatter[1]
 
 
@@ -44,7 +44,8 @@ def test_a_basal_sheet_is_weaker_in_compression_where_it_can_twin():
     random = np.random.default_rng(0)
     grain, euler = made.voronoi(0, grains=40)[0], random.uniform(0, [360, 10, 60], (40, 3))
     tension, compression = (
-        w @ own.stress[:, 0] for w, own in (solved(made.ebsd(grain, euler), load) for load in ("RD", "RD compression"))
+        w @ response.stress[:, 0]
+        for w, response in (solved(made.ebsd(grain, euler), load) for load in ("RD", "RD compression"))
     )
     assert compression < 0.8 * tension
 
@@ -52,7 +53,7 @@ def test_a_basal_sheet_is_weaker_in_compression_where_it_can_twin():
 def test_a_phase_is_known_by_its_lattice_whatever_its_name():
     spelled = made.ebsd([[0] * 5], [[0, 0, 0]], phase=Phase("Mg-hcp", "6/mmm", (3.21, 3.21, 5.2, 90, 90, 120)))
     titanium = made.ebsd([[0] * 5], [[0, 0, 0]], phase=phase_named("Ti"))
-    samples = [reconstruct(own) for own in (made.ebsd([[0] * 5], [[0, 0, 0]]), titanium, spelled)]
-    known = known_phases(own.phases for own in samples)
+    samples = [reconstruct(ebsd) for ebsd in (made.ebsd([[0] * 5], [[0, 0, 0]]), titanium, spelled)]
+    known = known_phases(sample.phases for sample in samples)
     assert [phase.name for phase in known] == ["Magnesium", "Titanium"]
-    assert [phase_slots(own, known).item() for own in samples] == [0, 1, 0]
+    assert [match_phases(sample, known).item() for sample in samples] == [0, 1, 0]

@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 from grainkg import GrainKGError
-from grainkg_learning.evaluation.promotion import trial
+from grainkg_learning.evaluation.promotion import contest
 from tests import made
 
 
@@ -55,7 +55,7 @@ def test_a_new_map_of_a_condition_that_the_champion_knew_is_no_test():
         return pd.DataFrame({"sample": samples, "target": "y", "value": values, **columns})
 
     challenger = rows(["a", "a2", "b"], [1.5, 1.5, 3.5], measured=[1.0, 1, 3], group=[0, 0, 1])
-    result = trial(challenger, rows(["a"], [2.0], fold=0), rows(["a", "a2", "b"], [1.0, 1.0, 5.0]), [])
+    result = contest(challenger, rows(["a"], [2.0], fold=0), rows(["a", "a2", "b"], [1.0, 1.0, 5.0]), [])
     assert (result.groups, result.new_groups, result.champion / result.challenger) == (2, 1, pytest.approx(3))
 
 

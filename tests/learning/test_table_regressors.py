@@ -6,21 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from grainkg_learning.models.regression.baselines import regress
-from scipy.optimize import approx_fprime
-from scipy.stats import norm
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.gaussian_process import GaussianProcessRegressor, kernels
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.model_selection import ParameterGrid
 
+from grainkg_learning.data.inputs import Basis
 from grainkg_learning.design.suggestion import log_improvement
 from grainkg_learning.explanation.shapley import shapley_values, sign_change
-from grainkg_learning.features.terms import Basis, physical_terms
+from grainkg_learning.features.terms import physical_terms
+from grainkg_learning.models.registry import MODELS
 from grainkg_learning.models.regression import gaussian
 from grainkg_learning.models.regression.frozen import Forest
 from grainkg_learning.models.regression.libraries import freeze
-from grainkg_learning.models.regression.searches import PAPER_MODELS, Search, table_models
+from grainkg_learning.models.regression.model import Regression
+from grainkg_learning.models.regression.searches import FORMABILITY_MODELS, Search
 from grainkg_learning.store.packing import pack, unpack
 
 
@@ -31,9 +27,9 @@ def data():
     return x[:60], np.sin(x[:60, 0]) + x[:60, 1] * x[:60, 3] + 2, x
 
 
-@pytest.mark.parametrize("name", PAPER_MODELS)
+@pytest.mark.parametrize("name", FORMABILITY_MODELS)
 def test_a_frozen_model_predicts_as_its_library_does(name, data):
-    (x, y, new), search, arrays = data, PAPER_MODELS[name], {}
+    (x, y, new), search, arrays = data, FORMABILITY_MODELS[name], {}
     model = search.make(x, 0, **ParameterGrid(search.grid)[0]).fit(x, y)
     structure = json.dumps(pack(freeze(model, x, y), arrays))
     assert unpack(json.loads(structure), arrays)(new) == pytest.approx(model.predict(new), abs=2e-5)
@@ -41,11 +37,13 @@ def test_a_frozen_model_predicts_as_its_library_does(name, data):
 
 def test_the_processes_agree_with_scikit_learn(data):
     x, y, new = data
-    own = gaussian.Process.tuned(x, y, 0, 100)
-    assert own.stretch.argmin() == 2  # the column that has no effect
-    kernel = own.signal * kernels.Matern(1 / own.stretch, nu=1.5) + own.trend * kernels.DotProduct(0, "fixed")
-    theirs = GaussianProcessRegressor(kernel, alpha=own.noise, optimizer=None).fit(x, y - y.mean())
-    assert own.fit(x, y, 0)(new) == pytest.approx(theirs.predict(new) + y.mean(), abs=1e-5)
+    smooth = gaussian.SmoothProcess.tuned(x, y, 0, 100)
+    assert smooth.inverse_lengths.argmin() == 2  # the column that has no effect
+    kernel = smooth.signal * kernels.Matern(1 / smooth.inverse_lengths, nu=1.5) + smooth.trend * kernels.DotProduct(
+        0, "fixed"
+    )
+    theirs = GaussianProcessRegressor(kernel, alpha=smooth.noise, optimizer=None).fit(x, y - y.mean())
+    assert smooth.fit(x, y, 0)(new) == pytest.approx(theirs.predict(new) + y.mean(), abs=1e-5)
 
     rough = gaussian.rough_process(x, y, np.arange(60), 0)
     noise = (y - rough(x)).std() / rough.weights.std()  # residuals are the noise times the weights
@@ -55,8 +53,8 @@ def test_the_processes_agree_with_scikit_learn(data):
 
 def test_the_gradient_of_the_posterior(data):
     at, arguments = np.linspace(-1, 0.3, 7), (data[0], data[1], np.zeros(7))
-    numerical = approx_fprime(at, lambda own: gaussian.surprise(own, *arguments)[0], 1e-6)
-    assert gaussian.surprise(at, *arguments)[1] == pytest.approx(numerical, abs=1e-2)
+    numerical = approx_fprime(at, lambda point: gaussian.negative_log_posterior(point, *arguments)[0], 1e-6)
+    assert gaussian.negative_log_posterior(at, *arguments)[1] == pytest.approx(numerical, abs=1e-2)
 
 
 def test_a_trimmed_forest_and_a_damaged_one(data):
@@ -93,15 +91,15 @@ def test_one_odd_alloy_with_a_trace_does_not_make_the_stack_run_wild():
     table = pd.DataFrame({"Zn": [*random.uniform(0, 6, 40), 3], "Be": [0.001] + [0] * 39 + [1]})
     y = 100 + 10 * table["Zn"].to_numpy()[:40] + np.eye(40)[0] * 40
     x = physical_terms(table, Basis("wt_pct", "Mg", ["Mg", "Zn", "Be"], True)).to_numpy()
-    for name in ("stack", "ridge"):
-        assert 90 < regress(table_models()[name].fit, x[:40], y, np.arange(40), 0, False)(x[40:])[0] < 200
+    for name in ("stack", "robust-ridge"):
+        assert 90 < Regression.fitted(MODELS[name].fit, x[:40], y, np.arange(40), 0, False)(x[40:])[0] < 200
 
 
 def test_shapley_values_are_those_of_the_shap_library():
     import shap
 
-    def predict(own):
-        a, b, c, _ = np.asarray(own).T
+    def predict(rows):
+        a, b, c, _ = np.asarray(rows).T
         return np.sin(a) + a * b + np.maximum(b, c)
 
     table = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (23, 4)).astype(float))

@@ -52,10 +52,10 @@ def small(tmp_path_factory):
 def test_the_default_model_of_a_sheet(formability):
     model = formability.model()
     scores, held_out = model.scores.set_index("model"), model.held_out
-    assert model.card["name"] == "stack"
-    assert scores["r2"]["stack"] > max(0.85, scores["r2"]["ridge"])
+    assert model.card.name == "stack"
+    assert scores["r2"]["stack"] > max(0.85, scores["r2"]["robust-ridge"])
     assert 80 < scores["coverage_pct"]["stack"] < 98
-    names = {own["name"] for own in model.card["inputs"]}
+    names = {spec.name for spec in model.card.inputs}
     assert names > {*TYPED, *MEASURED}
     assert not names & {"yield_MPa", "Mg"}
     assert held_out.groupby(["Al", "Zn", "Ca", "Mn", "Y", "Gd"])["fold"].nunique().max() == 1
@@ -78,7 +78,9 @@ def test_typed_rows_and_a_file_in_other_units_agree(formability, tmp_path, cli):
 
 def test_what_lies_outside_is_flagged(formability):
     changes = [{"Sn": 2}, {"Zn": 20}, {"grain_size_um": None}, {"Ag": 4, "Li": 1, "Sr": 1, "Nd": 1, "Cu": 0.1, "Y": 2}]
-    outside = formability.model().predict(sheet=pd.DataFrame([TYPED | MEASURED | own for own in changes]))["outside"]
+    outside = formability.model().predict(sheet=pd.DataFrame([TYPED | MEASURED | change for change in changes]))[
+        "outside"
+    ]
     for found, words in zip(outside, ("had Sn", "Zn is 20", "its grain_size_um", "taken together"), strict=True):
         assert words in found
 
@@ -93,40 +95,40 @@ def test_predicting_needs_no_learning_library(formability):
 
 def test_shap_adds_up_and_finds_what_was_planted(formability):
     model = formability.model()
-    (own,) = model.explain()
-    assert (own.reference + own.values.sum(axis=1)).tolist() == pytest.approx(model.predict()["value"].tolist())
-    ranking = own.ranking.set_index("input")
+    (why,) = model.explain()
+    assert (why.reference + why.values.sum(axis=1)).tolist() == pytest.approx(model.predict()["value"].tolist())
+    ranking = why.ranking.set_index("input")
     assert ranking.index[0] == "texture_intensity_mrd"
     assert set(ranking.index[1:4]) == {"Ca", "grain_size_um", "anneal_time_h"}
     assert set(ranking.query("rank_in_group == 1").index) == {"texture_intensity_mrd", "anneal_time_h", "Ca"}
     assert ranking["sign_changes_at"].iloc[0] == pytest.approx(TEXTURE_STEP_MRD, abs=0.7)
     assert ranking["above_it"][["grain_size_um", "Al", "Ca"]].tolist() == ["lowers", "lowers", "raises"]
-    assert own.to_shap()[:, "Ca"].values == pytest.approx(own.values["Ca"].to_numpy())
+    assert why.to_shap()[:, "Ca"].values == pytest.approx(why.values["Ca"].to_numpy())
 
 
 def test_explain_writes_tables_and_figures(small, cli, tmp_path):
-    (own,) = cli("explain", "--study", small.path, "--json", "--out", tmp_path, "--format", "csv,svg").json
-    first = own["ranking"][0]
-    assert (first["input"], first["best_rank"], own["ranking"][-1]["input"]) == ("Zn", 1, "Al")
+    (why,) = cli("explain", "--study", small.path, "--json", "--out", tmp_path, "--format", "csv,svg").json
+    first = why["ranking"][0]
+    assert (first["input"], first["best_rank"], why["ranking"][-1]["input"]) == ("Zn", 1, "Al")
     assert len(list(tmp_path.glob("*.svg"))) == 4
     assert pd.read_csv(tmp_path / "yield_MPa_shap.csv")["simulated"].all()
     drawn = (tmp_path / "yield_MPa_dependence.svg").read_text("utf-8")
     assert "SIMULATED" in drawn
     assert "$x$" in drawn
-    assert "from a reference" in cli("explain", "--study", small.path, "--sample", own["shap"][0]["sample"]).out
+    assert "from a reference" in cli("explain", "--study", small.path, "--sample", why["shap"][0]["sample"]).out
 
 
 def test_few_conditions_get_a_simple_model(small):
     card = small.model().card
-    assert card["name"] == "ridge"
-    assert "simple models" in " ".join(card["notes"])
+    assert card.name == "robust-ridge"
+    assert "simple models" in " ".join(card.notes)
 
 
 def test_groups_and_inputs_as_asked(tmp_path):
-    table = small_table().assign(fold=np.arange(24) % 3, hardness=lambda own: own["yield_MPa"] / 3)
+    table = small_table().assign(fold=np.arange(24) % 3, hardness=lambda rows: rows["yield_MPa"] / 3)
     table.loc[0, "hardness"] = np.nan
     model = study_of(tmp_path, table).train("yield_MPa", model="ridge", group="fold", inputs=["Zn", "hardness"])
-    assert [own["name"] for own in model.card["inputs"]] == ["Zn", "hardness"]
+    assert [spec.name for spec in model.card.inputs] == ["Zn", "hardness"]
     both = model.held_out.merge(
         table, left_on=model.held_out["measured"].round(6), right_on=table["yield_MPa"].round(6)
     )
@@ -138,7 +140,7 @@ def test_groups_and_inputs_as_asked(tmp_path):
 def test_one_alloy_is_validated_by_its_conditions(tmp_path):
     table = pd.DataFrame({"alloy": "AZ31", "grain size (µm)": [4, 9, 16, 25, 36, 49]})
     model = study_of(tmp_path, table.assign(yield_MPa=80 + 200 / table["grain size (µm)"] ** 0.5)).train("yield_MPa")
-    assert "too few alloys" in model.card["notes"][0]
+    assert "too few alloys" in model.card.notes[0]
     assert model.predict(sheet={"grain_size_um": 6.25})["value"][0] == pytest.approx(160, abs=1)
 
 
@@ -164,7 +166,7 @@ def test_compare(formability, cli, tmp_path):
     options = ("--target", TARGET, "--models", "kernel-ridge,ridge", "--study", formability.path)
     found = cli("compare", *options, "--json", "--out", tmp_path, "--format", "svg").json
     r2 = pd.DataFrame(found["scores"]).set_index(["model", "descriptors"])["r2"]
-    assert list(r2["ridge"].index) == ["composition", "+ processing", "+ microstructure"]
+    assert list(r2["robust-ridge"].index) == ["composition", "+ processing", "+ microstructure"]
     assert r2["kernel-ridge"].iloc[2] > r2["kernel-ridge"].iloc[0] + 0.2
     assert r2["mean"].max() < 0
     assert all(row["n"] == 135 and row["rmse_sd"] > 0 for row in found["scores"])
@@ -174,13 +176,13 @@ def test_compare(formability, cli, tmp_path):
     assert formability.status()["models"] == 1
 
 
-def test_the_papers_protocol_flatters_where_only_the_alloy_is_remembered(tmp_path):
+def test_the_formability_papers_protocol_flatters_where_only_the_alloy_is_remembered(tmp_path):
     random = np.random.default_rng(0)
     table = pd.DataFrame(np.repeat(random.uniform(0, 5, (20, 4)), 5, axis=0), columns=["Zn", "Al", "Ca", "yield_MPa"])
     study = study_of(tmp_path, table.assign(**{"anneal time (h)": np.tile([1, 2, 3, 4, 5], 20)}))
     options = {"models": ["kernel-ridge"], "inputs": ["composition"]}
     paper, grouped = (
-        study.compare("yield_MPa", protocol=own, **options).scores.iloc[1] for own in ("paper", "grouped")
+        study.compare("yield_MPa", protocol=protocol, **options).scores.iloc[1] for protocol in ("paper", "grouped")
     )
     assert paper["n"] == 20
     assert paper["r2"] > 0.9 > 0.3 > grouped["r2"]
@@ -213,7 +215,7 @@ def test_suggest_follows_the_goal_the_limits_and_the_bounds(small, cli, tmp_path
 
 
 def test_suggest_ranks_candidates_without_their_microstructure(tmp_path):
-    table = small_table().assign(**{"grain size (µm)": lambda own: 1e6 / own["yield_MPa"] ** 2})
+    table = small_table().assign(**{"grain size (µm)": lambda rows: 1e6 / rows["yield_MPa"] ** 2})
     known = table.iloc[0]
     pool = [
         {"Zn": zn, "Al": known["Al"], "anneal_temperature_C": 250, "route": known["route"]}
@@ -233,7 +235,7 @@ def test_a_process_and_its_code_are_suggested_together(tmp_path):
 
 def test_suggestions_with_no_base_element_add_up(tmp_path):
     amounts = 100 * np.random.default_rng(0).dirichlet([12] * 4, 20)
-    table = pd.DataFrame(amounts, columns=[f"{own} (wt%)" for own in ("Co", "Cr", "Fe", "Ni")])
+    table = pd.DataFrame(amounts, columns=[f"{element} (wt%)" for element in ("Co", "Cr", "Fe", "Ni")])
     alloys = study_of(tmp_path, table.assign(yield_MPa=200 + 5 * amounts[:, 1])).suggest("yield_MPa").alloys
     assert alloys[["Co", "Cr", "Fe", "Ni"]].sum(axis=1).tolist() == pytest.approx([100] * 10, abs=0.01)
     assert alloys["Cr"].min() > np.quantile(amounts[:, 1], 0.8)
@@ -284,7 +286,7 @@ def test_the_template_is_empty_and_is_understood_once_filled(cli, study, tmp_pat
     simulated_table().reindex(columns=empty.columns).to_csv(path, index=False)
     study.ingest(sheet=path)
     roles = list(study.status()["columns"].values())
-    assert [roles.count(own) for own in ("composition", "processing", "microstructure", "measured")] == [16, 2, 2, 2]
+    assert [roles.count(role) for role in ("composition", "processing", "microstructure", "measured")] == [16, 2, 2, 2]
 
 
 @pytest.mark.neo4j
@@ -311,5 +313,5 @@ def test_suggest_quotes_the_score_of_the_choice_and_not_of_the_winner(cli, tmp_p
     table = small_table(5)
     study = study_of(tmp_path, table.assign(weak=table["Zn"] + np.random.default_rng(0).normal(0, 1, len(table))))
     scores = study.suggest("weak", count=1).scores.set_index("model")["r2"]
-    assert scores["ridge"] > scores["auto"] + 0.02
+    assert scores["robust-ridge"] > scores["auto"] + 0.02
     assert f"R² {scores['auto']:.2f}" in cli("suggest", "--target", "weak", "--count", 1, "--study", study.path).out

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from grainkg_learning.models.regression.baselines import BASELINES
 from sklearn import metrics
 
 import grainkg
 from grainkg import GrainKGError
 from grainkg_learning.evaluation.intervals import Interval
 from grainkg_learning.evaluation.selection import choose
+from grainkg_learning.models.registry import GRAIN_BASELINES
 from tests import made
 
 
@@ -28,7 +28,7 @@ def trained(tmp_path_factory):
 
 def test_it_learns_hall_petch_and_scores_as_scikit_learn_does(trained):
     _, model = trained
-    own = model.held_out.query("target == 'Yield_MPa'")
+    rows = model.held_out.query("target == 'Yield_MPa'")
     scores = model.scores.set_index(["target", "model"]).loc["Yield_MPa"]
     for name, metric in {
         "r2": metrics.r2_score,
@@ -36,9 +36,9 @@ def test_it_learns_hall_petch_and_scores_as_scikit_learn_does(trained):
         "mae": metrics.mean_absolute_error,
         "explained_variance": metrics.explained_variance_score,
     }.items():
-        assert scores.loc["auto", name] == pytest.approx(metric(own["measured"], own["value"]))
-    mean_of_others = [own.loc[own["fold"] != fold, "measured"].mean() for fold in own["fold"]]
-    assert scores.loc["mean", "mae"] == pytest.approx(metrics.mean_absolute_error(own["measured"], mean_of_others))
+        assert scores.loc["auto", name] == pytest.approx(metric(rows["measured"], rows["value"]))
+    mean_of_others = [rows.loc[rows["fold"] != fold, "measured"].mean() for fold in rows["fold"]]
+    assert scores.loc["mean", "mae"] == pytest.approx(metrics.mean_absolute_error(rows["measured"], mean_of_others))
     assert scores.loc["auto", "mae"] < 0.7 * scores.loc["mean", "mae"]
 
 
@@ -68,8 +68,8 @@ def test_a_sample_unlike_the_training_data_is_flagged_or_refused(trained, tmp_pa
 def test_maps_of_one_condition_are_held_out_together(study, lab, dropped):
     edit_sheet(lab, lambda rows: rows.drop(columns=dropped).assign(map_quality=range(6)))
     study.ingest(lab.maps, sheet=lab.sheet)
-    model = study.train("yield_MPa", epochs=1)
-    assert model.card["conditions"] == 3
+    model = study.train("yield_MPa", baselines="none")
+    assert model.card.conditions == 3
     assert model.held_out.groupby("fold")["sample"].agg(lambda names: names.str[:2].nunique()).tolist() == [1, 1, 1]
     assert model.predict()["low"].isna().all()
 
@@ -77,6 +77,7 @@ def test_maps_of_one_condition_are_held_out_together(study, lab, dropped):
 @pytest.mark.parametrize("name", ["auto", "hggat-sym", "hggat", "boosted-trees"])
 def test_a_held_out_label_cannot_reach_its_own_prediction(study, tmp_path, name):
     lab, options = made.lab(tmp_path, conditions=5), {"model": name, "epochs": 5, "ensemble": 1, "device": "cpu"}
+    options["baselines"] = "none"
     study.ingest(lab.maps, sheet=lab.sheet)
     first = study.train("yield_MPa", **options).held_out
     edit_sheet(lab, lambda rows: rows.assign(yield_MPa=rows["yield_MPa"].mask(rows["condition"] == "C1", 9000)))
@@ -88,7 +89,14 @@ def test_a_held_out_label_cannot_reach_its_own_prediction(study, tmp_path, name)
 def test_a_result_given_once_serves_all_maps_of_its_condition(study, lab):
     edit_sheet(lab, lambda rows: rows.assign(yield_MPa=rows["yield_MPa"].where(rows.index % 2 == 0)))
     study.ingest(lab.maps, sheet=lab.sheet)
-    assert study.train("yield_MPa", epochs=1).held_out["measured"].tolist() == [189.1, 189.1, 129, 129, 112.7, 112.7]
+    assert study.train("yield_MPa", baselines="none").held_out["measured"].tolist() == [
+        189.1,
+        189.1,
+        129,
+        129,
+        112.7,
+        112.7,
+    ]
 
 
 def test_split_and_group(study, tmp_path):
@@ -97,11 +105,11 @@ def test_split_and_group(study, tmp_path):
     study.ingest(lab.maps, sheet=lab.sheet)
     model = study.train("yield_MPa", split="part", model="ggat", epochs=1)
     assert model.scores[["model", "split", "n"]].to_numpy().tolist() == [
-        [name, *test] for test in (["seen", 1], ["unseen", 4]) for name in ("ggat", *BASELINES)
+        [name, *test] for test in (["seen", 1], ["unseen", 4]) for name in ("ggat", *GRAIN_BASELINES)
     ]
-    assert len(model.card["samples"]) == 7
-    assert "1 condition both in training and in a test set" in model.card["notes"][0]
-    assert "cuts through 6 conditions" in study.train("yield_MPa", group="sample", epochs=1).card["notes"][0]
+    assert len(model.card.samples) == 7
+    assert "1 condition both in training and in a test set" in model.card.notes[0]
+    assert "cuts through 6 conditions" in study.train("yield_MPa", group="sample", baselines="none").card.notes[0]
 
 
 def test_test_directions_are_inputs_and_named_inputs_are_asked_for(study, lab, tmp_path):
@@ -113,7 +121,7 @@ def test_test_directions_are_inputs_and_named_inputs_are_asked_for(study, lab, t
     path = made.map_file(tmp_path / "new.ctf")
     along = study.train("yield_MPa").predict(path).set_index("direction")["value"]
     assert along["TD"] - along["RD"] == pytest.approx(200, abs=60)
-    model = study.train("yield_MPa", inputs=["Zn"], epochs=1)
+    model = study.train("yield_MPa", inputs=["Zn"], baselines="none")
     with pytest.raises(GrainKGError, match="needs 'Zn' for new"):
         model.predict(path)
     (tmp_path / "new.csv").write_text("file,Zn (wt%),direction\nnew.ctf,9,td\n")
@@ -142,18 +150,18 @@ def test_a_mistake_in_training_is_named(study, lab, target, options, cause):
 
 def test_a_newer_or_damaged_model_is_refused(study, lab):
     study.ingest(lab.maps, sheet=lab.sheet)
-    model = study.train("yield_MPa", epochs=1)
+    model = study.train("yield_MPa", baselines="none")
     (model.path / "weights.safetensors").write_bytes(b"cut")
     with pytest.raises(GrainKGError, match="damaged"):
         model.predict()
-    (model.path / "model.json").write_text(json.dumps(model.card | {"format": 99}))
+    (model.path / "model.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(GrainKGError, match="format 99"):
         study.model().predict()
 
 
 def test_intervals_need_nine_conditions_and_then_cover_nine_in_ten():
     random = np.random.default_rng(0)
-    assert Interval.of(random.normal(size=80), np.zeros(80), np.arange(80) % 8).reach is None
+    assert Interval.of(random.normal(size=80), np.zeros(80), np.arange(80) % 8).half_width is None
     for draw, centre in ((random.normal, 0.0), (random.lognormal, 1.0)):
         ends = [Interval.of(draw(size=9), np.full(9, centre), np.arange(9)).around(centre) for _ in range(1500)]
         (low, high), fresh = np.concatenate(ends, axis=1), draw(size=1500)
@@ -166,13 +174,13 @@ def test_six_conditions_get_a_simple_model_and_are_told_so(cli, study, tmp_path)
     study.ingest(lab.maps, sheet=lab.sheet)
     told = cli("train", "--target", "yield_MPa", "--inputs", "none", "--study", study.path).out
     assert all(words in told for words in ("hall-petch on 18 samples of 6 independent", "simple models", "takes nine"))
-    assert "nothing beats the mean" in " ".join(study.train("noise", inputs="none").card["notes"])
+    assert "nothing beats the mean" in " ".join(study.train("noise", inputs="none").card.notes)
 
 
 def test_with_few_conditions_a_slight_lead_does_not_beat_a_simpler_model():
-    lead = np.tile([[0.5], [-0.4]], (20, 1))
+    lead = np.tile([0.5, -0.4], 20)
     for count, expected in ((6, "simple"), (40, "flexible")):
-        measured = np.arange(count)[:, None] * 1.0
+        measured = np.arange(count) * 1.0
         predictions = {"simple": measured + 1, "flexible": measured + 1 - lead[:count]}
         assert choose(predictions, measured, np.arange(count)) == expected
 
@@ -182,8 +190,8 @@ def test_composition_and_processing_are_inputs_and_their_absence_is_flagged(stud
     edit_sheet(lab, lambda rows: rows.assign(yield_MPa=100 + 80 * rows["Zn (wt%)"] + rows.index / 10))
     study.ingest(lab.maps, sheet=lab.sheet)
     model, path = study.train("yield_MPa"), made.map_file(tmp_path / "new.ctf", seed=3, step=2)
-    assert [own["name"] for own in model.card["inputs"]] == ["Mg", "Zn", "anneal_temperature_C"]
-    assert "no --sheet gives its Mg, Zn" in model.predict(path)["outside"][0]
+    assert [spec.name for spec in model.card.inputs] == ["Mg", "Zn", "anneal_temperature_C"]
+    assert "no sheet gives its Mg, Zn" in model.predict(path)["outside"][0]
     (tmp_path / "new.csv").write_text("file,Mg,Zn,annealing temp (K)\nnew.ctf,Bal.,2,773.15\n")
     (row,) = model.predict(path, sheet=tmp_path / "new.csv").to_dict("records")
     assert (row["anneal_temperature_C"], row["value"]) == (500, pytest.approx(260, abs=15))
@@ -193,13 +201,13 @@ def test_results_that_agree_by_chance_do_not_join_different_treatments(study, tm
     lab = made.lab(tmp_path, conditions=6, maps=1)
     edit_sheet(lab, lambda rows: rows.drop(columns="condition").assign(elongation_pct=[12, 12, 12, 14, 14, 12]))
     study.ingest(lab.maps, sheet=lab.sheet)
-    assert study.train("yield_MPa", "elongation_pct").card["conditions"] == 6
+    assert study.train("yield_MPa", "elongation_pct").card.conditions == 6
 
 
-@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("name", GRAIN_BASELINES)
 def test_a_saved_baseline_predicts_what_it_was_scored_on(study, tmp_path, name):
     lab = made.lab(tmp_path, conditions=5, maps=1)
     edit_sheet(lab, lambda rows: rows.assign(part=["train"] * 4 + ["test"]))
     study.ingest(lab.maps, sheet=lab.sheet)
-    model = study.train("yield_MPa", model=name, split="part")
+    model = study.train("yield_MPa", model=name, split="part", baselines="none")
     assert model.predict(samples="C4_0")["value"].item() == pytest.approx(model.held_out["value"].iloc[-1])

@@ -1,0 +1,95 @@
+"""A prediction for new maps or a typed-in alloy, with what is needed to judge it."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from grainkg.model import Model
+from grainkg.workflows.predicting import Request, predict
+from grainkg.workflows.sheets import AnySheet
+from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.formats.discovery.sources import find_sources
+from grainkg_kg.plotting.labels import labelled, number
+from grainkg_kg.sheet.units import shown
+from grainkg_learning.data.rows import Rows
+
+_SIMILAR_COUNT = 5
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A model's `predictions` for new `rows`. `failed` has a message for each file that could not be used."""
+
+    model: Model
+    rows: Rows
+    predictions: pd.DataFrame
+    failed: list[str]
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each row, made of its sample and its test."""
+        return [", ".join(str(row[key]) for key in ("sample", *self._varying_tests)) for row in self.rows.records()]
+
+    def predictions_of(self, row: int) -> list[dict[Any, Any]]:
+        """Return one row's prediction of each target."""
+        count = len(self.model.card.targets)
+        return self.predictions[row * count : (row + 1) * count].to_dict("records")
+
+    def describe_inputs(self, row: int) -> str:
+        """Return the inputs that one row was predicted for, in words."""
+        labels, values = input_labels(self.model), self.rows.records()[row]
+        return "; ".join(f"{label}: {number(values[name])}" for name, label in labels.items() if name in values)
+
+    def similar(self, row: int) -> pd.DataFrame:
+        """Return the nearest training samples with their results: by texture or, for a table model, by inputs."""
+        held_out, known = self.model.held_out, self.model._fitted.known
+        nearest = pd.Series(self._distances[row]).groupby(np.array(known.samples)).min().nsmallest(_SIMILAR_COUNT)
+        results = held_out.groupby(["sample", *self._varying_tests, "target"], dropna=False)["measured"].mean()
+        measured = results.unstack().add_prefix("measured_").reset_index()
+        return nearest.to_frame("distance").reset_index(names="sample").merge(measured, "left", "sample")
+
+    def explanations(self) -> list[Any]:
+        """Explain the predictions, as `Model.explain` does."""
+        from grainkg.workflows.explaining import explain  # slow to import
+
+        return explain(self.model._fitted, self.rows)
+
+    @property
+    def _varying_tests(self) -> list[str]:
+        return [spec.name for spec in self.rows.inputs if spec.is_test and len(spec.levels) > 1]
+
+    @cached_property
+    def _distances(self) -> Any:
+        return self.model._fitted.known.distances(self.rows)
+
+
+def assess(
+    model: Model, paths: Sequence[Path], typed: Mapping[str, Any], sheet: Path | None = None, phase: str | None = None
+) -> Assessment:
+    """Predict for new maps, or with none for a typed-in alloy. A `sheet` takes the place of the `typed` inputs."""
+    given: AnySheet | None = sheet
+    if sheet is None and typed:
+        sources = find_sources(paths, phase_named(phase) if phase else None)[0]
+        names = [source.name for source in sources] or ["Typed-in alloy"]
+        given = [{"sample": name, **typed} for name in names]
+    prepared = model._prepare(Request(paths, sheet=given, phase=phase), with_maps=True)
+    if sheet is None:  # maps that were only given the same typed inputs have not been said to be one condition
+        prepared = prepared._replace(sheet=None)
+    return Assessment(model, prepared.rows, predict(model._fitted, prepared), list(prepared.failed))
+
+
+def input_labels(model: Model) -> dict[str, str]:
+    """Return each input's label for a form, with its unit."""
+    card = model.card
+    unit = shown(card.basis.unit)
+    return {
+        column.name: f"{column.name} ({unit})" if column.role == "composition" else labelled(column.name)
+        for column in card.inputs
+    }
