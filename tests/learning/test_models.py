@@ -42,7 +42,7 @@ def tested(tmp_path_factory):
 def test_a_model_states_its_kind_and_predicts_without_its_study(tested, tmp_path, cli, name, kind, features):
     model, path = tested.train("yield_MPa", model=name), made.map_file(tmp_path / "new.ctf", 77)
     assert (model.card.kind, model.card.name, model.card.features) == (kind, name, [features])
-    assert (model.card["basis"]["unit"], model.card["inputs"][-1]["name"]) == ("wt_pct", "direction")
+    assert (model.card["basis"]["unit"], model.card["inputs"][0]["role"]) == ("wt_pct", "composition")
     alone = grainkg.Model(shutil.copytree(model.path, tmp_path / "sent"))
     pd.testing.assert_frame_equal(alone.predict(path), model.predict(path))
     printed = cli("predict", path, "--model", alone.path, "--json").json
@@ -86,7 +86,7 @@ def test_features_change_with_no_new_format(tested, monkeypatch):
         assert new.card.features == ["texture/2"] and new.card.format == old.card.format
         assert not new.predict()["value"].equals(before["value"])
         pd.testing.assert_frame_equal(tested.model(old.version).predict(), before)
-    with pytest.raises(GrainKGError, match="'texture/2'.*Upgrade"):
+    with pytest.raises(GrainKGError, match=r"'texture/2'.*Upgrade"):
         tested.model(new.version).predict()
 
 

@@ -6,6 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import approx_fprime
+from scipy.stats import norm
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import ParameterGrid
 
 from grainkg_learning.data.inputs import Basis
 from grainkg_learning.design.suggestion import log_improvement

@@ -104,7 +104,7 @@ def validation(state: StudyState) -> None:
     versions(state, model.version)
 
 
-def versions(state: StudyState, chosen: int) -> None:
+def versions(state: StudyState, chosen: int | None) -> None:
     history = state.cached(version_table)
     st.subheader("Versions")
     show.table(history, "versions")

@@ -28,7 +28,8 @@ def model(state: StudyState) -> grainkg.Model:
     versions = sorted(state.models, key=lambda version: version != current)
 
     def label(version: int) -> str:
-        return f"{version}: {scores.model_for_each_target(state.models[version])}{' (current)' if version == current else ''}"
+        label = f"{version}: {scores.model_for_each_target(state.models[version])}"
+        return f"{label} (current)" if version == current else label
 
     key = f"version {current} {len(versions)}"
     chosen = state.models[st.selectbox("Model", versions, format_func=label, key=key, persist_state="session")]
