@@ -30,8 +30,8 @@ MTEX = _TIMED.format(
 )
 OURS = _TIMED.format(
     imports="import grainkg",
-    work="found = grainkg.reconstruct(grainkg.read_map(path), grainkg.Recipe.raw()); "
-    "grains, pairs = found.grains, found.boundaries",
+    work="microstructure = grainkg.reconstruct(grainkg.read_map(path), grainkg.Recipe.raw()); "
+    "grains, pairs = microstructure.grains, microstructure.boundaries",
 )
 
 
@@ -52,13 +52,13 @@ def run(*command):
 
 
 def simulate(path, side, grains):
-    """In a process of its own, since a child starts with its parent's peak memory."""
+    """Write the map in a separate process, since a child starts with its parent's peak memory."""
     script = f"from benchmarks.simulated import *; write_map(Path({str(path)!r}), {side}, {grains})"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def warm(python, script, *paths):
-    """The best CPU and wall seconds for each file, in a process that has read them all before."""
+    """Return the best CPU and wall seconds for each file, in a process that has read them all before."""
     seconds = run(python, "-c", script, *paths * (1 + REPEATS)).output["seconds"][len(paths) :]
     return [min(seconds[number :: len(paths)]) for number in range(len(paths))]
 
@@ -72,21 +72,22 @@ def main(mtex_python):
         simulate(path := Path(scratch) / "million.ctf", 1000, 10_000)
         simulate(large := Path(scratch) / "ten_million.ctf", 3163, 100_000)
         commands = [sys.executable, "-m", "grainkg", "grains", path, "--raw", "--json"], [mtex_python, "-c", MTEX, path]
-        # In turns, so that both meet the same machine. The first turn fills both compilers' caches.
-        turns = [[run(*command) for command in commands] for _ in range(1 + REPEATS)][1:]
-        ours, theirs = (min(runs, key=lambda own: own.cpu) for runs in zip(*turns, strict=True))
-        counts = [(own.output["grains"], own.output["pairs"]) for own in (ours, theirs)]
+        # In turns, so that both meet the same machine. The first round fills both compilers' caches.
+        rounds = [[run(*command) for command in commands] for _ in range(1 + REPEATS)][1:]
+        ours, theirs = (min(runs, key=lambda attempt: attempt.cpu) for runs in zip(*rounds, strict=True))
+        counts = [(result.output["grains"], result.output["pairs"]) for result in (ours, theirs)]
         assert counts[0] == counts[1], counts
         print("A simulated map of a million points: both find {:,} grains and {:,} pairs".format(*counts[0]))
         report("Whole process, CPU s", ours.cpu, theirs.cpu)
         report("Whole process, wall s", ours.wall, theirs.wall)
         report("Peak memory, MB", ours.megabytes, theirs.megabytes)
-        (ours_warm, ten), (theirs_warm,) = warm(sys.executable, OURS, path, large), warm(mtex_python, MTEX, path)
+        (ours_warm, ours_large), (theirs_warm,) = warm(sys.executable, OURS, path, large), warm(mtex_python, MTEX, path)
         report("Warm, CPU s", ours_warm[0], theirs_warm[0])
         report("Warm, wall s", ours_warm[1], theirs_warm[1])
-        whole = run(*commands[0][:4], large, "--raw", "--json")
-        print(f"Ten million points, warm: {ten[0]:.2f} CPU s, {ten[0] / ours_warm[0]:.1f} times one million")
-        print(f"Whole process: {whole.cpu:.2f} CPU s, {whole.cpu / ours.cpu:.1f} times; {whole.megabytes:.0f} MB")
+        large_run = run(*commands[0][:4], large, "--raw", "--json")
+        warm_cpu, cpu = ours_large[0], large_run.cpu
+        print(f"Ten million points, warm: {warm_cpu:.2f} CPU s, {warm_cpu / ours_warm[0]:.1f} times one million")
+        print(f"Whole process: {cpu:.2f} CPU s, {cpu / ours.cpu:.1f} times; {large_run.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

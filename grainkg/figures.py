@@ -1,4 +1,8 @@
-"""Figures for a paper. Each function returns a matplotlib `Figure`, and `save` writes it."""
+"""Figures for publication. Each function returns a matplotlib `Figure`, and `save` writes it to a file.
+
+Every caption states the Euler axes, the map axes and the grain threshold. Maps have
+x to the right and y down. Grains that have positions but no map are drawn as discs of equal area.
+"""
 
 from grainkg_kg.plotting import (
     grain_map,

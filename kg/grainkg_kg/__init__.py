@@ -1,1 +1,1 @@
-"""From files to graph: crystals, readers, grains, sheets, the study folder and Neo4j."""
+"""Everything from files to the graph: crystals, maps, grains, sheets, the study folder and Neo4j."""

@@ -6,11 +6,24 @@ from pathlib import Path
 
 
 class GrainKGError(Exception):
-    """Something is wrong with the input or the set-up; the message names the cause."""
+    """Raised when something is wrong with the input or the set-up, and the user can put it right.
+
+    The message names the file, sample or setting at fault and, where there is one, the remedy. Any other exception
+    is a fault in grainkg.
+
+    Examples
+    --------
+    >>> import grainkg
+    >>> try:
+    ...     grainkg.Recipe(load="up")
+    ... except grainkg.GrainKGError as error:
+    ...     print("not a load direction" in str(error))
+    True
+    """
 
 
 class DiskFull(GrainKGError):
-    """A write found no room. The message is the same for every file on that disk, so that it need be said only once."""
+    """Raised when a write finds no room. The message names the disk, not the file, so it is shown only once."""
 
 
 @contextmanager
@@ -27,17 +40,20 @@ def naming(source: Path | str) -> Iterator[None]:
 
 
 def described(error: Exception) -> str:
+    """Return an error's message, with the file's name and without the error number if it is an `OSError`."""
     if not isinstance(error, OSError):
         return str(error)
-    return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}"
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}" if error.filename else cause
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, cut short if there are many."""
+    """Join names with commas for a message, and cut the list short after `most` of them."""
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 grain" or "1,200 grains"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,9 +10,18 @@ from grainkg_kg.progress import log
 
 
 class Notice(NamedTuple):
-    """What happened to a file, worksheet, row or sample, and what the user can do about it.
+    """A record of something that was dropped, merged or assumed, and of what the user can do about it.
 
-    A cause that many samples share has a `figure`, which is the number that gives this one away.
+    Attributes
+    ----------
+    subject
+        The file, worksheet, row or sample that it is about.
+    cause
+        What happened, and why.
+    remedy
+        What the user can do. It is empty if there is nothing to do.
+    figure
+        Where many samples share a cause, this sample's value of the quantity in question.
     """
 
     subject: str
@@ -21,8 +30,9 @@ class Notice(NamedTuple):
     figure: str = ""
 
     def __str__(self) -> str:
-        told = f"{self.cause}: {self.subject} ({self.figure})" if self.figure else f"{self.subject}: {self.cause}"
-        return sentences(told.removeprefix(": "), self.remedy)
+        if self.figure:
+            return sentences(f"{self.cause}: {self.subject} ({self.figure})", self.remedy)
+        return sentences(f"{self.subject}: {self.cause}" if self.subject else self.cause, self.remedy)
 
 
 _collected: ContextVar[list[Notice] | None] = ContextVar("notices", default=None)

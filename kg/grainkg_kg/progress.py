@@ -19,11 +19,11 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
     console = Console(stderr=True)
     if not console.is_terminal:
         log.info("%s", description)
-    counted = [BarColumn(), MofNCompleteColumn()] if total else []
+    bar_columns = [BarColumn(), MofNCompleteColumn()] if total else []
     with Progress(
         SpinnerColumn(),
         TextColumn("{task.description}", markup=False),
-        *counted,
+        *bar_columns,
         TimeElapsedColumn(),
         TextColumn("{task.fields[note]}", markup=False),
         console=console,

@@ -78,15 +78,14 @@ def test_twins_are_known_by_their_textbook_axis_and_angle(material, axis, degree
     phase = phase_named(material)
     law = rotations.multiply(phase.operators[:, None], rotations.from_axis_angle(axis, np.radians(degrees)))
     variants = rotations.multiply(law, phase.operators).reshape(-1, 4)
-    assert set(twins.twin_types(variants, symmetry.angle_to_nearest_deg(variants, phase.operators), phase)) == {
-        expected
-    }
+    angles = symmetry.angle_to_nearest_deg(variants, phase.operators)
+    assert set(twins.twin_types(variants, angles, phase)) == {expected}
 
 
 @pytest.mark.parametrize("lattice", [(3, 3, 5, 90, 90, 120), (9, 17, 5, 90, 104, 90), (8, 13, 14, 93, 116, 91)])
 def test_oxford_angles_point_the_same_crystal_axes_the_same_way(lattice):
     phase, euler = Phase("x", "-1", lattice), np.array([[0.3, 1.1, 2.0]])
-    oxford, ours = (Rotation.from_euler("ZXZ", own[0]) for own in (euler, phase.from_oxford_frame(euler)))
+    oxford, ours = (Rotation.from_euler("ZXZ", angles[0]) for angles in (euler, phase.from_oxford_frame(euler)))
     np.testing.assert_allclose(ours.apply(phase.normal([1, 0, 0])), oxford.apply([1, 0, 0]), atol=1e-9)
     np.testing.assert_allclose(ours.apply(phase.direction([0, 0, 1])), oxford.apply([0, 0, 1]), atol=1e-9)
 

@@ -52,17 +52,17 @@ def test_a_phase_name_overrules_the_lattice_parameter():
 
 
 def test_factors_and_transfer_equal_the_plain_definitions_along_any_load():
-    found, load = made.microstructure(3).loaded([1, 2, 0.5]), np.array([1, 2, 0.5]) / 5.25**0.5
+    microstructure, load = made.microstructure(3).loaded([1, 2, 0.5]), np.array([1, 2, 0.5]) / 5.25**0.5
     best = {}
-    for grain in found.grains.itertuples():
-        turn = Rotation.from_euler("ZXZ", [grain.phi1_deg, grain.Phi_deg, grain.phi2_deg], degrees=True)
+    for grain in microstructure.grains.itertuples():
+        rotation = Rotation.from_euler("ZXZ", [grain.phi1_deg, grain.Phi_deg, grain.phi2_deg], degrees=True)
         normal, shears = (
-            turn.apply([0, 0, 1]),
-            turn.apply([[np.cos(a), np.sin(a), 0] for a in np.radians([0, 60, 120])]),
+            rotation.apply([0, 0, 1]),
+            rotation.apply([[np.cos(a), np.sin(a), 0] for a in np.radians([0, 60, 120])]),
         )
         best[grain.grain] = normal, max(shears, key=lambda shear: abs(shear @ load))
         assert grain.schmid_basal == pytest.approx(abs(normal @ load * (best[grain.grain][1] @ load)))
-    for pair in found.boundaries.itertuples():
+    for pair in microstructure.boundaries.itertuples():
         (n1, b1), (n2, b2) = best[pair.grain_a], best[pair.grain_b]
         assert pair.slip_transfer == pytest.approx(abs((n1 @ n2) * (b1 @ b2)))
 
@@ -84,11 +84,11 @@ def test_slip_passes_into_a_bcc_phase_whose_system_is_parallel(material, plane, 
         normal, shear = phase.normal(plane), phase.direction(direction)
         return [normal, shear, np.cross(normal, shear)]
 
-    turn = np.array(
+    matrices = np.array(
         [with_system_on_x_and_y(phases[0], plane, direction), with_system_on_x_and_y(phases[1], [1, -1, 0], [1, 1, 1])]
     )
-    found = slip.slip_transfer(turn, phases, np.arange(2), load_named(load), np.array([0]), np.array([1]))
-    assert found == pytest.approx([expected], nan_ok=True)
+    transfer = slip.slip_transfer(matrices, phases, np.arange(2), load_named(load), np.array([0]), np.array([1]))
+    assert transfer == pytest.approx([expected], nan_ok=True)
 
 
 def test_the_load_is_in_specimen_axes():

@@ -48,8 +48,8 @@ def test_intervals_cover_the_truth_about_nineteen_times_in_twenty():
     for _ in range(300):
         area = np.pi / 4 * random.lognormal(0, sigma, 200) ** 2
         grains = {"grain": np.arange(200), "phase": np.zeros(200, int), "area_um2": area, **angles}
-        found = sizes.size_descriptors(reconstruct(GrainTable(grains, none, (phase_named("-1"),))))
-        covered.append([np.searchsorted(found[f"diameter_{k}_um_ci95"], np.exp(v)) == 1 for k, v in truth.items()])
+        summary = sizes.size_descriptors(reconstruct(GrainTable(grains, none, (phase_named("-1"),))))
+        covered.append([np.searchsorted(summary[f"diameter_{k}_um_ci95"], np.exp(v)) == 1 for k, v in truth.items()])
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.04)
 
 
@@ -76,9 +76,9 @@ def test_boundaries_are_low_angle_high_angle_twin_or_phase():
     grains = {"grain": np.arange(5), "phase": np.array([0, 0, 0, 0, 1]), "area_um2": np.ones(5)}
     grains |= dict(zip(["phi1_deg", "Phi_deg", "phi2_deg"], euler.T, strict=True))
     boundaries = {"grain_a": np.arange(4), "grain_b": np.arange(1, 5), "length_um": np.array([1.0, 2, 3, 4])}
-    found = reconstruct(GrainTable(grains, boundaries, (phase_named("Cu"), phase_named("Fe"))))
-    kinds, summary = ["low_angle", "high_angle", "twin", "phase"], summarise(found)
-    assert found.boundaries["kind"].tolist() == kinds
+    microstructure = reconstruct(GrainTable(grains, boundaries, (phase_named("Cu"), phase_named("Fe"))))
+    kinds, summary = ["low_angle", "high_angle", "twin", "phase"], summarise(microstructure)
+    assert microstructure.boundaries["kind"].tolist() == kinds
     assert [summary[f"{kind}_boundary_share"] for kind in kinds] == pytest.approx([0.1, 0.2, 0.3, 0.4])
     assert summary["twin_sigma3_share"] == pytest.approx(0.3)
     assert summary["misorientation_mean_deg"] == pytest.approx((12 + 2 * 30 + 3 * 60) / 6)
@@ -104,5 +104,5 @@ def test_diameters_that_rest_on_few_of_the_grains_are_doubted():
 @pytest.mark.parametrize(("threshold", "doubted"), [(10, True), (5, False)])
 def test_grains_that_ran_together_are_doubted(threshold, doubted):
     ebsd = made.ebsd(np.kron([np.arange(5)], np.ones((6, 6), int)), [[0, 8 * n, 0] for n in range(5)])
-    found = doubts({"a": summarise(reconstruct(ebsd, Recipe(threshold_deg=threshold)))})
-    assert any("lower threshold" in doubt.reason for doubt in found) == doubted
+    raised = doubts({"a": summarise(reconstruct(ebsd, Recipe(threshold_deg=threshold)))})
+    assert any("lower threshold" in doubt.reason for doubt in raised) == doubted

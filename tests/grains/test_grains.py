@@ -52,38 +52,38 @@ def test_compiled_reconstruction_equals_the_plain_one(seed, kind, material, thre
     points = np.where(random.random(count) < 0.1, -1, np.arange(count)).reshape(shape)
     ebsd = made.ebsd(points, (noisy * group).as_euler("ZXZ", degrees=True), phase=phase, **grid)
 
-    found = reconstruct(ebsd, Recipe.raw(threshold))
+    result = reconstruct(ebsd, Recipe.raw(threshold))
     grains, faces, positions = plain_grains(ebsd, threshold)
-    assert [np.flatnonzero(found.grain_map.grain == n).tolist() for n in found.grains["grain"]] == grains
-    np.testing.assert_allclose(found.grains[["x_um", "y_um"]], [positions[own, :2].mean(0) for own in grains])
+    assert [np.flatnonzero(result.grain_map.grain == n).tolist() for n in result.grains["grain"]] == grains
+    np.testing.assert_allclose(result.grains[["x_um", "y_um"]], [positions[members, :2].mean(0) for members in grains])
     face = 3**-0.5 if "hexagonal" in kind else 1
-    contact = found.boundaries.set_index(["grain_a", "grain_b"])[found.measures.contact]
+    contact = result.boundaries.set_index(["grain_a", "grain_b"])[result.measures.contact]
     assert set(contact.index) == set(faces)
     assert all(0.57 * count * face < contact[pair] < 1.1 * count * face for pair, count in faces.items())
 
 
 def test_geometry_of_two_rectangles():
-    found = reconstruct(made.ebsd([[0] * 2 + [1] * 6] * 3, APART, step=0.5), Recipe.raw())
-    assert found.grains["area_um2"].tolist() == [1.5, 4.5]
-    assert found.grains["diameter_um"].tolist() == pytest.approx([(6 / np.pi) ** 0.5, (18 / np.pi) ** 0.5])
-    assert found.grains["perimeter_um"].tolist() == [5, 9]
-    assert found.grains["aspect_ratio"].tolist() == pytest.approx([1.5, 2])
-    boundary = found.boundaries.iloc[0]
+    result = reconstruct(made.ebsd([[0] * 2 + [1] * 6] * 3, APART, step=0.5), Recipe.raw())
+    assert result.grains["area_um2"].tolist() == [1.5, 4.5]
+    assert result.grains["diameter_um"].tolist() == pytest.approx([(6 / np.pi) ** 0.5, (18 / np.pi) ** 0.5])
+    assert result.grains["perimeter_um"].tolist() == [5, 9]
+    assert result.grains["aspect_ratio"].tolist() == pytest.approx([1.5, 2])
+    boundary = result.boundaries.iloc[0]
     assert (boundary["length_um"], boundary["normal_x"], boundary["normal_y"]) == (1.5, 1, 0)
     assert boundary["misorientation_deg"] == pytest.approx(40, abs=1e-3)
-    assert found.connections().share.tolist() == pytest.approx([0.3, 1 / 6])
-    assert found.connections().strong.tolist() == [True, False]
+    assert result.connections().share.tolist() == pytest.approx([0.3, 1 / 6])
+    assert result.connections().strong.tolist() == [True, False]
 
 
 def test_mean_orientation_is_found_among_equivalents():
     random, truth = np.random.default_rng(0), Rotation.from_euler("ZXZ", [359, 88, 59], degrees=True)
     noise = Rotation.from_rotvec(random.normal(0, np.radians(1), (400, 3)))
     equivalent = Rotation.from_quat(made.MG.operators[random.integers(12, size=400)], scalar_first=True)
-    found = reconstruct(made.ebsd(np.arange(400).reshape(20, 20), (truth * noise * equivalent).as_euler("ZXZ", True)))
-    gap = symmetry.misorientation(found.orientations, (truth * noise).mean().as_quat(scalar_first=True))
+    result = reconstruct(made.ebsd(np.arange(400).reshape(20, 20), (truth * noise * equivalent).as_euler("ZXZ", True)))
+    gap = symmetry.misorientation(result.orientations, (truth * noise).mean().as_quat(scalar_first=True))
     assert symmetry.angle_to_nearest_deg(gap, made.MG.operators) == pytest.approx([0], abs=0.01)
-    assert found.grains["spread_deg"].tolist() == pytest.approx([np.degrees(noise.magnitude().mean())], rel=0.02)
-    assert found.boundaries.empty
+    assert result.grains["spread_deg"].tolist() == pytest.approx([np.degrees(noise.magnitude().mean())], rel=0.02)
+    assert result.boundaries.empty
 
 
 def test_cleaning_closes_specks_and_thin_gaps_but_not_a_pore():
@@ -143,8 +143,8 @@ def test_the_quality_cut_drops_bad_fits_and_grains_with_no_sure_point():
     confidence, deviation = np.full((2, 4, 12), [[[0.02]], [[0.5]]], np.float32)
     confidence[0, [0, 4]], deviation[1, 1] = 0.1, 2.5
     ebsd = replace(made.ebsd(grain, APART), quality={"confidence": confidence.ravel(), "mad_deg": deviation.ravel()})
-    found = reconstruct(ebsd, Recipe(fill_steps=0))
-    assert (found.grains["points"].tolist(), found.scan["dropped_share"]) == ([15, 16], 17 / 48)
+    result = reconstruct(ebsd, Recipe(fill_steps=0))
+    assert (result.grains["points"].tolist(), result.scan["dropped_share"]) == ([15, 16], 17 / 48)
     assert reconstruct(ebsd, Recipe.raw()).grains["points"].tolist() == [16, 16, 16]
     assert len(reconstruct(replace(ebsd, quality={"confidence": np.zeros(48, np.float32)})).grains) == 3
     with pytest.raises(GrainKGError, match="quality cut"):
@@ -157,8 +157,8 @@ def test_the_default_recipe_recovers_the_grains_of_a_noisy_map():
     chance = random.random(grain.shape)
     wild = Rotation.random(500, random).as_euler("ZXZ", degrees=True)
     noisy = np.select([chance < 0.15, chance < 0.2], [-1, 40 + random.integers(500, size=grain.shape)], grain)
-    found = summarise(reconstruct(made.ebsd(noisy, np.concatenate([euler, wild]))))
-    assert found["grains"] == truth["grains"]
+    summary = summarise(reconstruct(made.ebsd(noisy, np.concatenate([euler, wild]))))
+    assert summary["grains"] == truth["grains"]
     for name in ("diameter_area_weighted_um", "diameter_mean_um", "intercept_mean_um"):
-        assert found[name] == pytest.approx(truth[name], rel=0.04)
-    assert (found["dropped_share"], found["filled_share"]) == pytest.approx((0.05, 0.2), abs=0.01)
+        assert summary[name] == pytest.approx(truth[name], rel=0.04)
+    assert (summary["dropped_share"], summary["filled_share"]) == pytest.approx((0.05, 0.2), abs=0.01)

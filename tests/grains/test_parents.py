@@ -16,27 +16,27 @@ from tests import made
 TWIN = Rotation.from_rotvec(made.MG.normal([1, 0, -1, 2]) * np.pi)
 
 
-def euler_of(*turns):
-    return Rotation.concatenate(list(turns)).as_euler("ZXZ", degrees=True) % 360
+def euler_of(*rotations):
+    return Rotation.concatenate(list(rotations)).as_euler("ZXZ", degrees=True) % 360
 
 
 @pytest.mark.parametrize(("scatter_deg", "half_width"), [(None, 2.0), (18, 2.0), (18, 6.0)])
 def test_the_twins_are_found_point_for_point_even_where_they_outgrow_their_parents(scatter_deg, half_width):
     parts, euler, parent, in_twin = made.twinned(1, half_width=half_width, scatter_deg=scatter_deg)
-    found = reconstruct(made.ebsd(parts, euler), Recipe(threshold_deg=3))
-    assert np.mean(found.is_twin[found.grain_map.grain - 1] != in_twin) < 0.02
-    assert summarise(found)["parents"] == pytest.approx(len(set(parent)), abs=2)
-    assert found.parents["area_um2"].sum() == pytest.approx(found.grains["area_um2"].sum())
-    assert set(found.grains["twin_law"].dropna()) == {"extension"}
-    assert half_width < 6 or (found.parents["twin_area_share"] > 0.5).sum() > 5
+    result = reconstruct(made.ebsd(parts, euler), Recipe(threshold_deg=3))
+    assert np.mean(result.is_twin[result.grain_map.grain - 1] != in_twin) < 0.02
+    assert summarise(result)["parents"] == pytest.approx(len(set(parent)), abs=2)
+    assert result.parents["area_um2"].sum() == pytest.approx(result.grains["area_um2"].sum())
+    assert set(result.grains["twin_law"].dropna()) == {"extension"}
+    assert half_width < 6 or (result.parents["twin_area_share"] > 0.5).sum() > 5
 
 
 def test_a_neighbour_that_happens_to_be_at_86_degrees_is_no_twin():
-    turns = Rotation.random(9, 4)
-    turns[5] = turns[4] * TWIN
-    found = reconstruct(made.ebsd(np.kron(np.arange(9).reshape(3, 3), np.ones((12, 12), int)), euler_of(turns)))
-    assert (found.boundaries["twin"] == "extension").sum() == 1 and found.boundaries["trace_error_deg"].max() > 15
-    assert len(found.parents) == 9 and summarise(found)["twin_area_share"] == 0
+    rotations = Rotation.random(9, 4)
+    rotations[5] = rotations[4] * TWIN
+    result = reconstruct(made.ebsd(np.kron(np.arange(9).reshape(3, 3), np.ones((12, 12), int)), euler_of(rotations)))
+    assert (result.boundaries["twin"] == "extension").sum() == 1 and result.boundaries["trace_error_deg"].max() > 15
+    assert len(result.parents) == 9 and summarise(result)["twin_area_share"] == 0
 
 
 @pytest.mark.parametrize("load", ["RD", "ND", "TD compression"])
@@ -72,14 +72,14 @@ def test_the_superalloy_has_the_astm_number_of_e112(shared):
 @pytest.mark.parametrize("threshold_deg", [10, 15])
 def test_a_labs_twins_parents_and_recrystallised_share_are_recovered(tmp_path, threshold_deg):
     for name, truth in write_lab(tmp_path, seed=5, fields=1).iterrows():
-        found = summarise(
+        summary = summarise(
             reconstruct(grainkg.read_map(tmp_path / "maps" / f"{name}.ctf"), Recipe(threshold_deg=threshold_deg))
         )
-        assert found["twin_area_share"] == pytest.approx(truth["twin_area_share"], abs=0.015)
-        assert found["recrystallised_share"] == pytest.approx(truth["recrystallised_share"], abs=0.05)
+        assert summary["twin_area_share"] == pytest.approx(truth["twin_area_share"], abs=0.015)
+        assert summary["recrystallised_share"] == pytest.approx(truth["recrystallised_share"], abs=0.05)
         # At 15°, a strong texture makes one grain of many true neighbours.
         allowed = 0.06 if threshold_deg == 10 else 0.09
-        assert found["parent_diameter_mean_um"] == pytest.approx(truth["parent_diameter_mean_um"], rel=allowed)
+        assert summary["parent_diameter_mean_um"] == pytest.approx(truth["parent_diameter_mean_um"], rel=allowed)
 
 
 def test_a_sharp_texture_is_recrystallised_and_a_grain_of_subgrains_is_not():
@@ -99,8 +99,10 @@ def test_recovered_grains_of_subgrains_are_not_recrystallised():
     pieces, part = np.unique(old * 600 + cell, return_inverse=True)
     for scatter_deg in (2, 4):
         wobble = Rotation.from_rotvec(np.random.default_rng(0).normal(0, scatter_deg, (len(pieces), 3)), degrees=True)
-        turns = wobble * Rotation.from_euler("ZXZ", euler[pieces // 600], degrees=True)
-        summary = summarise(reconstruct(made.ebsd(part.reshape(200, 200), euler_of(turns)), Recipe(threshold_deg=15)))
+        rotations = wobble * Rotation.from_euler("ZXZ", euler[pieces // 600], degrees=True)
+        summary = summarise(
+            reconstruct(made.ebsd(part.reshape(200, 200), euler_of(rotations)), Recipe(threshold_deg=15))
+        )
         assert summary["recrystallised_share"] < 0.05
 
 
@@ -110,11 +112,15 @@ def test_recovered_grains_of_subgrains_are_not_recrystallised():
 )
 def test_a_texture_of_twin_related_components_has_no_twins_and_keeps_its_frame(threshold_deg, variants):
     random, grain = np.random.default_rng(0), made.voronoi(2, grains=500, side=200)[0]
-    turns = Rotation.from_euler("ZXZ", np.array(variants)[random.integers(2, size=500)], degrees=True)
-    turns = Rotation.from_rotvec(random.normal(0, 2.5, (500, 3)), degrees=True) * turns
-    found = reconstruct(made.ebsd(grain, euler_of(turns), phase=phase_named("Al")), Recipe(threshold_deg=threshold_deg))
-    summary = summarise(found)
-    assert summary["twin_boundary_share"] > 0.05 and summary["twin_area_share"] < 0.05 and not found.origin.twins_favour
+    rotations = Rotation.from_euler("ZXZ", np.array(variants)[random.integers(2, size=500)], degrees=True)
+    rotations = Rotation.from_rotvec(random.normal(0, 2.5, (500, 3)), degrees=True) * rotations
+    result = reconstruct(
+        made.ebsd(grain, euler_of(rotations), phase=phase_named("Al")), Recipe(threshold_deg=threshold_deg)
+    )
+    summary = summarise(result)
+    assert (
+        summary["twin_boundary_share"] > 0.05 and summary["twin_area_share"] < 0.05 and not result.origin.twins_favour
+    )
 
 
 def test_a_single_crystal_keeps_its_many_lamellae():

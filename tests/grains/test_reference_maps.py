@@ -38,15 +38,15 @@ def reference(shared):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_counts_and_sizes_equal_the_reference(shared, reference, name):
     expected = reference.loc[name].dropna()
-    found = summarise(reconstruct(read_one(shared / "ebsd" / name.removesuffix("+crc"), SAMPLES[name]), Recipe.raw()))
+    summary = summarise(reconstruct(read_one(shared / "ebsd" / name.removesuffix("+crc"), SAMPLES[name]), Recipe.raw()))
     counts = [count for count in ("points", "indexed", "grains", "pairs") if count in expected]
-    assert {count: found[count] for count in counts} == expected[counts].to_dict()
+    assert {count: summary[count] for count in counts} == expected[counts].to_dict()
     if "d_area_weighted_um" in expected:
         to_um = 1e-3 if name == "tem_acom.ang" else 1
-        assert found["diameter_area_weighted_um"] == pytest.approx(expected["d_area_weighted_um"] * to_um, rel=1e-4)
+        assert summary["diameter_area_weighted_um"] == pytest.approx(expected["d_area_weighted_um"] * to_um, rel=1e-4)
     if name.startswith("mg_twins"):
         # The reference measures staircases, which favours the twins' slanting boundaries.
-        assert found["twin_boundary_share"] == pytest.approx(reference["twin_share"]["mg_twins.ctf"], abs=0.02)
+        assert summary["twin_boundary_share"] == pytest.approx(reference["twin_share"]["mg_twins.ctf"], abs=0.02)
 
 
 def test_scattered_points_are_read_but_give_no_grains(shared, reference):

@@ -21,10 +21,10 @@ def shaped(inside, grid, side=90):
 @pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize("radius", [5, 8.5, 15, 35])
 def test_a_disc_has_its_perimeter_when_measured_and_when_drawn(grid, radius):
-    found = shaped(lambda x, y: np.hypot(x, y) < radius, grid)
-    assert found.boundaries["length_um"].item() == pytest.approx(2 * np.pi * radius, rel=0.03)
-    assert found.grains["perimeter_um"][1] == pytest.approx(found.boundaries["length_um"].item())
-    drawn = np.linalg.norm(np.diff(section(found, None).outlines()[0], axis=1), axis=2).sum()
+    microstructure = shaped(lambda x, y: np.hypot(x, y) < radius, grid)
+    assert microstructure.boundaries["length_um"].item() == pytest.approx(2 * np.pi * radius, rel=0.03)
+    assert microstructure.grains["perimeter_um"][1] == pytest.approx(microstructure.boundaries["length_um"].item())
+    drawn = np.linalg.norm(np.diff(section(microstructure, None).outlines()[0], axis=1), axis=2).sum()
     assert drawn == pytest.approx(2 * np.pi * radius, rel=0.08 if radius < 8 else 0.04)
 
 
@@ -45,5 +45,5 @@ def test_a_straight_boundary_and_a_lamella_have_their_direction(grid, angle_deg)
 def test_a_sphere_has_its_area(radius, slice_um):
     z, y, x = np.indices((36, 36, 36)) - 17.7
     inside = np.sqrt(x**2 + y**2 + (z * slice_um) ** 2) < radius
-    found = reconstruct(made.ebsd(inside.astype(int), EULER_DEG, (1.0, 1.0, slice_um)))
-    assert found.boundaries["area_um2"].item() == pytest.approx(4 * np.pi * radius**2, rel=0.03)
+    microstructure = reconstruct(made.ebsd(inside.astype(int), EULER_DEG, (1.0, 1.0, slice_um)))
+    assert microstructure.boundaries["area_um2"].item() == pytest.approx(4 * np.pi * radius**2, rel=0.03)

@@ -9,13 +9,14 @@ from scipy.optimize import brentq, minimize
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from grainkg import Frame, GrainKGError, Recipe, read_map, reconstruct
+from grainkg import Frame, GrainKGError, Recipe, pole_density, read_map, reconstruct
 from grainkg_kg.crystal import symmetry
 from grainkg_kg.crystal.phase import Phase, phase_named
 from grainkg_kg.grains.table import GrainTable, euler_columns
+from grainkg_kg.grains.textures import texture_of
 from grainkg_kg.texture.descriptors import texture_descriptors
 from grainkg_kg.texture.ipf import direction_colours, ipf_colours, ipf_key
-from grainkg_kg.texture.poles import Texture, pole_density, usual_planes
+from grainkg_kg.texture.poles import Texture, usual_planes
 from grainkg_kg.texture.uniform import random_max_mrd_10deg, random_misorientation_density
 from tests import made
 
@@ -42,6 +43,10 @@ def table(rotation, phases=(made.MG,), frame=None, **columns):
     return GrainTable(grains, {"grain_a": none, "grain_b": none}, phases).analyse(Recipe(), frame or Frame())
 
 
+def descriptors_of(microstructure):
+    return texture_descriptors(texture_of(microstructure))
+
+
 def sphere(count):
     z, azimuth = np.linspace(-1, 1, 2 * count + 1)[1::2], np.arange(count) * np.pi * (3 - 5**0.5)
     return np.stack([np.sqrt(1 - z * z) * np.cos(azimuth), np.sqrt(1 - z * z) * np.sin(azimuth), z], -1)
@@ -63,44 +68,44 @@ def plain_density(rotation, areas, phase, plane, half_width):
 @each_phase
 def test_density_equals_the_plain_sum_and_averages_one(phase):
     rotation, areas = Rotation.random(25, 1), np.random.default_rng(1).lognormal(size=25)
-    found = pole_density(table(rotation, (phase,), area_um2=areas), (2, -1, 3), 12)
+    density = pole_density(table(rotation, (phase,), area_um2=areas), (2, -1, 3), 12)
     plain, _ = plain_density(rotation, areas, phase, (2, -1, 3), 12)
-    np.testing.assert_allclose(found.at(sphere(300)), plain(sphere(300)), atol=0.01 * found.max_mrd)
-    assert found.at(sphere(4000)).mean() == pytest.approx(1, abs=0.002)
-    assert (found.grains, found.half_width_deg) == (25, 12)
+    np.testing.assert_allclose(density.at(sphere(300)), plain(sphere(300)), atol=0.01 * density.max_mrd)
+    assert density.at(sphere(4000)).mean() == pytest.approx(1, abs=0.002)
+    assert (density.grains, density.half_width_deg) == (25, 12)
 
 
 @pytest.mark.parametrize(("phase", "count", "half_width"), [(made.MG, 70, 5), (made.MG, 400, 10), (CU, 40, 5)])
 def test_maximum_is_the_highest_of_many_peaks(phase, count, half_width):
     rotation, plane = Rotation.random(count, 2), usual_planes(phase)[0]
-    found = pole_density(table(rotation, (phase,)), plane, half_width)
+    density = pole_density(table(rotation, (phase,)), plane, half_width)
     plain, poles = plain_density(rotation, np.ones(count), phase, plane, half_width)
     starts = np.unique(poles[poles[:, 2] > 0].round(6), axis=0)
     highest = max(-minimize(lambda v: -plain(v), start).fun for start in starts[np.argsort(-plain(starts))[:6]])
-    assert found.max_mrd == pytest.approx(highest, rel=0.005)
-    assert plain(found.peak) == pytest.approx(highest, rel=0.005)
+    assert density.max_mrd == pytest.approx(highest, rel=0.005)
+    assert plain(density.peak) == pytest.approx(highest, rel=0.005)
 
 
 def test_density_halves_at_the_half_width():
-    found = pole_density(table(Rotation.identity(1)), "0001", 7)
+    density = pole_density(table(Rotation.identity(1)), "0001", 7)
     aside = Rotation.from_euler("y", 7, degrees=True).apply([0, 0, 1])
-    assert found.at(aside) == pytest.approx(found.max_mrd / 2, rel=1e-3)
+    assert density.at(aside) == pytest.approx(density.max_mrd / 2, rel=1e-3)
 
 
 def test_a_grain_with_its_spread_reads_like_its_points():
     points = Rotation.from_rotvec(np.random.default_rng(0).normal(0, np.radians(2), (20_000, 3)))
     grain = table(Rotation.identity(1), spread_deg=[np.degrees(points.magnitude().mean())])
-    truth, bare = (pole_density(table(own), "0001", 5).max_mrd for own in (points, Rotation.identity(1)))
+    truth, bare = (pole_density(table(rotation), "0001", 5).max_mrd for rotation in (points, Rotation.identity(1)))
     assert pole_density(grain, "0001", 5).max_mrd == pytest.approx(truth, rel=0.01)
     assert bare > 1.2 * truth
 
 
 def test_random_texture_tends_to_one():
-    found = texture_descriptors(table(Rotation.random(50_000, 0)))
-    assert 1 < found["texture_max_mrd_10deg"] < 1.09
-    assert found["texture_random_max_mrd_10deg"] == pytest.approx(found["texture_max_mrd_10deg"], abs=0.02)
-    assert [found[f"kearns_{axis}"] for axis in ("rd", "td", "nd")] == pytest.approx([1 / 3] * 3, abs=0.005)
-    assert found["basal_tilt_mean_rd_deg"] == pytest.approx(np.degrees(np.pi / 2 - 1), abs=0.3)
+    descriptors = descriptors_of(table(Rotation.random(50_000, 0)))
+    assert 1 < descriptors["texture_max_mrd_10deg"] < 1.09
+    assert descriptors["texture_random_max_mrd_10deg"] == pytest.approx(descriptors["texture_max_mrd_10deg"], abs=0.02)
+    assert [descriptors[f"kearns_{axis}"] for axis in ("rd", "td", "nd")] == pytest.approx([1 / 3] * 3, abs=0.005)
+    assert descriptors["basal_tilt_mean_rd_deg"] == pytest.approx(np.degrees(np.pi / 2 - 1), abs=0.3)
 
 
 @pytest.mark.parametrize("phase", [made.MG, CU])
@@ -108,35 +113,39 @@ def test_random_texture_tends_to_one():
 def test_noise_level_is_the_mean_of_simulated_maxima(phase, count, scatter):
     areas = np.random.default_rng(0).lognormal(0, scatter, count)
     sets = Rotation.random(100 * count, 3).as_matrix().reshape(100, count, 3, 3)
-    textures = [Texture(phase, own, areas / areas.sum(), np.zeros(count)) for own in sets]
+    textures = [Texture(phase, matrices, areas / areas.sum(), np.zeros(count)) for matrices in sets]
     maxima = [texture.density(usual_planes(phase)[0]).max_mrd for texture in textures]
     assert random_max_mrd_10deg(phase, areas / areas.sum()) == pytest.approx(np.mean(maxima), rel=0.06)
 
 
 @pytest.mark.parametrize(("about", "towards", "other"), [("y", "rd", "td"), ("x", "td", "rd")])
 def test_a_split_texture_gives_its_tilt(about, towards, other):
-    found = texture_descriptors(table(Rotation.from_euler("z" + about, [[10, 25], [40, -25]], degrees=True)))
+    descriptors = descriptors_of(table(Rotation.from_euler("z" + about, [[10, 25], [40, -25]], degrees=True)))
     for name in (f"basal_tilt_mean_{towards}_deg", "basal_tilt_mean_deg", "basal_tilt_peak_deg"):
-        assert found[name] == pytest.approx(25, abs=0.05)
-    assert found[f"basal_tilt_mean_{other}_deg"] == pytest.approx(0, abs=1e-6)
-    assert found[f"kearns_{towards}"] == pytest.approx(np.sin(np.radians(25)) ** 2)
+        assert descriptors[name] == pytest.approx(25, abs=0.05)
+    assert descriptors[f"basal_tilt_mean_{other}_deg"] == pytest.approx(0, abs=1e-6)
+    assert descriptors[f"kearns_{towards}"] == pytest.approx(np.sin(np.radians(25)) ** 2)
 
 
 def test_the_frame_moves_the_pole():
     turned = table(Rotation.identity(1), frame=Frame(map_axes="ED -ND"))
     assert np.abs(pole_density(turned, "0001").peak) == pytest.approx([0, 1, 0], abs=1e-6)
-    assert texture_descriptors(turned)["kearns_td"] == pytest.approx(1)
+    assert descriptors_of(turned)["kearns_td"] == pytest.approx(1)
 
 
 def test_descriptors_are_of_the_largest_phase_and_always_have_the_same_names():
     mixed = table(Rotation.random(5, 0), (made.MG, CU), phase=[0, 0, 0, 1, 1], area_um2=[1.0, 1, 1, 1, 3])
-    found = texture_descriptors(mixed)
-    assert (found["texture_phase"], found["texture_pole"], found["texture_grains"]) == ("Copper", "{111}", 2)
-    assert found["texture_effective_grains"] == pytest.approx(1.6)
-    assert found["kearns_nd"] is None
-    assert list(found) == list(texture_descriptors(made.microstructure()))
+    descriptors = descriptors_of(mixed)
+    assert (descriptors["texture_phase"], descriptors["texture_pole"], descriptors["texture_grains"]) == (
+        "Copper",
+        "{111}",
+        2,
+    )
+    assert descriptors["texture_effective_grains"] == pytest.approx(1.6)
+    assert descriptors["kearns_nd"] is None
+    assert list(descriptors) == list(descriptors_of(made.microstructure()))
     assert pole_density(mixed, "{1 0 -1 0}", phase="Magnesium").grains == 3
-    assert texture_descriptors(replace(mixed, phases=(made.MG, replace(CU, laue="mmm"))))["texture_pole"] == "{001}"
+    assert descriptors_of(replace(mixed, phases=(made.MG, replace(CU, laue="mmm"))))["texture_pole"] == "{001}"
 
 
 @pytest.mark.parametrize(
@@ -196,15 +205,15 @@ def test_the_familiar_corners_are_red_green_and_blue(phase, corners):
     np.testing.assert_allclose(colours, np.eye(3), atol=1e-6)
 
 
-def test_texture_loads_no_heavy_library():
+def test_texture_loads_no_heavy_library_and_nothing_of_grains():
     code = "import sys, grainkg_kg.texture.descriptors, grainkg_kg.texture.ipf; "
-    code += "print({'pandas', 'matplotlib'} & set(sys.modules))"
+    code += "print({'pandas', 'matplotlib', 'grainkg_kg.grains'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
 
 
 @pytest.mark.parametrize("recipe", [Recipe(), Recipe.raw()])
 def test_maxima_equal_the_reference_without_the_map(shared, recipe):
     expected = pd.read_csv(shared / "ebsd" / "reference.csv", index_col="file").loc["mg_twins.ctf"]
-    found = texture_descriptors(reconstruct(read_map(shared / "ebsd" / "mg_twins.ctf"), recipe).without_map())
-    assert found["texture_max_mrd_5deg"] == pytest.approx(expected["pf0001_max_hw5"], rel=0.02)
-    assert found["texture_max_mrd_10deg"] == pytest.approx(expected["pf0001_max_hw10"], rel=0.02)
+    descriptors = descriptors_of(reconstruct(read_map(shared / "ebsd" / "mg_twins.ctf"), recipe).without_map())
+    assert descriptors["texture_max_mrd_5deg"] == pytest.approx(expected["pf0001_max_hw5"], rel=0.02)
+    assert descriptors["texture_max_mrd_10deg"] == pytest.approx(expected["pf0001_max_hw10"], rel=0.02)

@@ -53,8 +53,8 @@ def test_an_ipf_map_has_each_colour_in_its_place():
 
 @pytest.mark.parametrize("grain_means", [False, True])
 def test_the_frame_turns_the_colours_and_the_arrows(grain_means):
-    m = drawn(frame=Frame(euler_axes="-z -x", map_axes="-ND ED"))
-    figure = figures.ipf_map(m, "ED", grain_means=grain_means)
+    sample = drawn(frame=Frame(euler_axes="-z -x", map_axes="-ND ED"))
+    figure = figures.ipf_map(sample, "ED", grain_means=grain_means)
     assert colours_at(figure, CENTRES[:3]) == [RED, BLUE, GREEN]
     (compass,) = {arrow.axes for arrow in figure.findobj(FancyArrow)}
     (ring,) = compass.lines
@@ -64,16 +64,16 @@ def test_the_frame_turns_the_colours_and_the_arrows(grain_means):
 
 
 def test_a_3d_map_shows_the_chosen_slice():
-    m = drawn(np.arange(3)[:, None, None] + np.zeros((3, 4, 4), int))
-    shown = [colours_at(figures.ipf_map(m, layer=layer), [(1, 1)])[0] for layer in (0, None, 2)]
+    sample = drawn(np.arange(3)[:, None, None] + np.zeros((3, 4, 4), int))
+    shown = [colours_at(figures.ipf_map(sample, layer=layer), [(1, 1)])[0] for layer in (0, None, 2)]
     assert shown == [RED, BLUE, GREEN]
 
 
 @pytest.mark.parametrize("shifted_rows", [0, 1])
 def test_hexagonal_cells_and_faces_are_those_of_the_nearest_point(shifted_rows):
     step = (2.0, 3**0.5, 0.0)
-    m = drawn(*made.voronoi(1, side=12), step=step, shifted_rows=shifted_rows, origin_um=(5.0, -3.0, 0.0))
-    cells, (y, x) = section(m, None), np.indices((12, 12)).reshape(2, -1)
+    sample = drawn(*made.voronoi(1, side=12), step=step, shifted_rows=shifted_rows, origin_um=(5.0, -3.0, 0.0))
+    cells, (y, x) = section(sample, None), np.indices((12, 12)).reshape(2, -1)
     points = KDTree(np.stack([x + 0.5 * (y % 2 == shifted_rows), y], 1) * step[:2] + (5, -3))
     image = cells.image(np.repeat(np.arange(1, 145, dtype=np.uint8), 4).reshape(-1, 4))[..., 0]
     left, right, bottom, top = cells.extent
@@ -88,10 +88,10 @@ def test_hexagonal_cells_and_faces_are_those_of_the_nearest_point(shifted_rows):
 
 
 def test_boundaries_are_drawn_by_kind_and_only_those_present_are_named():
-    m = drawn([[0, 1, 2, 3]] * 3, [[0, 0, 0], [0, 12, 0], [0, 37, 0], [0, 123.3, 0]])
-    lines = {kind.name: kind.ends[..., 0].mean() for kind in boundaries.boundary_lines(m, section(m, None))}
+    sample = drawn([[0, 1, 2, 3]] * 3, [[0, 0, 0], [0, 12, 0], [0, 37, 0], [0, 123.3, 0]])
+    lines = {kind.name: kind.ends[..., 0].mean() for kind in boundaries.boundary_lines(sample, section(sample, None))}
     assert lines == {"Low angle, < 15°": 0.5, "High angle, ≥ 15°": 1.5, "Extension twin": 2.5}
-    figure = figures.ipf_map(m)
+    figure = figures.ipf_map(sample)
     assert "Extension twin" in words(figure)
     assert not any(absent in words(figure) for absent in ("Phase boundary", "Unindexed", "Double", "SIMULATED"))
     assert "Phase boundary" in words(figures.phase_map(two_phases()))
@@ -132,12 +132,12 @@ def test_histograms_weigh_by_number_area_and_length():
     def heights(axes):
         return [bar.get_height() for bar in axes.patches if bar.get_height()]
 
-    m = drawn([[0, 0, 0, 0], [1, 2, 2, 2], [1, 2, 2, 2]], [[0, 0, 0], [0, 21, 0], [0, 72, 0]])
-    by_number, by_area = figures.grain_size_histogram(m).axes
+    sample = drawn([[0, 0, 0, 0], [1, 2, 2, 2], [1, 2, 2, 2]], [[0, 0, 0], [0, 21, 0], [0, 72, 0]])
+    by_number, by_area = figures.grain_size_histogram(sample).axes
     assert heights(by_number) == pytest.approx([100 / 3] * 3)
     assert heights(by_area) == pytest.approx([100 / 6, 100 / 3, 50])
-    assert heights(figures.histogram(m, [0.5, np.nan, 0.1]).axes[0]) == pytest.approx([60, 40])
-    (axes,) = figures.misorientation_histogram(m).axes
+    assert heights(figures.histogram(sample, [0.5, np.nan, 0.1]).axes[0]) == pytest.approx([60, 40])
+    (axes,) = figures.misorientation_histogram(sample).axes
     assert heights(axes) == pytest.approx([100 / 6, 100 / 3, 50])
     angle, curve = axes.lines[0].get_data()
     assert np.trapezoid(curve, angle) / axes.patches[0].get_width() == pytest.approx(100, rel=0.01)
@@ -145,9 +145,9 @@ def test_histograms_weigh_by_number_area_and_length():
 
 def test_every_figure_states_its_frame_and_keeps_its_text_on_the_page(tmp_path):
     title = "AZ31 at $5 or $x^ <b>\x00 " + "and a very LONG name " * 8
-    found = figures.standard_figures(two_phases(), title, simulated=True)
-    assert {"ipf_map", "phase_map", "pole_figures", "misorientation_histogram"} <= set(found)
-    for name, figure in found.items():
+    standard = figures.standard_figures(two_phases(), title, simulated=True)
+    assert {"ipf_map", "phase_map", "pole_figures", "misorientation_histogram"} <= set(standard)
+    for name, figure in standard.items():
         svg = ElementTree.parse(figures.save(figure, tmp_path / f"{name}.svg"))
         text = " ".join(element.text or "" for element in svg.iter("{http://www.w3.org/2000/svg}text"))
         for stated in ("AZ31 at $5 or $x^ <b>", "SIMULATED", "threshold 10°", "x ∥ RD", "RD right, TD down"):
@@ -157,25 +157,27 @@ def test_every_figure_states_its_frame_and_keeps_its_text_on_the_page(tmp_path):
 
 
 def test_a_table_without_positions_or_boundaries_gets_the_figures_that_apply():
-    m = drawn([[0, 0]]).without_map()
-    m = replace(m, grain_columns={k: v for k, v in m.grain_columns.items() if k not in ("x_um", "y_um")}, scan={})
-    assert list(figures.standard_figures(m)) == ["pole_figures", "grain_size_histogram"]
+    sample = drawn([[0, 0]]).without_map()
+    sample = replace(
+        sample, grain_columns={k: v for k, v in sample.grain_columns.items() if k not in ("x_um", "y_um")}, scan={}
+    )
+    assert list(figures.standard_figures(sample)) == ["pole_figures", "grain_size_histogram"]
     with pytest.raises(GrainKGError, match="no positions"):
-        figures.ipf_map(m)
+        figures.ipf_map(sample)
     with pytest.raises(GrainKGError, match="no misorientations"):
-        figures.misorientation_histogram(m)
+        figures.misorientation_histogram(sample)
 
 
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
-        (lambda m: figures.ipf_map(m, "up"), "not a specimen direction"),
-        (lambda m: figures.ipf_map(m, layer=1), "no slice 1"),
-        (lambda m: figures.grain_map(m, "size"), "no column 'size'.*diameter_um"),
-        (lambda m: figures.grain_map(m, "phase"), "not numbers"),
-        (lambda m: figures.grain_map(m, [1, 2]), "there are 3 grains"),
-        (lambda m: figures.histogram(m, [np.nan] * 3), "no grain has a value"),
-        (lambda m: figures.pole_figures(m, "0001"), "list of planes"),
+        (lambda sample: figures.ipf_map(sample, "up"), "not a specimen direction"),
+        (lambda sample: figures.ipf_map(sample, layer=1), "no slice 1"),
+        (lambda sample: figures.grain_map(sample, "size"), "no column 'size'.*diameter_um"),
+        (lambda sample: figures.grain_map(sample, "phase"), "not numbers"),
+        (lambda sample: figures.grain_map(sample, [1, 2]), "there are 3 grains"),
+        (lambda sample: figures.histogram(sample, [np.nan] * 3), "no grain has a value"),
+        (lambda sample: figures.pole_figures(sample, "0001"), "list of planes"),
     ],
 )
 def test_a_bad_request_names_its_fault(draw, message):
@@ -184,10 +186,10 @@ def test_a_bad_request_names_its_fault(draw, message):
 
 
 def test_threads_write_the_same_files_and_leave_the_settings_alone(tmp_path):
-    m = drawn()
+    sample = drawn()
     with ThreadPoolExecutor(4) as pool:
         names = [f"{copy}.{kind}" for kind in ("SVG", "pdf") for copy in "ab"]
-        paths = list(pool.map(lambda name: figures.save(figures.ipf_map(m), tmp_path / name, 72), names))
+        paths = list(pool.map(lambda name: figures.save(figures.ipf_map(sample), tmp_path / name, 72), names))
     contents = [path.read_bytes() for path in paths]
     assert contents[::2] == contents[1::2]
     assert b"/FontFile2" in contents[2] and b"/Type3" not in contents[2]
@@ -211,20 +213,20 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
 
 
 def test_many_boundaries_leave_a_vector_file_small(tmp_path):
-    m = reconstruct(made.ebsd(*made.voronoi(0, grains=2500, side=300)))
-    assert figures.save(figures.grain_map(m, "diameter_um"), tmp_path / "map.svg", dpi=200).stat().st_size < 1e6
+    sample = reconstruct(made.ebsd(*made.voronoi(0, grains=2500, side=300)))
+    assert figures.save(figures.grain_map(sample, "diameter_um"), tmp_path / "map.svg", dpi=200).stat().st_size < 1e6
 
 
 def test_a_real_map_has_a_key_for_each_phase_with_grains(shared):
-    m = reconstruct(read_map(shared / "ebsd" / "rock_4phase_truncated.ctf"), Recipe.raw())
-    text = words(figures.ipf_map(m))
-    assert all(phase.name in text for phase in m.phases)
-    assert "omphacite" not in words(figures.pole_figures(m, ["001"]))
+    sample = reconstruct(read_map(shared / "ebsd" / "rock_4phase_truncated.ctf"), Recipe.raw())
+    text = words(figures.ipf_map(sample))
+    assert all(phase.name in text for phase in sample.phases)
+    assert "omphacite" not in words(figures.pole_figures(sample, ["001"]))
 
 
 @pytest.mark.parametrize(("materials", "family"), [(("Fe", "Mg"), "basal"), (("Mg", "Ti"), "prismatic")])
 def test_the_schmid_map_is_that_of_the_main_phase(materials, family):
     ebsd = made.ebsd(QUARTERS, PRIMARIES)
     phase = np.where(QUARTERS < 0, -1, QUARTERS > 0).ravel().astype(np.int8)
-    found = reconstruct(replace(ebsd, phases=tuple(map(phase_named, materials)), phase=phase))
-    assert any(family in text.get_text() for text in figures.standard_figures(found)["schmid_map"].findobj(Text))
+    sample = reconstruct(replace(ebsd, phases=tuple(map(phase_named, materials)), phase=phase))
+    assert any(family in text.get_text() for text in figures.standard_figures(sample)["schmid_map"].findobj(Text))

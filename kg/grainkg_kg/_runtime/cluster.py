@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from grainkg_kg._runtime.workers import AHEAD, Item, Result, Workers, current_workers, in_order
+from grainkg_kg._runtime.workers import TASKS_AHEAD, Item, Result, Workers, current_workers, in_order
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.progress import log, progress
 
@@ -19,9 +19,26 @@ _CONNECT_SECONDS = 5
 
 @contextmanager
 def cluster(scheduler: Any) -> Iterator[None]:
-    """Within this block, `ingest`, `train`, `retrain` and `compare` work on a Dask cluster.
+    """Run `ingest`, `train`, `retrain` and `compare` on a Dask cluster, within a `with` block.
 
-    `scheduler` is its address, or a cluster object such as dask-jobqueue's `SLURMCluster`. None changes nothing.
+    The workers need the same version of grainkg, and must see the map files at the same paths. Only this process
+    writes to the study.
+
+    Parameters
+    ----------
+    scheduler
+        The scheduler's address, such as "tcp://head:8786", or a cluster object such as dask-jobqueue's
+        `SLURMCluster`. With None, the work stays on this machine.
+
+    Raises
+    ------
+    GrainKGError
+        When the first task is sent, if Dask is not installed, or the cluster does not answer or has another version.
+
+    Examples
+    --------
+    >>> with grainkg.cluster("tcp://head:8786"):  # doctest: +SKIP
+    ...     study.ingest("maps")
     """
     with ExitStack() as stack:
         if scheduler is not None:
@@ -37,18 +54,19 @@ class _DaskWorkers(Workers):
         self._name = f"the Dask cluster at {getattr(scheduler, 'scheduler_address', scheduler)}"
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1) -> Iterator[Result]:
-        """`work` and all that it refers to travel once, however many items there are."""
+        """Yield the results in order. `work` and all that it refers to are sent to the cluster only once."""
         client = self._client
-        with self._explained():
-            shared, ahead = self._submit(partial(_same, work)), AHEAD * max(sum(client.nthreads().values()), 8)
-            for result, notes in in_order((self._submit(partial(_noting, item), shared) for item in items), ahead):
-                for level, note in notes:
-                    log.log(level, "%s", note)
+        with self._translating_errors():
+            remote_work = self._submit(partial(_identity, work))
+            futures = (self._submit(partial(_run_and_capture_log, item), remote_work) for item in items)
+            for result, messages in in_order(futures, TASKS_AHEAD * max(sum(client.nthreads().values()), 8)):
+                for level, message in messages:
+                    log.log(level, "%s", message)
                 yield result
 
     @cached_property
     def _client(self) -> Any:
-        """Connected on first use, so that a run with nothing to do needs no cluster."""
+        """Connect on first use, so that a run with nothing to do needs no cluster."""
         try:
             from distributed import Client
         except ImportError as error:
@@ -57,13 +75,13 @@ class _DaskWorkers(Workers):
             client = self._stack.enter_context(Client(self._scheduler, timeout=_CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise GrainKGError(f"{self._name} does not answer. An address looks like tcp://HOST:8786") from error
-        with self._explained(), progress("Waiting for a worker of the cluster"):
+        with self._translating_errors(), progress("Waiting for a worker of the cluster"):
             try:
-                theirs = client.submit(version, "grainkg", pure=False).result()
+                remote_version = client.submit(version, "grainkg", pure=False).result()
             except PackageNotFoundError:
-                theirs = "no"
-        if theirs != version("grainkg"):
-            raise GrainKGError(f"{self._name} has {theirs} grainkg, and needs {version('grainkg')} as here")
+                remote_version = "no"
+        if remote_version != version("grainkg"):
+            raise GrainKGError(f"{self._name} has {remote_version} grainkg, and needs {version('grainkg')} as here")
         return client
 
     def _submit(self, *call: Any) -> Any:
@@ -73,7 +91,7 @@ class _DaskWorkers(Workers):
             return self._client.submit(*call, pure=False)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         from distributed import KilledWorker
         from distributed.client import ClosedClientError
         from distributed.comm.core import CommClosedError
@@ -86,21 +104,22 @@ class _DaskWorkers(Workers):
             raise GrainKGError(f"{self._name} stopped before the work was done") from error
 
 
-def _same(value: Item) -> Item:
+def _identity(value: Item) -> Item:
     return value
 
 
-def _noting(item: Item, work: Callable[[Item], Result]) -> tuple[Result, list[tuple[int, str]]]:
-    """The result, and the warnings that the user would otherwise never see."""
-    notes, thread = [], threading.get_ident()
+def _run_and_capture_log(item: Item, work: Callable[[Item], Result]) -> tuple[Result, list[tuple[int, str]]]:
+    """Return the result and what was logged meanwhile, which the user would not see in a worker's log."""
+    messages, thread = [], threading.get_ident()
 
-    def note(record: logging.LogRecord) -> bool:
-        if own := record.thread == thread:
-            notes.append((record.levelno, record.getMessage()))
-        return not own
+    def capture(record: logging.LogRecord) -> bool:
+        if record.thread != thread:
+            return True
+        messages.append((record.levelno, record.getMessage()))
+        return False
 
-    log.addFilter(note)
+    log.addFilter(capture)
     try:
-        return work(item), notes
+        return work(item), messages
     finally:
-        log.removeFilter(note)
+        log.removeFilter(capture)

@@ -16,11 +16,12 @@ SCRATCH = ".*.partial"
 
 
 def scratch_in(folder: Path) -> Path:
+    """Return a new path in the folder for an unfinished write. It matches the pattern `SCRATCH`."""
     return folder / SCRATCH.replace("*", uuid.uuid4().hex)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def _replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only once it is whole and on disk."""
     with needing_room(path):
         make_folder(path.parent)
@@ -36,26 +37,28 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def make_folder(path: Path) -> None:
-    missing = [own for own in (path, *path.parents) if not own.exists()]
+    """Make a folder and its missing parents, so that they outlast a power cut."""
+    missing = [folder for folder in (path, *path.parents) if not folder.exists()]
     path.mkdir(parents=True, exist_ok=True)
-    for made in missing:
-        flush_names(made.parent)
+    for folder in missing:
+        flush_names(folder.parent)
 
 
 def mark(path: Path) -> None:
-    """Make an empty file, which a full disk can still take."""
+    """Make an empty marker file, which even a full disk can take."""
     with needing_room(path), path.open("wb") as empty:
         os.fsync(empty.fileno())
     flush_names(path.parent)
 
 
 def delete(path: Path) -> None:
+    """Delete a file, so that a power cut cannot bring it back."""
     path.unlink()
     flush_names(path.parent)
 
 
 def flush_names(folder: Path) -> None:
-    """Until its folder is flushed, a power cut can undo a file's making, renaming or deletion."""
+    """Flush a folder to disk. Until then, a power cut can undo a file's making, renaming or deletion."""
     with suppress(OSError):  # Windows and some network drives cannot
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -72,7 +75,7 @@ def needing_room(path: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        disk = next(own for own in (path.resolve(), *path.resolve().parents) if os.path.ismount(own))
+        disk = next(folder for folder in (path.resolve(), *path.resolve().parents) if os.path.ismount(folder))
         raise DiskFull(
             f"there is no room to write on the disk at {disk} ({os.strerror(error.errno)}). "
             "Make room, and run the command again"
@@ -80,13 +83,13 @@ def needing_room(path: Path) -> Iterator[None]:
 
 
 def check_room(folder: Path, size: int) -> None:
-    """By writing, since the free space says nothing of quotas and limits."""
+    """Raise `DiskFull` unless `size` bytes can be written. Free space alone says nothing of quotas."""
     with needing_room(folder), tempfile.TemporaryFile(dir=folder) as trial:
         trial.write(os.urandom(size))
 
 
 def append_line(path: Path, line: str) -> None:
-    """Whole or not at all, if writers take turns."""
+    """Append a whole line or nothing. The caller must keep other writers out meanwhile."""
     with needing_room(path):
         path.touch()
         size = path.stat().st_size
@@ -99,20 +102,23 @@ def append_line(path: Path, line: str) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
+    """Write a UTF-8 file atomically, making its folder if need be."""
+    with _replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
+    """Write a file atomically, making its folder if need be."""
+    with _replacing(path) as scratch:
         scratch.write_bytes(content)
 
 
 def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest(*values: object) -> str:
-    """A short hash of anything that JSON can hold."""
+    """Return a short hash of any values that JSON can hold."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""Holding more than memory does."""
+"""A mapping that spills its arrays to disk, so that a study can be larger than memory."""
 
 import tempfile
 import threading
@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import singledispatch
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import numpy as np
 
@@ -20,9 +20,9 @@ _Value = TypeVar("_Value")
 
 
 class Shelf(Mapping[_Key, _Value]):
-    """Keeps its first values as they are. Past `room` bytes, their arrays wait in a nameless temporary file.
+    """A mapping that holds up to `room` bytes of arrays in memory, and those of later values in a temporary file.
 
-    Values are not to be changed, since those from the file are copies.
+    Do not change a value in place: one that comes from the file is a copy.
     """
 
     def __init__(self, items: Iterable[tuple[_Key, _Value]] = (), room: int | None = None) -> None:
@@ -35,13 +35,16 @@ class Shelf(Mapping[_Key, _Value]):
 
     def __setitem__(self, key: _Key, value: _Value) -> None:
         walk(value, self._count)
-        filed = self._room < 0
-        self._values[key] = filed, walk(value, lambda own: put_away(own, self._write)) if filed else value
+        if self._room < 0:
+            self._values[key] = True, walk(value, lambda leaf: put_away(leaf, self._write))
+        else:
+            self._values[key] = False, value
 
     def __getitem__(self, key: _Key) -> _Value:
-        filed, value = self._values[key]
-        found: _Value = walk(value, lambda own: own.fetch() if isinstance(own, Filed) else own) if filed else value
-        return found
+        is_spilled, value = self._values[key]
+        if is_spilled:
+            value = walk(value, lambda leaf: leaf.fetch() if isinstance(leaf, Filed) else leaf)
+        return cast(_Value, value)
 
     def __contains__(self, key: object) -> bool:
         return key in self._values
@@ -53,7 +56,7 @@ class Shelf(Mapping[_Key, _Value]):
         return len(self._values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shelf, (), None, None, iter(self.items())  # a cluster's worker shelves them anew
+        return Shelf, (), None, None, iter(self.items())  # a cluster's worker spills to its own disk
 
     def _count(self, value: Any) -> Any:
         self._room -= getattr(value, "nbytes", 0)
@@ -72,18 +75,18 @@ class Shelf(Mapping[_Key, _Value]):
                     f"there is no room in {tempfile.gettempdir()} for what does not fit in memory ({error}). "
                     "Set TMPDIR to a folder on a larger disk"
                 ) from error
-        file, lock, kind, shape, size = self._file, self._lock, array.dtype, array.shape, array.size
+        file, lock, dtype, shape, size = self._file, self._lock, array.dtype, array.shape, array.size
 
         def fetch() -> Array:
             with lock:
                 file.seek(start)
-                return np.fromfile(file, kind, size).reshape(shape)
+                return np.fromfile(file, dtype, size).reshape(shape)
 
         return Filed(fetch)
 
 
 class Filed:
-    """Stands for an array that is in a shelf's file."""
+    """A placeholder for an array in the temporary file. `fetch()` reads the array back."""
 
     __slots__ = ("fetch",)
 
@@ -93,24 +96,24 @@ class Filed:
 
 @singledispatch
 def put_away(value: Any, write: Callable[[Array], Filed]) -> Any:
-    """What stands for the value on a shelf. Other kinds of array register here."""
+    """Write an array to the file and return its placeholder, or any other value as it is. Tensors register here."""
     if not isinstance(value, np.ndarray):
         return value
     if value.dtype != object:
         return write(value)
-    numbers: dict[Any, int] = {}
-    codes = write(np.array([numbers.setdefault(text, len(numbers)) for text in value.tolist()], np.int32))
-    texts = np.array(list(numbers), object)
+    code_of_text: dict[Any, int] = {}
+    codes = write(np.array([code_of_text.setdefault(text, len(code_of_text)) for text in value.tolist()], np.int32))
+    texts = np.array(list(code_of_text), object)
     return Filed(lambda: texts[codes.fetch()])
 
 
 @singledispatch
 def walk(value: Any, change: Callable[[Any], Any]) -> Any:
-    """A copy with each leaf changed. Other kinds of container register here."""
+    """Return a copy of nested containers with `change` applied to each leaf. Other containers register here."""
     if isinstance(value, dict):
-        return {key: walk(own, change) for key, own in value.items()}
+        return {key: walk(member, change) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))([walk(own, change) for own in value])
+        return getattr(value, "_make", type(value))([walk(member, change) for member in value])
     if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{own.name: walk(getattr(value, own.name), change) for own in fields(value)})
+        return replace(value, **{field.name: walk(getattr(value, field.name), change) for field in fields(value)})
     return change(value)

@@ -14,29 +14,32 @@ from grainkg_kg.progress import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-AHEAD = 4  # tasks for each thread; with no bound, results would pile up in memory
+TASKS_AHEAD = 4  # for each thread; with no bound, results would pile up in memory
 
 
 class Workers:
+    """The threads of this machine. A subclass whose `remote` is true sends the work to other machines."""
+
     remote = False
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1) -> Iterator[Result]:
-        """The results in order. `threads` is how many this machine should use."""
+        """Yield the results in order, using this many threads of this machine."""
         if threads == 1:
             yield from map(work, items)
             return
         pool = ThreadPoolExecutor(threads)
         try:
-            yield from in_order((pool.submit(work, item) for item in items), AHEAD * threads)
+            yield from in_order((pool.submit(work, item) for item in items), TASKS_AHEAD * threads)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-HERE = Workers()
-current_workers: ContextVar[Workers] = ContextVar("workers", default=HERE)
+LOCAL_WORKERS = Workers()
+current_workers: ContextVar[Workers] = ContextVar("workers", default=LOCAL_WORKERS)
 
 
 def in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
+    """Yield the results of futures in order, with no more than `ahead` of them submitted and unread."""
     waiting: deque[Any] = deque()
     for future in futures:
         waiting.append(future)
@@ -51,9 +54,9 @@ def in_parallel(
     work: Callable[[Item], Result],
     items: Sequence[Item],
     faults: list[str],
-    workers: Workers = HERE,
+    workers: Workers = LOCAL_WORKERS,
 ) -> Iterator[Result]:
-    """The results in order. An item that fails leaves its message in `faults`, and the others go on."""
+    """Yield the results in order, with a progress bar. An item that fails adds its message to `faults`."""
     if not items:
         return
     with progress(description, len(items)) as advance:

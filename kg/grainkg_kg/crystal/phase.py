@@ -26,11 +26,29 @@ _CUBIC_CENTRINGS = {
 
 @dataclass(frozen=True)
 class Phase:
-    """`lattice` is a, b, c in Å and α, β, γ in degrees, or None if only the symmetry is known.
+    """A crystalline phase, in the crystal frame x ∥ a, z ∥ c*, to which the readers convert every file.
 
-    `centring` is "F" or "I" for a cubic phase whose file says that it is face-centred or body-centred.
-    Every phase uses the crystal frame x ∥ a, z ∥ c*. Readers convert to it. `given_x`, "a" or "a*", is not part of
-    the phase: it is the user's word on where x lies in files that do not settle it.
+    Attributes
+    ----------
+    name
+        The name that the file or the user gave it.
+    laue
+        Its Laue class, such as "6/mmm" or "m-3m".
+    lattice
+        a, b and c in Å, then α, β and γ in degrees. It is None if only the symmetry is known.
+    centring
+        "F" or "I" if the file says that a cubic phase is face-centred or body-centred, and otherwise None.
+    given_x
+        "a" or "a*" if the user said along which of them x lies, for files that leave that open. It is ignored when
+        phases are compared.
+
+    Examples
+    --------
+    >>> magnesium = Phase("Mg", "6/mmm", (3.209, 3.209, 5.211, 90, 90, 120))
+    >>> len(magnesium.operators), round(magnesium.c_over_a, 3)
+    (12, 1.624)
+    >>> magnesium.direction([2, -1, -1, 0]).round(3)
+    array([1., 0., 0.])
     """
 
     name: str
@@ -41,11 +59,14 @@ class Phase:
 
     @property
     def operators(self) -> Array:
-        oblique = np.abs(np.array(self._cell[3:]) - 90)
-        return symmetry.operators(self.laue, int(oblique.argmax()) if self.laue == "2/m" and oblique.any() else 1)
+        """The proper rotations of the Laue class, as unit quaternions (n, 4) with the identity first."""
+        obliquity = np.abs(np.array(self._cell[3:]) - 90)
+        unique_axis = int(obliquity.argmax()) if self.laue == "2/m" and obliquity.any() else 1
+        return symmetry.operators(self.laue, unique_axis)
 
     @property
     def c_over_a(self) -> float | None:
+        """The axial ratio c/a, or None if the lattice is not known."""
         return self.lattice[2] / self.lattice[0] if self.lattice else None
 
     @property
@@ -60,26 +81,61 @@ class Phase:
 
     @property
     def basis(self) -> Array:
-        """The axes a, b and c as rows."""
+        """The lattice vectors a, b and c as the rows of a (3, 3) array, in Å in the crystal frame."""
         lengths, (alpha, beta, gamma) = np.array(self._cell[:3]), np.cos(np.radians(self._cell[3:]))
         cosines = np.array([[1, gamma, beta], [gamma, 1, alpha], [beta, alpha, 1]])
         return np.linalg.cholesky(cosines * np.outer(lengths, lengths))
 
     def direction(self, indices: ArrayLike) -> Array:
-        """The unit vector of [uvw] or [uvtw]."""
+        """Return the unit vector of a lattice direction.
+
+        Parameters
+        ----------
+        indices
+            [uvw], or [uvtw] on hexagonal axes.
+
+        Returns
+        -------
+        vector
+            Of shape (3,), in the crystal frame.
+        """
         u = np.asarray(indices, float)
         return _unit((np.array([u[0] - u[2], u[1] - u[2], u[3]]) if len(u) == 4 else u) @ self.basis)
 
     def normal(self, indices: ArrayLike) -> Array:
-        """The unit normal of (hkl) or (hkil)."""
+        """Return the unit normal of a lattice plane.
+
+        Parameters
+        ----------
+        indices
+            (hkl), or (hkil) on hexagonal axes.
+
+        Returns
+        -------
+        vector
+            Of shape (3,), in the crystal frame.
+        """
         return _unit(np.linalg.solve(self.basis, np.asarray(indices, float)[[0, 1, -1]]))
 
     def from_oxford_frame(self, euler: Array) -> Array:
-        """Re-express Bunge angles that refer to x ∥ a*, z ∥ c. For a hexagonal phase, φ2 falls by 30°."""
+        """Convert Bunge angles (n, 3), in radians, from x ∥ a*, z ∥ c. For a hexagonal phase, φ2 falls by 30°."""
         return self.from_alignment(euler, "x ∥ a*, z ∥ c")
 
     def from_alignment(self, euler: Array, alignment: str) -> Array:
-        """Re-express Bunge angles that refer to a crystal frame such as "X||a*, Z||c" or "Y||a"."""
+        """Convert Bunge angles from another crystal frame to this phase's.
+
+        Parameters
+        ----------
+        euler
+            Bunge angles (n, 3) in radians.
+        alignment
+            The crystal frame that they refer to, such as "X||a*, Z||c" or "Y||a".
+
+        Returns
+        -------
+        euler
+            The same orientations as Bunge angles (n, 3), in radians, that refer to x ∥ a, z ∥ c*.
+        """
         along = {}
         for axis, edge, star in re.findall(r"([xyz])\s*(?:\|\||∥|//|=)\s*([abc])\s*(\*?)", alignment.lower()):
             indices = np.eye(3)["abc".index(edge)]
@@ -88,10 +144,9 @@ class Phase:
             if self.laue in symmetry.CUBIC:  # every alignment is the same
                 return euler
             raise GrainKGError(f"its crystal alignment {alignment!r} is not of the form 'X||a' or 'X||a*, Z||c'")
-        first = along.get("x", along.get("y"))
-        assert first is not None
+        first = along["x"] if "x" in along else along["y"]
         usual_z = min(self.direction([0, 0, 1]), self.normal([0, 0, 1]), key=lambda z: abs(z @ first))
-        z = along.get("z", np.cross(first, along["y"]) if len(along) > 1 and "y" in along else usual_z)
+        z = along.get("z", np.cross(first, along["y"]) if along.keys() == {"x", "y"} else usual_z)
         if abs(z @ first) > 1e-6 or np.linalg.norm(z) < 1 - 1e-6:
             raise GrainKGError(f"the axes of its crystal alignment {alignment!r} are not at right angles")
         x = first if "x" in along else np.cross(first, z)
@@ -132,22 +187,22 @@ _SPELLINGS |= {"titanium(alpha)": "Ti", "titanium(beta)": "beta-Ti", "zirconium(
 _SPELLINGS |= {"iron(alpha)": "Fe", "iron(gamma)": "austenite"}
 
 
-def _plain(name: str) -> str:
+def _normalised_name(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
 def phase_named(name: str) -> Phase:
-    """The phase for a material (`Mg`, `Titanium`) or a Laue class (`m-3m`), perhaps with a frame (`Mg:a*`)."""
+    """Parse a material ("Mg", "Titanium") or a Laue class ("m-3m"), perhaps with a crystal frame ("Mg:a*")."""
     material, colon, x = (part.strip() for part in name.rpartition(":"))
     if colon:
         if x not in ("a", "a*"):
             raise GrainKGError(f"unknown crystal frame in {name!r}. Give {material}:a for x ∥ a, or {material}:a*")
         return replace(phase_named(material), given_x=x)
-    wanted = _SPELLINGS.get(_plain(name), name.strip())
+    wanted = _SPELLINGS.get(_normalised_name(name), name.strip())
     if wanted.lower() in symmetry.LAUE_CLASSES:
         return Phase(wanted.lower(), wanted.lower())
     for symbol, phase in _MATERIALS.items():
-        if _plain(wanted) in (_plain(symbol), _plain(phase.name)):
+        if _normalised_name(wanted) in (_normalised_name(symbol), _normalised_name(phase.name)):
             return phase
     raise GrainKGError(
         f"unknown phase {name!r}. Give a material ({', '.join(_MATERIALS)}) "
@@ -163,28 +218,28 @@ def stated_phase(
     space_group: float = 0,
     centring: str | None = None,
 ) -> Phase:
-    """A phase as a file states it. `fallback` is the user's, for a file that gives no symmetry that can be right.
+    """Return the phase that a file states. The user's `fallback` serves if it states no symmetry that can be right.
 
     Files get the space group wrong more often than the Laue class, so it comes second. It adds what the Laue
     class leaves open: the setting of -3m, and the `centring` of a cubic phase.
     """
-    name, lattice = name.strip(), _real_cell(lattice)
-    stated = [own for own in (laue, symmetry_of_space_group(space_group)) if own]
-    chosen = next((own for own in stated if lattice is None or _allows(lattice, own)), None)
-    whose = f" for the phase {name!r}" if name else ""
-    fault = f"it states no crystal symmetry{whose}"
+    name, lattice = name.strip(), _valid_lattice(lattice)
+    stated = [candidate for candidate in (laue, _laue_class_of_space_group(space_group)) if candidate]
+    chosen = next((candidate for candidate in stated if lattice is None or _fits_laue_class(lattice, candidate)), None)
+    for_phase = f" for the phase {name!r}" if name else ""
+    fault = f"it states no crystal symmetry{for_phase}"
     if stated and lattice and chosen != stated[0]:
         cell = " ".join(f"{value:.4g}" for value in lattice)
-        fault = f"the symmetry {stated[0]} stated{whose} does not fit its lattice ({cell})"
-        if instead := chosen or (fallback and fallback.laue):
-            notify("", f"{fault}, so {instead} is used")
+        fault = f"the symmetry {stated[0]} stated{for_phase} does not fit its lattice ({cell})"
+        if replacement := chosen or (fallback and fallback.laue):
+            notify("", f"{fault}, so {replacement} is used")
     if chosen is None:
         if fallback is None:
-            raise GrainKGError(f"{fault}. Give it with --phase, such as Mg or m-3m")
+            raise GrainKGError(f"{fault}. Give it with the `phase` setting, such as Mg or m-3m")
         if fallback.lattice:
             return replace(fallback, given_x=None)
         chosen = fallback.laue
-    if lattice and not _allows(lattice, chosen):
+    if lattice and not _fits_laue_class(lattice, chosen):
         lattice = None
     if lattice and chosen in symmetry.HEXAGONAL_AXES:
         lattice = _on_hexagonal_axes(lattice)
@@ -195,12 +250,12 @@ def stated_phase(
 
 
 def unstated_phase(fallback: Phase | None) -> Phase:
-    """The user's phase, for a file that describes none."""
+    """Return the user's phase for a file that describes none, or raise if the user gave none."""
     return stated_phase("", None, None, fallback)
 
 
 def listed_phase(name: str, fallback: Phase | None) -> Phase:
-    """The phase of a table's row, which gives a name, a number or nothing, and no symmetry."""
+    """Return the phase of a table's row, which gives a name, a number or nothing, and no symmetry."""
     if not name or name.replace(".", "").isdecimal():
         return unstated_phase(fallback)
     try:
@@ -209,32 +264,33 @@ def listed_phase(name: str, fallback: Phase | None) -> Phase:
         return replace(stated_phase(name, None, None, fallback), name=name)
 
 
-def symmetry_of_space_group(number: float) -> str | None:
+def _laue_class_of_space_group(number: float) -> str | None:
     return symmetry.LAUE_CLASSES[bisect_left(_LAST_SPACE_GROUPS, number)] if 1 <= number <= 230 else None
 
 
-def _real_cell(lattice: Lattice | None) -> Lattice | None:
-    """None for a cell that cannot exist, and for the edges of 1 Å that stand for an unknown one."""
+def _valid_lattice(lattice: Lattice | None) -> Lattice | None:
+    """Return the lattice, or None if it cannot exist or has the edges of 1 Å that stand for "unknown"."""
     if lattice is None or len(lattice) != 6 or not all(1e-3 < value < 1e4 for value in lattice):
         return None
     cosines = np.cos(np.radians(lattice[3:]))
     return lattice if lattice[:3] != (1, 1, 1) and 1 - cosines @ cosines + 2 * cosines.prod() > 1e-6 else None
 
 
-def _allows(lattice: Lattice, laue: str) -> bool:
-    """Loosely, since a slightly distorted phase, such as martensite, is often indexed in its parent's class."""
+def _fits_laue_class(lattice: Lattice, laue: str) -> bool:
+    """Return whether a lattice roughly fits a Laue class. Martensite is often indexed in its parent's class."""
     a, b, c, *angles = lattice
-    right = [abs(angle - 90) < 3 for angle in angles]
+    is_right_angle = [abs(angle - 90) < 3 for angle in angles]
     equal_edges = max(a, b, c) < 1.1 * min(a, b, c)
     if laue in symmetry.HEXAGONAL_AXES:
         if laue in ("-3", "-3m") and _is_rhombohedral(lattice):
             return True
-        return right[0] and right[1] and (abs(abs(angles[2] - 90) - 30) < 3 or (right[2] and not equal_edges))
+        gamma_fits = abs(abs(angles[2] - 90) - 30) < 3 or (is_right_angle[2] and not equal_edges)
+        return is_right_angle[0] and is_right_angle[1] and gamma_fits
     if laue in symmetry.CUBIC:
-        return all(right) and equal_edges
+        return all(is_right_angle) and equal_edges
     if laue in ("4/m", "4/mmm"):
-        return all(right) and max(a, b) < 1.1 * min(a, b)
-    return sum(right) >= {"mmm": 3, "2/m": 2, "-1": 0}[laue]
+        return all(is_right_angle) and max(a, b) < 1.1 * min(a, b)
+    return sum(is_right_angle) >= {"mmm": 3, "2/m": 2, "-1": 0}[laue]
 
 
 def _is_rhombohedral(lattice: Lattice) -> bool:

@@ -13,7 +13,7 @@ from grainkg_kg.crystal.structure import cubic_structure, hexagonal_kind
 
 
 class Family(NamedTuple):
-    """Unit vectors in crystal axes, a row for each system. A twin shears one way only."""
+    """Equivalent systems: unit plane normals and shear directions (n, 3) in crystal axes. Twins are `one_way`."""
 
     normal: Array
     shear: Array
@@ -22,55 +22,60 @@ class Family(NamedTuple):
 
 @cache
 def families(phase: Phase) -> dict[str, Family]:
-    """By name, the easiest slip first. There are none for a phase that is not hexagonal or cubic."""
-    systems = _hexagonal(phase) if phase.laue == "6/mmm" else _cubic(phase) if phase.laue == "m-3m" else {}
+    """Return the slip and twinning families by name, easiest slip first. Only 6/mmm and m-3m phases have any."""
+    if phase.laue not in ("6/mmm", "m-3m"):
+        return {}
+    systems = _hexagonal(phase) if phase.laue == "6/mmm" else _cubic(phase)
     return {name: family(phase, *system, one_way=name.endswith("twin")) for name, system in systems.items()}
 
 
 def family(phase: Phase, plane: list[int], direction: list[int], one_way: bool) -> Family:
-    """Give every system that the phase's symmetry makes of this plane and direction."""
-    turns = rotations.to_matrix(phase.operators)
-    normal, shear = turns @ phase.normal(plane), turns @ phase.direction(direction)
-    alike = (normal @ normal.T) * (shear @ shear.T)
-    first = ((alike if one_way else np.abs(alike)) > 1 - 1e-9).argmax(1) == np.arange(len(turns))
+    """Return every system that the phase's symmetry makes of this plane and direction."""
+    operators = rotations.to_matrix(phase.operators)
+    normal, shear = operators @ phase.normal(plane), operators @ phase.direction(direction)
+    alignment = (normal @ normal.T) * (shear @ shear.T)
+    first = ((alignment if one_way else np.abs(alignment)) > 1 - 1e-9).argmax(1) == np.arange(len(operators))
     return Family(normal[first], shear[first], one_way)
 
 
 def resolved(family: Family, load_in_crystal: Array, sense: float) -> Array:
-    """The Schmid factor of each system (rows) in each grain (columns). It is negative for a twin that cannot form."""
+    """Return the Schmid factor of each system (rows) in each grain (columns), negative if a twin cannot form."""
     load = np.ascontiguousarray(load_in_crystal.T)
     factors = np.einsum("si,ig->sg", family.normal, load) * np.einsum("si,ig->sg", family.shear, load)
     return np.asarray(sense * factors if family.one_way else np.abs(factors))
 
 
-def schmid_factors(turn: Array, phases: tuple[Phase, ...], phase: Array, load: Load) -> dict[str, Array]:
-    """The highest factor in each family, as columns. `turn` is each grain's orientation matrix.
+def schmid_factors(matrices: Array, phases: tuple[Phase, ...], phase_numbers: Array, load: Load) -> dict[str, Array]:
+    """Return a column for each family with each grain's highest Schmid factor, from orientation matrices (n, 3, 3).
 
     It is NaN in a phase that lacks the family, and 0 where the load opposes every twin.
     """
     columns: dict[str, Array] = {}
-    for number, own in enumerate(phases):
-        along = load.axis @ turn[phase == number]
-        for name, family in families(own).items():
-            column = columns.setdefault(f"schmid_{name}", np.full(len(turn), np.nan))
-            column[phase == number] = resolved(family, along, load.sense).max(axis=0, initial=0)
+    for number, phase in enumerate(phases):
+        load_in_crystal = load.axis @ matrices[phase_numbers == number]
+        for name, family in families(phase).items():
+            column = columns.setdefault(f"schmid_{name}", np.full(len(matrices), np.nan))
+            column[phase_numbers == number] = resolved(family, load_in_crystal, load.sense).max(axis=0, initial=0)
     return columns
 
 
-def slip_transfer(turn: Array, phases: tuple[Phase, ...], phase: Array, load: Load, a: Array, b: Array) -> Array:
-    """Luster and Morris's m′ = cos ψ cos κ between grains a and b, for the most stressed system of the easiest slip."""
-    normal, shear = np.full((2, len(turn), 3), np.nan)
-    unsure = np.zeros(len(turn), bool)
-    for number, own in enumerate(phases):
-        for family in list(families(own).values())[:1]:
-            turns = turn[phase == number]
-            system = resolved(family, load.axis @ turns, load.sense).argmax(axis=0)
-            normal[phase == number] = np.einsum("gij,gj->gi", turns, family.normal[system])
-            shear[phase == number] = np.einsum("gij,gj->gi", turns, family.shear[system])
-        # Within a phase, m′ is the same if plane and direction swap roles. Between two phases it is not.
-        unsure[phase == number] = list(families(own)) == ["111_110"]
+def slip_transfer(
+    matrices: Array, phases: tuple[Phase, ...], phase_numbers: Array, load: Load, a: Array, b: Array
+) -> Array:
+    """Return Luster and Morris's m′ between grains a and b, for the most stressed system of the easiest slip."""
+    normal, shear = np.full((2, len(matrices), 3), np.nan)
+    ambiguous = np.zeros(len(matrices), bool)
+    for number, phase in enumerate(phases):
+        if not families(phase):
+            continue
+        in_phase, easiest = phase_numbers == number, next(iter(families(phase).values()))
+        system = resolved(easiest, load.axis @ matrices[in_phase], load.sense).argmax(axis=0)
+        normal[in_phase] = np.einsum("gij,gj->gi", matrices[in_phase], easiest.normal[system])
+        shear[in_phase] = np.einsum("gij,gj->gi", matrices[in_phase], easiest.shear[system])
+        # Plane and direction swap roles between fcc and bcc. That changes m′ only across a phase boundary.
+        ambiguous[in_phase] = list(families(phase)) == ["111_110"]
     transfer = np.abs(np.einsum("ij,ij->i", normal[a], normal[b]) * np.einsum("ij,ij->i", shear[a], shear[b]))
-    return np.where((phase[a] != phase[b]) & (unsure[a] | unsure[b]), np.nan, transfer)
+    return np.where((phase_numbers[a] != phase_numbers[b]) & (ambiguous[a] | ambiguous[b]), np.nan, transfer)
 
 
 _Systems = dict[str, tuple[list[int], list[int]]]

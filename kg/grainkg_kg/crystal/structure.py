@@ -41,5 +41,6 @@ def hexagonal_kind(phase: Phase) -> HexagonalKind | None:
     name, edge = phase.name.lower(), phase.lattice[0]
     if re.search(_LIKE_MAGNESIUM, name):
         return "magnesium"
-    in_cell = any(low < edge <= high and 1.55 < ratio < most for low, high, most in _TITANIUM_CELLS.values())
-    return "titanium" if in_cell or (re.search(_LIKE_TITANIUM, name) and ratio < 1.62) else "magnesium"
+    by_cell = any(low < edge <= high and 1.55 < ratio < top_ratio for low, high, top_ratio in _TITANIUM_CELLS.values())
+    by_name = re.search(_LIKE_TITANIUM, name) and ratio < 1.62
+    return "titanium" if by_cell or by_name else "magnesium"

@@ -33,7 +33,7 @@ HEXAGONAL_AXES = ("-3", "-3m", "-31m", "6/m", "6/mmm")
 
 @cache
 def operators(laue: str, unique_axis: int = 1) -> Array:
-    """The class's rotations, identity first. `unique_axis` (0, 1, 2 for a, b, c) matters only to 2/m."""
+    """Return the class's rotations, identity first. `unique_axis` (0, 1, 2 for a, b, c) matters only to 2/m."""
     axes = [((_X, _Y, _Z)[unique_axis], 2)] if laue == "2/m" else _GENERATORS[laue]
     group = np.array([[1.0, 0, 0, 0], *(rotations.from_axis_angle(axis, 2 * np.pi / fold) for axis, fold in axes)])
     while True:
@@ -44,12 +44,12 @@ def operators(laue: str, unique_axis: int = 1) -> Array:
 
 
 def misorientation(a: Array, b: Array) -> Array:
-    """The rotation from crystal a to crystal b, in the coordinates of a."""
+    """Return the rotation from crystal a to crystal b, in the coordinates of a."""
     return rotations.multiply(rotations.inverse(a), b)
 
 
 def angle_to_nearest_deg(rotation: Array, references: Array) -> Array:
-    """How far each rotation is from the nearest reference. With a class's operators, this is the disorientation."""
+    """Return each rotation's angle to the nearest reference. Given symmetry operators, it is the disorientation."""
     closest = _largest_cosine(np.array(rotation, float, order="C"), np.array(references, float, order="C"))
     return np.asarray(np.degrees(2 * np.arccos(np.minimum(closest, 1))))
 
@@ -66,7 +66,7 @@ def _largest_cosine(q: Array, r: Array) -> Array:
 
 
 def reduced_euler_deg(orientation: Array, group: Array) -> Array:
-    """The one set of Bunge angles that all equivalent orientations share: least Φ, then least φ2, then least φ1."""
+    """Return the Bunge angles that stand for all equivalent orientations: least Φ, then φ2, then φ1."""
     if len(orientation) > _BLOCK:
         blocks = range(0, len(orientation), _BLOCK)
         return np.concatenate([reduced_euler_deg(orientation[start : start + _BLOCK], group) for start in blocks])
@@ -78,7 +78,7 @@ def reduced_euler_deg(orientation: Array, group: Array) -> Array:
 
 
 def reduced_extent_deg(group: Array) -> Array:
-    """The upper limits of the angles that `reduced_euler_deg` returns."""
+    """Return the upper limits of the angles that `reduced_euler_deg` gives."""
     z_axis = rotations.to_matrix(group)[:, 2, 2]
     tilt = 90.0 if np.any(z_axis < 0) else 180.0
     if np.any(np.abs(z_axis) < 0.5):  # cubic: some cube axis is always this near to any direction

@@ -9,7 +9,7 @@ _DRAWS = 3000
 
 
 def chance_misorientations(orientation: Array, neighbours: Array | None = None) -> Array:
-    """Give the misorientations of random pairs of orientations, but for the `neighbours` (2, n), lower first."""
+    """Return the misorientations of random pairs of grains, leaving out the `neighbours` (2, n), lower row first."""
     count = len(orientation)
     a, b = np.sort(np.random.default_rng(0).integers(count, size=(2, _DRAWS)), axis=0)
     apart = a != b

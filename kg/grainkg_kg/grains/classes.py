@@ -9,10 +9,12 @@ from grainkg_kg.ebsd.recipe import Recipe
 
 
 def size_class(diameter_um: Array, recipe: Recipe) -> Array:
+    """Return the size class of each diameter, counted from 0. The last class has no upper limit."""
     return np.asarray(np.minimum(diameter_um // recipe.size_class_um, recipe.size_classes - 1), np.int64)
 
 
 def size_class_edges(number: int, recipe: Recipe) -> dict[str, float]:
+    """Return `min_um` of a size class and, unless it is the last, `max_um`."""
     edges = {"min_um": number * recipe.size_class_um}
     if number < recipe.size_classes - 1:
         edges["max_um"] = (number + 1) * recipe.size_class_um
@@ -20,12 +22,13 @@ def size_class_edges(number: int, recipe: Recipe) -> dict[str, float]:
 
 
 def orientation_class(orientation: Array, phase: Phase, recipe: Recipe) -> Array:
-    """The cell of symmetry-reduced Euler space, so that equivalent orientations share a class."""
+    """Return each orientation's cell of symmetry-reduced Euler space, which equivalent orientations share."""
     cells = symmetry.reduced_euler_deg(orientation, phase.operators) // _cell_size_deg(phase, recipe)
     return np.asarray(np.ravel_multi_index(tuple(cells.astype(np.int64).T), recipe.orientation_classes, mode="clip"))
 
 
 def orientation_class_edges(number: int, phase: Phase, recipe: Recipe) -> dict[str, float]:
+    """Return the least and greatest of each Bunge angle in an orientation class, in degrees."""
     cell, size = np.unravel_index(number, recipe.orientation_classes), _cell_size_deg(phase, recipe)
     return {
         f"{angle}_{end}_deg": float((cell[axis] + above) * size[axis])

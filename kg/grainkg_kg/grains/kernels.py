@@ -1,8 +1,11 @@
 """Compiled loops over the points of a grid.
 
 `shape` is (slices, rows, columns) and `stencil` is `Grid.stencil`. `label` numbers each point's grain from 0, and is
-negative outside grains. `groups[p, :orders[p]]` holds the symmetry operators of phase p.
+negative outside grains. `groups[p, :orders[p]]` holds the symmetry operators of phase p. In the loops, i and j are
+points, g and h are grains, and k is a side of a point.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +14,28 @@ from grainkg_kg._runtime.arrays import Array, compiled
 Shape = tuple[int, int, int]
 Quaternion = tuple[float, float, float, float]
 
-_NEAR = 0.97  # within 28°, no operator of 60° or more can do better than the identity
+_NEAR_COSINE = 0.97  # within 28°, no operator of 60° or more can do better than the identity
+
+
+class Outline(NamedTuple):
+    """What the shapes of the grains are measured from. A face is the side that a point shares with a neighbour.
+
+    Faces are grouped into patches. Patch g is grain g's faces against gaps, and patch `count + p` is the boundary of
+    pair p, seen from its lower grain. A face on the edge of the grid has the patch -1.
+    """
+
+    moments: Array  # (count, 4, 4): sums of the products of (1, x, y, z) in steps, in the upper triangle
+    face_counts: Array  # how many faces each grain's outline has
+    on_edge: Array  # whether each grain touches the edge of the scan
+    pairs: Array  # (n, 2): the grains that touch, lower first, in no particular order
+    face_point: Array
+    face_side: Array  # an index into the stencil
+    face_patch: Array
 
 
 @compiled
 def _neighbour(shape: Shape, stencil: Array, z: int, y: int, x: int, k: int) -> int:
-    """The index of the point's kth neighbour, or -1 outside the map."""
+    """Return the index of the point's kth neighbour, or -1 outside the map."""
     x, y, z = x + stencil[y & 1, k, 0], y + stencil[y & 1, k, 1], z + stencil[y & 1, k, 2]
     if 0 <= x < shape[2] and 0 <= y < shape[1] and 0 <= z < shape[0]:
         return int((z * shape[1] + y) * shape[2] + x)
@@ -45,11 +64,11 @@ def _product(a: Quaternion, b: Quaternion) -> Quaternion:
 
 @compiled
 def _nearest(q: Quaternion, reference: Quaternion, groups: Array, order: int, p: int) -> Quaternion:
-    """The equivalent of q that lies nearest to the reference, up to its sign."""
-    gap, best, cosine = _product((q[0], -q[1], -q[2], -q[3]), reference), 0, 0.0
+    """Return the equivalent of q that lies nearest to the reference, up to its sign."""
+    difference, best, cosine = _product((q[0], -q[1], -q[2], -q[3]), reference), 0, 0.0
     for s in range(order):
-        trial = gap[0] * groups[p, s, 0] + gap[1] * groups[p, s, 1]
-        trial = abs(trial + gap[2] * groups[p, s, 2] + gap[3] * groups[p, s, 3])
+        trial = difference[0] * groups[p, s, 0] + difference[1] * groups[p, s, 1]
+        trial = abs(trial + difference[2] * groups[p, s, 2] + difference[3] * groups[p, s, 3])
         if trial > cosine:
             cosine, best = trial, s
     return _product(q, (groups[p, best, 0], groups[p, best, 1], groups[p, best, 2], groups[p, best, 3]))
@@ -65,7 +84,7 @@ def _root(parent: Array, i: int) -> int:
 
 @compiled
 def lowest_connected(count: int, a: Array, b: Array) -> Array:
-    """For each of `count` nodes, the lowest one that the pairs a, b join it to."""
+    """Return, for each of `count` nodes, the lowest node that the links from a to b join it to."""
     parent = np.arange(count, dtype=np.int32)
     for n in range(len(a)):
         i, j = _root(parent, a[n]), _root(parent, b[n])
@@ -84,27 +103,27 @@ def segment(
     Also returns each grain's number of points, and how many neighbours are over `angles[1]` and `angles[2]` apart.
     """
     parent = np.empty(len(phase), np.int32)
-    least, noise, high = np.cos(angles[0] / 2), np.cos(angles[1] / 2), np.cos(angles[2] / 2)
+    threshold, noise, high = np.cos(angles[0] / 2), np.cos(angles[1] / 2), np.cos(angles[2] / 2)
     i = over_noise = over_high = 0
     for z in range(shape[0]):
         for y in range(shape[1]):
             for x in range(shape[2]):
-                p, q, own = phase[i], _row(orientation, i), i
+                p, q, root = phase[i], _row(orientation, i), i
                 for k in range(stencil.shape[1] // 2, stencil.shape[1] if p >= 0 else 0):
                     j = _neighbour(shape, stencil, z, y, x, k)
                     if j < 0 or phase[j] != p:
                         continue
                     cosine = abs(_dot(q, _row(orientation, j)))
-                    if cosine < _NEAR:
+                    if cosine < _NEAR_COSINE:
                         cosine = abs(_dot(q, _nearest(_row(orientation, j), q, groups, orders[p], p)))
                     over_noise, over_high = over_noise + (cosine < noise), over_high + (cosine < high)
-                    if cosine >= least and parent[j] != own:
+                    if cosine >= threshold and parent[j] != root:
                         while parent[j] != j:  # not `_root`: a call costs more than the rest of this loop
                             parent[j] = parent[parent[j]]
                             j = parent[j]
-                        parent[max(own, j)] = min(own, j)
-                        own = min(own, j)
-                parent[i] = own
+                        parent[max(root, j)] = min(root, j)
+                        root = min(root, j)
+                parent[i] = root
                 i += 1
     count = 0
     for i in range(len(phase)):  # a parent comes before its children, so it already holds their label
@@ -125,7 +144,7 @@ def segment(
 def mean_orientations(
     label: Array, count: int, phase: Array, orientation: Array, groups: Array, orders: Array
 ) -> tuple[Array, Array, Array]:
-    """Each grain's phase, mean orientation, and the mean angle of its points from that, in radians."""
+    """Return each grain's phase, its mean orientation, and the mean angle of its points from that, in radians."""
     grain_phase, mean = np.full(count, -1, np.int64), np.zeros((count, 4))
     spread, points = np.zeros(count), np.zeros(count)
     for sweep in range(2):  # about the first point, then about that mean
@@ -139,7 +158,7 @@ def mean_orientations(
                 for c in range(4):
                     mean[g, c] = orientation[i, c]
             centre, q = _row(mean, g), _row(orientation, i)
-            if abs(_dot(q, centre)) < _NEAR:
+            if abs(_dot(q, centre)) < _NEAR_COSINE:
                 q = _nearest(q, centre, groups, orders[phase[i]], phase[i])
             if _dot(q, centre) < 0:
                 q = (-q[0], -q[1], -q[2], -q[3])
@@ -163,44 +182,38 @@ def mean_orientations(
 
 @compiled
 def commonest_neighbours(shape: Shape, stencil: Array, label: Array, points: Array) -> Array:
-    """For each of `points`, the label that most of its neighbours have, or -1 if none has any."""
+    """Return, for each of `points`, the label that most of its neighbours have, or -1 if none has any."""
     winners, around = np.full(len(points), -1, np.int32), np.empty(stencil.shape[1], np.int32)
     for n in range(len(points)):
         z, y, x = points[n] // (shape[1] * shape[2]), points[n] // shape[2] % shape[1], points[n] % shape[2]
         for k in range(len(around)):
             j = _neighbour(shape, stencil, z, y, x, k)
             around[k] = label[j] if j >= 0 else -1
-        most = 0
+        most_votes = 0
         for candidate in around:
             votes = 0
             for other in around:
                 votes += other == candidate
-            if candidate >= 0 and votes > most:
-                most, winners[n] = votes, candidate
+            if candidate >= 0 and votes > most_votes:
+                most_votes, winners[n] = votes, candidate
     return winners
 
 
 @compiled
-def outline(
-    shape: Shape, stencil: Array, label: Array, count: int, absent: Array, row_shifts: Array
-) -> tuple[Array, Array, Array, Array, Array]:
-    """What the shapes of the grains need, in one sweep.
-
-    Returns each grain's sums of the products of (1, x, y, z) in steps, in the upper triangle; its number of faces
-    towards each neighbour direction; whether it touches the edge of the scan; each pair of touching grains, lower
-    first; and the pair's number of faces in each direction, seen from the lower.
-    """
-    directions = stencil.shape[1]
-    moments, exposed = np.zeros((count, 4, 4)), np.zeros((count, directions))
-    on_edge = np.zeros(count, np.bool_)
-    # A grain's pairs are a linked list, newest first. Rows that stay untouched cost no memory.
-    most = min(len(label) * (directions // 2), count * (count - 1) // 2)
-    pairs, faces = np.empty((most, 2), np.int64), np.empty((most, directions), np.int32)
-    newest, older, listed = np.full(count, -1, np.int32), np.empty((most, 2), np.int32), np.zeros(count, np.int32)
-    i, found, run = -1, 0, 0
+def outline(shape: Shape, stencil: Array, label: Array, count: int, absent: Array, row_shifts: Array) -> Outline:
+    """Find the moments, neighbours and faces of `count` grains in one sweep. `absent` marks unscanned points."""
+    sides = stencil.shape[1]
+    moments, face_counts, on_edge = np.zeros((count, 4, 4)), np.zeros(count, np.int64), np.zeros(count, np.bool_)
+    # These have room for the worst case, since rows that stay untouched cost no memory.
+    most_faces, most_pairs = len(label) * sides, min(len(label) * (sides // 2), count * (count - 1) // 2)
+    point, side, patch = np.empty(most_faces, np.int32), np.empty(most_faces, np.int8), np.empty(most_faces, np.int32)
+    pairs, older = np.empty((most_pairs, 2), np.int64), np.empty((most_pairs, 2), np.int32)
+    # A grain's pairs are a linked list, which starts at `newest` and goes on through `older`.
+    newest, degree = np.full(count, -1, np.int32), np.zeros(count, np.int32)
+    i, pair_count, face, run = -1, 0, 0, 0
     for z in range(shape[0]):
         for y in range(shape[1]):
-            inner_row = directions == 4 and 0 < y < shape[1] - 1
+            inner_row = sides == 4 and 0 < y < shape[1] - 1
             for x in range(shape[2]):
                 i += 1
                 g = label[i]
@@ -216,32 +229,36 @@ def outline(
                     run = 0
                 elif run > 1 and inner_row and label[i - shape[2]] == g and label[i + shape[2]] == g:
                     continue
-                for k in range(directions):
+                for k in range(sides):
                     j = _neighbour(shape, stencil, z, y, x, k)
-                    if j >= 0 and label[j] == g:
+                    h = label[j] if j >= 0 else -1
+                    if h == g:
                         continue
-                    exposed[g, k] += 1
+                    face_counts[g] += 1
                     if j < 0 or absent[j]:
                         on_edge[g] = True
-                    elif 0 <= label[j] < g:
-                        h = label[j]
-                        own = g if listed[g] <= listed[h] else h  # the shorter list, since a matrix has many islands
-                        pair = newest[own]
-                        while pair >= 0 and (pairs[pair, 0] != h or pairs[pair, 1] != g):
-                            pair = older[pair, 1 if pairs[pair, 1] == own else 0]
+                    if h < 0:
+                        patch[face] = g if j >= 0 else -1
+                    elif h < g:
+                        continue  # the lower grain lists this face
+                    else:
+                        searched = g if degree[g] <= degree[h] else h  # the shorter list: a matrix has many islands
+                        pair = newest[searched]
+                        while pair >= 0 and (pairs[pair, 0] != g or pairs[pair, 1] != h):
+                            pair = older[pair, 1 if pairs[pair, 1] == searched else 0]
                         if pair < 0:
-                            pair, found = found, found + 1
-                            pairs[pair, 0], pairs[pair, 1], older[pair, 0], older[pair, 1] = h, g, newest[h], newest[g]
-                            newest[h], newest[g], listed[h], listed[g] = pair, pair, listed[h] + 1, listed[g] + 1
-                            for direction in range(directions):
-                                faces[pair, direction] = 0
-                        faces[pair, (k + directions // 2) % directions] += 1
-    return moments, exposed, on_edge, pairs[:found], faces[:found]
+                            pair, pair_count = pair_count, pair_count + 1
+                            pairs[pair, 0], pairs[pair, 1], older[pair, 0], older[pair, 1] = g, h, newest[g], newest[h]
+                            newest[g], newest[h], degree[g], degree[h] = pair, pair, degree[g] + 1, degree[h] + 1
+                        patch[face] = count + pair
+                    point[face], side[face] = i, k
+                    face += 1
+    return Outline(moments, face_counts, on_edge, pairs[:pair_count], point[:face], side[:face], patch[:face])
 
 
 @compiled
 def chord_ends(shape: Shape, label: Array, owner: Array, owners: int, row_period: int) -> Array:
-    """How often lines along x, y and z pass between each owner of grains and another, passing over any gap.
+    """Count how often lines along x, y and z enter or leave each `owner` of grains (a parent), skipping gaps.
 
     Lines along y visit every `row_period`th row.
     """

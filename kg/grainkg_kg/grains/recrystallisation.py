@@ -26,16 +26,16 @@ def recrystallised_shares(
     crystals: tuple[Array, Array, Array, Array],
     recipe: Recipe,
 ) -> Array:
-    """Give the recrystallised share of each grain's measured points.
+    """Return the recrystallised share of each grain's measured points.
 
     `grains` is what `kernels.mean_orientations` gives, and `crystals` is what it takes.
     """
     limit, (grain_phase, grain_mean, grain_spread) = np.radians(recipe.recrystallised_spread_deg), grains
-    doubtful = grain_spread >= limit
-    if not doubtful.any():
-        return np.ones(len(doubtful))
+    high_spread, grain_count = grain_spread >= limit, len(grain_spread)
+    if not high_spread.any():
+        return np.ones(grain_count)
     phase, orientation, groups, orders = crystals
-    inside = np.append(doubtful, False)[label]
+    inside = np.append(high_spread, False)[label]
     crystals = (np.where(inside, phase, np.int8(UNINDEXED)), orientation, groups, orders)
     # Two flawless grains that are closer than twice the limit have a spread under it, so no finer cut is needed.
     angles = np.full(3, min(2 * limit, np.radians(recipe.threshold_deg)))
@@ -44,24 +44,24 @@ def recrystallised_shares(
     grain = np.zeros(len(points), np.int64)
     grain[piece[inside]] = label[inside]
 
-    _, exposed, _, pairs, faces = kernels.outline(
-        grid.shape, grid.stencil, piece, len(points), ~inside, grid.row_shifts
-    )
-    walls, most_walls = np.zeros(len(doubtful)), np.zeros(len(doubtful))
+    outline = kernels.outline(grid.shape, grid.stencil, piece, len(points), ~inside, grid.row_shifts)
+    pairs = outline.pairs
+    faces = np.bincount(outline.face_patch[outline.face_patch >= len(points)] - len(points), minlength=len(pairs))
+    walls, most_walls = np.zeros(grain_count), np.zeros(grain_count)
     for number in np.unique(piece_phase):
         operators, within = groups[number, : orders[number]], (piece_phase[pairs] == number).all(axis=1)
         low = _is_low_angle(symmetry.misorientation(*mean[pairs[within].T]), operators)
-        walls += np.bincount(grain[pairs[within][low]].ravel(), np.repeat(faces[within][low].sum(1), 2), len(doubtful))
-        orientations = np.concatenate([mean[piece_phase == number], grain_mean[~doubtful & (grain_phase == number)]])
+        walls += np.bincount(grain[pairs[within][low]].ravel(), np.repeat(faces[within][low], 2), grain_count)
+        orientations = np.concatenate([mean[piece_phase == number], grain_mean[~high_spread & (grain_phase == number)]])
         by_chance = _is_low_angle(chance_misorientations(orientations), operators)
         allowed = _MOST_WALLS + (1 - _MOST_WALLS) * by_chance.sum() / max(len(by_chance), 1)
         most_walls[grain_phase == number] = min(allowed, _MOST_WALLS_IN_ANY_TEXTURE)
-    of_subgrains = walls > most_walls * np.bincount(grain, exposed.sum(axis=1), len(doubtful))
+    has_subgrains = walls > most_walls * np.bincount(grain, outline.face_counts, grain_count)
 
-    judged = points * (points >= recipe.min_points)
-    clean = np.bincount(grain, judged * (spread < limit), len(doubtful))
-    shares = clean / np.maximum(np.bincount(grain, judged, len(doubtful)), 1)
-    return np.where(doubtful, np.where(of_subgrains, 0.0, shares), 1.0)
+    counted = np.where(points >= recipe.min_points, points, 0)
+    recrystallised = np.bincount(grain, np.where(spread < limit, counted, 0), grain_count)
+    shares = recrystallised / np.maximum(np.bincount(grain, counted, grain_count), 1)
+    return np.where(high_spread, np.where(has_subgrains, 0.0, shares), 1.0)
 
 
 def _is_low_angle(misorientation: Array, operators: Array) -> Array:

@@ -9,15 +9,33 @@ from grainkg_kg.crystal import twins
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.sizes import size_descriptors
 from grainkg_kg.grains.table import BOUNDARY_KINDS
+from grainkg_kg.grains.textures import phase_shares, texture_of
 from grainkg_kg.texture.descriptors import texture_descriptors
 
-MISORIENTATION_BIN_DEG = 5
+_MISORIENTATION_BIN_DEG = 5
 
 
 def summarise(microstructure: Microstructure) -> dict[str, Any]:
-    """Flat descriptors whose names give their definition and unit. None where one does not apply."""
+    """Describe a microstructure by its grain size, shape, twins, boundaries and texture.
+
+    Parameters
+    ----------
+    microstructure
+        The grains and boundaries, as `reconstruct` or `Study.microstructure` returns them.
+
+    Returns
+    -------
+    descriptors
+        A flat dictionary of JSON values. A name ends in its unit (`_um`, `_deg`), and a `_share` runs from 0 to 1.
+        Densities (`_mrd`) are in multiples of a random distribution. `NAME_ci95` is the 95% interval of `NAME`, with
+        the grains taken as a sample. A descriptor that does not apply is None. The manual's pages on maps and on
+        texture define each one.
+
+    References
+    ----------
+    ASTM E112, Standard Test Methods for Determining Average Grain Size, for the intercepts and the ASTM numbers.
+    """
     grains, weight = microstructure.grain_columns, microstructure.size_fractions
-    phases = np.bincount(microstructure.phase_numbers, weight, len(microstructure.phases))
 
     def over_area(name: str) -> float | None:
         return _mean(grains[name], weight) if name in grains else None
@@ -31,7 +49,7 @@ def summarise(microstructure: Microstructure) -> dict[str, Any]:
         "grains": len(weight),
         "pairs": len(microstructure.boundary_columns["grain_a"]),
         "phase_names": [phase.name for phase in microstructure.phases],
-        "phase_shares": phases.tolist(),
+        "phase_shares": phase_shares(microstructure).tolist(),
         "edge_grain_share": over_area("on_edge"),
         **size_descriptors(microstructure),
         "aspect_ratio_area_weighted": over_area("aspect_ratio"),
@@ -39,7 +57,7 @@ def summarise(microstructure: Microstructure) -> dict[str, Any]:
         "recrystallised_share": recrystallised,
         **_twins(microstructure),
         **_boundaries(microstructure),
-        **texture_descriptors(microstructure),
+        **texture_descriptors(texture_of(microstructure)),
         **{f"{name}_area_weighted": over_area(name) for name in grains if name.startswith("schmid_")},
         "slip_transfer_mean": _mean(microstructure.boundary_columns["slip_transfer"], microstructure.contacts),
     }
@@ -62,12 +80,13 @@ def _boundaries(microstructure: Microstructure) -> dict[str, Any]:
     boundaries, contact = microstructure.boundary_columns, microstructure.contacts
     laws = dict.fromkeys(name for phase in microstructure.phases for name in twins.twin_laws(phase))
     shares = {f"{kind}_boundary_share": _mean(boundaries["kind"] == kind, contact) for kind in BOUNDARY_KINDS}
+    if not laws:
+        shares["twin_boundary_share"] = None
     angle = boundaries["misorientation_deg"]
     known = ~np.isnan(angle)
-    lengths = np.bincount((angle[known] // MISORIENTATION_BIN_DEG).astype(int), contact[known])
+    lengths = np.bincount((angle[known] // _MISORIENTATION_BIN_DEG).astype(int), contact[known])
     return {
         **shares,
-        **({} if laws else {"twin_boundary_share": None}),
         **{f"twin_{name}_share": _mean(boundaries["twin"] == name, contact) for name in laws},
         "misorientation_mean_deg": _mean(angle, contact),
         "misorientation_shares_by_5deg": (lengths / lengths.sum()).tolist() if known.any() else None,

@@ -18,17 +18,25 @@ FEWEST_STEPS = 8  # a shorter boundary has no direction that can be trusted
 # A trace has no head or tail, so each of these stands also for its half-turn about z.
 _FRAMES_IN_USE = ("x y", "-x y", "-y -x", "y -x")
 _FLATTEST = 0.25  # a plane that is tilted by under 15° from the section has no sharp trace
-_HIT_DEG = 12.0
+_TRACE_SIGMA_DEG = 12.0
 _FEWEST_TRACES = 8
 _LEAST_FIT = 0.35  # the mean closeness of true twins is over 0.5, and that of chance 0.17
-_CLEAR = 3.0  # standard errors
+_SIGNIFICANT_Z = 3.0  # standard errors
 
 
 class FrameOrigin(NamedTuple):
-    """How a microstructure came by its frame.
+    """How a microstructure's frame was settled.
 
-    `source` says where its `euler_axes` are from: "user", "file", "vendor" (the format's usual rule) or "twins".
-    `twins_favour` names other `euler_axes` than the user's, the file's or the vendor's, if the twins clearly do.
+    Attributes
+    ----------
+    asked
+        The frame that the user asked for, in which either setting may be "auto".
+    of_file
+        The frame that the file states or that its format implies.
+    source
+        Where the `euler_axes` in use are from: "user", "file", "vendor" (the format's usual rule) or "twins".
+    twins_favour
+        The `euler_axes` that the twin boundaries clearly favour over the user's, file's or vendor's, or else None.
     """
 
     asked: Frame
@@ -37,35 +45,40 @@ class FrameOrigin(NamedTuple):
     twins_favour: str | None = None
 
     def as_json(self) -> dict[str, Any]:
+        """Return the fields as JSON values."""
         return self._asdict() | {"asked": self.asked.model_dump(), "of_file": self.of_file._asdict()}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "FrameOrigin":
+        """Read what `as_json` returned."""
         return cls(Frame(**values["asked"]), FileFrame(**values["of_file"]), values["source"], values["twins_favour"])
 
     def notice(self, subject: str) -> Notice | None:
+        """Return a notice about `subject` if the twins favour another frame than the one given, or else None."""
         if not self.twins_favour:
             return None
-        found = f"its twin boundaries lie along their planes with euler_axes {self.twins_favour!r}"
+        evidence = f"its twin boundaries lie along their planes with euler_axes {self.twins_favour!r}"
         if self.source == "twins":
             return Notice(
                 subject,
-                f"{found}, so that is used in place of the {self.of_file.euler_axes!r} that its format implies",
+                f"{evidence}, so that is used in place of the {self.of_file.euler_axes!r} that its format implies",
                 "If maps with few twins have the same origin, set these euler_axes for them too",
             )
         if self.source == "user":
-            cause = f"{found}, not with the {self.asked.euler_axes!r} that is set and used"
+            cause = f"{evidence}, not with the {self.asked.euler_axes!r} that is set and used"
             return Notice(subject, cause, "Correct euler_axes, or set it to 'auto'")
-        cause = f"{found}, not with the {self.of_file.euler_axes!r} that the file states and that is used"
+        cause = f"{evidence}, not with the {self.of_file.euler_axes!r} that the file states and that is used"
         return Notice(subject, cause, "If the twins are right, set euler_axes")
 
 
 def settle_frame(asked: Frame, of_file: FileFrame, planes: Array, normals: Array) -> tuple[Frame, FrameOrigin]:
-    """Give the frame to use. `planes` are twin planes in the Euler angles' axes, and `normals` their boundaries'."""
+    """Choose the frame, given the normals of twin planes in the Euler axes and of their boundaries in the map's."""
     to_grid = rotations.to_matrix(rotations.from_axis_angle([0, 0, 1], -np.radians(of_file.grid_turn_deg)))
-    source = "user" if asked.euler_axes != AUTO else "file" if of_file.stated else "vendor"
-    euler_to_file = map_matrix(asked.euler_axes if source == "user" else of_file.euler_axes)
-    favoured = _favoured(euler_to_file, planes, normals @ to_grid)
+    if asked.euler_axes != AUTO:
+        source, euler_to_file = "user", map_matrix(asked.euler_axes)
+    else:
+        source, euler_to_file = "file" if of_file.stated else "vendor", map_matrix(of_file.euler_axes)
+    favoured = _frame_favoured_by_twins(euler_to_file, planes, normals @ to_grid)
     if favoured is not None and source == "vendor":
         source, euler_to_file = "twins", favoured
 
@@ -81,29 +94,33 @@ def settle_frame(asked: Frame, of_file: FileFrame, planes: Array, normals: Array
 
 
 def trace_errors_deg(planes: Array, normals: Array) -> Array:
-    """Give the angle between each boundary and the trace of its plane, both in the map's axes, or NaN."""
-    plane_reach, normal_reach = np.hypot(*planes.T[:2]), np.hypot(*normals.T[:2])
-    sharp = np.minimum(plane_reach, normal_reach) > _FLATTEST
-    cosine = np.abs(np.sum(planes[:, :2] * normals[:, :2], axis=1)) / np.where(sharp, plane_reach * normal_reach, 1)
+    """Return the angle between each boundary and the trace of its plane, both in the map's axes, or NaN."""
+    plane_in_section, normal_in_section = np.hypot(*planes.T[:2]), np.hypot(*normals.T[:2])
+    sharp = np.minimum(plane_in_section, normal_in_section) > _FLATTEST
+    product = np.abs(np.sum(planes[:, :2] * normals[:, :2], axis=1))
+    cosine = product / np.where(sharp, plane_in_section * normal_in_section, 1)
     return np.where(sharp, np.degrees(np.arccos(np.minimum(cosine, 1))), np.nan)
 
 
-def _favoured(euler_to_map: Array, planes: Array, normals: Array) -> Array | None:
-    """Give another frame if it fits the traces clearly better than this one does, and than chance would."""
+def _frame_favoured_by_twins(euler_to_map: Array, planes: Array, normals: Array) -> Array | None:
+    """Return another frame if it fits the traces clearly better than this one does, and than chance would."""
 
     def closeness(frame: Array, shift: int = 0) -> Array:
-        """1 for a boundary along its trace, falling to 0 for one far from it. `shift` gives it another's plane."""
+        """Score each boundary from 1, along its trace, to 0. With a `shift`, it gets another boundary's plane."""
         errors = trace_errors_deg(np.roll(planes, shift, axis=0) @ frame.T, normals)
-        return np.asarray(np.nan_to_num(np.exp(-0.5 * (errors / _HIT_DEG) ** 2)))
+        return np.asarray(np.nan_to_num(np.exp(-0.5 * (errors / _TRACE_SIGMA_DEG) ** 2)))
 
     if len(planes) < _FEWEST_TRACES:
         return None
-    rivals = [map_matrix(axes) for axes in _FRAMES_IN_USE]
-    rivals += [rival @ euler_to_map for rival in rivals]  # for a file whose angles are turned out of the section
-    best = max(rivals, key=lambda rival: round(closeness(rival).sum(), 6))
+    candidates = [map_matrix(axes) for axes in _FRAMES_IN_USE]
+    candidates += [
+        candidate @ euler_to_map for candidate in candidates
+    ]  # for a file whose angles are turned out of the section
+    best = max(candidates, key=lambda candidate: round(closeness(candidate).sum(), 6))
     # Texture lines up the planes and grain shape the boundaries, so each must fit its own plane better than others'.
-    by_chance = np.mean([closeness(best, len(planes) * turn // 8) for turn in range(1, 8)], axis=0)
+    by_chance = np.mean([closeness(best, len(planes) * eighths // 8) for eighths in range(1, 8)], axis=0)
     gains = (closeness(best) - closeness(euler_to_map), closeness(best) - by_chance)
     # Under chance a closeness has a deviation of 0.3, which a handful of like boundaries would understate.
-    clear = all(gain.mean() > _CLEAR * max(gain.std(), 0.3) / np.sqrt(len(gain)) for gain in gains)
-    return best if clear and closeness(best).mean() > max(_LEAST_FIT, 1.5 * closeness(euler_to_map).mean()) else None
+    significant = all(gain.mean() > _SIGNIFICANT_Z * max(gain.std(), 0.3) / np.sqrt(len(gain)) for gain in gains)
+    fits_well = closeness(best).mean() > max(_LEAST_FIT, 1.5 * closeness(euler_to_map).mean())
+    return best if significant and fits_well else None

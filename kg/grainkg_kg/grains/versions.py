@@ -19,5 +19,5 @@ ANALYSIS_VERSION = max(_CHANGES)
 
 def changes_since(version: int) -> str:
     """Say in one sentence how today's analysis differs from that version."""
-    changes = [change for number, listed in _CHANGES.items() if number > version for change in listed]
+    changes = [change for number, of_version in _CHANGES.items() if number > version for change in of_version]
     return f"The analysis now {'; '.join(changes)}."

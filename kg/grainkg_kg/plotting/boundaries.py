@@ -25,7 +25,7 @@ _SPARE_COLOURS = ("#ff9d3c", "#a6ff4d", "#c9a6ff")
 
 
 class Lines(NamedTuple):
-    """Straight pieces (n, 2, 2) of one kind. `cased` lines have a black edge, and so show on any colour."""
+    """The straight pieces (n, 2, 2), in µm, of one kind of line. If `cased`, it has a black edge."""
 
     name: str
     ends: Array
@@ -35,7 +35,7 @@ class Lines(NamedTuple):
 
 
 def boundary_lines(microstructure: Microstructure, cells: Cells) -> list[Lines]:
-    """The kinds that occur in this slice, in the order in which they are drawn."""
+    """Return the kinds of boundary that occur in this slice, in the order in which they are drawn."""
     if microstructure.boundaries.empty:
         return []
     ends, here, there = cells.outlines()
@@ -58,18 +58,22 @@ def boundary_lines(microstructure: Microstructure, cells: Cells) -> list[Lines]:
 
 
 def line_width_pt(lines: list[Lines], inches_per_um: float, area_in2: float) -> float:
-    """Lines thin out as grains get finer, so that they never cover much more than a tenth of the map."""
+    """Return a line width at which the boundaries cover no more than about a tenth of the map."""
     length = sum(np.linalg.norm(np.diff(kind.ends, axis=1), axis=2).sum() * kind.weight for kind in lines)
     return float(np.clip(0.1 * 72 * area_in2 / max(length * inches_per_um, 1e-9), 0.08, 0.6))
 
 
 def draw_lines(axes: Axes, lines: list[Lines], width_pt: float) -> None:
-    many = sum(len(kind.ends) for kind in lines) > _MOST_VECTORS
+    """Draw the lines on axes whose limits are set. Very many are rasterised, to keep vector files small."""
+    rasterised = sum(len(kind.ends) for kind in lines) > _MOST_VECTORS
     left, right = axes.get_xlim()
     for kind in lines:
         ends = kind.ends[(kind.ends[:, :, 0].max(1) >= left) & (kind.ends[:, :, 0].min(1) <= right)]
         path = Path(ends.reshape(-1, 2), np.tile([Path.MOVETO, Path.LINETO], len(ends)))
-        for colour, weight in [("#000000", kind.weight + 1.1)] * kind.cased + [(kind.colour, kind.weight)]:
+        strokes = [(kind.colour, kind.weight)]
+        if kind.cased:
+            strokes.insert(0, ("#000000", kind.weight + 1.1))
+        for colour, weight in strokes:
             patch = PathPatch(path, fill=False, edgecolor=colour, linewidth=weight * width_pt, snap=False)
-            patch.set(capstyle="projecting" if many else "round", rasterized=many, label=kind.name)
+            patch.set(capstyle="projecting" if rasterised else "round", rasterized=rasterised, label=kind.name)
             axes.add_artist(patch)  # add_patch would walk the whole path to find its limits

@@ -1,10 +1,9 @@
 """The ways to colour a map, for one map or for several on one scale."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from grainkg_kg._runtime.arrays import Array
@@ -17,56 +16,61 @@ from grainkg_kg.plotting.quantities import column_label
 from grainkg_kg.plotting.section import section
 from grainkg_kg.plotting.twins import TWIN_FILLS, twin_colours, twin_map
 
-_IPF = {"ipf_ND": 2, "ipf_RD": 0, "ipf_TD": 1}
-_LIT = [("Not returned", "#eef1f4"), ("Returned by the query", "#ff9d1c")]
+_IPF_AXES = {"ipf_ND": 2, "ipf_RD": 0, "ipf_TD": 1}
+_QUERY_FILLS = [("Not returned", "#eef1f4"), ("Returned by the query", "#ff9d1c")]
 
 
 class Colouring(NamedTuple):
-    grains: list[Array]  # RGBA bytes for the grains of each microstructure
+    """RGBA bytes for the grains of each microstructure, and the keys that explain the colours."""
+
+    grains: list[Array]
     keys: list[Panel]
-    fills: list[tuple[str, str]]
 
 
 def colourings(microstructures: Sequence[Microstructure]) -> dict[str, str]:
-    """What all of these can be coloured by, each with its name for a reader."""
-    first, axes = microstructures[0], axis_names(microstructures[0].frame)
-    shared = [name for name in first.grain_columns if all(name in m.grain_columns for m in microstructures)]
-    found = {key: f"Orientation along {axes[axis]}" for key, axis in _IPF.items()} | {"diameter_um": "Grain size"}
+    """Return the keys by which all of these microstructures can be coloured, each with its label."""
+    first = microstructures[0]
+    shared = [name for name in first.grain_columns if all(name in other.grain_columns for other in microstructures)]
+    labels = {key: f"Orientation along {axis_names(first.frame)[axis]}" for key, axis in _IPF_AXES.items()}
+    labels["diameter_um"] = "Grain size"
     for name in shared:
         if name.startswith("schmid_") and np.isfinite(first.grain_columns[name]).any():
-            found[name] = column_label(first, name)
-    return found | {
-        key: name for key, name in (("parent", "Twins"), ("spread_deg", "Orientation spread")) if key in shared
-    }
+            labels[name] = column_label(first, name)
+    labels["parent"] = "Twins"
+    if "spread_deg" in shared:
+        labels["spread_deg"] = "Orientation spread"
+    return labels
 
 
 def colouring(microstructures: Sequence[Microstructure], by: str) -> Colouring:
+    """Colour the grains of several microstructures on one scale. `by` is a key of `colourings`."""
     first = microstructures[0]
-    if by in _IPF:
-        phases = {own.name: own for m in microstructures for own in m.phases}.values()
-        keys = [legends.key_panel(own, axis_names(first.frame)[_IPF[by]]) for own in phases]
-        return Colouring([maps.mean_ipf_colours(m, np.eye(3)[_IPF[by]]) for m in microstructures], keys, [])
+    if by in _IPF_AXES:
+        axis = _IPF_AXES[by]
+        phases = {phase.name: phase for microstructure in microstructures for phase in microstructure.phases}
+        colours = [maps.mean_ipf_colours(microstructure, np.eye(3)[axis]) for microstructure in microstructures]
+        keys = [legends.key_panel(phase, axis_names(first.frame)[axis]) for phase in phases.values()]
+        return Colouring(colours, keys)
     if by == "parent":
-        return Colouring([twin_colours(m) for m in microstructures], [], TWIN_FILLS)
-    values = [np.asarray(m.grain_columns[by], float) for m in microstructures]
-    scale = maps.colour_scale(np.concatenate(values))
-    colours = [maps.as_bytes(np.asarray(scale.to_rgba(own))) for own in values]
-    return Colouring(colours, [legends.colour_bar_panel(scale, column_label(first, by))], [])
+        return Colouring(list(map(twin_colours, microstructures)), [legends.legend_panel([], TWIN_FILLS)])
+    columns = [np.asarray(microstructure.grain_columns[by], float) for microstructure in microstructures]
+    scale = maps.colour_scale(np.concatenate(columns))
+    colours = [maps.as_bytes(np.asarray(scale.to_rgba(column))) for column in columns]
+    return Colouring(colours, [legends.colour_bar_panel(scale, column_label(first, by))])
 
 
-def coloured_map(m: Microstructure, by: str, layer: int | None, title: str, simulated: bool) -> Figure:
-    """`by` is a key of `colourings`."""
-    options: dict[str, Any] = {"layer": layer, "title": title, "simulated": simulated}
-    if by in _IPF:
-        return maps.ipf_map(m, by.removeprefix("ipf_"), **options)
-    return twin_map(m, **options) if by == "parent" else maps.grain_map(m, by, **options)
+def coloured_map(microstructure: Microstructure, by: str, layer: int | None, title: str, simulated: bool) -> Figure:
+    """Draw a map coloured by one of the keys of `colourings`."""
+    if by in _IPF_AXES:
+        return maps.ipf_map(microstructure, by.removeprefix("ipf_"), layer=layer, title=title, simulated=simulated)
+    if by == "parent":
+        return twin_map(microstructure, layer=layer, title=title, simulated=simulated)
+    return maps.grain_map(microstructure, by, layer=layer, title=title, simulated=simulated)
 
 
-def lit_map(m: Microstructure, grains: Collection[int], title: str, simulated: bool) -> Figure:
-    shapes, lit = section(m, None), np.isin(m.grain_columns["grain"], list(grains)).astype(int)
-    notes = [f"The query returned {counted(int(lit.sum()), 'grain')} of this sample."]
-    return maps.laid_out(m, shapes, _palette(_LIT)[lit[shapes.row]], [], _LIT, notes, title, simulated, maps.NO_VALUE)
-
-
-def _palette(fills: list[tuple[str, str]]) -> Array:
-    return maps.as_bytes(to_rgba_array([colour for _, colour in fills]))
+def lit_map(microstructure: Microstructure, grains: Collection[int], title: str, simulated: bool) -> Figure:
+    """Draw a map that highlights the grains, given by their numbers, that a query returned."""
+    shapes, returned = section(microstructure, None), np.isin(microstructure.grain_columns["grain"], list(grains))
+    notes = [f"The query returned {counted(int(returned.sum()), 'grain')} of this sample."]
+    colours = maps.fill_colours(_QUERY_FILLS)[np.where(returned[shapes.row], 1, 0)]
+    return maps.laid_out(microstructure, shapes, colours, [], _QUERY_FILLS, notes, title, simulated, maps.NO_VALUE)

@@ -21,7 +21,22 @@ _saving = threading.Lock()
 
 
 def save(figure: Figure, path: str | Path, dpi: int = 400) -> Path:
-    """Write a PNG, SVG or PDF file, whole or not at all. In SVG and PDF the text can be edited."""
+    """Write a figure to a file, whole or not at all.
+
+    Parameters
+    ----------
+    figure
+        Any matplotlib figure.
+    path
+        A name that ends in .png, .svg or .pdf. Missing folders are made. In SVG and PDF the text can be edited.
+    dpi
+        Dots per inch of a PNG, and of the parts of an SVG or PDF that are pictures.
+
+    Returns
+    -------
+    path
+        The file that was written.
+    """
     path = Path(path)
     kind = path.suffix.lower().removeprefix(".")
     with naming(path):
@@ -32,6 +47,7 @@ def save(figure: Figure, path: str | Path, dpi: int = 400) -> Path:
 
 
 def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400) -> bytes:
+    """Return the content of a "png", "svg" or "pdf" file of the figure."""
     content = io.BytesIO()
     # matplotlib takes these only as global settings, so they are set for one save at a time and put back.
     with _saving:
@@ -45,7 +61,7 @@ def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400) -> bytes:
 
 
 def data_address(png: bytes) -> str:
-    """A picture to put inside a page. A noisy map is several times smaller as a JPEG."""
+    """Return a PNG as a data URL for a web page. A large one becomes a JPEG, which is several times smaller."""
     content, kind = png, "png"
     if len(png) > _LARGEST_PNG:
         Image.open(io.BytesIO(png)).convert("RGB").save(smaller := io.BytesIO(), "jpeg", quality=88)

@@ -1,5 +1,7 @@
 """Distributions of grain size, of misorientation, and of any value of the grains."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,8 +11,8 @@ from numpy.typing import ArrayLike
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.grains.microstructure import Microstructure, equivalent_diameter
-from grainkg_kg.grains.sizes import counted_sizes, whole_sizes
-from grainkg_kg.plotting.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, plain, wrapped
+from grainkg_kg.grains.sizes import counted_sizes, sizes_and_edge_flags
+from grainkg_kg.plotting.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, plain, shortened, wrapped
 from grainkg_kg.plotting.quantities import column_label, grain_values, significant_phases, size_name
 from grainkg_kg.texture.uniform import random_misorientation_density
 
@@ -22,25 +24,45 @@ _BIN_DEG = 2.5
 def grain_size_histogram(
     microstructure: Microstructure, *, title: str | None = None, simulated: bool = False
 ) -> Figure:
-    """The grains' diameters by number and by area, side by side, since their means differ."""
-    m, size = microstructure, size_name(microstructure)
-    if not len(sizes := counted_sizes(m)):
+    """Draw the distribution of grain diameter, weighted by number and by area.
+
+    A diameter, in µm, is that of the circle of equal area, or in 3D the sphere of equal volume. The recipe's
+    `merge_twins` and `edge_grains` say which grains count.
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    title
+        A heading for the figure.
+    simulated
+        Whether to mark the figure as made from simulated data.
+
+    Returns
+    -------
+    figure
+        The two histograms side by side, each with its mean.
+    """
+    size = size_name(microstructure).capitalize()
+    if not len(sizes := counted_sizes(microstructure)):
         raise GrainKGError("every grain touches the map's edge, and the recipe excludes those")
-    diameter = equivalent_diameter(sizes, m.dimensions)
-    twins = "each with its twins" if m.recipe.merge_twins else "twins counted apart"
-    notes = [f"{counted(len(sizes), 'grain')}{' of every phase' * (len(m.phases) > 1)}, {twins}."]
-    if cut := int(whole_sizes(m, m.recipe.merge_twins)[1].sum()):
-        kept = m.recipe.edge_grains == "keep"
+    diameter = equivalent_diameter(sizes, microstructure.dimensions)
+    twins = "each with its twins" if microstructure.recipe.merge_twins else "twins counted apart"
+    phases = " of every phase" if len(microstructure.phases) > 1 else ""
+    notes = [f"{counted(len(sizes), 'grain')}{phases}, {twins}."]
+    if cut := int(sizes_and_edge_flags(microstructure, microstructure.recipe.merge_twins)[1].sum()):
+        kept = microstructure.recipe.edge_grains == "keep"
         notes.append(f"The map's edge cuts {cut:,} {'of them' if kept else 'more, which are left out'}.")
-    page, panels = _panels(m, 2, column_label(m, "diameter_um"), notes, title, simulated)
-    edges = _edges(np.append(diameter, 0))
+    label = column_label(microstructure, "diameter_um")
+    page, panels = _panels(microstructure, 2, label, notes, title, simulated)
+    edges = _bin_edges(np.append(diameter, 0))
     kinds = [
         (np.ones(len(diameter)), "Number", "Number mean", _BLUE),
-        (sizes, size.capitalize(), f"{size.capitalize()}-weighted mean", _ORANGE),
+        (sizes, size, f"{size}-weighted mean", _ORANGE),
     ]
     for axes, (weights, name, mean_name, colour) in zip(panels, kinds, strict=True):
         _bars(axes, diameter, weights, edges, name, colour)
-        _mean(axes, diameter, weights, mean_name, " µm")
+        _mark_mean(axes, diameter, weights, mean_name, " µm")
     return page.figure
 
 
@@ -52,64 +74,98 @@ def histogram(
     title: str | None = None,
     simulated: bool = False,
 ) -> Figure:
-    """A column of the grain table, or one number for each of its rows, weighted by area or volume."""
+    """Draw the distribution of any value of the grains, weighted by area (in 3D, by volume).
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    column
+        The name of a column of the grain table, or one number for each of its rows. NaN is left out.
+    label
+        The label of the x axis. By default it is made from the name of the column.
+    title
+        A heading for the figure.
+    simulated
+        Whether to mark the figure as made from simulated data.
+
+    Returns
+    -------
+    figure
+        The histogram, with its mean.
+    """
     values, label = grain_values(microstructure, column, label)
     known, size = ~np.isnan(values), size_name(microstructure).capitalize()
-    notes = [
-        f"{counted(int(known.sum()), 'grain')}{'' if known.all() else f'; {np.sum(~known):,} more with no value'}."
-    ]
+    missing = "" if known.all() else f"; {np.sum(~known):,} more with no value"
+    notes = [f"{counted(int(known.sum()), 'grain')}{missing}."]
     page, (axes,) = _panels(microstructure, 1, label, notes, title, simulated)
     values, weights = values[known], microstructure.size_fractions[known]
-    _bars(axes, values, weights, _edges(values), size, _BLUE)
-    _mean(axes, values, weights, f"{size}-weighted mean", "")
+    _bars(axes, values, weights, _bin_edges(values), size, _BLUE)
+    _mark_mean(axes, values, weights, f"{size}-weighted mean", "")
     return page.figure
 
 
 def misorientation_histogram(
     microstructure: Microstructure, *, title: str | None = None, simulated: bool = False
 ) -> Figure:
-    """The disorientation across the boundaries within each significant phase, beside that of a random texture."""
-    m = microstructure
-    angle, contact = (m.boundaries[name].to_numpy() for name in ("misorientation_deg", m.measures.contact))
-    phase = np.where(np.isnan(angle), -1, m.phase_numbers[m.pairs[0]])
+    """Draw the distribution of disorientation between touching grains, weighted by boundary length.
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    title
+        A heading for the figure.
+    simulated
+        Whether to mark the figure as made from simulated data.
+
+    Returns
+    -------
+    figure
+        A panel for each phase with 5% of the area or more, in bins of 2.5°, with the curve of a random texture.
+    """
+    angle = microstructure.boundary_columns["misorientation_deg"]
+    contact = microstructure.boundary_columns[microstructure.measures.contact]
+    phase = np.where(np.isnan(angle), -1, microstructure.phase_numbers[microstructure.pairs[0]])
     present = [int(number) for number in np.unique(phase[phase >= 0])]
     if not present:
         raise GrainKGError("no two grains of one phase touch, so there are no misorientations")
-    shown = [number for number in significant_phases(m) if number in present] or present
-    name = "Boundary length" if m.dimensions == 2 else "Boundary area"
+    shown = [number for number in significant_phases(microstructure) if number in present] or present
+    name = "Boundary length" if microstructure.dimensions == 2 else "Boundary area"
     if np.isnan(contact).any():
         name, contact = "Number", np.ones(len(contact))
     notes = [f"Between the mean orientations of touching grains of one phase, in bins of {_BIN_DEG:g}°."]
-    page, panels = _panels(m, len(shown), "Misorientation angle (°)", notes, title, simulated)
+    page, panels = _panels(microstructure, len(shown), "Misorientation angle (°)", notes, title, simulated)
     angles = np.linspace(0, 180, 721)
     for axes, number in zip(panels, shown, strict=True):
-        own, random = phase == number, random_misorientation_density(m.phases[number], angles)
+        in_phase, random = phase == number, random_misorientation_density(microstructure.phases[number], angles)
         end = min(5 * np.ceil((angles[random > 0].max() + 0.5) / 5), 180)
-        _bars(axes, angle[own], contact[own], np.arange(0, end + 1, _BIN_DEG), name, _BLUE, "Measured")
+        _bars(axes, angle[in_phase], contact[in_phase], np.arange(0, end + 1, _BIN_DEG), name, _BLUE, "Measured")
         axes.plot(angles, 100 * _BIN_DEG * random, color="black", linewidth=1, label="Random texture", scalex=False)
         axes.set_xticks(np.arange(0, end + 1, 10 if end < 80 else 15 if end < 125 else 30))
-        heading = " ".join(wrapped(m.phases[number].name, _WIDTH - 0.9, TYPE_PT, most=1))
-        axes.set_title(f"{heading}, {counted(int(own.sum()), 'pair')}", **plain(loc="left", pad=4))
-        _legend(axes)
+        heading = shortened(microstructure.phases[number].name, _WIDTH - 0.9)
+        axes.set_title(f"{heading}, {counted(int(in_phase.sum()), 'pair')}", **plain(loc="left", pad=4))
+        _draw_legend(axes)
     return page.figure
 
 
 def _panels(
-    m: Microstructure, count: int, label: str, notes: list[str], title: str | None, simulated: bool
+    microstructure: Microstructure, count: int, label: str, notes: list[str], title: str | None, simulated: bool
 ) -> tuple[Page, list[Axes]]:
     lines = wrapped(label, _WIDTH, TYPE_PT)
-    down = _ABOVE + _HEIGHT + _BELOW + LINE * max(len(lines) - 1, 0)
-    size = (FULL_WIDTH / 2 * min(count, 2), down * -(-count // 2))
-    page = Page(m, size, notes, title, simulated)
-    panels = [page.axes(_LEFT + n % 2 * FULL_WIDTH / 2, _ABOVE + n // 2 * down, _WIDTH, _HEIGHT) for n in range(count)]
+    row_height = _ABOVE + _HEIGHT + _BELOW + LINE * max(len(lines) - 1, 0)
+    size = (FULL_WIDTH / 2 * min(count, 2), row_height * math.ceil(count / 2))
+    page = Page(microstructure, size, notes, title, simulated)
+    corners = [(_LEFT + n % 2 * FULL_WIDTH / 2, _ABOVE + n // 2 * row_height) for n in range(count)]
+    panels = [page.axes(x, y, _WIDTH, _HEIGHT) for x, y in corners]
     for axes in panels:
         axes.set_xlabel("\n".join(lines), **plain())
         axes.spines[["top", "right"]].set_visible(False)
     return page, panels
 
 
-def _edges(values: Array) -> Array:
-    """Round bin edges, more of them for more grains. Small whole numbers get a bin each."""
+def _bin_edges(values: Array) -> Array:
+    """Return round bin edges, more of them for more grains. Small whole numbers get a bin each."""
     low, high = values.min(), values.max()
     if np.all(values == np.rint(values)) and high - low <= 40:
         return np.arange(low - 0.5, high + 1)
@@ -129,13 +185,13 @@ def _bars(axes: Axes, values: Array, weights: Array, edges: Array, name: str, co
     axes.set_ylabel(f"{name} fraction (%)", **plain())
 
 
-def _mean(axes: Axes, values: Array, weights: Array, name: str, unit: str) -> None:
+def _mark_mean(axes: Axes, values: Array, weights: Array, name: str, unit: str) -> None:
     mean = float(np.average(values, weights=weights))
     text = f"{mean:,.0f}" if abs(mean) >= 100 else f"{mean:#.3g}"
     axes.axvline(mean, ymax=0.86, color="black", linewidth=0.9, linestyle="--", label=f"{name}, {text}{unit}")
-    _legend(axes)
+    _draw_legend(axes)
 
 
-def _legend(axes: Axes) -> None:
+def _draw_legend(axes: Axes) -> None:
     axes.set_ylim(0, 1.2 * axes.dataLim.y1)  # room above the tallest bar
     axes.legend(loc="upper center", ncols=2, fontsize=SMALL_PT, frameon=False, borderaxespad=0.1)

@@ -26,11 +26,11 @@ _KNOWN = {
 
 
 def labelled(name: str) -> str:
-    """`yield_MPa` is "Yield (MPa)". A name that is no identifier is the user's own wording, and stays."""
+    """Return the heading for a column, such as "Yield (MPa)" for `yield_MPa`. A name with spaces stays as it is."""
     if name in _KNOWN or not name.isidentifier():
         return _KNOWN.get(name, name)
-    if found := _WITH_UNIT.fullmatch(name):
-        name = f"{found[1]} ({_UNITS.get(found[2], found[2])})"
+    if match := _WITH_UNIT.fullmatch(name):
+        name = f"{match[1]} ({_UNITS.get(match[2], match[2])})"
     words = name.replace("_", " ")
     first = words.split(" ")[0]
     # A symbol such as r or phi1 means something else in capitals.
@@ -38,6 +38,7 @@ def labelled(name: str) -> str:
 
 
 def number(value: Any, digits: int = 4) -> str:
+    """Format a number for a reader, to `digits` significant figures if under 1000. A missing value is a dash."""
     if pd.isna(value):
         return "–"
     if isinstance(value, float):
@@ -46,9 +47,10 @@ def number(value: Any, digits: int = 4) -> str:
 
 
 def column_format(values: pd.Series) -> str:
-    """The same decimals all the way down: enough for three digits of a typical value, and none that are all zero."""
+    """Return a %-format that shows three digits of a typical value, and no decimals that are zero in every row."""
     known = values[np.isfinite(values) & (values != 0)].abs()
     most = int(max(2 - np.floor(np.log10(known.median())), 1)) if len(known) else 0
     if most > 6 or known.max() > 1e12:
         return "%.3g"
-    return f"%.{next((n for n in range(most) if (known.round(n) == known).all()), most)}f"
+    decimals = next((n for n in range(most) if (known.round(n) == known).all()), most)
+    return f"%.{decimals}f"

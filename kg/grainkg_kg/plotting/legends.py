@@ -17,15 +17,16 @@ PANEL_WIDTH = 1.55
 
 
 class Panel(NamedTuple):
-    """Something `PANEL_WIDTH` wide that draws itself with its top left corner at a given place."""
+    """A key or legend, `PANEL_WIDTH` wide. `draw(page, x, y)` draws it with its top left corner at that place."""
 
     height: float
     draw: Callable[[Page, float, float], None]
 
 
 def key_panel(phase: Phase, direction: str) -> Panel:
+    """Return the phase's IPF colour key, headed with the name of a specimen direction."""
     key = ipf_key(phase)
-    heading = wrapped(phase.name, PANEL_WIDTH, TYPE_PT, most=2)
+    heading = wrapped(phase.name, PANEL_WIDTH, TYPE_PT, max_lines=2)
     low, high = key.outline.min(0), key.outline.max(0)
     width, height = (high - low) * min((0.8 if phase.laue == "-1" else 1.05, 0.8) / (high - low))
     top = LINE * (len(heading) + 1) + 0.19
@@ -56,6 +57,8 @@ def key_panel(phase: Phase, direction: str) -> Panel:
 
 
 def colour_bar_panel(colours: ScalarMappable, label: str) -> Panel:
+    """Return a horizontal colour bar."""
+
     def draw(page: Page, x: float, y: float) -> None:
         bar = page.colour_bar(colours, (x + 0.12, y, PANEL_WIDTH - 0.3, 0.13), label, format="{x:.4g}")
         bar.ax.locator_params(nbins=4)
@@ -64,9 +67,9 @@ def colour_bar_panel(colours: ScalarMappable, label: str) -> Panel:
 
 
 def legend_panel(lines: Sequence[Lines], fills: Sequence[tuple[str, str]]) -> Panel:
-    """`fills` are names with their colours."""
+    """Return a legend of kinds of line, and of `fills`, which are names with their colours."""
     entries = [name for name, _ in fills] + [kind.name for kind in lines]
-    names = [wrapped(name, PANEL_WIDTH - 0.28, SMALL_PT, most=3) for name in entries]
+    names = [wrapped(name, PANEL_WIDTH - 0.28, SMALL_PT, max_lines=3) for name in entries]
     tops = np.cumsum([0, *(0.035 + 0.12 * len(name) for name in names)])
 
     def draw(page: Page, x: float, y: float) -> None:
@@ -83,7 +86,7 @@ def legend_panel(lines: Sequence[Lines], fills: Sequence[tuple[str, str]]) -> Pa
 
 
 def axes_panel(frame: Frame) -> Panel:
-    """Two arrows, and a ring for the third axis: with a dot if it points at the reader, with a cross if away."""
+    """Return the specimen axes: two arrows, and a ring with a dot (towards the reader) or a cross (away)."""
     # The map's x is right and its y is down, so its z points into the page.
     directions = dict(zip(axis_names(frame), frame.map_to_specimen, strict=True))
     lean = frame.map_to_specimen[:, :2].sum(0)
@@ -107,10 +110,10 @@ def axes_panel(frame: Frame) -> Panel:
 
 
 def draw_scale_bar(page: Page, x: float, y: float, width: float, inches_per_um: float) -> None:
-    """A round length of up to a quarter of the map's width, below it so that it hides nothing."""
-    most = max(width / 4, 0.6) / inches_per_um
-    decade = 10 ** np.floor(np.log10(most))
-    length = max(step for step in (1, 2, 5) if step * decade <= most * (1 + 1e-9)) * decade
+    """Draw a bar of a round length, up to a quarter of the map's `width` in inches."""
+    longest = max(width / 4, 0.6) / inches_per_um
+    decade = 10 ** np.floor(np.log10(longest))
+    length = max(step for step in (1, 2, 5) if step * decade <= longest * (1 + 1e-9)) * decade
     page.canvas(x, y, length * inches_per_um, 0.045).add_patch(
         Rectangle((0, 0), length * inches_per_um, 0.045, fc="black", lw=0, label="scale bar")
     )

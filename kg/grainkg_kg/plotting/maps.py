@@ -16,16 +16,16 @@ from grainkg_kg.crystal import rotations
 from grainkg_kg.ebsd.map import ABSENT
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.grains.textures import phase_shares
 from grainkg_kg.plotting import boundaries, legends
 from grainkg_kg.plotting.legends import PANEL_WIDTH, Panel
 from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, axis_names
 from grainkg_kg.plotting.quantities import grain_values, size_name
 from grainkg_kg.plotting.section import Cells, Discs, section
 from grainkg_kg.texture.ipf import ipf_colours
-from grainkg_kg.texture.poles import phase_shares
 
 # Points in no grain are dark among the bright IPF colours, and light where dark colours are values.
-DARK_GAP, LIGHT_GAP, NO_VALUE = "#3d3d3d", "#dcdcdc", "#a3a3a3"
+_DARK_GAP, _LIGHT_GAP, NO_VALUE = "#3d3d3d", "#dcdcdc", "#a3a3a3"
 
 _DIRECTIONS = {"RD": 0, "ED": 0, "TD": 1, "ND": 2}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -43,23 +43,46 @@ def ipf_map(
     title: str | None = None,
     simulated: bool = False,
 ) -> Figure:
-    """The crystal direction along RD (or ED), TD or ND, at each point or with `grain_means` in each grain."""
+    """Draw an inverse pole figure map: the crystal direction along a specimen direction, as a colour.
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    direction
+        "RD" (or "ED"), "TD" or "ND".
+    grain_means
+        Whether to colour each grain by its mean orientation, and not each point by what was measured there.
+    layer
+        The slice of a 3D map, counted from 0. By default it is the middle one.
+    title
+        A heading for the figure.
+    simulated
+        Whether to mark the figure as made from simulated data.
+
+    Returns
+    -------
+    figure
+        The map with its boundaries, and a colour key for each phase.
+    """
     if (axis := _DIRECTIONS.get(direction.strip().upper())) is None:
         raise GrainKGError(f"{direction!r} is not a specimen direction. Choose from {', '.join(_DIRECTIONS)}")
-    m, shapes, along = microstructure, section(microstructure, layer), np.eye(3)[axis]
-    colours, shown = mean_ipf_colours(m, along)[shapes.row], np.where(shapes.row >= 0, m.phase_numbers[shapes.row], -1)
+    shapes, along = section(microstructure, layer), np.eye(3)[axis]
+    colours = mean_ipf_colours(microstructure, along)[shapes.row]
+    shown_phase = np.where(shapes.row >= 0, microstructure.phase_numbers[shapes.row], -1)
     note = "Colours are the grains' mean orientations."
-    if isinstance(shapes, Cells) and m.grain_map and not grain_means:
-        ebsd, note = m.grain_map.map, "Colours are the points' own orientations."
-        if m.scan.get("filled_share"):
+    if isinstance(shapes, Cells) and microstructure.grain_map and not grain_means:
+        ebsd, note = microstructure.grain_map.map, "Colours are the points' own orientations."
+        if microstructure.scan.get("filled_share"):
             note = "Indexed points have their own colour, and filled gaps their grain's mean."
-        for number, phase in enumerate(m.phases):
-            measured = (shown == number) & (ebsd.phase[shapes.points] == number)
-            own = rotations.from_euler(ebsd.euler[shapes.points][measured])
-            colours[measured, :3] = as_bytes(ipf_colours(own, phase, m.frame.euler_to_specimen.T @ along))
-    name = axis_names(m.frame)[axis]
-    keys = [legends.key_panel(phase, name) for number, phase in enumerate(m.phases) if np.any(shown == number)]
-    return laid_out(m, shapes, colours, keys, [], [note], title, simulated, DARK_GAP)
+        in_euler_axes = microstructure.frame.euler_to_specimen.T @ along
+        for number, phase in enumerate(microstructure.phases):
+            measured = (shown_phase == number) & (ebsd.phase[shapes.points] == number)
+            orientations = rotations.from_euler(ebsd.euler[shapes.points][measured])
+            colours[measured, :3] = as_bytes(ipf_colours(orientations, phase, in_euler_axes))
+    name = axis_names(microstructure.frame)[axis]
+    keys = [legends.key_panel(phase, name) for n, phase in enumerate(microstructure.phases) if n in shown_phase]
+    return laid_out(microstructure, shapes, colours, keys, [], [note], title, simulated, _DARK_GAP)
 
 
 def grain_map(
@@ -72,42 +95,84 @@ def grain_map(
     title: str | None = None,
     simulated: bool = False,
 ) -> Figure:
-    """A column of the grain table, or one number for each of its rows. A `diverging` scale is centred on zero."""
+    """Draw a map coloured by any value of the grains.
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    values
+        The name of a column of the grain table, or one number for each of its rows. NaN is grey.
+    label
+        The label of the colour bar. By default it is made from the name of the column.
+    diverging
+        Whether the scale runs from blue to red, with zero in the middle.
+    layer
+        The slice of a 3D map, counted from 0. By default it is the middle one.
+    title
+        A heading for the figure.
+    simulated
+        Whether to mark the figure as made from simulated data.
+
+    Returns
+    -------
+    figure
+        The map with its boundaries and a colour bar.
+    """
     shapes = section(microstructure, layer)
     numbers, label = grain_values(microstructure, values, label)
     scale = colour_scale(numbers, diverging)
     colours = as_bytes(np.asarray(scale.to_rgba(numbers)))[shapes.row]
     fills = [("No value", NO_VALUE)] if np.isnan(numbers[shapes.row[shapes.row >= 0]]).any() else []
-    return laid_out(
-        microstructure, shapes, colours, [legends.colour_bar_panel(scale, label)], fills, [], title, simulated
-    )
+    keys = [legends.colour_bar_panel(scale, label)]
+    return laid_out(microstructure, shapes, colours, keys, fills, [], title, simulated)
 
 
 def phase_map(
     microstructure: Microstructure, *, layer: int | None = None, title: str | None = None, simulated: bool = False
 ) -> Figure:
-    """Each grain's phase, which IPF colours do not show."""
-    m, shapes, count = microstructure, section(microstructure, layer), len(microstructure.phases)
-    many = colormaps["turbo"](np.linspace(0.05, 0.95, count))
-    palette = to_rgba_array(list(_PHASE_COLOURS)) if count <= len(_PHASE_COLOURS) else many
+    """Draw a map of the phases, which IPF colours do not tell apart.
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    layer
+        The slice of a 3D map, counted from 0. By default it is the middle one.
+    title
+        A heading for the figure.
+    simulated
+        Whether to mark the figure as made from simulated data.
+
+    Returns
+    -------
+    figure
+        The map with its boundaries, and a legend with each phase's share of the area (in 3D, of the volume).
+    """
+    shapes, count = section(microstructure, layer), len(microstructure.phases)
+    spectrum = colormaps["turbo"](np.linspace(0.05, 0.95, count))
+    palette = to_rgba_array(list(_PHASE_COLOURS)) if count <= len(_PHASE_COLOURS) else spectrum
     fills = [
         (f"{phase.name}, {share:.1%}", to_hex(colour))
-        for phase, share, colour in zip(m.phases, phase_shares(m), palette, strict=False)
+        for phase, share, colour in zip(microstructure.phases, phase_shares(microstructure), palette, strict=False)
         if share
     ]
-    notes = [f"Phase shares are of the grains' {size_name(m)}."]
-    return laid_out(m, shapes, as_bytes(palette)[m.phase_numbers[shapes.row]], [], fills, notes, title, simulated)
+    notes = [f"Phase shares are of the grains' {size_name(microstructure)}."]
+    colours = as_bytes(palette)[microstructure.phase_numbers[shapes.row]]
+    return laid_out(microstructure, shapes, colours, [], fills, notes, title, simulated)
 
 
-def mean_ipf_colours(m: Microstructure, along: Array) -> Array:
-    """RGBA bytes for each grain."""
-    colours = np.ones((len(m.grains), 4))
-    for number, phase in enumerate(m.phases):
-        colours[m.phase_numbers == number, :3] = ipf_colours(m.orientations[m.phase_numbers == number], phase, along)
+def mean_ipf_colours(microstructure: Microstructure, along: Array) -> Array:
+    """Return RGBA bytes for each grain's mean orientation, along a vector in specimen axes."""
+    colours = np.ones((len(microstructure.grains), 4))
+    for number, phase in enumerate(microstructure.phases):
+        in_phase = microstructure.phase_numbers == number
+        colours[in_phase, :3] = ipf_colours(microstructure.orientations[in_phase], phase, along)
     return as_bytes(colours)
 
 
 def colour_scale(numbers: Array, diverging: bool = False) -> ScalarMappable:
+    """Return a colour scale that spans the numbers. A `diverging` one is centred on zero."""
     low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
     if diverging:
         high = max(-low, high) or 1.0
@@ -120,7 +185,7 @@ def colour_scale(numbers: Array, diverging: bool = False) -> ScalarMappable:
 
 
 def laid_out(
-    m: Microstructure,
+    microstructure: Microstructure,
     shapes: Cells | Discs,
     colours: Array,
     keys: list[Panel],
@@ -128,17 +193,24 @@ def laid_out(
     notes: list[str],
     title: str | None,
     simulated: bool,
-    gap: str = LIGHT_GAP,
+    gap: str = _LIGHT_GAP,
     marks: Sequence[boundaries.Lines] = (),
 ) -> Figure:
+    """Lay out a map with its boundaries, keys, legend and scale bar. `colours` has RGBA bytes for each shape.
+
+    `fills` are the legend's names and colours, `gap` is the colour of points in no grain, and `marks` are more lines.
+    """
     lines = []
-    if isinstance(shapes, Cells) and m.grain_map:
-        absent = m.grain_map.map.phase[shapes.points] == ABSENT
+    if isinstance(shapes, Cells) and microstructure.grain_map:
+        absent = microstructure.grain_map.map.phase[shapes.points] == ABSENT
         colours[shapes.row < 0], colours[absent] = as_bytes(to_rgba_array(gap)), 0
         if np.any((shapes.row < 0) & ~absent):
-            fills = [*fills, ("Unindexed or dropped" if m.scan.get("dropped_share") else "Unindexed", gap)]
-        lines, colours = [*boundaries.boundary_lines(m, shapes), *marks], shapes.image(colours)
-    panels = [*keys, *[legends.legend_panel(lines, fills)] * bool(lines or fills), legends.axes_panel(m.frame)]
+            fills = [*fills, ("Unindexed or dropped" if microstructure.scan.get("dropped_share") else "Unindexed", gap)]
+        lines, colours = [*boundaries.boundary_lines(microstructure, shapes), *marks], shapes.image(colours)
+    panels = list(keys)
+    if lines or fills:
+        panels.append(legends.legend_panel(lines, fills))
+    panels.append(legends.axes_panel(microstructure.frame))
 
     left, right, bottom, top = shapes.view
     aspect = (right - left) / (bottom - top)
@@ -152,11 +224,11 @@ def laid_out(
         max(width, *(x + PANEL_WIDTH for x, _ in places)),
         max(below, *(y + panel.height for (_, y), panel in zip(places, panels, strict=True))),
     )
-    notes = [*notes, shapes.note, f"{counted(len(m.grains), 'grain')}."]
+    notes = [*notes, shapes.note, f"{counted(len(microstructure.grains), 'grain')}."]
     if strips > 1:
         notes.insert(0, f"One map, cut into {strips} strips that follow each other from left to right.")
 
-    page = Page(m, size, notes, title, simulated)
+    page = Page(microstructure, size, notes, title, simulated)
     line_width = boundaries.line_width_pt(lines, scale, strips * width * height)
     for strip in range(strips):
         axes = page.axes(0, strip * (height + _GAP), width, height)
@@ -165,8 +237,8 @@ def laid_out(
         boundaries.draw_lines(axes, lines, line_width)
         if strips > 1:
             start, end = (float(f"{edge * span:.3g}") for edge in (strip, strip + 1))
-            reach = f"{start:,g} to {end:,g} µm"
-            page.text(width, strip * (height + _GAP) + height + 0.025, reach, ha="right", va="top", size=SMALL_PT - 1)
+            label = f"{start:,g} to {end:,g} µm"
+            page.text(width, strip * (height + _GAP) + height + 0.025, label, ha="right", va="top", size=SMALL_PT - 1)
     legends.draw_scale_bar(page, 0, below - 0.11, width, scale)
     for panel, place in zip(panels, places, strict=True):
         panel.draw(page, *place)
@@ -174,21 +246,22 @@ def laid_out(
 
 
 def paint(axes: Axes, shapes: Cells | Discs, colours: Array) -> None:
+    """Draw cells from their picture, or discs from the RGBA bytes of each."""
     if isinstance(shapes, Cells):
         # "none" puts the cells into an SVG or PDF as they are. More of them than can be printed are averaged.
         interpolation = "none" if max(colours.shape) <= 3000 else "antialiased"
         axes.imshow(colours, extent=shapes.extent, origin="upper", aspect="auto", interpolation=interpolation)
         return
-    many = len(colours) > _MOST_DISCS
+    rasterised = len(colours) > _MOST_DISCS
     discs = EllipseCollection(
         shapes.diameters, shapes.diameters, 0, units="xy", offsets=shapes.centres, offset_transform=axes.transData
     )
-    discs.set(facecolor=colours / 255, edgecolor="black", linewidth=0.1 if many else 0.3, rasterized=many)
+    discs.set(facecolor=colours / 255, edgecolor="black", linewidth=0.1 if rasterised else 0.3, rasterized=rasterised)
     axes.add_collection(discs, autolim=False)
 
 
 def _in_rows(panels: Sequence[Panel], top: float) -> list[tuple[float, float]]:
-    """Panels under the map, in columns of even height."""
+    """Place the panels under the map, in four columns of even height."""
     heights, places = [top] * 4, []
     for panel in panels:
         column = int(np.argmin(heights))
@@ -198,6 +271,7 @@ def _in_rows(panels: Sequence[Panel], top: float) -> list[tuple[float, float]]:
 
 
 def _in_columns(panels: Sequence[Panel], x: float, tallest: float) -> list[tuple[float, float]]:
+    """Place the panels beside the map, starting a new column when one is full."""
     y, places = 0.0, []
     for panel in panels:
         if y and y + panel.height > tallest + 0.8:
@@ -208,4 +282,10 @@ def _in_columns(panels: Sequence[Panel], x: float, tallest: float) -> list[tuple
 
 
 def as_bytes(colours: Array) -> Array:
+    """Convert colours that run from 0 to 1 to bytes."""
     return np.asarray(np.rint(colours * 255), np.uint8)
+
+
+def fill_colours(fills: Sequence[tuple[str, str]]) -> Array:
+    """Return RGBA bytes for each of a legend's names and colours."""
+    return as_bytes(to_rgba_array([colour for _, colour in fills]))

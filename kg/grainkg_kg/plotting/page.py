@@ -26,6 +26,8 @@ _MARGIN, _TITLE_PT, _CAPTION_PT = 0.12, 10.0, 6.0
 
 
 class Page:
+    """A figure with room for content of `size`, a title above it, and the notes as a caption below it."""
+
     def __init__(
         self,
         microstructure: Microstructure | None,
@@ -35,9 +37,9 @@ class Page:
         simulated: bool,
     ) -> None:
         width, height = size
-        heading = wrapped(title or "", width - 0.9 * simulated, _TITLE_PT)
+        heading = wrapped(title or "", width - 0.9 if simulated else width, _TITLE_PT)
         caption = _caption(microstructure, notes, width)
-        above = 0.18 * max(len(heading), simulated) + 0.06 * bool(heading or simulated)
+        above = 0.18 * max(len(heading), 1) + 0.06 if heading or simulated else 0.0
         self._top = _MARGIN + above
         self._size = (width + 2 * _MARGIN, self._top + height + 0.1 + 0.105 * len(caption) + _MARGIN)
         self.figure = Figure(figsize=self._size, dpi=150, facecolor="white")
@@ -50,28 +52,29 @@ class Page:
         self.text(0, height + 0.1, "\n".join(caption), size=_CAPTION_PT, va="top", color="0.3", linespacing=1.25)
 
     def axes(self, x: float, y: float, width: float, height: float) -> Axes:
+        """Add axes with their top left corner at this place."""
         axes = self.figure.add_axes((*self._place(x, y + height), width / self._size[0], height / self._size[1]))
         axes.tick_params(labelsize=SMALL_PT, length=2.5, width=0.6, pad=2)
         axes.spines[:].set_linewidth(0.6)
         return axes
 
     def canvas(self, x: float, y: float, width: float, height: float) -> Axes:
-        """Invisible axes whose unit is the inch, with y downwards."""
+        """Add invisible axes whose unit is the inch, with y downwards."""
         axes = self.axes(x, y, width, height)
         axes.set(xlim=(0, width), ylim=(height, 0))
         axes.set_axis_off()
         return axes
 
     def text(self, x: float, y: float, text: str, **style: Any) -> Text:
+        """Add text at this place."""
         return self.figure.text(*self._place(x, y), text, **plain(**style))
 
     def colour_bar(
         self, colours: ScalarMappable, box: tuple[float, float, float, float], label: str, **options: Any
     ) -> Colorbar:
-        lying = box[2] > box[3]
-        bar = self.figure.colorbar(
-            colours, self.axes(*box), orientation="horizontal" if lying else "vertical", **options
-        )
+        """Add a colour bar along the longer side of a `box` of x, y, width and height."""
+        orientation = "horizontal" if box[2] > box[3] else "vertical"
+        bar = self.figure.colorbar(colours, self.axes(*box), orientation=orientation, **options)
         bar.set_label("\n".join(wrapped(label, max(box[2:]) + 0.3, TYPE_PT)), **plain())
         bar.ax.spines["outline"].set_linewidth(0.6)
         return bar
@@ -81,35 +84,42 @@ class Page:
 
 
 def plain(**style: Any) -> dict[str, Any]:
-    """The style of all text. A name with a dollar sign in it is not a formula."""
+    """Return the style of all text, in which a name with a dollar sign is not taken for a formula."""
     return {"size": TYPE_PT, "parse_math": False, "usetex": False, **style}
 
 
-def wrapped(text: str, width: float, size_pt: float, most: int | None = None) -> list[str]:
-    """Lines that fit the width, judged by the breadth of the letters. Control characters would spoil an SVG."""
+def wrapped(text: str, width: float, size_pt: float, max_lines: int | None = None) -> list[str]:
+    """Wrap text into lines of about this width. Control characters, which would spoil an SVG, become spaces."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
-    broad = sum(letter.isupper() or letter.isdigit() or letter in "mw_" for letter in text) / max(len(text), 1)
-    letters = int(width * 72 / size_pt / (0.53 + 0.25 * broad))
+    broad_share = sum(letter.isupper() or letter.isdigit() or letter in "mw_" for letter in text) / max(len(text), 1)
+    letters = int(width * 72 / size_pt / (0.53 + 0.25 * broad_share))
     text = re.sub(r" (?=\(\S{1,4}\))", "\N{NO-BREAK SPACE}", text)  # a unit stays with its quantity
-    lines = textwrap.wrap(text, max(letters, 4), max_lines=most, placeholder="…")
+    lines = textwrap.wrap(text, max(letters, 4), max_lines=max_lines, placeholder="…")
     return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
 
 
+def shortened(text: str, width: float) -> str:
+    """Return the text cut to one line of this width, with an ellipsis if it is too long."""
+    return " ".join(wrapped(text, width, TYPE_PT, max_lines=1))
+
+
 def axis_names(frame: Frame) -> tuple[str, str, str]:
+    """Return the names of the specimen's x, y and z axes."""
     return "ED" if "ED" in frame.map_axes else "RD", "TD", "ND"
 
 
 def barred(indices: Sequence[int]) -> str:
-    """Miller indices with a bar over the negative ones, as a formula: a font's own bar turns a 1 into a T."""
+    """Return Miller indices as a formula with bars over the negative ones. A font's bar turns a 1 into a T."""
     texts = [rf"\overline{{{-index}}}" if index < 0 else str(index) for index in indices]
     return "$" + (r"\ " if max(map(abs, indices)) > 9 else "").join(texts) + "$"
 
 
-def _caption(m: Microstructure | None, notes: Sequence[str], width: float) -> list[str]:
-    if m is None:
+def _caption(microstructure: Microstructure | None, notes: Sequence[str], width: float) -> list[str]:
+    if microstructure is None:
         return wrapped(" ".join(notes), width, _CAPTION_PT)
-    grains = f"Grain threshold {m.recipe.threshold_deg:g}°." if m.scan else "Threshold unknown (grain table)."
-    right, down = each_axis(m.frame.map_axes)
-    euler = each_axis(as_specimen_axes(m.frame.euler_to_specimen, axis_names(m.frame)))
-    frame = f"Euler axes: x ∥ {euler[0]}, y ∥ {euler[1]}. Map axes: {right} right, {down} down.".replace("-", "−")
-    return [*wrapped(" ".join([*notes, grains]), width, _CAPTION_PT), *wrapped(frame, width, _CAPTION_PT)]
+    frame, threshold_deg = microstructure.frame, microstructure.recipe.threshold_deg
+    grains = f"Grain threshold {threshold_deg:g}°." if microstructure.scan else "Threshold unknown (grain table)."
+    right, down = each_axis(frame.map_axes)
+    euler = each_axis(as_specimen_axes(frame.euler_to_specimen, axis_names(frame)))
+    axes = f"Euler axes: x ∥ {euler[0]}, y ∥ {euler[1]}. Map axes: {right} right, {down} down.".replace("-", "−")
+    return [*wrapped(" ".join([*notes, grains]), width, _CAPTION_PT), *wrapped(axes, width, _CAPTION_PT)]

@@ -1,5 +1,6 @@
 """Pole figures: the upper hemisphere in equal-area projection, seen from ND with RD upwards."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +15,10 @@ from matplotlib.ticker import MaxNLocator
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, axis_names, barred, plain, wrapped
+from grainkg_kg.grains.textures import texture_of
+from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, axis_names, barred, plain, shortened
 from grainkg_kg.plotting.quantities import SIGNIFICANT_SHARE, significant_phases, size_name
-from grainkg_kg.texture.poles import Plane, PoleDensity, Texture, usual_planes
+from grainkg_kg.texture.poles import Plane, PoleDensity, usual_planes
 
 _DIAMETER, _LEFT, _ABOVE, _HEADING, _BAR = 1.62, 0.38, 0.2, 0.18, 0.8
 _ACROSS, _DOWN = _LEFT + _DIAMETER, _ABOVE + _DIAMETER + 0.24
@@ -31,13 +33,36 @@ def pole_figures(
     title: str | None = None,
     simulated: bool = False,
 ) -> Figure:
-    """A row for each significant phase, or for the one named. `poles` is a list such as ["0001", (1, 0, -1, 0)]."""
-    m, chosen = microstructure, significant_phases(microstructure)
+    """Draw pole figures: equal-area projections of the upper hemisphere, seen from ND with RD upwards.
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    poles
+        A list of planes, such as ["0001", (1, 0, -1, 0)]. By default they are the three usual ones of each phase.
+    half_width_deg
+        The half-width of the kernel, from 2° to 45°. See `grainkg.pole_density`.
+    phase
+        The name of the one phase to draw. By default each phase with 5% of the area or more is drawn.
+    title
+        A heading for the figure.
+    simulated
+        Whether to mark the figure as made from simulated data.
+
+    Returns
+    -------
+    figure
+        A row for each phase, all on one colour scale in multiples of a random distribution (mrd).
+    """
+    chosen = significant_phases(microstructure)
     if poles is not None and (isinstance(poles, str) or not poles or any(isinstance(pole, int) for pole in poles)):
         raise GrainKGError(f"the poles must be a list of planes, such as ['111', '100'], not {poles!r}")
-    names = [m.phases[number].name for number in chosen] if phase is None else [phase]
-    textures = [Texture.of(m, name) for name in names]
-    rows = [[own.density(pole, half_width_deg) for pole in poles or usual_planes(own.phase)] for own in textures]
+    names = [microstructure.phases[number].name for number in chosen] if phase is None else [phase]
+    textures = [texture_of(microstructure, name) for name in names]
+    rows = []
+    for texture in textures:
+        rows.append([texture.density(pole, half_width_deg) for pole in poles or usual_planes(texture.phase)])
     highest = max(density.max_mrd for row in rows for density in row)
     levels = np.asarray(MaxNLocator(15, steps=[1, 2, 5, 10]).tick_values(0, highest))
     palette = ListedColormap([(1, 1, 1, 1), *colormaps["magma_r"](np.linspace(0.02, 0.85, len(levels) - 2))])
@@ -45,25 +70,24 @@ def pole_figures(
 
     notes = [
         "Equal-area projection of the upper hemisphere, with ND towards the reader.",
-        f"Grains weighted by {size_name(m)}. Kernel: {rows[0][0].kernel}.",
+        f"Grains weighted by {size_name(microstructure)}. Kernel: {rows[0][0].kernel}.",
     ]
-    if phase is None and len(chosen) < m.grains["phase"].nunique():
+    if phase is None and len(chosen) < microstructure.grains["phase"].nunique():
         notes.append(f"Phases under {SIGNIFICANT_SHARE:.0%} are left out.")
-    columns, lines = min(len(rows[0]), 3), -(-len(rows[0]) // 3)
+    columns, lines = min(len(rows[0]), 3), math.ceil(len(rows[0]) / 3)
     block = _HEADING + lines * _DOWN
     width = columns * _ACROSS + _BAR
-    page = Page(m, (width, len(rows) * block - 0.12), notes, title, simulated)
+    page = Page(microstructure, (width, len(rows) * block - 0.12), notes, title, simulated)
     for number, (texture, row) in enumerate(zip(textures, rows, strict=True)):
         count = f"{counted(row[0].grains, 'grain')} ({texture.effective_grains:,.0f} effective)"
-        name = " ".join(wrapped(texture.phase.name, width - 1.9, TYPE_PT, most=1))
+        name = shortened(texture.phase.name, width - 1.9)
         page.text(0, number * block, f"{name}, {count}", va="top")
         for place, density in enumerate(row):
             x, y = _LEFT + place % 3 * _ACROSS, number * block + _HEADING + place // 3 * _DOWN + _ABOVE
-            _draw(page.axes(x, y, _DIAMETER, _DIAMETER), density, levels, scale, axis_names(m.frame))
+            _draw(page.axes(x, y, _DIAMETER, _DIAMETER), density, levels, scale, axis_names(microstructure.frame))
     box = (columns * _ACROSS + 0.22, _HEADING + _ABOVE, 0.12, _DIAMETER)
-    page.colour_bar(
-        scale, box, "Pole density (mrd)", ticks=levels[:: 1 + (len(levels) > 11)], format="{x:g}"
-    ).minorticks_off()
+    ticks = levels[::2] if len(levels) > 11 else levels
+    page.colour_bar(scale, box, "Pole density (mrd)", ticks=ticks, format="{x:g}").minorticks_off()
     return page.figure
 
 

@@ -6,32 +6,34 @@ from numpy.typing import ArrayLike
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.grains.textures import phase_shares
 from grainkg_kg.plotting.labels import labelled
-from grainkg_kg.texture.poles import phase_shares
 
 SIGNIFICANT_SHARE = 0.05
 
 
 def grain_values(microstructure: Microstructure, values: str | ArrayLike, label: str | None) -> tuple[Array, str]:
-    """A column or an array as numbers, NaN where there is none, and its label."""
+    """Return a column or an array as a number for each grain, with NaN where there is none, and its label."""
     grains = microstructure.grains
     if isinstance(values, str):
         if values not in grains:
             numeric = grains.select_dtypes(["number", "bool"]).columns
             raise GrainKGError(f"the grains have no column {values!r}. They have {listed(numeric, 40)}")
         label, values = label or column_label(microstructure, values), grains[values]
+    of_label = f" of {label!r}" if label else ""
     try:
         numbers = np.asarray(values, float)
     except (TypeError, ValueError):
-        raise GrainKGError(f"the values{f' of {label!r}' if label else ''} are not numbers") from None
+        raise GrainKGError(f"the values{of_label} are not numbers") from None
     if numbers.shape != (len(grains),):
         raise GrainKGError(f"there are {len(grains):,} grains, but the values have the shape {numbers.shape}")
     if not np.isfinite(numbers).any():
-        raise GrainKGError(f"no grain has a value{f' of {label!r}' if label else ''}")
+        raise GrainKGError(f"no grain has a value{of_label}")
     return np.where(np.isfinite(numbers), numbers, np.nan), label or ""
 
 
 def column_label(microstructure: Microstructure, column: str) -> str:
+    """Return the axis label for a column of the grain table."""
     shape = "area circle" if microstructure.dimensions == 2 else "volume sphere"
     labels = {
         "diameter_um": f"Diameter of the equal-{shape} (µm)",
@@ -46,11 +48,12 @@ def column_label(microstructure: Microstructure, column: str) -> str:
 
 
 def size_name(microstructure: Microstructure) -> str:
+    """Return "area", or in 3D "volume"."""
     return "area" if microstructure.dimensions == 2 else "volume"
 
 
-def significant_phases(microstructure: Microstructure) -> dict[int, float]:
-    """The index and share of the main phase and of each other one that is not a trace, largest first."""
+def significant_phases(microstructure: Microstructure) -> list[int]:
+    """Return the indices of the main phase and of every other one that is more than a trace, largest first."""
     shares = phase_shares(microstructure)
     least = min(SIGNIFICANT_SHARE, shares.max())
-    return {int(n): float(shares[n]) for n in np.argsort(-shares, kind="stable") if shares[n] >= least}
+    return [int(number) for number in np.argsort(-shares, kind="stable") if shares[number] >= least]

@@ -1,4 +1,4 @@
-"""The geometry of a map on paper: one slice of its points as cells, or the grains of a table as discs."""
+"""The geometry of a drawn map: one slice of its points as cells, or the grains of a table as discs."""
 
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,7 @@ _SMOOTHING_ROUNDS = 6
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """`points` picks the slice from the map's arrays. `row` is each cell's row of the grain table, or -1."""
+    """One slice of a map. `points` picks it from the map's arrays. `row` is each cell's grain table row, or -1."""
 
     grid: Grid
     points: slice
@@ -27,7 +27,8 @@ class Cells:
     @property
     def extent(self) -> Extent:
         (_, rows, columns), (dx, dy, _), (x, y, _) = self.grid.shape, self.grid.step_um, self.grid.origin_um
-        return x - dx / 2, x + dx * (columns - 0.5 + 0.5 * self.grid.hexagonal), y + dy * (rows - 0.5), y - dy / 2
+        right = x + dx * (columns if self.grid.hexagonal else columns - 0.5)
+        return x - dx / 2, right, y + dy * (rows - 0.5), y - dy / 2
 
     @property
     def view(self) -> Extent:
@@ -38,7 +39,7 @@ class Cells:
         return left + trim / 2, right - trim, bottom - tips, top + tips
 
     def image(self, colours: Array) -> Array:
-        """The picture that fills `extent`, from each cell's RGBA bytes."""
+        """Return the picture that fills `extent`, from each cell's RGBA bytes."""
         _, rows, columns = self.grid.shape
         if not self.grid.hexagonal:
             return colours.reshape(rows, columns, 4)
@@ -47,38 +48,37 @@ class Cells:
         down = across if across > 2 else 1
         x = (np.arange(columns * across + across // 2, dtype=np.float32) + 0.5) / across - 0.5
         nearest = np.rint(x - self.grid.row_shifts[:, None])
-        aside = (x - self.grid.row_shifts[:, None] - nearest) ** 2
+        dx2 = (x - self.grid.row_shifts[:, None] - nearest) ** 2
         column = np.clip(nearest, -1, columns).astype(np.int32) + 1
         padded = np.pad(colours.view(np.uint32).reshape(rows, columns), 1)
         picture = np.empty((rows, down, len(x)), np.uint32)
         for parity in (0, 1):
-            own = np.arange(parity, rows, 2)[:, None] + 1
+            home_row = np.arange(parity, rows, 2)[:, None] + 1
             for line, y in enumerate((np.arange(down) + 0.5) / down - 0.5):
-                other = aside[1 - parity] + 0.75 * (1 - abs(y)) ** 2 < aside[parity] + 0.75 * y**2
-                picture[parity::2, line] = padded[
-                    own + other * int(np.sign(y)), np.where(other, *column[[1 - parity, parity]])
-                ]
+                in_next_row = dx2[1 - parity] + 0.75 * (1 - abs(y)) ** 2 < dx2[parity] + 0.75 * y**2
+                row = home_row + np.where(in_next_row, int(np.sign(y)), 0)
+                picture[parity::2, line] = padded[row, np.where(in_next_row, column[1 - parity], column[parity])]
         return picture.view(np.uint8).reshape(rows * down, len(x), 4)
 
     def faces(self) -> tuple[Array, Array, Array]:
-        """The two ends (n, 2, 2) of each face between two grains, and the grains' rows."""
+        """Return the two ends (n, 2, 2), in µm, of each face between two grains, and the rows of those grains."""
         grid, (_, rows, columns) = self.grid, self.grid.shape
         here = self.row.reshape(rows, columns)
         padded = np.pad(here, 1, constant_values=-1)
         flat = replace(grid, shape=(1, rows, columns))
         sides = [corners[:, :2] for corners in flat.face_corners[: 3 if grid.hexagonal else 2]]
-        found = []
+        pieces = []
         for parity in (0, 1):
             for side, (right, down, _) in zip(sides, grid.stencil[parity], strict=False):
                 a, b = here[parity::2], padded[1 + down : 1 + down + rows, 1 + right : 1 + right + columns][parity::2]
                 y, x = np.nonzero((a != b) & (a >= 0) & (b >= 0))
                 centres = np.stack([x + grid.row_shifts[parity], 2 * y + parity], -1)
-                found.append(((centres[:, None] + side) * grid.step_um[:2] + grid.origin_um[:2], a[y, x], b[y, x]))
-        ends, first, second = map(np.concatenate, zip(*found, strict=True))
+                pieces.append(((centres[:, None] + side) * grid.step_um[:2] + grid.origin_um[:2], a[y, x], b[y, x]))
+        ends, first, second = map(np.concatenate, zip(*pieces, strict=True))
         return ends, first, second
 
     def outlines(self) -> tuple[Array, Array, Array]:
-        """Give the faces with their staircases smoothed. Junctions and loose ends stay where they are."""
+        """Return the faces with their staircases smoothed. Junctions and loose ends stay where they are."""
         ends, first, second = self.faces()
         step, origin = np.array(self.grid.step_um[:2]), np.array(self.grid.origin_um[:2])
         sixths = np.rint((ends.reshape(-1, 2) - origin) / step * 6).astype(np.int64) + 6
@@ -94,7 +94,7 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class Discs:
-    """Largest first, so that none hides a smaller one. `row` is each disc's row of the grain table."""
+    """Grains as discs in µm, largest first so that none is hidden. `row` is each disc's row of the grain table."""
 
     centres: Array
     diameters: Array
@@ -110,11 +110,12 @@ class Discs:
 
 
 def has_positions(microstructure: Microstructure) -> bool:
+    """Return whether there is a map to draw, of points or of grain centres."""
     return microstructure.grain_map is not None or bool(np.isfinite(_centres(microstructure)).all(1).any())
 
 
 def section(microstructure: Microstructure, layer: int | None) -> Cells | Discs:
-    """`layer` counts the slices of a 3D map from 0; None is the middle one."""
+    """Return the shapes to draw. `layer` counts the slices of a 3D map from 0, and None is the middle one."""
     if microstructure.grain_map is None or (grid := microstructure.grain_map.map.grid) is None:
         if layer is not None:
             raise GrainKGError("a grain table has no slices to choose from")
@@ -145,7 +146,7 @@ def _discs(microstructure: Microstructure) -> Discs:
         raise GrainKGError("these grains have no positions, so there is no map to draw. Give the table x and y columns")
     note = "Each grain is a disc of equal area at its centre."
     if microstructure.dimensions == 3:
-        z = np.quantile(centres[placed, 2], 0.5, method="lower")  # a grain's own, so that the plane cuts at least one
+        z = np.quantile(centres[placed, 2], 0.5, method="lower")  # at a centre, so that at least one grain is cut
         diameters = np.sqrt(np.maximum(diameters**2 - 4 * (centres[:, 2] - z) ** 2, 0))
         note = f"Each grain is a sphere of equal volume, cut at z = {z:.4g} µm."
     shown = np.flatnonzero(placed & (diameters > 0))

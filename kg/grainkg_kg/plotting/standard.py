@@ -1,5 +1,8 @@
 """The figures that are made for every sample."""
 
+from collections.abc import Callable
+from functools import partial
+
 from matplotlib.figure import Figure
 
 from grainkg_kg.crystal import slip
@@ -13,22 +16,40 @@ from grainkg_kg.plotting.section import has_positions
 def standard_figures(
     microstructure: Microstructure, title: str | None = None, simulated: bool = False
 ) -> dict[str, Figure]:
-    """Every figure that applies to this microstructure, under a name fit for a file."""
-    m, figures = microstructure, {}
-    if has_positions(m):
-        figures["ipf_map"] = maps.ipf_map(m, title=title, simulated=simulated)
-        if m.grains["phase"].nunique() > 1:
-            figures["phase_map"] = maps.phase_map(m, title=title, simulated=simulated)
-        if m.is_twin.any():
-            figures["twin_map"] = twins.twin_map(m, title=title, simulated=simulated)
-        figures["grain_size_map"] = maps.grain_map(m, "diameter_um", title=title, simulated=simulated)
-        if "spread_deg" in m.grains and m.grains["spread_deg"].max() > 0.01:  # more than rounding error
-            figures["spread_map"] = maps.grain_map(m, "spread_deg", title=title, simulated=simulated)
-        if easiest := next((name for n in significant_phases(m) for name in slip.families(m.phases[n])), None):
-            figures["schmid_map"] = maps.grain_map(m, f"schmid_{easiest}", title=title, simulated=simulated)
-    figures["pole_figures"] = poles.pole_figures(m, title=title, simulated=simulated)
-    if len(counted_sizes(m)):
-        figures["grain_size_histogram"] = histograms.grain_size_histogram(m, title=title, simulated=simulated)
-    if m.boundaries["misorientation_deg"].notna().any():
-        figures["misorientation_histogram"] = histograms.misorientation_histogram(m, title=title, simulated=simulated)
-    return figures
+    """Draw every standard figure that applies to a microstructure.
+
+    Parameters
+    ----------
+    microstructure
+        The grains to draw.
+    title
+        A heading for each figure.
+    simulated
+        Whether to mark the figures as made from simulated data.
+
+    Returns
+    -------
+    figures
+        Those that apply of "ipf_map", "phase_map", "twin_map", "grain_size_map", "spread_map", "schmid_map" (of the
+        main phase's easiest slip), "pole_figures", "grain_size_histogram" and "misorientation_histogram".
+    """
+    grains = microstructure.grains
+    plots: dict[str, Callable[..., Figure]] = {}
+    if has_positions(microstructure):
+        plots["ipf_map"] = maps.ipf_map
+        if grains["phase"].nunique() > 1:
+            plots["phase_map"] = maps.phase_map
+        if microstructure.is_twin.any():
+            plots["twin_map"] = twins.twin_map
+        plots["grain_size_map"] = partial(maps.grain_map, values="diameter_um")
+        if "spread_deg" in grains and grains["spread_deg"].max() > 0.01:  # more than rounding error
+            plots["spread_map"] = partial(maps.grain_map, values="spread_deg")
+        phases = [microstructure.phases[number] for number in significant_phases(microstructure)]
+        if families := [name for phase in phases for name in slip.families(phase)]:
+            plots["schmid_map"] = partial(maps.grain_map, values=f"schmid_{families[0]}")
+    plots["pole_figures"] = poles.pole_figures
+    if len(counted_sizes(microstructure)):
+        plots["grain_size_histogram"] = histograms.grain_size_histogram
+    if microstructure.boundaries["misorientation_deg"].notna().any():
+        plots["misorientation_histogram"] = histograms.misorientation_histogram
+    return {name: plot(microstructure, title=title, simulated=simulated) for name, plot in plots.items()}

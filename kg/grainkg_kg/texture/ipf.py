@@ -44,14 +44,14 @@ class Key(NamedTuple):
     corners: dict[tuple[int, ...], Array]
 
     def colours(self, x: Array, y: Array) -> Array:
-        """The colour at places in the projection."""
+        """Return the RGB colours at places in the projection."""
         squared = x * x + y * y
         upper = np.stack([2 * x, 2 * y, np.maximum(1 - squared, 0)], -1)
         return direction_colours(upper @ _key_axes(self.phase), self.phase)
 
 
 def ipf_colours(orientations: Array, phase: Phase, direction: ArrayLike = (0, 0, 1)) -> Array:
-    """Red, green and blue from 0 to 1 for each orientation (n, 4), along a direction in specimen axes."""
+    """Return red, green and blue from 0 to 1 for each orientation (n, 4), along a direction in specimen axes."""
     colours = np.empty((len(orientations), 3), np.float32)
     for start in range(0, len(orientations), _BLOCK):  # in blocks that fit the processor's cache
         matrices = rotations.to_matrix(orientations[start : start + _BLOCK])
@@ -61,19 +61,19 @@ def ipf_colours(orientations: Array, phase: Phase, direction: ArrayLike = (0, 0,
 
 
 def direction_colours(directions: Array, phase: Phase) -> Array:
-    """The colour of each crystal direction, given on the last axis in the crystal frame."""
+    """Return the RGB colour of each direction (..., 3) in the crystal frame."""
     axes = _key_axes(phase)
     x, y, z = np.moveaxis(directions @ axes.T, -1, 0)
     if phase.laue in symmetry.CUBIC:
         x, y, z = np.abs(x), np.abs(y), np.abs(z)
-        least, most = np.minimum(np.minimum(x, y), z), np.maximum(np.maximum(x, y), z)
+        least, largest = np.minimum(np.minimum(x, y), z), np.maximum(np.maximum(x, y), z)
         if phase.laue == "m-3":
-            return _wheel(3 * np.arctan2(3**0.5 * (x - y), 2 * z - x - y), 1 - least / most)
-        x, y, z = x + y + z - least - most, least, most
+            return _colour_wheel(3 * np.arctan2(3**0.5 * (x - y), 2 * z - x - y), 1 - least / largest)
+        x, y, z = x + y + z - least - largest, least, largest
     else:
         azimuth, radius, z = np.arctan2(y, x) + np.pi * (z < 0), np.hypot(x, y), np.abs(z)
         if phase.laue in _WHEEL_FOLDS:
-            return _wheel(_WHEEL_FOLDS[phase.laue] * azimuth, np.arctan2(radius, z) / (np.pi / 2))
+            return _colour_wheel(_WHEEL_FOLDS[phase.laue] * azimuth, np.arctan2(radius, z) / (np.pi / 2))
         wedge = np.pi / _MIRRORED_FOLDS[phase.laue]
         azimuth = wedge - np.abs(azimuth % (2 * wedge) - wedge)
         x, y = radius * np.cos(azimuth), radius * np.sin(azimuth)
@@ -84,11 +84,12 @@ def direction_colours(directions: Array, phase: Phase) -> Array:
 
 
 def ipf_key(phase: Phase) -> Key:
+    """Return the colour key of the phase's Laue class."""
     labels = _corners(phase)
     corners = np.array([phase.direction(label) for label in labels]) @ _key_axes(phase).T
     loop = corners[1:] if phase.laue == "-1" else corners  # the whole hemisphere has no corner at its centre
-    along = np.linspace(0, 1, 48)[:, None]
-    edges = [(1 - along) * a + along * b for a, b in zip(loop, np.roll(loop, -1, 0), strict=True)]
+    fraction = np.linspace(0, 1, 48)[:, None]
+    edges = [(1 - fraction) * a + fraction * b for a, b in zip(loop, np.roll(loop, -1, 0), strict=True)]
     return Key(phase, _stereographic(np.concatenate(edges)), dict(zip(labels, _stereographic(corners), strict=True)))
 
 
@@ -101,7 +102,7 @@ def _corners(phase: Phase) -> tuple[tuple[int, ...], ...]:
 
 
 def _key_axes(phase: Phase) -> Array:
-    """The key's right, up and normal as rows, in the crystal frame."""
+    """Return the key's right, up and normal as rows, in the crystal frame."""
     if phase.laue not in ("2/m", "-3m"):
         return np.eye(3)
     normal, right, above = (phase.direction(corner) for corner in _corners(phase)[:3])
@@ -109,9 +110,9 @@ def _key_axes(phase: Phase) -> Array:
     return np.array([right, up * np.sign(up @ above), normal])
 
 
-def _wheel(hue: Array, saturation: Array) -> Array:
-    away = np.abs((hue[..., None] * (3 / np.pi) - np.array([0, 2, 4]) + 3) % 6 - 3)
-    return np.asarray(1 - saturation[..., None] * np.clip(away - 1, 0, 1))
+def _colour_wheel(hue: Array, saturation: Array) -> Array:
+    distance = np.abs((hue[..., None] * (3 / np.pi) - np.array([0, 2, 4]) + 3) % 6 - 3)
+    return np.asarray(1 - saturation[..., None] * np.clip(distance - 1, 0, 1))
 
 
 def _stereographic(directions: Array) -> Array:

@@ -14,23 +14,21 @@ _WIDTH_CLASSES = 4
 
 
 @compiled
-def gather(matrices: Array, family: Array, weights: Array, blur: Array, kappa: float, side: int) -> Array:
-    """The lobes of the grains' poles, pooled in `side` × `side` cells on each of three faces of a cube.
+def pooled_lobes(matrices: Array, family: Array, weights: Array, variance: Array, kappa: float, side: int) -> Array:
+    """Return the lobes of the grains' poles, pooled in `side` × `side` cells on each of three faces of a cube.
 
-    `blur` is each grain's own variance about one axis, in rad². Only kernels of like width are pooled.
+    `variance` is that of each grain's orientations about one axis, in rad². Only kernels of like width are pooled.
     """
     cells = np.zeros((_WIDTH_CLASSES * 3 * side * side, 4))
     pole = np.empty(3)
     for grain in range(len(matrices)):
-        turn, weight = matrices[grain], weights[grain] / len(family)
-        mean_cosine = kappa / (kappa + 2) * np.exp(-blur[grain])
-        width = min(int(3 * np.log1p(blur[grain] * kappa / 2)), _WIDTH_CLASSES - 1)
+        matrix, weight = matrices[grain], weights[grain] / len(family)
+        mean_cosine = kappa / (kappa + 2) * np.exp(-variance[grain])
+        width = min(int(3 * np.log1p(variance[grain] * kappa / 2)), _WIDTH_CLASSES - 1)
         for member in range(len(family)):
-            face = 0
+            face, normal = 0, (family[member, 0], family[member, 1], family[member, 2])
             for i in range(3):
-                pole[i] = (
-                    turn[i, 0] * family[member, 0] + turn[i, 1] * family[member, 1] + turn[i, 2] * family[member, 2]
-                )
+                pole[i] = matrix[i, 0] * normal[0] + matrix[i, 1] * normal[1] + matrix[i, 2] * normal[2]
                 if abs(pole[i]) > abs(pole[face]):
                     face = i
             cell = 3 * width + face
@@ -47,38 +45,40 @@ def gather(matrices: Array, family: Array, weights: Array, blur: Array, kappa: f
         x, y, z, weight = cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3]
         if weight > 0:
             length = np.sqrt(x * x + y * y + z * z)
-            own = 2 * length / (weight - length)
+            lobe_kappa = 2 * length / (weight - length)
             lobes[row, 0], lobes[row, 1], lobes[row, 2] = x / length, y / length, z / length
-            lobes[row, 3], lobes[row, 4], lobes[row, 5] = own, weight * (own + 1) / 2, 2 * _NEGLIGIBLE ** (1 / own) - 1
+            lobes[row, 3], lobes[row, 4] = lobe_kappa, weight * (lobe_kappa + 1) / 2
+            lobes[row, 5] = 2 * _NEGLIGIBLE ** (1 / lobe_kappa) - 1
             row += 1
     return lobes[:row]
 
 
 @compiled
 def density(lobes: Array, directions: Array) -> Array:
+    """Return the sum of the lobes, in mrd, along each unit vector (n, 3)."""
     values = np.zeros(len(directions))
     for row in range(len(directions)):
-        values[row] = _value_and_pull(lobes, directions[row, 0], directions[row, 1], directions[row, 2])[0]
+        values[row] = _density_and_gradient(lobes, directions[row, 0], directions[row, 1], directions[row, 2])[0]
     return values
 
 
 @compiled
-def climb(lobes: Array, start: Array) -> tuple[float, Array]:
-    """The local maximum above `start` and its direction, by mean shift."""
+def local_maximum(lobes: Array, start: Array) -> tuple[float, Array]:
+    """Climb from `start` by mean shift, and return the local maximum and its direction."""
     best, (x, y, z) = 0.0, start
     for _ in range(100):
-        value, pull_x, pull_y, pull_z = _value_and_pull(lobes, x, y, z)
+        value, slope_x, slope_y, slope_z = _density_and_gradient(lobes, x, y, z)
         if value < best * (1 + 1e-5):
             break
-        length = np.sqrt(pull_x**2 + pull_y**2 + pull_z**2)
-        best, x, y, z = value, pull_x / length, pull_y / length, pull_z / length
+        length = np.sqrt(slope_x**2 + slope_y**2 + slope_z**2)
+        best, x, y, z = value, slope_x / length, slope_y / length, slope_z / length
     return max(best, value), np.array([x, y, z])
 
 
 @compiled
-def _value_and_pull(lobes: Array, x: float, y: float, z: float) -> tuple[float, float, float, float]:
-    """The density, and a vector along its gradient in space."""
-    value = pull_x = pull_y = pull_z = 0.0
+def _density_and_gradient(lobes: Array, x: float, y: float, z: float) -> tuple[float, float, float, float]:
+    """Return the density, and a vector along its gradient in space."""
+    value = slope_x = slope_y = slope_z = 0.0
     for i in range(len(lobes)):
         cosine = x * lobes[i, 0] + y * lobes[i, 1] + z * lobes[i, 2]
         if abs(cosine) > lobes[i, 5]:
@@ -86,9 +86,9 @@ def _value_and_pull(lobes: Array, x: float, y: float, z: float) -> tuple[float, 
                 if sign * cosine > lobes[i, 5]:
                     base = (1 + sign * cosine) / 2
                     term = lobes[i, 4] * np.exp(lobes[i, 3] * np.log(base))
-                    pull = sign * term * lobes[i, 3] / base
+                    slope = sign * term * lobes[i, 3] / base
                     value += term
-                    pull_x += pull * lobes[i, 0]
-                    pull_y += pull * lobes[i, 1]
-                    pull_z += pull * lobes[i, 2]
-    return value, pull_x, pull_y, pull_z
+                    slope_x += slope * lobes[i, 0]
+                    slope_y += slope * lobes[i, 1]
+                    slope_z += slope * lobes[i, 2]
+    return value, slope_x, slope_y, slope_z
