@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from grainkg_kg.grains.microstructure import Microstructure
     from grainkg_kg.grains.reconstruct import reconstruct
     from grainkg_kg.grains.summary import summarise
+    from grainkg_kg.grains.textures import pole_density
     from grainkg_kg.study.results import save_results
-    from grainkg_kg.texture.poles import pole_density
     from grainkg_learning.hetero import to_hetero
 
 # Imported on first use, so that `grainkg --help` answers at once.
@@ -37,7 +37,7 @@ _HOMES = {
     "Recipe": "grainkg_kg.ebsd.recipe",
     "Study": "grainkg.study",
     "cluster": "grainkg_kg._runtime.cluster",
-    "pole_density": "grainkg_kg.texture.poles",
+    "pole_density": "grainkg_kg.grains.textures",
     "read": "grainkg_kg.formats.discovery.sources:read_one",
     "read_map": "grainkg_kg.formats.discovery.maps",
     "reconstruct": "grainkg_kg.grains.reconstruct",
