@@ -125,8 +125,8 @@ def find_parents(
     group = _connected(count, first_met[relations.ravel()], ends[::-1].ravel())
 
     twin_contact = np.bincount(ends.ravel(), np.tile(contact[is_true_twin], 2), count)
-    outer_contact = np.bincount(group, np.maximum(perimeter - twin_contact, 0), count)
-    outer_contact += 0.1 * np.bincount(group, perimeter, count)
+    outside = np.bincount(group, np.maximum(perimeter - twin_contact, 0), count)
+    outer_contact = outside + 0.1 * np.bincount(group, perimeter, count)
     links = np.unique(group[ends] * count + group[ends[::-1]])
     related_groups = np.bincount(links // count, minlength=count)
     likelihood = _c_axis_likelihood(c_axes, phase, untwinned=twin_contact == 0)
