@@ -28,24 +28,25 @@ def write_sheet(folder: Path, number: int) -> Path:
     return path
 
 
-def seconds(*arguments: object) -> float:
+def time_command(*arguments: object) -> float:
+    """Run a grainkg command in a new process, and return the seconds that it took."""
     start = time.perf_counter()
     subprocess.run([sys.executable, "-m", "grainkg", *map(str, arguments)], check=True, capture_output=True)
     return time.perf_counter() - start
 
 
 def measure(folder: Path, sheets: int, graph: str) -> dict[str, float]:
+    """Return the best time in seconds of each command, in a study with this many sheets."""
     study = grainkg.Study.create(folder / f"study {sheets}", graph, simulated=True)
     study.ingest(sheet=[write_sheet(folder, number) for number in range(sheets)])
     times: dict[str, list[float]] = {"status": [], "ingest --sheet": []}
     for repeat in range(REPEATS):
-        times["status"].append(seconds("status", "--study", study.path))
-        times["ingest --sheet"].append(
-            seconds("ingest", "--sheet", added := write_sheet(folder, 200 + repeat), "--study", study.path)
-        )
+        times["status"].append(time_command("status", "--study", study.path))
+        added = write_sheet(folder, 200 + repeat)
+        times["ingest --sheet"].append(time_command("ingest", "--sheet", added, "--study", study.path))
         study.remove(added.name)
     study.graph.stop()
-    return {command: min(taken) for command, taken in times.items()}
+    return {command: min(seconds) for command, seconds in times.items()}
 
 
 if __name__ == "__main__":

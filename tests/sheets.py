@@ -6,8 +6,8 @@ from grainkg_kg.sheet.merge import merge_sheets
 from grainkg_kg.sheet.reading import read_workbook
 
 
-def workbook(path, worksheets, merged=()):
-    """`worksheets` has the rows of each by its name. `merged` are ranges of the first."""
+def write_workbook(path, worksheets, merged=()):
+    """Save the rows of each worksheet under its name. `merged` are ranges of the first worksheet."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in worksheets.items():
@@ -24,5 +24,10 @@ def read(*paths, samples=(), **roles):
     return merge_sheets({path.name: read_workbook(path, roles) for path in paths}, list(samples))
 
 
-def told(sheet):
+def read_text(folder, text, encoding="utf-8", samples=(), **roles):
+    (folder / "s.csv").write_bytes(text.encode(encoding))
+    return read(folder / "s.csv", samples=samples, **roles)
+
+
+def notice_text(sheet):
     return " ".join(map(str, [*sheet.notices, *sheet.measurements.notices]))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from grainkg_kg.errors import GrainKGError
-from tests.sheets import read, told, workbook
+from tests.sheets import notice_text, read, write_workbook
 
 HEADER = ["Alloy", "Anneal", "Specimen"]
 
@@ -25,19 +25,19 @@ def rows_of(alloy, heading, values, prefix=""):
 @pytest.mark.parametrize("prefix", ["", "S", "bar-"])
 def test_specimen_numbers_do_not_join_the_rows_of_other_materials(tmp_path, prefix):
     tables = {"A": rows_of("AZ31", "YS", [171, 173], prefix), "B": rows_of("ZE10", "YS", [121, 123], prefix)}
-    assert means(read(workbook(tmp_path / "t.xlsx", tables))) == [(122, 2), (172, 2)]
+    assert means(read(write_workbook(tmp_path / "t.xlsx", tables))) == [(122, 2), (172, 2)]
 
 
 def test_a_later_sheets_numbers_neither_relabel_nor_replace_an_earlier_ones(tmp_path):
     tables = [rows_of("AZ31", "YS", [171, 173]), rows_of("ZE10", "IE", [8, 9]), rows_of("AZ31", "YS", [175, 177])]
-    sheet = read(*(workbook(tmp_path / f"{n}.xlsx", {"Sheet1": rows}) for n, rows in enumerate(tables)))
+    sheet = read(*(write_workbook(tmp_path / f"{n}.xlsx", {"Sheet1": rows}) for n, rows in enumerate(tables)))
     assert means(sheet) == [(8.5, 2), (174, 4)] and sheet.condition.nunique() == 2
-    assert "two sheets give a specimen of the same number" in told(sheet)
+    assert "two sheets give a specimen of the same number" in notice_text(sheet)
 
 
 def test_a_specimens_number_still_joins_a_table_that_has_nothing_else(tmp_path):
     tables = {"Tensile": rows_of("AZ31", "YS", [171, 173]), "Hardness": [["Specimen", "HV"], [1, 60], [2, 62]]}
-    sheet = read(workbook(tmp_path / "t.xlsx", tables))
+    sheet = read(write_workbook(tmp_path / "t.xlsx", tables))
     assert means(sheet) == [(61, 2), (172, 2)] and sheet.condition.nunique() == 1
 
 
@@ -51,7 +51,7 @@ def test_a_sheet_of_means_is_not_one_more_replicate(tmp_path):
         f"{alloy},{low}\n{alloy},{low + 5}\n" for alloy, low in zip("ABC", (100, 140, 180), strict=True)
     )
     sheet = read(csv(tmp_path, raw), csv(tmp_path, "Alloy,YS\nA,102.5\nB,142.5\nC,182.5\n", "means.csv"))
-    assert means(sheet) == [(102.5, 2), (142.5, 2), (182.5, 2)] and "are the means of another" in told(sheet)
+    assert means(sheet) == [(102.5, 2), (142.5, 2), (182.5, 2)] and "are the means of another" in notice_text(sheet)
 
 
 def test_excluding_a_map_keeps_its_conditions_test(tmp_path):
@@ -78,7 +78,9 @@ def test_excluding_a_map_keeps_its_conditions_test(tmp_path):
 def test_a_mark_excludes_its_row_only_if_it_is_about_that_row(tmp_path, heading, others, mark, is_excluded):
     sheet = read(csv(tmp_path, f"Alloy,YS (MPa),{heading}\nX,170,{others}\nX,172,{others}\nX,90,{mark}\n"))
     assert means(sheet) == [(171, 2) if is_excluded else (144, 3)]
-    assert is_excluded or all(words in told(sheet) for words in ("which is counted", "differ more than replicates"))
+    assert is_excluded or all(
+        words in notice_text(sheet) for words in ("which is counted", "differ more than replicates")
+    )
 
 
 @pytest.mark.parametrize(

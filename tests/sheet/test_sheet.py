@@ -1,10 +1,12 @@
+"""A sheet reads alike however it was saved, and an ambiguous one is refused."""
+
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from grainkg import GrainKGError
-from tests import sheets
+from tests.sheets import notice_text, read, read_text
 
 CLEAN = """\
 sample,condition,Mg,Zn (wt%),anneal temperature (°C),direction,yield_MPa,modulus_GPa,note
@@ -15,21 +17,16 @@ m 2,B,Bal.,,350,RD,180,44.900,
 SAMPLES = ["1.1", "1.10", "M_2"]
 
 
-def sheet(tmp_path, text, encoding="utf-8", samples=SAMPLES, **roles):
-    (tmp_path / "s.csv").write_bytes(text.encode(encoding))
-    return sheets.read(tmp_path / "s.csv", samples=samples, **roles)
-
-
 def test_roles_values_and_the_join(tmp_path):
-    read = sheet(tmp_path, CLEAN)
-    assert list(read.roles.values()) == [
+    sheet = read_text(tmp_path, CLEAN, samples=SAMPLES)
+    assert list(sheet.roles.values()) == [
         *("sample", "condition", "composition", "composition", "processing", "test", "measured", "measured", "label")
     ]
-    assert read.sample.tolist() == SAMPLES
-    assert read.composition.to_dict("list") == {"Mg": [98.5, 98.5, 100], "Zn": [1.5, 1.5, 0]}
-    assert read.alloy.tolist() == ["Mg-1.5Zn", "Mg-1.5Zn", "Mg"]
-    np.testing.assert_array_equal(read.values[read.find("Yield (MPa)")], [1215.5, np.nan, 180])
-    assert sheet(tmp_path, CLEAN, note="test").roles["note"] == "test"
+    assert sheet.sample.tolist() == SAMPLES
+    assert sheet.composition.to_dict("list") == {"Mg": [98.5, 98.5, 100], "Zn": [1.5, 1.5, 0]}
+    assert sheet.alloy.tolist() == ["Mg-1.5Zn", "Mg-1.5Zn", "Mg"]
+    np.testing.assert_array_equal(sheet.values[sheet.find("Yield (MPa)")], [1215.5, np.nan, 180])
+    assert read_text(tmp_path, CLEAN, note="test").roles["note"] == "test"
 
 
 def european(text):
@@ -52,7 +49,7 @@ def european(text):
     ],
 )
 def test_sheets_as_they_are_saved_read_like_the_clean_one(tmp_path, text, encoding):
-    pd.testing.assert_frame_equal(sheet(tmp_path, text, encoding).values, sheet(tmp_path, CLEAN).values)
+    pd.testing.assert_frame_equal(read_text(tmp_path, text, encoding).values, read_text(tmp_path, CLEAN).values)
 
 
 def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
@@ -63,9 +60,9 @@ def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
         page.append(row)
     page.merge_cells("B4:B5")
     book.save(tmp_path / "s.xlsx")
-    read = sheets.read(tmp_path / "s.xlsx", samples=["a1", "7"])
-    assert (read.sample.tolist(), read.condition.tolist()) == (["a1", "7"], ["x", "x"])
-    assert read.values["YS (MPa)"][0] == 1.234
+    sheet = read(tmp_path / "s.xlsx", samples=["a1", "7"])
+    assert (sheet.sample.tolist(), sheet.condition.tolist()) == (["a1", "7"], ["x", "x"])
+    assert sheet.values["YS (MPa)"][0] == 1.234
 
 
 @pytest.mark.parametrize(
@@ -87,25 +84,25 @@ def test_a_workbook_with_a_cover_a_title_and_merged_cells(tmp_path):
 )
 def test_an_ambiguous_sheet_is_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(GrainKGError, match=cause):
-        sheet(tmp_path, text)
+        read_text(tmp_path, text)
 
 
 def test_text_among_numbers_is_missing_and_reported(tmp_path):
-    read = sheet(tmp_path, "sample,yield_MPa\na,120\nb,broke\nc,0.2 GPa\nd,130\n")
-    np.testing.assert_array_equal(read.values["yield_MPa"], [120, np.nan, 200, 130])
-    assert "'broke' (line 3)" in sheets.told(read)
+    sheet = read_text(tmp_path, "sample,yield_MPa\na,120\nb,broke\nc,0.2 GPa\nd,130\n")
+    np.testing.assert_array_equal(sheet.values["yield_MPa"], [120, np.nan, 200, 130])
+    assert "'broke' (line 3)" in notice_text(sheet)
 
 
 def test_atomic_per_cent_becomes_weight_per_cent(tmp_path):
-    read = sheet(tmp_path, "sample,Mg (at%),Zn (at%)\na,bal,1\n")
-    assert read.composition_unit == "wt_pct"
-    assert read.composition["Zn"][0] == pytest.approx(100 * 65.38 / (65.38 + 99 * 24.305), rel=1e-4)
+    sheet = read_text(tmp_path, "sample,Mg (at%),Zn (at%)\na,bal,1\n")
+    assert sheet.composition_unit == "wt_pct"
+    assert sheet.composition["Zn"][0] == pytest.approx(100 * 65.38 / (65.38 + 99 * 24.305), rel=1e-4)
 
 
 def test_a_thousands_point_follows_a_file_with_decimal_commas(tmp_path):
-    read = sheet(tmp_path, "sample;ys;el\na;1.050;2,5\nb;980;3\nc;1.120;4,5\n")
-    assert read.values["ys"].tolist() == [1050, 980, 1120]
-    noted = sheet(tmp_path, 'sample,r,note\na,1.050,"1,2 and 3 broke"\nb,1.120,\n')
+    sheet = read_text(tmp_path, "sample;ys;el\na;1.050;2,5\nb;980;3\nc;1.120;4,5\n")
+    assert sheet.values["ys"].tolist() == [1050, 980, 1120]
+    noted = read_text(tmp_path, 'sample,r,note\na,1.050,"1,2 and 3 broke"\nb,1.120,\n')
     assert noted.values["r"].tolist() == [1.05, 1.12]
 
 
@@ -116,4 +113,4 @@ def test_a_workbook_with_a_cover_and_no_sample_column(tmp_path):
     for row in (["Zn", "YS"], [2, 120]):
         page.append(row)
     book.save(tmp_path / "s.xlsx")
-    assert sheets.read(tmp_path / "s.xlsx").cells.to_dict("list") == {"Zn": ["2"], "YS": ["120"]}
+    assert read(tmp_path / "s.xlsx").cells.to_dict("list") == {"Zn": ["2"], "YS": ["120"]}

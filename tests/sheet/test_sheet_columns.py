@@ -1,3 +1,5 @@
+"""The roles of columns, and the compositions and inputs that they give."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,7 @@ import pytest
 from grainkg_kg.crystal.load import load_named
 from grainkg_kg.sheet.formulas import parse_formula
 from grainkg_kg.sheet.sheet import Sheet
-from tests import sheets
-from tests.sheet.test_sheet import sheet
+from tests.sheets import notice_text, read, read_text
 
 INPUTS = ("composition", "processing", "microstructure", "test")
 
@@ -44,8 +45,8 @@ def test_roles_by_heading_and_values(role, heading, cells):
 
 
 def test_a_temperature_that_varies_within_a_sample_is_the_tests(tmp_path):
-    read = sheet(tmp_path, "sample,Temperature (K),ys\na,RT,150\na,473.15,90\n")
-    assert read.inputs("test").to_dict("list") == {"test_temperature_C": [25, 200]}
+    sheet = read_text(tmp_path, "sample,Temperature (K),ys\na,RT,150\na,473.15,90\n")
+    assert sheet.inputs("test").to_dict("list") == {"test_temperature_C": [25, 200]}
 
 
 @pytest.mark.parametrize(
@@ -63,14 +64,14 @@ def test_a_temperature_that_varies_within_a_sample_is_the_tests(tmp_path):
     ],
 )
 def test_symbols_that_also_name_something_else(tmp_path, header, elements):
-    assert list(sheet(tmp_path, f"{header}\n2,0.5,0.2,90\n").composition) == elements.split()
+    assert list(read_text(tmp_path, f"{header}\n2,0.5,0.2,90\n").composition) == elements.split()
 
 
 @pytest.mark.parametrize("rows", ["2.5%,<0.005\n1 %,<0.005\n,0.01\n", "%,%\n2.5,< 0.005\n1,bdl\n-,100 ppm\n"])
 def test_per_cent_signs_and_detection_limits(tmp_path, rows):
-    read = sheet(tmp_path, "Zn (wt%),Fe\n" + rows)
-    assert read.composition.to_dict("list") == {"Zn": [2.5, 1, 0], "Fe": [0, 0, 0.01]}
-    assert read.atomic_fractions is None
+    sheet = read_text(tmp_path, "Zn (wt%),Fe\n" + rows)
+    assert sheet.composition.to_dict("list") == {"Zn": [2.5, 1, 0], "Fe": [0, 0, 0.01]}
+    assert sheet.atomic_fractions is None
 
 
 @pytest.mark.parametrize(
@@ -104,27 +105,27 @@ def test_grades_are_not_formulas(name):
     ],
 )
 def test_one_alloy_written_in_four_ways(tmp_path, text):
-    read = sheet(tmp_path, text)
-    assert read.inputs("composition").iloc[0].to_dict() == pytest.approx({"Mg": 98, "Zn": 2}, abs=1e-3)
-    assert read.atomic_fractions.iloc[0].to_dict() == pytest.approx({"Mg": 0.992471, "Zn": 0.007529}, abs=1e-5)
+    sheet = read_text(tmp_path, text)
+    assert sheet.inputs("composition").iloc[0].to_dict() == pytest.approx({"Mg": 98, "Zn": 2}, abs=1e-3)
+    assert sheet.atomic_fractions.iloc[0].to_dict() == pytest.approx({"Mg": 0.992471, "Zn": 0.007529}, abs=1e-5)
 
 
 def test_a_blank_for_the_base_element_is_the_balance(tmp_path):
-    read = sheet(tmp_path, "Mg,Al,Zn\n97,,3\n,,2\n,95,5\n")
-    assert read.composition["Mg"].tolist() == [97, 98, 0]
+    sheet = read_text(tmp_path, "Mg,Al,Zn\n97,,3\n,,2\n,95,5\n")
+    assert sheet.composition["Mg"].tolist() == [97, 98, 0]
 
 
 def test_an_alloy_whose_name_says_nothing_has_an_unknown_composition(tmp_path):
-    read = sheet(tmp_path, "alloy,ys\nMg-2Zn,1\nmelt 7,2\n")
-    np.testing.assert_array_equal(read.inputs("composition")["Zn"], [2, np.nan])
-    assert "melt 7: its composition is not known" in sheets.told(read)
+    sheet = read_text(tmp_path, "alloy,ys\nMg-2Zn,1\nmelt 7,2\n")
+    np.testing.assert_array_equal(sheet.inputs("composition")["Zn"], [2, np.nan])
+    assert "melt 7: its composition is not known" in notice_text(sheet)
 
 
 def test_alloys_with_no_base_are_in_atomic_per_cent_unless_they_say_otherwise(tmp_path):
-    read = sheet(tmp_path, "Al,Ni,Co\n20,40,40\n")
-    assert read.atomic_fractions["Al"][0] == pytest.approx(0.2)
-    assert "taken as at%" in sheets.told(read)
-    assert sheet(tmp_path, "Al (wt%),Ni,Co\n20,40,40\n").composition["Al"][0] == 20
+    sheet = read_text(tmp_path, "Al,Ni,Co\n20,40,40\n")
+    assert sheet.atomic_fractions["Al"][0] == pytest.approx(0.2)
+    assert "taken as at%" in notice_text(sheet)
+    assert read_text(tmp_path, "Al (wt%),Ni,Co\n20,40,40\n").composition["Al"][0] == 20
 
 
 @pytest.mark.parametrize(
@@ -136,18 +137,20 @@ def test_alloys_with_no_base_are_in_atomic_per_cent_unless_they_say_otherwise(tm
     ],
 )
 def test_inputs_do_not_depend_on_spelling_or_units(tmp_path, text):
-    read = sheet(tmp_path, text)
+    sheet = read_text(tmp_path, text)
     numbers = {"anneal_temperature_C": [300.0, 25], "anneal_time_h": [2, 0.5], "grain_size_um": [8, np.nan]}
     texts = pd.DataFrame({"process": ["1", "2"], "direction": ["RD", "45"]}, dtype=object)
-    pd.testing.assert_frame_equal(read.inputs(*INPUTS), pd.DataFrame(numbers).join(texts), check_like=True)
-    assert [read.input_name(name) for name in read.roles] == [*numbers, *texts]
+    pd.testing.assert_frame_equal(sheet.inputs(*INPUTS), pd.DataFrame(numbers).join(texts), check_like=True)
+    assert [sheet.input_name(name) for name in sheet.roles] == [*numbers, *texts]
 
 
 def test_loads(tmp_path):
-    read = sheet(tmp_path, "Orientation,Mode,ys\nTD,C,1\n45°,tension,2\n90,,3\n,T,4\nweld,T,5\nRD,shear,6\nND,C,7\n")
-    assert read.loads().tolist() == ["TD compression", "45", "TD", None, None, None, "ND compression"]
-    assert read.load_columns == ["Orientation", "Mode"]
-    assert load_named(read.loads()[0]).sense == -1
+    sheet = read_text(
+        tmp_path, "Orientation,Mode,ys\nTD,C,1\n45°,tension,2\n90,,3\n,T,4\nweld,T,5\nRD,shear,6\nND,C,7\n"
+    )
+    assert sheet.loads().tolist() == ["TD compression", "45", "TD", None, None, None, "ND compression"]
+    assert sheet.load_columns == ["Orientation", "Mode"]
+    assert load_named(sheet.loads()[0]).sense == -1
 
 
 @pytest.mark.parametrize(
@@ -175,11 +178,11 @@ def test_loads(tmp_path):
     ],
 )
 def test_public_tables_give_these_inputs_and_no_others(shared, file, rows, elements, others):
-    read = sheets.read(shared / file)
-    assert read.composition.shape == (rows, elements)
-    assert [name for name in read.inputs(*INPUTS[1:]) if not name.startswith("phase_")] == others.split()
+    sheet = read(shared / file)
+    assert sheet.composition.shape == (rows, elements)
+    assert [name for name in sheet.inputs(*INPUTS[1:]) if not name.startswith("phase_")] == others.split()
     if elements:
-        np.testing.assert_allclose(read.atomic_fractions.sum(axis=1), 1)
+        np.testing.assert_allclose(sheet.atomic_fractions.sum(axis=1), 1)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""How rows are grouped into conditions, filled down, and merged with those of later sheets."""
+
 import io
 
 import pandas as pd
@@ -5,8 +7,7 @@ import pytest
 
 from grainkg_kg.sheet.merge import merge_sheets
 from grainkg_kg.sheet.reading import understand_cells
-from tests import sheets
-from tests.sheet.test_sheet import sheet
+from tests.sheets import notice_text, read_text
 
 
 @pytest.mark.parametrize(
@@ -29,25 +30,27 @@ from tests.sheet.test_sheet import sheet
     ],
 )
 def test_conditions(tmp_path, text, conditions):
-    assert sheet(tmp_path, text, samples=list("abcd")).condition.tolist() == conditions.split("|")
+    assert read_text(tmp_path, text, samples=list("abcd")).condition.tolist() == conditions.split("|")
 
 
 def test_a_specimens_result_serves_its_files(tmp_path):
-    read = sheet(tmp_path, "Sample,File,YS\nS1,a.ctf,100\nS1,b.ctf,\nS2,c.ctf,130\n", samples=list("abc"))
-    assert read.states_condition.tolist() == [True, True, False]
+    sheet = read_text(tmp_path, "Sample,File,YS\nS1,a.ctf,100\nS1,b.ctf,\nS2,c.ctf,130\n", samples=list("abc"))
+    assert sheet.states_condition.tolist() == [True, True, False]
 
 
 def test_every_row_has_a_name_that_differs_with_its_material(tmp_path):
-    read = sheet(tmp_path, "formula,time_h,GS_um,ys\nCoCrNi,1,5,1\nCoCrNi,1,5,2\nCoCrNi,1,9,3\n,,,4\n")
-    assert read.specimen.tolist() == ["CoCrNi 1 h", "CoCrNi 1 h", "CoCrNi 1 h #2", "row 4"]
+    sheet = read_text(tmp_path, "formula,time_h,GS_um,ys\nCoCrNi,1,5,1\nCoCrNi,1,5,2\nCoCrNi,1,9,3\n,,,4\n")
+    assert sheet.specimen.tolist() == ["CoCrNi 1 h", "CoCrNi 1 h", "CoCrNi 1 h #2", "row 4"]
 
 
 def test_what_is_written_once_for_each_group_is_filled_down(tmp_path):
     header = "sample,alloy,Zn,Ca,condition,anneal_C,ys\n"
-    read = sheet(tmp_path, header + "a,X,2,1,hot,300,1\nb,,,,,,\nc,,,,cold,,2\nd,,,,,,\ne,Y,3,,warm,200,3\nf,,,,,,\n")
+    sheet = read_text(
+        tmp_path, header + "a,X,2,1,hot,300,1\nb,,,,,,\nc,,,,cold,,2\nd,,,,,,\ne,Y,3,,warm,200,3\nf,,,,,,\n"
+    )
     full = "a,X,2,1,hot,300,1\nb,X,2,1,hot,300,\nc,X,2,1,cold,,2\nd,X,2,1,cold,,\ne,Y,3,,warm,200,3\nf,Y,3,,warm,200,\n"
-    assert "filled down: alloy, Zn, Ca, condition, anneal_C" in sheets.told(read)
-    pd.testing.assert_frame_equal(read.cells, sheet(tmp_path, header + full).cells)
+    assert "filled down: alloy, Zn, Ca, condition, anneal_C" in notice_text(sheet)
+    pd.testing.assert_frame_equal(sheet.cells, read_text(tmp_path, header + full).cells)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +62,7 @@ def test_what_is_written_once_for_each_group_is_filled_down(tmp_path):
     ],
 )
 def test_other_blanks_stay(tmp_path, text):
-    pd.testing.assert_frame_equal(sheet(tmp_path, text).cells, cells(text))
+    pd.testing.assert_frame_equal(read_text(tmp_path, text).cells, cells(text))
 
 
 def cells(text):

@@ -8,13 +8,14 @@ import pandas as pd
 
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.designations import nominal_composition
 from grainkg_kg.sheet.elements import ELEMENTS, element_of
-from grainkg_kg.sheet.formulas import parse_formula
-from grainkg_kg.sheet.values import BALANCE, NOT_KNOWN, amounts_of
+from grainkg_kg.sheet.formulas import nominal_composition, parse_formula
+from grainkg_kg.sheet.values import BALANCE, NOT_KNOWN, parse_amounts
 
 
 class Composition(NamedTuple):
+    """The composition of each row of a table."""
+
     amounts: pd.DataFrame  # a column for each element's symbol, with NaN where the amount is not known
     unit: str
     atomic_fractions: pd.DataFrame | None  # NaN in a row that gives no composition
@@ -22,36 +23,37 @@ class Composition(NamedTuple):
     nominal: pd.Series  # whether a row's composition is only what its ASTM name implies
 
 
-def composition(cells: pd.DataFrame, names: pd.Series, names_unit: str) -> Composition:
-    """`cells` are the composition columns. A row takes its elements, else its formula, else its alloy's name.
+def read_composition(cells: pd.DataFrame, names: pd.Series, names_unit: str) -> Composition:
+    """Work out each row's composition from its element columns, else its formula, else its alloy's name.
 
-    Atomic per cent is converted where every alloy adds up to 100; otherwise the base element's mass is unknown.
+    `cells` are the composition columns, and `names` the alloys' names, whose heading has `names_unit`. Atomic per
+    cent is converted where every alloy adds up to 100; otherwise the base element's mass is unknown.
     """
     elements = [name for name in cells.columns if element_of(name)]
-    amounts, written_unit = _from_columns(cells[elements])
+    amounts, written_unit = _read_element_columns(cells[elements])
     atomic = pd.Series(written_unit == "at_pct", cells.index)
-    open_rows = cells[elements].isin(["", NOT_KNOWN]).all(axis=1)
-    unknown, nominal = _unknown(cells[elements]), pd.Series(False, cells.index)
-    if base := _base_named(amounts, names):
-        amounts.insert(0, base, (100 - amounts.sum(axis=1)).round(10).mask(open_rows, 0.0))
+    unfilled = cells[elements].isin(["", NOT_KNOWN]).all(axis=1)
+    unknown, nominal = _unknown_amounts(cells[elements]), pd.Series(False, cells.index)
+    if base := _implied_base(amounts, names):
+        amounts.insert(0, base, (100 - amounts.sum(axis=1)).round(10).mask(unfilled, 0.0))
         unknown[base] = unknown.any(axis=1)
     sources = [(name, cells[name], parse_heading(name).unit) for name in cells.columns if name not in elements]
     for column, texts, unit in [*sources, ("", names, names_unit)]:
-        texts = texts[open_rows & (texts != "")]
+        texts = texts[unfilled & (texts != "")]
         parsed = {text: parse_formula(text, unit) or nominal_composition(text) for text in texts.unique()}
-        formulas = {text: own for text, own in parsed.items() if own}
-        if column and (unread := [text for text in parsed if text not in formulas]):
+        formulas = {text: formula for text, formula in parsed.items() if formula}
+        if column and (unreadable := [text for text in parsed if text not in formulas]):
             raise GrainKGError(
-                f"the composition column {column!r} is not headed by an element's symbol, and {unread[0]!r} is not a "
-                "formula with one meaning. Write Ti-6Al-4V for wt%, or Ni3 Al1 for mole ratios"
+                f"the composition column {column!r} is not headed by an element's symbol, and {unreadable[0]!r} "
+                "is not a formula with one meaning. Write Ti-6Al-4V for wt%, or Ni3 Al1 for mole ratios"
             )
         if formulas:
             texts = texts[texts.isin(formulas)]
             table = pd.DataFrame([formulas[text].amounts for text in texts], texts.index)
             amounts = pd.concat([amounts.drop(texts.index), table]).sort_index().fillna(0.0)
-            atomic[texts.index] = texts.map({text: own.unit for text, own in formulas.items()}) == "at_pct"
+            atomic[texts.index] = texts.map({text: formula.unit for text, formula in formulas.items()}) == "at_pct"
             nominal[texts.index] = texts.map({text: not parse_formula(text, unit) for text in formulas})
-            open_rows[texts.index] = False
+            unfilled[texts.index] = False
             unknown.loc[texts.index] = False
 
     unknown = unknown.reindex(columns=amounts.columns, fill_value=False).astype(bool)
@@ -67,25 +69,26 @@ def composition(cells: pd.DataFrame, names: pd.Series, names_unit: str) -> Compo
 
 
 def alloy_names(amounts: pd.DataFrame) -> pd.Series:
-    """Names such as Mg-2Zn-0.5Ca, or "" where no element is given."""
+    """Name each row's alloy as in Mg-2Zn-0.5Ca, or "" where no element is given."""
 
     def name(row: list[float]) -> str:
-        present = sorted((own for own in zip(amounts.columns, row, strict=True) if own[1] > 0), key=lambda own: -own[1])
+        present = [(symbol, amount) for symbol, amount in zip(amounts.columns, row, strict=True) if amount > 0]
+        present.sort(key=lambda pair: -pair[1])
         return "-".join(symbol if amount > 50 else f"{amount:.3g}{symbol}" for symbol, amount in present)
 
     return pd.Series([name(row) for row in amounts.to_numpy().tolist()], amounts.index, dtype="str")
 
 
-def _from_columns(cells: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """A blank is zero. "Bal." is the rest, and so is a blank for the base element of an alloy that has no other."""
+def _read_element_columns(cells: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Return amounts and their unit. A blank is zero, but for the base element it is the balance, like "Bal."."""
     columns, symbols, units = {}, [], set()
     for name in cells.columns:
         symbol, unit = element_of(name) or ("", "")
-        numbers = amounts_of(f"{symbol} ({unit})" if unit else symbol, cells[name])
+        numbers = parse_amounts(f"{symbol} ({unit})" if unit else symbol, cells[name])
         values = numbers.values if numbers else pd.to_numeric(cells[name], errors="coerce")
-        if (unread := values.isna() & ~cells[name].str.fullmatch(f"{BALANCE}|") & (cells[name] != NOT_KNOWN)).any():
+        if (unreadable := values.isna() & ~cells[name].str.fullmatch(f"{BALANCE}|") & (cells[name] != NOT_KNOWN)).any():
             raise GrainKGError(
-                f"the column {name!r} holds {cells[name][unread].iloc[0]!r}, which is not an amount. "
+                f"the column {name!r} holds {cells[name][unreadable].iloc[0]!r}, which is not an amount. "
                 "Write a number, a range, Bal., or a limit such as <0.01"
             )
         unit = numbers.unit if numbers else unit
@@ -102,28 +105,30 @@ def _from_columns(cells: pd.DataFrame) -> tuple[pd.DataFrame, str]:
         amounts[name] = amounts[name].mask(cells[name].str.fullmatch(BALANCE) | base, rest)
     if symbols:
         amounts = amounts.T.groupby(symbols, sort=False).sum().T
-    return amounts, units.pop() if units else "at_pct" if _multi_principal(amounts) else "wt_pct"
+    if units:
+        return amounts, units.pop()
+    return amounts, "at_pct" if _are_multi_principal(amounts) else "wt_pct"
 
 
-def _unknown(cells: pd.DataFrame) -> pd.DataFrame:
+def _unknown_amounts(cells: pd.DataFrame) -> pd.DataFrame:
     """Tell which amounts are not known. The balance of such a row is not known either."""
     unknown = cells.eq(NOT_KNOWN)
     if unknown.any(axis=None):
         unknown |= cells.apply(lambda column: column.str.fullmatch(BALANCE) & unknown.any(axis=1))
-    symbols = [symbol for name in cells.columns for symbol, _ in filter(None, [element_of(name)])]
+    symbols = [element[0] for element in map(element_of, cells.columns) if element]
     return unknown.T.groupby(symbols, sort=False).any().T if symbols else unknown
 
 
-def _multi_principal(amounts: pd.DataFrame) -> bool:
-    """Alloys with no base and no minor element are high-entropy alloys, which are given in at%."""
+def _are_multi_principal(amounts: pd.DataFrame) -> bool:
+    """Tell whether most alloys have no base and no minor element. Such high-entropy alloys are given in at%."""
     whole = amounts[amounts.sum(axis=1).between(98, 102)]
     baseless = (whole.max(axis=1) <= 50) & ((whole == 0) | (whole >= 1)).all(axis=1)
     return 2 * int(baseless.sum()) > len(amounts)
 
 
-def _base_named(amounts: pd.DataFrame, names: pd.Series) -> str:
-    """The element that names such as Mg-2Zn and AZ31 imply, if the columns give only what was added to it."""
-    bases = {own[1] for name in names.unique() if (own := re.match(r"([A-Z][a-z]?)[-–]\d[\d.,]*[A-Z]", name))}
+def _implied_base(amounts: pd.DataFrame, names: pd.Series) -> str:
+    """Return the element that names such as Mg-2Zn and AZ31 imply, if the columns give only what was added to it."""
+    bases = {match[1] for name in names.unique() if (match := re.match(r"([A-Z][a-z]?)[-–]\d[\d.,]*[A-Z]", name))}
     bases |= {"Mg" for name in names.unique() if nominal_composition(name)}
     base = bases.pop() if len(bases) == 1 else ""
     known = base.lower() in ELEMENTS and base not in amounts and 0 < amounts.sum(axis=1).max() < 50

@@ -1,4 +1,4 @@
-"""What is true of a whole condition, and what only of one of its rows."""
+"""The properties of a whole condition and of a single row, as plain values for the graph."""
 
 from collections import defaultdict
 from typing import Any
@@ -22,20 +22,20 @@ def condition_properties(sheet: Sheet) -> dict[str, dict[str, Any]]:
         if role == "microstructure" and values.dtype == float:  # each map may have its own grain size
             shared = shared.fillna(groups.mean())
         if role == "label":
-            # A blank counts against it in a row of the same table and kind: one specimen's label is its own.
-            alike = values.notna().groupby([sheet.condition, sheet.origins["table"], sheet.has_result]).mean()
-            shared = shared.mask(alike.between(0, 1, "neither").groupby(level=0).any())
+            # A label is not shared if some like rows of the same table leave it blank.
+            filled_share = values.notna().groupby([sheet.condition, sheet.origins["table"], sheet.has_result]).mean()
+            shared = shared.mask(filled_share.between(0, 1, "neither").groupby(level=0).any())
         for condition, value in shared.dropna().to_dict().items():
             properties[str(condition)][sheet.input_name(column)] = value
     return properties
 
 
-def row_labels(sheet: Sheet, of_conditions: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+def row_labels(sheet: Sheet, by_condition: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     """Give each row its comment, and those of its labels that are not its whole condition's."""
     names = [name for name in sheet.columns("label") if not (is_comment(name) or is_replicate(name))]
     labels = sheet.values[names].rename(columns=sheet.input_name).assign(comment=sheet.comment.replace("", None))
     return [
-        {name: value for name, value in row.items() if name not in of_conditions.get(condition, ())}
+        {name: value for name, value in row.items() if name not in by_condition.get(condition, ())}
         for row, condition in zip(given_cells(labels), sheet.condition.tolist(), strict=True)
     ]
 

@@ -10,12 +10,12 @@ from grainkg_kg.crystal.load import load_named
 from grainkg_kg.errors import GrainKGError
 
 _MODES = {"tension": r"t|tens|tensi(on|le)", "compression": r"c|comp|compress(ion|ive)"}
-_SURE = re.compile(r"\b([rtned]d|longitudinal|transverse|tensi(on|le)|compress(ion|ive))\b", re.IGNORECASE)
+_UNAMBIGUOUS = re.compile(r"\b([rtned]d|longitudinal|transverse|tensi(on|le)|compress(ion|ive))\b", re.IGNORECASE)
 
 
 @cache
 def direction_named(text: str) -> str | None:
-    """One spelling for each load: RD, TD, ND, an angle from RD, or a vector. None if it is not understood."""
+    """Return a load's one spelling (RD, TD, ND, degrees from RD, or a vector), or None if the text is no load."""
     try:
         axis, sense = load_named(re.sub(r"(?i)(?<=[\d°]) ?[-_]?[re]?d$", "", text.rstrip(".")))  # 45°-RD is 45
     except GrainKGError:
@@ -23,38 +23,44 @@ def direction_named(text: str) -> str | None:
     axis = axis.round(9) + 0.0
     if np.count_nonzero(axis) == 1:
         name = ("RD", "TD", "ND")[np.flatnonzero(axis)[0]]
+    elif axis[2]:
+        name = " ".join(f"{component:g}" for component in axis)
     else:
-        name = " ".join(f"{own:g}" for own in (axis if axis[2] else [np.degrees(np.arctan2(axis[1], axis[0]))]))
+        name = f"{np.degrees(np.arctan2(axis[1], axis[0])):g}"
     return name if sense > 0 else f"{name} compression"
 
 
 def mode_named(text: str) -> str | None:
+    """Return "tension" or "compression" for any spelling of them, and otherwise None."""
     plain = re.sub(r"uniaxial|test", "", text.lower()).strip(" .")
     return next((mode for mode, pattern in _MODES.items() if re.fullmatch(pattern, plain)), None)
 
 
 def load_kind(cells: pd.Series, by_values_alone: bool = False) -> str | None:
-    """`direction` or `mode`, if most of the cells are one. Alone, letters and numbers could be anything."""
+    """Return "direction" or "mode" if most of the cells are one.
+
+    With `by_values_alone` no heading supports that, so bare letters and numbers are not enough.
+    """
     given = cells[cells != ""]
     texts = given.unique().tolist()
-    if by_values_alone and not any(map(_SURE.search, texts)):
+    if by_values_alone and not any(map(_UNAMBIGUOUS.search, texts)):
         return None
     counts = {
-        kind: given.isin([text for text in texts if named(text)]).sum()
-        for kind, named in (("mode", mode_named), ("direction", direction_named))
+        kind: given.isin([text for text in texts if parse(text)]).sum()
+        for kind, parse in (("mode", mode_named), ("direction", direction_named))
     }
-    kind = max(counts, key=lambda own: counts[own])
+    kind = max(counts, key=lambda kind: counts[kind])
     return kind if 2 * counts[kind] > len(given) else None
 
 
 def loads(direction: pd.Series, mode: pd.Series) -> pd.Series:
-    """Both are cells. A mode that is neither tension nor compression leaves the load unknown."""
+    """Combine cells of directions and modes into loads. An unknown direction or mode gives None."""
 
-    def load(way: str, sense: str) -> str | None:
-        name = direction_named(way)
-        if name is None or (sense and mode_named(sense) is None):
+    def load(direction_text: str, mode_text: str) -> str | None:
+        name = direction_named(direction_text)
+        if name is None or (mode_text and mode_named(mode_text) is None):
             return None
-        return f"{name.removesuffix(' compression')} compression" if mode_named(sense) == "compression" else name
+        return f"{name.removesuffix(' compression')} compression" if mode_named(mode_text) == "compression" else name
 
     pairs = list(zip(direction, mode, strict=True))
     known = {pair: load(*pair) for pair in set(pairs)}

@@ -25,6 +25,7 @@ def known_property(heading: str) -> str | None:
     quantity, unit = parse_heading(heading)
     if quantity == "a" and not unit:  # it could be anything
         return None
-    return next(
-        (name for name, (words, units) in _SYNONYMS.items() if unit in units and re.fullmatch(words, quantity)), None
-    )
+    for name, (pattern, units) in _SYNONYMS.items():
+        if unit in units and re.fullmatch(pattern, quantity):
+            return name
+    return None

@@ -1,4 +1,7 @@
-"""From the worksheets of a file to its tables, with a notice of whatever had to be interpreted."""
+"""From the worksheets of a file to its tables, with a notice of whatever had to be interpreted.
+
+Each block of cells becomes a draft, which `_finish_drafts` takes through the other modules' steps in turn.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,47 +15,51 @@ from grainkg_kg.errors import GrainKGError, counted, listed, naming
 from grainkg_kg.formats.tables.cells import MAX_CELLS, Worksheet, check_cells, read_worksheets, table_of
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import collecting, notify
-from grainkg_kg.sheet import cleaning, context, curves, structure
-from grainkg_kg.sheet.columns import Columns
-from grainkg_kg.sheet.curves import Curve
-from grainkg_kg.sheet.exclusions import is_mark, marked_rows
-from grainkg_kg.sheet.fill_down import filled_down
-from grainkg_kg.sheet.layout import Block, blocks_of
 from grainkg_kg.sheet.loads import mode_named
 from grainkg_kg.sheet.roles import Role, chosen_roles, named_role
-from grainkg_kg.sheet.siblings import told_apart
-from grainkg_kg.sheet.spread import DIRECTION, LEVEL, MODE, TREATMENT, Spread, gathered, pivoted, spread_columns
 from grainkg_kg.sheet.table import Table, Workbook
-from grainkg_kg.sheet.treatments import holds_treatments, parse_treatment, treatment_columns
+from grainkg_kg.sheet.tables import cleaning, curves
+from grainkg_kg.sheet.tables.columns import Columns
+from grainkg_kg.sheet.tables.curves import Curve
+from grainkg_kg.sheet.tables.exclusions import find_excluded_rows, is_exclusion_column
+from grainkg_kg.sheet.tables.fill_down import fill_down
+from grainkg_kg.sheet.tables.inferred_roles import infer_settings, infer_specimen_roles, split_directions_from_names
+from grainkg_kg.sheet.tables.layout import Block, find_blocks
+from grainkg_kg.sheet.tables.repeated_tables import resolve_repeated_tables
+from grainkg_kg.sheet.tables.reshaping import WideColumn, find_wide_columns, melt_results, pivot_properties
+from grainkg_kg.sheet.tables.titles import KnownNames, cells_from_title
+from grainkg_kg.sheet.vocabulary.treatments import holds_treatments, parse_treatment, split_treatment_column
+from grainkg_kg.sheet.words import DIRECTION, LEVEL, MODE, TREATMENT
 
-CURVE = "Curve"  # the column that names each raw curve
+_CURVE = "Curve"  # the column that names each raw curve
 
-_DESCRIBING: tuple[Role, ...] = ("sample", "condition", "alloy", "composition", "processing")
+_MATERIAL_ROLES: tuple[Role, ...] = ("sample", "condition", "alloy", "composition", "processing")
 
 
 @dataclass
 class _Draft:
-    """A table on its way to being understood. `roles` are those that are settled."""
+    """A table while it is being read. `roles` holds only those that are settled."""
 
     worksheet: str
     titles: list[str]
     cells: pd.DataFrame
     roles: dict[str, Role]
-    spread: dict[str, Spread] = field(default_factory=dict)
+    wide: dict[str, WideColumn] = field(default_factory=dict)
     curves: list[Curve] = field(default_factory=list)
     inferred: set[str] = field(default_factory=set)
     _columns: Columns | None = None
 
     @property
     def columns(self) -> Columns:
-        """Understand the cells anew, if they or their roles have changed."""
-        known = self._columns
-        if not (known and known.cells is self.cells and self.roles.items() <= known.roles.items()):
-            known = self._columns = Columns(self.cells, self.roles)
-        return known
+        """The parsed columns, which are made again whenever the cells or their roles have changed."""
+        cached = self._columns
+        if not (cached and cached.cells is self.cells and self.roles.items() <= cached.roles.items()):
+            cached = self._columns = Columns(self.cells, self.roles)
+        return cached
 
 
 def read_workbook(path: Path, overrides: Mapping[str, Role]) -> Workbook:
+    """Read the tables of a spreadsheet or a CSV file. `overrides` are the user's roles for columns."""
     with naming(path):
         return understand(read_worksheets(path, MAX_CELLS), path.stem, overrides)
 
@@ -63,13 +70,15 @@ def understand(worksheets: Sequence[Worksheet], file_name: str, overrides: Mappi
         drafts = []
         for worksheet in worksheets:
             with naming(f"worksheet {worksheet.name}") if len(worksheets) > 1 else nullcontext():
-                blocks = [block for block in blocks_of(worksheet) if block.body]
-                found = [draft for block in blocks for draft in _drafts(worksheet.name, block, file_name, overrides)]
-            drafts += found
+                blocks = [block for block in find_blocks(worksheet) if block.body]
+                new_drafts = [
+                    draft for block in blocks for draft in _block_drafts(worksheet.name, block, file_name, overrides)
+                ]
+            drafts += new_drafts
             check_cells(sum(draft.cells.size for draft in drafts), MAX_CELLS + MAX_CELLS // 100)
-            if not found and len(worksheets) > 1:
+            if not new_drafts and len(worksheets) > 1:
                 notify(worksheet.name, "it holds no table, and was not read")
-        tables = _finished(drafts, file_name, overrides)
+        tables = _finish_drafts(drafts, file_name, overrides)
     return Workbook(tables, notices)
 
 
@@ -77,39 +86,44 @@ def understand_cells(cells: pd.DataFrame, overrides: Mapping[str, Role], file_na
     """Interpret cells that are plain already: rows that were typed in, or a sheet as format 1 stored it."""
     cells = cells.set_axis(pd.RangeIndex(2, len(cells) + 2))
     with collecting() as notices:
-        pairs = curves.curve_columns(list(cells.columns))[:1]
         drafts: list[_Draft] = []
-        for pair in pairs:
+        if pairs := curves.curve_columns(list(cells.columns)):
+            strain, stress = cells.columns[list(pairs[0])]
             with suppress(GrainKGError):  # what a study already holds is never refused
-                drafts += _curves("", [], cells, cells.columns[pair.strain], cells.columns[pair.stress], overrides)
-        tables = _finished(drafts or [_draft("", [], cells, "result", overrides)], file_name, overrides, fill=False)
+                drafts += _curve_drafts("", [], cells, strain, stress, overrides)
+        drafts = drafts or [_plain_draft("", [], cells, "result", overrides)]
+        tables = _finish_drafts(drafts, file_name, overrides, fill=False)
     return Workbook(tables, notices)
 
 
-def _drafts(worksheet: str, block: Block, file_name: str, overrides: Mapping[str, Role]) -> list[_Draft]:
-    if block.asides:
-        notify(worksheet, f"taken for notes under the table, and left out: lines {listed(block.asides)}")
-    if len(block.body) >= curves.FEWEST_POINTS and (found := _curves_in(worksheet, block, overrides)):
-        return found
-    cells = cleaning.cleaned(table_of(block.header, block.body, MAX_CELLS, worksheet), worksheet)
-    title = next(
-        (text for text in [*block.titles[::-1], worksheet] if text and not re.fullmatch(r"Sheet ?\d*", text)), file_name
-    )
-    return [] if cells.empty else [_draft(worksheet, block.titles, cells, title, overrides)]
+def _block_drafts(worksheet: str, block: Block, file_name: str, overrides: Mapping[str, Role]) -> list[_Draft]:
+    """Make the drafts of a block: one for a plain table, or one for each pair of columns of raw curves."""
+    if block.footnotes:
+        notify(worksheet, f"taken for notes under the table, and left out: lines {listed(block.footnotes)}")
+    if len(block.body) >= curves.MIN_POINTS and (curve_drafts := _curve_block_drafts(worksheet, block, overrides)):
+        return curve_drafts
+    cells = cleaning.clean_cells(table_of(block.header, block.body, MAX_CELLS, worksheet), worksheet)
+    title = next(filter(_is_given_name, [*block.titles[::-1], worksheet]), file_name)
+    return [] if cells.empty else [_plain_draft(worksheet, block.titles, cells, title, overrides)]
 
 
-def _draft(worksheet: str, titles: list[str], cells: pd.DataFrame, title: str, overrides: Mapping[str, Role]) -> _Draft:
-    cells, spread = spread_columns(pivoted(cells), title, worksheet)
+def _is_given_name(name: str) -> bool:
+    return bool(name) and not re.fullmatch(r"Sheet ?\d*", name)
+
+
+def _plain_draft(
+    worksheet: str, titles: list[str], cells: pd.DataFrame, title: str, overrides: Mapping[str, Role]
+) -> _Draft:
+    cells, wide = find_wide_columns(pivot_properties(cells), title, worksheet)
     chosen = chosen_roles(cells.columns, overrides)
-    if any(chosen.get(name, "measured") != "measured" for name in spread):
-        kept = {spread[name].heading for name in spread if chosen.get(name, "measured") != "measured"}
-        spread = {name: column for name, column in spread.items() if column.heading not in kept}
-    roles: dict[str, Role] = {name: "label" for name in cells.columns if is_mark(name)}
-    roles |= {name: "label" if named_role(column.heading) else "measured" for name, column in spread.items()}
-    return _Draft(worksheet, titles, cells, roles | chosen, spread)
+    not_results = {wide[name].heading for name in wide if chosen.get(name, "measured") != "measured"}
+    wide = {name: column for name, column in wide.items() if column.heading not in not_results}
+    roles: dict[str, Role] = {name: "label" for name in cells.columns if is_exclusion_column(name)}
+    roles |= {name: "label" if named_role(column.heading) else "measured" for name, column in wide.items()}
+    return _Draft(worksheet, titles, cells, roles | chosen, wide)
 
 
-def _curves_in(worksheet: str, block: Block, overrides: Mapping[str, Role]) -> list[_Draft]:
+def _curve_block_drafts(worksheet: str, block: Block, overrides: Mapping[str, Role]) -> list[_Draft]:
     """Read the block as raw curves, if that is what it is. Curves side by side share its other columns."""
     pairs = curves.curve_columns(block.header)
     drafts: list[_Draft] = []
@@ -123,18 +137,17 @@ def _curves_in(worksheet: str, block: Block, overrides: Mapping[str, Role]) -> l
         places = [*pair, *shared]
         header = [block.header[place].split(LEVEL)[-1] for place in places]
         body = [(line, [row[place] if place < len(row) else "" for place in places]) for line, row in block.body]
-        with collecting():  # repeated headings are no news here
-            cells = cleaning.cleaned(table_of(header, body, MAX_CELLS, worksheet), worksheet)
-        named = max((block.header[place].split(LEVEL)[:-1] for place in pair), key=len)
-        if len(pairs) > 1 and not named:
-            named = [re.sub(r"(?i)stress|[(\[].*", "", header[1]).strip(" _") or str(len(drafts) + 1)]
-        drafts += _curves(
-            worksheet, [*block.titles, *named], cells, cells.columns[0], cells.columns[1], overrides, " ".join(named)
-        )
+        with collecting():  # repeated headings get no notice here
+            cells = cleaning.clean_cells(table_of(header, body, MAX_CELLS, worksheet), worksheet)
+        group_titles = max((block.header[place].split(LEVEL)[:-1] for place in pair), key=len)
+        if len(pairs) > 1 and not group_titles:
+            group_titles = [re.sub(r"(?i)stress|[(\[].*", "", header[1]).strip(" _") or str(len(drafts) + 1)]
+        titles, name = [*block.titles, *group_titles], " ".join(group_titles)
+        drafts += _curve_drafts(worksheet, titles, cells, cells.columns[0], cells.columns[1], overrides, name)
     return drafts
 
 
-def _curves(
+def _curve_drafts(
     worksheet: str,
     titles: list[str],
     cells: pd.DataFrame,
@@ -146,67 +159,70 @@ def _curves(
     """Yield one table with a row for each curve, if the cells are curves. Their results are added last."""
     if set(chosen_roles([strain, stress], overrides).values()) - {"measured"}:
         return
-    rows, found = {}, []
-    for about, points in curves.split_curves(cells, strain, stress):
+    rows, raw_curves = {}, []
+    for shared_cells, points in curves.split_curves(cells, strain, stress):
         curve, is_compression = curves.engineering_curve(points, titles, worksheet)
-        rows[points.index[0]] = about.to_dict() | {CURVE: name} | ({MODE: "compression"} if is_compression else {})
-        found.append(curve)
-    if found:
+        row = rows[points.index[0]] = shared_cells.to_dict() | {_CURVE: name}
+        if is_compression:
+            row[MODE] = "compression"
+        raw_curves.append(curve)
+    if raw_curves:
         table = pd.DataFrame.from_dict(rows, orient="index").fillna("").astype("str").assign(yield_MPa="")
-        roles: dict[str, Role] = {CURVE: "label", "yield_MPa": "measured"}
-        yield _Draft(worksheet, titles, table, roles | chosen_roles(table.columns, overrides), curves=found)
+        roles: dict[str, Role] = {_CURVE: "label", "yield_MPa": "measured"}
+        yield _Draft(worksheet, titles, table, roles | chosen_roles(table.columns, overrides), curves=raw_curves)
 
 
-def _finished(drafts: list[_Draft], file_name: str, overrides: Mapping[str, Role], fill: bool = True) -> list[Table]:
+def _finish_drafts(
+    drafts: list[_Draft], file_name: str, overrides: Mapping[str, Role], fill: bool = True
+) -> list[Table]:
+    """Complete each draft from its cells, then from its titles, and make a table of it."""
     if not drafts:
         raise GrainKGError("it has no rows under its header")
     several = len({draft.worksheet for draft in drafts}) > 1
     for draft in drafts:
         with naming(f"worksheet {draft.worksheet}") if several else nullcontext():
-            _describe(draft, fill)
-    known = context.Known.of([draft.columns for draft in drafts])
+            _complete_cells(draft, fill)
+    known = KnownNames.of([draft.columns for draft in drafts])
     tables = []
     for draft in drafts:
         with naming(f"worksheet {draft.worksheet}") if several else nullcontext():
-            _add_context(draft, known, file_name, len(drafts) > 1)
-            if len(drafts) > 1 and not (draft.columns.columns("measured", *_DESCRIBING) or draft.spread):
-                notify(
-                    draft.worksheet,
-                    f"the table on line {draft.cells.index[0]} names no material and holds no result, so it "
-                    "was not read",
-                )
+            _add_title_cells(draft, known, file_name, len(drafts) > 1)
+            if len(drafts) > 1 and not (draft.columns.columns("measured", *_MATERIAL_ROLES) or draft.wide):
+                cause = "names no material and holds no result, so it was not read"
+                notify(draft.worksheet, f"the table on line {draft.cells.index[0]} {cause}")
             else:
-                tables.append((" ".join(draft.titles[-1:]), _table(draft, overrides)))
+                tables.append((" ".join(draft.titles[-1:]), _to_table(draft, overrides)))
     if not tables:
         raise GrainKGError("none of its worksheets holds a table of alloys, tests or maps")
-    return told_apart(tables)
+    return resolve_repeated_tables(tables)
 
 
-def _describe(draft: _Draft, fill: bool) -> None:
-    """Complete what the table's own cells say of each row's material."""
+def _complete_cells(draft: _Draft, fill: bool) -> None:
+    """Fill in what the table's cells imply of each row: its direction, blanks that mean "as above", treatments."""
     cleaning.check_lengths(draft.columns)
-    if (directed := structure.directions_in_names(draft.columns)) is not None:
+    if (directed := split_directions_from_names(draft.columns)) is not None:
         draft.cells = directed
         notify(draft.worksheet, "each row's direction is taken from its specimen's name")
-    draft.roles = structure.roles_of_specimens(draft.columns) | draft.roles
+    draft.roles = infer_specimen_roles(draft.columns) | draft.roles
     if fill:
-        cells, filled = filled_down(draft.cells, draft.columns.roles)
+        cells, filled = fill_down(draft.cells, draft.columns.roles)
         if filled:
             draft.cells = cells
             notify(draft.worksheet, f"written once for each group of rows, so filled down: {listed(filled)}")
     for name in draft.columns.columns("processing", "condition", "test"):
-        _part_treatments(draft, name)
+        _split_treatments(draft, name)
 
 
-def _part_treatments(draft: _Draft, name: str) -> None:
+def _split_treatments(draft: _Draft, name: str) -> None:
     """Give a treatment's temperature and time a column each. Words among a setting's numbers get one too."""
     table, cells, role = draft.columns, draft.cells[name], draft.columns.roles[name]
     parsed = [parse_treatment(text) for text in cells.unique().tolist() if text]
-    timed = sum(None not in treatment[:2] for treatment in parsed)
+    timed = sum(treatment.has_temperature_and_time for treatment in parsed)
     if role == "condition":
-        added = treatment_columns(name, cells) if holds_treatments(cells) and not table.columns("processing") else {}
+        is_treatment = holds_treatments(cells) and not table.columns("processing")
+        added = split_treatment_column(name, cells) if is_treatment else {}
     elif role == "processing" and timed and (4 * timed >= len(parsed) or table.values[name].dtype == float):
-        added = treatment_columns(name, cells)
+        added = split_treatment_column(name, cells)
         draft.roles[name] = "label"
     else:
         words = cells.where(table.values[name].isna() & (table.values[name].dtype == float), "")
@@ -219,58 +235,58 @@ def _part_treatments(draft: _Draft, name: str) -> None:
         draft.roles |= dict.fromkeys(added, "test" if role == "test" else "processing")
 
 
-def _add_context(draft: _Draft, known: context.Known, file_name: str, has_siblings: bool) -> None:
-    """The nearest title has the first word, and the file's name the last."""
+def _add_title_cells(draft: _Draft, known: KnownNames, file_name: str, has_other_tables: bool) -> None:
+    """Add columns for what titles and names state. The nearest title wins, and the file's name comes last."""
     sources = [*(("title", text) for text in draft.titles[::-1]), ("name", draft.worksheet), ("file's name", file_name)]
     for source, text in sources:
-        stated = context.stated_in(text, draft.columns, known, source == "file's name") if text else {}
+        stated = cells_from_title(text, draft.columns, known, source == "file's name") if text else {}
         # A test machine's files are often named ALLOY_TREATMENT_ANGLE_NUMBER.
         angle = re.search(r"(?<=[^\d.][_ -])(0|45|90)(?:[_ -]\d{1,2})?$", text) if draft.curves else None
-        if angle and "direction" not in map(draft.columns.input_name, draft.columns.roles):
+        if angle and not draft.columns.has_input("direction"):
             stated.setdefault(DIRECTION, f"{angle[1]}°")
-        if stated.get(MODE) == "tension" and not (has_siblings and source != "file's name"):
+        if stated.get(MODE) == "tension" and not (has_other_tables and source != "file's name"):
             del stated[MODE]  # it is the usual mode, and tells this table from no other
-        in_header = {kind for column in draft.spread.values() for kind in column.settings}
+        in_header = {kind for column in draft.wide.values() for kind in column.settings}
         if stated := {name: cell for name, cell in stated.items() if name not in (*in_header, *draft.cells)}:
             draft.cells = pd.concat([pd.DataFrame(stated, draft.cells.index, dtype="str"), draft.cells], axis=1)
             draft.inferred |= set(stated)
             if TREATMENT in stated:
-                _part_treatments(draft, TREATMENT)
+                _split_treatments(draft, TREATMENT)
             if stated != {MODE: "tension"}:
-                notify(draft.worksheet, f"from its {source} {text[:80]!r}, every row has {context.described(stated)}")
+                values = ", ".join(f"{heading} = {cell}" for heading, cell in stated.items())
+                notify(draft.worksheet, f"from its {source} {text[:80]!r}, every row has {values}")
     if draft.curves:
-        place = draft.worksheet if draft.worksheet and not re.fullmatch(r"Sheet ?\d*", draft.worksheet) else file_name
-        draft.cells = draft.cells.assign(**{CURVE: (place + " " + draft.cells[CURVE]).str.strip().replace("", "curve")})
+        place = draft.worksheet if _is_given_name(draft.worksheet) else file_name
+        names = (place + " " + draft.cells[_CURVE]).str.strip().replace("", "curve")
+        draft.cells = draft.cells.assign(**{_CURVE: names})
 
 
-def _table(draft: _Draft, overrides: Mapping[str, Role]) -> Table:
-    if not draft.curves:
-        settings = structure.settings_among(draft.columns, draft.roles)
-        if guessed := [name for name in settings if draft.columns.roles[name] in ("measured", "label")]:
-            cause = f"taken for settings, so rows that differ in them are not replicates: {listed(guessed)}"
-            notify(
-                draft.worksheet,
-                cause,
-                "If one is a result or a label, give it that role under [columns] in grainkg.toml",
-            )
-        draft.roles |= settings
-        draft.inferred |= set(guessed)
+def _to_table(draft: _Draft, overrides: Mapping[str, Role]) -> Table:
+    """Settle the last roles, check the numbers, and give each test and each map a row."""
     if draft.curves:
         _add_curve_results(draft)
+    else:
+        settings = infer_settings(draft.columns, draft.roles)
+        if guessed := [name for name in settings if draft.columns.roles[name] in ("measured", "label")]:
+            cause = f"taken for settings, so rows that differ in them are not replicates: {listed(guessed)}"
+            remedy = "If one is a result or a label, give it that role under [columns] in grainkg.toml"
+            notify(draft.worksheet, cause, remedy)
+        draft.roles |= settings
+        draft.inferred |= set(guessed)
     cleaning.check_numbers(draft.columns, draft.worksheet)
-    cleaning.tell_of_composition(draft.columns, draft.worksheet)
-    excluded = marked_rows(draft.cells[draft.columns.columns("label")], draft.worksheet)
+    cleaning.report_composition(draft.columns, draft.worksheet)
+    excluded = find_excluded_rows(draft.cells[draft.columns.columns("label")], draft.worksheet)
     table, cells = draft.columns, draft.cells
-    if draft.spread:
-        cells = gathered(cells, draft.spread, table.columns("measured"))
-        results = {column.heading: named_role(column.heading) or "measured" for column in draft.spread.values()}
-        kept = {name: role for name, role in table.roles.items() if name not in draft.spread}
+    if draft.wide:
+        cells = melt_results(cells, draft.wide, table.columns("measured"))
+        results = {column.heading: named_role(column.heading) or "measured" for column in draft.wide.values()}
+        kept = {name: role for name, role in table.roles.items() if name not in draft.wide}
         draft.roles = results | chosen_roles(cells.columns, overrides) | kept
-    cells = _one_map_a_row(cells, table.file_columns)
+    cells = _explode_map_lists(cells, table.file_columns)
     if cells is not draft.cells:
         draft.cells = cells.reset_index(drop=True)
         if TREATMENT in cells and TREATMENT not in table.roles:
-            _part_treatments(draft, TREATMENT)
+            _split_treatments(draft, TREATMENT)
     lines = cells.index.tolist()
     return Table.of(draft.worksheet, draft.columns, lines, draft.inferred, excluded[lines].tolist(), draft.curves)
 
@@ -278,27 +294,26 @@ def _table(draft: _Draft, overrides: Mapping[str, Role]) -> Table:
 def _add_curve_results(draft: _Draft) -> None:
     table = draft.columns
     modes = [name for name in table.columns("test") if table.input_name(name) == "mode"]
-    in_tension = [
-        mode_named(mode) != "compression" for mode in (draft.cells[modes[0]] if modes else [""] * len(draft.curves))
-    ]
+    mode_cells = draft.cells[modes[0]] if modes else [""] * len(draft.curves)
+    in_tension = [mode_named(mode) != "compression" for mode in mode_cells]
     results = pd.DataFrame(map(curves.curve_results, draft.curves, in_tension), draft.cells.index)
     results = results.reindex(columns=list(dict.fromkeys(["yield_MPa", *results.columns])))
     if lacking := results["yield_MPa"].isna().sum():
-        notify(
-            draft.worksheet,
-            f"no yield is given for {counted(lacking, 'curve')} that never reached 0.2% of plastic strain",
-        )
+        cause = f"no yield is given for {counted(lacking, 'curve')} that never reached 0.2% of plastic strain"
+        notify(draft.worksheet, cause)
     texts = results.map(lambda value: "" if pd.isna(value) else f"{value:.5g}").astype("str")
     # What else a curve's rows share, such as the specimen's width, is no result of it.
     draft.roles |= dict.fromkeys(table.columns("measured"), "label")
     draft.roles |= dict.fromkeys(texts.columns, "measured")
     draft.cells = draft.cells.assign(**{name: texts[name] for name in texts.columns})
-    draft.cells = draft.cells if modes else draft.cells.assign(**{MODE: "tension"})
+    if not modes:
+        draft.cells = draft.cells.assign(**{MODE: "tension"})
 
 
-def _one_map_a_row(cells: pd.DataFrame, file_columns: list[str]) -> pd.DataFrame:
-    """A cell may list the maps of its condition."""
-    for name in file_columns[:1]:
+def _explode_map_lists(cells: pd.DataFrame, file_columns: list[str]) -> pd.DataFrame:
+    """Repeat a row for each map, where a cell lists several."""
+    if file_columns:
+        name = file_columns[0]
         maps = cells[name].str.split(r"(?<=\.[A-Za-z\d]{3})\s*[;,\n]\s*", regex=True)
         if max(map(len, maps)) > 1:
             return cells.assign(**{name: maps}).explode(name).astype("str")

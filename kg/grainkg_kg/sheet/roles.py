@@ -1,4 +1,4 @@
-"""What each column of a sheet is for. `structure` settles the columns that no heading explains."""
+"""Return the role of each column, from its heading and cells. `inferred_roles` settles those that these leave open."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -13,16 +13,16 @@ from grainkg_kg.sheet.elements import element_columns, element_of
 from grainkg_kg.sheet.formulas import parse_formula
 from grainkg_kg.sheet.loads import load_kind
 from grainkg_kg.sheet.properties import known_property
-from grainkg_kg.sheet.treatments import holds_treatments
 from grainkg_kg.sheet.units import standard
 from grainkg_kg.sheet.values import Numbers
+from grainkg_kg.sheet.vocabulary.treatments import holds_treatments
 from grainkg_kg.sheet.words import GRAIN_SIZE, GRAIN_SIZE_SCATTER, TEXTURE, is_code, solid_phase, words_of
 
 Role = Literal[
     "sample", "condition", "alloy", "frame", "composition", "processing", "microstructure", "test", "measured", "label"
 ]
 
-_NAMED: dict[Role, str] = {
+_NAMING_ROLES: dict[Role, str] = {
     "sample": r"(sample|file|map|(ebsd|map|scan|data)_(file|map)|ebsd_scan)s?_?(name|id|no|number)?|scan_name",
     "condition": r"conditions?_?(name|id|code)?",
     "alloy": r"(alloy|material)s?_?(name)?",
@@ -61,7 +61,7 @@ _REPLICATE = (
     r"|test_(no|nr|number|id)|run"
 )
 _MAP_ENDINGS = tuple(ending for ending in FORMATS if ending not in TEXT_TABLES)
-_WAY = rf"({_TESTING}_)*(orientation|dir|mode|type|sense)|test|loading|\w+_direction"
+_MAYBE_LOAD = rf"({_TESTING}_)*(orientation|dir|mode|type|sense)|test|loading|\w+_direction"
 _STEPS = {
     *("anneal", "ageing", "rolling", "extrusion", "homogenisation", "solution", "quench", "process", "treatment"),
     *("temper", "tempering", "holding", "cooling", "heating", "casting", "forging", "sintering", "ecap", "route"),
@@ -76,33 +76,34 @@ _SETTINGS = {
 
 
 def named_role(heading: str) -> Role | None:
-    """The role of a column that says which sample, condition or alloy a row is, or how its map lies."""
+    """Return the role of a column that says which sample, condition or alloy a row is, or how its map lies."""
     quantity = parse_heading(heading).quantity
-    return next((role for role, pattern in _NAMED.items() if re.fullmatch(pattern, quantity)), None)
+    return next((role for role, pattern in _NAMING_ROLES.items() if re.fullmatch(pattern, quantity)), None)
 
 
 def is_file(heading: str) -> bool:
-    """Whether a sample column names the map itself, rather than the specimen that it was taken from."""
+    """Tell whether a sample column names the map itself, rather than the specimen that it was taken from."""
     return bool(re.search("file|map|scan|ebsd", heading, re.IGNORECASE))
 
 
 def has_file_names(cells: pd.Series) -> bool:
-    """Whether most of the cells end as a map's file does."""
+    """Tell whether most of the cells end as a map's file does."""
     given = [text.lower() for text in cells.unique().tolist() if text]
     return 2 * sum(text.endswith(_MAP_ENDINGS) for text in given) > len(given)
 
 
 def is_comment(heading: str) -> bool:
+    """Tell whether a heading is that of free comments."""
     return bool(re.search(r"(?i)comment|\bnotes?\b|remark|observation|bemerkung|备注", heading))
 
 
 def is_replicate(heading: str) -> bool:
-    """Whether a column tells the specimens of one test apart."""
+    """Tell whether a column tells the specimens of one test apart."""
     return bool(re.fullmatch(_REPLICATE, parse_heading(heading).quantity))
 
 
 def chosen_roles(headings: Iterable[str], overrides: Mapping[str, Role]) -> dict[str, Role]:
-    """The roles that the user has given these columns, however their headings were spelled."""
+    """Return the roles that the user has given these columns, however their headings were spelled."""
     headings = list(headings)
     respelled = {parse_heading(name): role for name, role in overrides.items() if name not in headings}
     return {name: role for name in headings if (role := overrides.get(name, respelled.get(parse_heading(name))))}
@@ -111,16 +112,19 @@ def chosen_roles(headings: Iterable[str], overrides: Mapping[str, Role]) -> dict
 def guess_roles(
     cells: pd.DataFrame, numbers: Mapping[str, Numbers | None], overrides: Mapping[str, Role]
 ) -> dict[str, Role]:
-    """`numbers` has None for a column of text. A column that is not recognised is `measured`, or a `label`."""
+    """Give each column a role. One that is not recognised is `measured` if it has `numbers`, or else a `label`."""
     if len(chosen := chosen_roles(cells.columns, overrides)) == len(cells.columns):
         return chosen
     elements = element_columns(cells)
-    roles: dict[str, Role] = {
-        name: chosen.get(name)
-        or ("composition" if name in elements else recognised_role(name, cells[name], numbers[name]))
-        or ("measured" if numbers[name] else "label")
-        for name in cells.columns
-    }
+    roles: dict[str, Role] = {}
+    for name in cells.columns:
+        if name in chosen:
+            roles[name] = chosen[name]
+        elif name in elements:
+            roles[name] = "composition"
+        else:
+            fallback: Role = "measured" if numbers[name] else "label"
+            roles[name] = recognised_role(name, cells[name], numbers[name]) or fallback
 
     def having(role: Role) -> list[str]:
         return [name for name in roles if roles[name] == role]
@@ -144,32 +148,36 @@ def guess_roles(
 
 
 def recognised_role(heading: str, cells: pd.Series, numbers: Numbers | None) -> Role | None:
-    """The role that a column's heading and cells show by themselves, if they show any."""
-    if role := named_role(heading) or ("sample" if numbers is None and has_file_names(cells) else None):
+    """Return the role that a column's heading and cells show by themselves, if they show any."""
+    if role := named_role(heading):
         return role
+    if numbers is None and has_file_names(cells):
+        return "sample"
     words = words_of(heading)
     quantity, unit = "_".join(words), standard(numbers.unit) if numbers else ""
 
-    def has(pattern: str) -> bool:
+    def mentions(pattern: str) -> bool:
         return bool(re.search(rf"(?:^|_)(?:{pattern})(?:_|$)", quantity))
 
     if re.fullmatch(_FORMULA, quantity):
         return "composition" if any(parse_formula(text) for text in cells.unique()) else "label"
     if numbers and known_property(heading):
         return "measured"
-    if has(_LABEL) or is_comment(heading) or is_replicate(heading) or re.fullmatch(_ALLOY_CODE, quantity):
+    if mentions(_LABEL) or is_comment(heading) or is_replicate(heading) or re.fullmatch(_ALLOY_CODE, quantity):
         return "label"
     if numbers and re.fullmatch(GRAIN_SIZE_SCATTER, quantity):  # the width of the distribution, not an error of a test
         return "microstructure"
-    if numbers and (has(_OUTCOME) or unit == "HV" or (unit == "MPa" and not has("pressure"))):
+    if numbers and (mentions(_OUTCOME) or unit == "HV" or (unit == "MPa" and not mentions("pressure"))):
         return "measured"
     if numbers and _is_microstructure(heading, quantity, numbers):
         return "microstructure"
-    if has(_ACQUISITION):
+    if mentions(_ACQUISITION):
         return "label"
-    if re.fullmatch(_TEST, quantity) or (re.fullmatch(_WAY, quantity) and _is_way(quantity, cells, numbers)):
+    if re.fullmatch(_TEST, quantity) or (
+        re.fullmatch(_MAYBE_LOAD, quantity) and _holds_loads(quantity, cells, numbers)
+    ):
         return "test"
-    if has(_OUTCOME) or element_of(heading):
+    if mentions(_OUTCOME) or element_of(heading):
         return "measured" if numbers else "label"
     if (numbers is None or numbers.values.count() < cells.ne("").sum()) and load_kind(cells, by_values_alone=True):
         return "test"
@@ -187,8 +195,8 @@ def _is_microstructure(heading: str, quantity: str, numbers: Numbers) -> bool:
     return by_unit or bool(re.fullmatch(_MICROSTRUCTURE, quantity) or solid_phase(heading))
 
 
-def _is_way(quantity: str, cells: pd.Series, numbers: Numbers | None) -> bool:
-    """Under a heading such as Orientation or Mode, it depends on the values."""
+def _holds_loads(quantity: str, cells: pd.Series, numbers: Numbers | None) -> bool:
+    """Tell whether the values under a heading such as Orientation or Mode are directions or modes of a test."""
     if numbers and numbers.values.count() == cells.ne("").sum():
         angles = numbers.unit == "deg" or (numbers.values.dropna() % 7.5 == 0).all()
         return bool(angles and re.search("orientation|dir", quantity))

@@ -1,5 +1,6 @@
-"""One table of a sheet, understood. It is plain data, so that a study can store it and join hundreds at once."""
+"""A table as it was read. It is plain data, so that a study can store it and join hundreds at once."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,12 +8,12 @@ import pandas as pd
 
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import Notice
-from grainkg_kg.sheet.columns import Columns
-from grainkg_kg.sheet.curves import Curve
 from grainkg_kg.sheet.elements import element_of
 from grainkg_kg.sheet.names import name_key
 from grainkg_kg.sheet.properties import known_property
 from grainkg_kg.sheet.roles import Role, is_comment
+from grainkg_kg.sheet.tables.columns import Columns
+from grainkg_kg.sheet.tables.curves import Curve
 from grainkg_kg.sheet.units import converted, standard
 
 FILE, SPECIMEN = "sample file", "sample name"  # the meanings of the two kinds of `sample` column
@@ -20,9 +21,10 @@ FILE, SPECIMEN = "sample file", "sample name"  # the meanings of the two kinds o
 
 @dataclass(frozen=True)
 class Column:
-    """Columns of one `meaning` are one column of the study. Equal values have equal `keys`, in any spelling or unit.
+    """One column of a table. Columns of one `meaning`, such as "measured yield MPa", merge into one.
 
-    `inferred` marks a column that was taken for a setting, or that a title gave, and not read from a heading.
+    `keys` are the `cells` in a standard spelling and unit, so that equal values have equal keys. `inferred` marks a
+    column that was taken for a setting, or that a title gave, and not read from a heading.
     """
 
     heading: str
@@ -56,10 +58,12 @@ class Table:
         excluded: list[bool],
         curves: list[Curve],
     ) -> "Table":
+        """Make plain data of a table's parsed columns. `inferred` holds the headings of those that were inferred."""
         columns, meanings = [], set()
         for name, role in table.roles.items():
             meaning = _meaning(table, name)
-            meaning += f" {name}" if meaning in meanings else ""
+            if meaning in meanings:
+                meaning += f" {name}"
             meanings.add(meaning)
             unit = table.units[name] if table.values[name].dtype == float else ""
             columns.append(
@@ -70,9 +74,11 @@ class Table:
         return cls(worksheet, columns, lines, excluded, compositions, table.written_unit, curves)
 
     def having(self, *roles: Role) -> list[Column]:
+        """List the columns that have any of these roles."""
         return [column for column in self.columns if column.role in roles]
 
     def frame(self) -> pd.DataFrame:
+        """Return the cells as text, under their headings."""
         return pd.DataFrame({column.heading: column.cells for column in self.columns}, dtype="str")
 
 
@@ -84,21 +90,18 @@ class Workbook:
     notices: list[Notice]
 
     def as_json(self) -> dict[str, Any]:
+        """Return the workbook as a study stores it."""
         tables = [vars(table) | {"columns": list(map(vars, table.columns))} for table in self.tables]
         return {"tables": tables, "notices": self.notices}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Workbook":
-        tables = [
-            Table(
-                **table
-                | {
-                    "columns": [Column(**column) for column in table["columns"]],
-                    "curves": [Curve(*curve) for curve in table["curves"]],
-                }
-            )
-            for table in stored["tables"]
-        ]
+        """Make a workbook from what `as_json` gave."""
+        tables = []
+        for table in stored["tables"]:
+            columns = [Column(**column) for column in table["columns"]]
+            curves = [Curve(*curve) for curve in table["curves"]]
+            tables.append(Table(**table | {"columns": columns, "curves": curves}))
         return cls(tables, [Notice(*notice) for notice in stored["notices"]])
 
 
@@ -124,7 +127,7 @@ def _keys(table: Columns, name: str) -> list[str]:
     elif role == "measured":
         values = converted(values, table.units[name], standard(table.units[name]))
     if values.dtype == float:
-        return ["" if value != value else f"{value:.8g}" for value in values.tolist()]
+        return ["" if math.isnan(value) else f"{value:.8g}" for value in values.tolist()]
     texts = values.fillna("").tolist()
     keys = {text: name_key(text, is_sample=role == "sample") for text in set(texts)}
     return [keys[text] for text in texts]

@@ -18,27 +18,31 @@ _SHOWN = {"C": "°C", "F": "°F", "um": "µm", "pct": "%", "wt_pct": "wt%", "at_
 
 
 def standard(unit: str) -> str:
+    """Return the unit that values in this one are converted to: "C" for "K", and "h" for "min"."""
     return _STANDARD[unit][0] if unit in _STANDARD else unit
 
 
 def shown(unit: str) -> str:
+    """Return a unit as people write it: "°C" for "C"."""
     return _SHOWN.get(unit, unit)
 
 
 def convertible(unit: str, wanted: str) -> bool:
-    """Whether the two units measure one thing. A bare % is whichever per cent is wanted."""
+    """Tell whether two units measure one quantity. A bare % fits any kind of per cent."""
     per_cent = (unit == "pct" and wanted.endswith("_pct")) or (unit, wanted) == ("ppm", "pct")
     return per_cent or standard(unit) == standard(wanted)
 
 
 def converted(values: pd.Series, unit: str, wanted: str) -> pd.Series:
-    """The units must be `convertible`."""
+    """Convert values from `unit` to `wanted`. The two must be convertible."""
     if unit in (wanted, "pct"):
         return values
-    (_, factor, offset), (_, back, shift) = (_STANDARD.get(own, (own, 1.0, 0.0)) for own in (unit, wanted))
-    return ((values * factor + offset - shift) / back).round(10)  # so that 573.15 K equals 300 °C exactly
+    _, factor, offset = _STANDARD.get(unit, (unit, 1.0, 0.0))
+    _, wanted_factor, wanted_offset = _STANDARD.get(wanted, (wanted, 1.0, 0.0))
+    return ((values * factor + offset - wanted_offset) / wanted_factor).round(10)  # 573.15 K is 300 °C exactly
 
 
 def in_standard_unit(value: float, unit: str) -> float:
+    """Convert one value to the standard unit of its quantity."""
     _, factor, offset = _STANDARD.get(unit, (unit, 1.0, 0.0))
     return round(value * factor + offset, 10)

@@ -1,4 +1,4 @@
-"""The numbers in a sheet's cells."""
+"""Reading the numbers in a sheet's cells, with their units."""
 
 import re
 from typing import NamedTuple
@@ -22,45 +22,48 @@ _UNDETECTED = r"(?i)[<≤].*|max\.? ?[\d.]+|[\d.]+ ?max\.?|b\.?d\.?l?\.?|nd|n\.d
 
 
 class Numbers(NamedTuple):
+    """The values of a column, and their unit."""
+
     values: pd.Series  # NaN for cells that hold no number
     unit: str
 
 
-def numbers_of(heading: str, cells: pd.Series) -> Numbers | None:
-    """The column as numbers, or None if it is mostly text.
+def parse_numbers(heading: str, cells: pd.Series) -> Numbers | None:
+    """Read a column as numbers, or return None if it is mostly text.
 
-    `215 ± 4` is 215. A cell's own unit is converted to the heading's, or else to one for the whole column.
+    `215 ± 4` is 215. A unit in a cell is converted to the heading's, or else to one for the whole column.
     """
     quantity, unit = parse_heading(heading)
-    hot = standard(unit) == "C" or "temp" in quantity
+    is_temperature = standard(unit) == "C" or "temp" in quantity
     by_unit: dict[str, dict[str, float]] = {}
     for text in cells.unique().tolist():
         if match := VALUE.fullmatch(text):
             by_unit.setdefault(unit_named(match[2]) if match[2] else "", {})[text] = float(match[1])
-        elif hot and _ROOM.fullmatch(text):
+        elif is_temperature and _ROOM.fullmatch(text):
             by_unit.setdefault("C", {})[text] = ROOM_TEMPERATURE_C
-    bare, written = by_unit.pop("", {}), list(by_unit)
-    unsure: list[str] = []
-    if not unit and len({standard(own) for own in written}) == 1:
-        unit = written[0] if len(written) == 1 else standard(written[0])
-        if len(written) > 1 or standard(unit) in ("h", "um"):  # beside "30 min", a bare 2 may well be hours
-            unsure = [text for text, value in bare.items() if value]
-    numbers = {text: value for text, value in bare.items() if text not in unsure}
-    for own, found in by_unit.items():
-        if convertible(own, unit):
-            numbers |= dict(zip(found, converted(pd.Series(found), own, unit), strict=True))
+    unitless, cell_units = by_unit.pop("", {}), list(by_unit)
+    ambiguous: list[str] = []
+    if not unit and len({standard(cell_unit) for cell_unit in cell_units}) == 1:
+        unit = cell_units[0] if len(cell_units) == 1 else standard(cell_units[0])
+        if len(cell_units) > 1 or standard(unit) in ("h", "um"):  # beside "30 min", a bare 2 may well be hours
+            ambiguous = [text for text, value in unitless.items() if value]
+    numbers = {text: value for text, value in unitless.items() if text not in ambiguous}
+    for cell_unit, by_text in by_unit.items():
+        if convertible(cell_unit, unit):
+            numbers |= dict(zip(by_text, converted(pd.Series(by_text), cell_unit, unit), strict=True))
     values = cells.map(numbers).astype(float)
-    return Numbers(values, unit) if 2 * (values.notna() | cells.isin(unsure)).sum() >= cells.ne("").sum() else None
+    numeric = (values.notna() | cells.isin(ambiguous)).sum()
+    return Numbers(values, unit) if 2 * numeric >= cells.ne("").sum() else None
 
 
-def amounts_of(heading: str, cells: pd.Series) -> Numbers | None:
-    """As `numbers_of`, for an element: below detection is zero, a range is its middle, and the balance is NaN."""
+def parse_amounts(heading: str, cells: pd.Series) -> Numbers | None:
+    """Read an element's column: below detection is zero, a range is its middle, and the balance is NaN."""
 
-    def plain(text: str) -> str:
+    def as_number(text: str) -> str:
         if span := RANGE.fullmatch(text):
             return f"{(float(span[1]) + float(span[2])) / 2:.10g}{span[3] or ''}"
         if text == NOT_KNOWN or re.fullmatch(BALANCE, text):
             return ""
         return "0" if re.fullmatch(_UNDETECTED, text) else text
 
-    return numbers_of(heading, cells.map({text: plain(text) for text in cells.unique().tolist()}).astype("str"))
+    return parse_numbers(heading, cells.map({text: as_number(text) for text in cells.unique().tolist()}).astype("str"))

@@ -7,6 +7,11 @@ from grainkg_kg.formats.tables.headings import Heading, parse_heading
 from grainkg_kg.sheet.elements import ELEMENTS
 from grainkg_kg.sheet.units import standard
 
+LEVEL = " › "  # between the parts of a heading that takes several rows
+# These head the columns that are made from titles and from headers of several rows.
+ALLOY, CONDITION, TREATMENT, REPLICATE = "Alloy", "Condition", "Treatment", "Replicate"
+DIRECTION, MODE, TEST_TEMPERATURE, STRAIN_RATE = "Direction", "Mode", "Test temperature (°C)", "Strain rate (/s)"
+
 _SPELLINGS = {
     "anneal": r"ann|anneal\w*",
     "ageing": r"age?ing|aged?",
@@ -33,29 +38,30 @@ TEXTURE = r"(max_|maximum_)?(basal_|0002_|0001_)?(texture|pole|pole_figure|basal
 
 
 def words_of(heading: str) -> list[str]:
+    """Split a heading into words, each in its standard spelling, without its unit and words such as "of"."""
     quantity = parse_heading(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", heading)).quantity
     words = re.sub(r"(?<=[a-z]{4})(?=\d)", "_", quantity).split("_")
-    return list(filter(None, map(_spelled, words))) or words
+    return list(filter(None, map(_standard_spelling, words))) or words
 
 
 @lru_cache(maxsize=4096)
-def _spelled(word: str) -> str:
-    return next((own for own, form in _SPELLINGS.items() if re.fullmatch(form, word)), word)
+def _standard_spelling(word: str) -> str:
+    return next((spelling for spelling, pattern in _SPELLINGS.items() if re.fullmatch(pattern, word)), word)
 
 
 def is_code(heading: str) -> bool:
-    """Whether numbers under this heading stand for kinds of processing, not for amounts."""
+    """Tell whether numbers under this heading stand for kinds of processing, not for amounts."""
     words = words_of(heading)
     return not parse_heading(heading).unit and (set(words) <= _CATEGORY or words[-1] in _CATEGORY - {"heat"})
 
 
 def solid_phase(heading: str) -> str | None:
-    """The phase whose amount a heading such as `Mg2Si(s)` gives, as thermodynamic programs write it."""
+    """Return the phase whose amount a heading such as `Mg2Si(s)` gives, as thermodynamic programs write it."""
     return match[1].lower() if (match := _PHASE.fullmatch(heading)) else None
 
 
 def input_heading(heading: str, unit: str, role: str) -> Heading:
-    """The same for any spelling of the heading, and for any unit that can be converted."""
+    """Name a column as a model's input, alike for any spelling of its heading and any convertible unit."""
     if phase := solid_phase(heading):
         return Heading(f"phase_{phase}", "")
     words, unit = words_of(heading), "pct" if unit.startswith("%") else standard(unit)
@@ -68,7 +74,9 @@ def input_heading(heading: str, unit: str, role: str) -> Heading:
         if unit in ("", "mrd") and re.fullmatch(f"{TEXTURE}|intensity", quantity):
             return Heading("texture_intensity", "mrd")
         return Heading(quantity, unit)
-    kind = {"C": "temperature", "h": "time"}.get(unit) or next((w for w in words if w in ("temperature", "time")), "")
+    kind = {"C": "temperature", "h": "time"}.get(unit) or next(
+        (word for word in words if word in ("temperature", "time")), ""
+    )
     if kind:
         step = [word for word in words if word not in ("t", kind)]
         step = [word for word in step if word not in ("holding", "process", "treatment")] or step

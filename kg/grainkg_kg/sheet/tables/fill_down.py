@@ -8,8 +8,8 @@ from grainkg_kg.sheet.loads import load_kind
 from grainkg_kg.sheet.roles import Role, is_file, is_replicate
 
 
-def filled_down(cells: pd.DataFrame, roles: Mapping[str, Role]) -> tuple[pd.DataFrame, list[str]]:
-    """The cells with those blanks filled, and the columns that had them.
+def fill_down(cells: pd.DataFrame, roles: Mapping[str, Role]) -> tuple[pd.DataFrame, list[str]]:
+    """Fill the blanks that mean "as above", and return the cells and the columns that had such blanks.
 
     A blank means "as above" only if most entries of its kind are followed by one, and never across the start of
     a wider group: alloy, composition, condition, processing, and then the test, or the specimen and file.
@@ -31,7 +31,7 @@ def filled_down(cells: pd.DataFrame, roles: Mapping[str, Role]) -> tuple[pd.Data
             group = (given | starts).cumsum()
             blank = ~given & given.groupby(group).transform("first")
             if roles[block[0]] == "processing" and not having("condition"):
-                # A blank may also mean "not annealed", unless the row is visibly a sister of the one above.
+                # A blank may also mean "not annealed", unless the row is plainly of the same material as the one above.
                 test = cells[tests + counters]
                 another_test = test.ne("").any(axis=1) & ~test.assign(**{" group": group}).duplicated()
                 same = (results.eq("") | results.eq(results.groupby(group).transform("first"))).all(axis=1)
@@ -44,7 +44,8 @@ def filled_down(cells: pd.DataFrame, roles: Mapping[str, Role]) -> tuple[pd.Data
                 blank &= bool(counters or load_kind(cells[block[0]]) or group.value_counts().min() > 2)
             cells[block] = cells[block].mask(blank, cells[block].groupby(group).transform("first"), axis=0)
             inherits = inherits | blank
-            changed += block if blank.any() else []
+            if blank.any():
+                changed += block
         if block[0] in tests:
             continue
         stated = cells[block][cells[block].ne("").any(axis=1)]

@@ -5,39 +5,44 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
+from grainkg_kg.sheet.names import ORDINAL
 from grainkg_kg.sheet.table import FILE, SPECIMEN, Table
 
-ORDINAL = r"(?i)(?:#|no\.? ?|s|t|r|p|test ?|rep ?|spec(?:imen)? ?|sample ?|[rtned]d ?)?[-_]?\d{1,3}|[a-f]|i{1,3}|iv|v"
 
-
-def with_local_numbers(tables: list[Table], files: list[int], maps: Collection[str]) -> list[Table]:
+def relabel_specimen_numbers(tables: list[Table], files: list[int], maps: Collection[str]) -> list[Table]:
     """Make a label of each column whose names only count the specimens of its own table.
 
     That is so of numbers such as 1, 2, 3 beside an alloy or a condition, unless maps or another table need them; and
     of any names that another table of the same file, which `files` numbers, gives to other materials.
     """
-    named = {number: names for number, table in enumerate(tables) if (names := _materials_by_name(table))}
-    needed = set(maps).union(*(names for number, names in named.items() if not _stands_alone(tables[number])))
-    said: dict[tuple[int, str, str], set[str]] = defaultdict(set)
-    for number, names in named.items():
+    materials = {number: names for number, table in enumerate(tables) if (names := _materials_by_name(table))}
+    needed = set(maps).union(*(names for number, names in materials.items() if not _is_self_contained(tables[number])))
+    keys_seen: dict[tuple[int, str, str], set[str]] = defaultdict(set)
+    for number, names in materials.items():
         for name, material in names.items():
             for meaning, key in material.items():
-                said[files[number], name, meaning].add(key)
+                keys_seen[files[number], name, meaning].add(key)
 
     def is_local(number: int) -> bool:
-        names, column = named[number], next(column for column in tables[number].columns if column.meaning == SPECIMEN)
-        if not _stands_alone(tables[number]):
+        names, column = (
+            materials[number],
+            next(column for column in tables[number].columns if column.meaning == SPECIMEN),
+        )
+        if not _is_self_contained(tables[number]):
             return False
-        if any(len(said[files[number], name, meaning]) > 1 for name in names for meaning in names[name]):
+        if any(len(keys_seen[files[number], name, meaning]) > 1 for name in names for meaning in names[name]):
             return not names.keys() & set(maps)
-        counts = "specimen" in column.heading.lower() and all(re.fullmatch(ORDINAL, name) for name in names)
-        return counts and not names.keys() & needed
+        only_counts = "specimen" in column.heading.lower() and all(re.fullmatch(ORDINAL, name) for name in names)
+        return only_counts and not names.keys() & needed
 
-    return [_as_label(table) if number in named and is_local(number) else table for number, table in enumerate(tables)]
+    return [
+        _relabel_specimens(table) if number in materials and is_local(number) else table
+        for number, table in enumerate(tables)
+    ]
 
 
-def _stands_alone(table: Table) -> bool:
-    """Whether its rows are tests that say for themselves what they are of."""
+def _is_self_contained(table: Table) -> bool:
+    """Tell whether a table's rows are tests that name their material, and so need no other table."""
     has_maps = any(column.meaning == FILE for column in table.columns)
     return bool(table.having("measured") and table.having("alloy", "condition", "composition")) and not has_maps
 
@@ -53,7 +58,7 @@ def _materials_by_name(table: Table) -> dict[str, dict[str, str]]:
     return materials
 
 
-def _as_label(table: Table) -> Table:
+def _relabel_specimens(table: Table) -> Table:
     if any(column.meaning == "label specimen" for column in table.columns):
         return table
     columns = [

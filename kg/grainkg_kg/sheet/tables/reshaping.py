@@ -1,4 +1,4 @@
-"""Results that are spread over columns, such as `IE 1`, `IE 2`, or a yield over RD, 45° and TD, as a row for each."""
+"""Reshaping a table to a row for each test: from wide (`IE 1`, `IE 2`, or RD, 45°, TD) or from a row a value."""
 
 import re
 from collections import defaultdict
@@ -10,16 +10,12 @@ import pandas as pd
 from grainkg_kg.errors import listed
 from grainkg_kg.formats.tables.headings import is_unit, parse_heading, with_unit
 from grainkg_kg.notices import notify
-from grainkg_kg.sheet.designations import nominal_composition
-from grainkg_kg.sheet.formulas import parse_formula
+from grainkg_kg.sheet.formulas import names_composition
 from grainkg_kg.sheet.loads import mode_named
 from grainkg_kg.sheet.roles import is_file, named_role, recognised_role
-from grainkg_kg.sheet.treatments import parse_treatment
-from grainkg_kg.sheet.values import numbers_of
-
-LEVEL = " › "  # between the parts of a heading that takes several rows
-DIRECTION, MODE, REPLICATE = "Direction", "Mode", "Replicate"
-TEST_TEMPERATURE, TREATMENT, ALLOY = "Test temperature (°C)", "Treatment", "Alloy"
+from grainkg_kg.sheet.values import parse_numbers
+from grainkg_kg.sheet.vocabulary.treatments import parse_treatment
+from grainkg_kg.sheet.words import ALLOY, DIRECTION, LEVEL, MODE, REPLICATE, TEST_TEMPERATURE, TREATMENT
 
 _ANGLE = r"\d{1,2}(?:[.,]5)? ?(?:[°º]|deg\b)(?! ?[CF])(?:[ -]?(?:to |from )?RD)?"
 _AXIS = r"(?i:[RT]D|longitudinal|transverse)|[NED]D"
@@ -35,33 +31,33 @@ _STATISTIC = re.compile(
     rf"(?i)(?<![a-z])(?:{_MEAN}|sd|std\.?(?: ?dev\.?)?|stdev|standard deviation|error|±|\+/-)(?![a-z])"
 )
 _COUNTS_OTHER_THINGS = re.compile(r"(?i)(^|[_ ])(day|week|month|year|cycle|pass|step|stage|layer|rp|σ|ε|sigma)($| \()")
-_REPLICATES_AGREE = 0.25  # of their mean, for columns that nothing else shows to be replicates
+_MAX_REPLICATE_RANGE = 0.25  # of their mean, for columns that nothing else shows to be replicates
 
 
-class Spread(NamedTuple):
-    """The `heading` of the result that a column holds, and the cells that its place in the header stands for."""
+class WideColumn(NamedTuple):
+    """One of several columns that share the result `heading`, with the `settings` that its header states."""
 
     heading: str
     settings: dict[str, str]
 
 
-def is_qualifier(text: str, alloys: bool = True) -> bool:
-    """Whether a cell of a header says which test its column holds, and not what was measured."""
-    kind = _kind_of(text)
+def is_setting_heading(text: str, alloys: bool = True) -> bool:
+    """Tell whether a cell of a header says which test its column holds, and not what was measured."""
+    kind = _setting_kind(text)
     return bool(re.fullmatch(r"\d{1,2}", text) or _STATISTIC.fullmatch(text) or (kind and (alloys or kind != ALLOY)))
 
 
-def spread_columns(cells: pd.DataFrame, title: str, subject: str) -> tuple[pd.DataFrame, dict[str, Spread]]:
+def find_wide_columns(cells: pd.DataFrame, title: str, subject: str) -> tuple[pd.DataFrame, dict[str, WideColumn]]:
     """Find the columns that share a result. The table comes back without the means and scatters of replicates.
 
     `title` names the result of columns that are headed only by a direction or a number.
     """
-    parsed = {name: _parsed(name, title) for name in cells.columns}
+    parsed = {name: _parse_wide_heading(name, title) for name in cells.columns}
     families: dict[str, list[str]] = defaultdict(list)
-    for name, (spread, number) in parsed.items():
-        if spread.settings or number:
-            families[parse_heading(spread.heading).key].append(name)
-    found: dict[str, Spread] = {}
+    for name, (column, number) in parsed.items():
+        if column.settings or number:
+            families[parse_heading(column.heading).key].append(name)
+    wide: dict[str, WideColumn] = {}
     for names in families.values():
         heading, numbers = parsed[names[0]][0].heading, {parsed[name][1] for name in names} - {""}
         kind = _kind_of_numbers(numbers, any(DIRECTION in parsed[name][0].settings for name in names), len(names))
@@ -69,87 +65,91 @@ def spread_columns(cells: pd.DataFrame, title: str, subject: str) -> tuple[pd.Da
             continue
         if (numbers and not kind) or not (len(names) > 1 or LEVEL in names[0]):
             continue
-        settings = [
-            parsed[name][0].settings | ({str(kind): parsed[name][1]} if parsed[name][1] else {}) for name in names
-        ]
-        if _can_spread(heading, cells[names], replicates=all(set(given) == {REPLICATE} for given in settings)):
-            found |= {name: Spread(heading, given) for name, given in zip(names, settings, strict=True)}
-    if summaries := _summaries(list(cells.columns), found):
+        settings = []
+        for name in names:
+            column, number = parsed[name]
+            settings.append(column.settings | ({str(kind): number} if number else {}))
+        if _share_one_result(
+            heading, cells[names], replicates=all(set(test_cells) == {REPLICATE} for test_cells in settings)
+        ):
+            wide |= {name: WideColumn(heading, test_cells) for name, test_cells in zip(names, settings, strict=True)}
+    if summaries := _summary_columns(list(cells.columns), wide):
         notify(subject, f"these columns sum up the replicates beside them, and are left out: {listed(summaries)}")
     cells = cells.drop(columns=summaries)
-    plain = {name: _plain_heading(name) for name in cells.columns if name not in found and LEVEL in name}
+    plain = {name: _flatten_heading(name) for name in cells.columns if name not in wide and LEVEL in name}
     unique = {name: new for name, new in plain.items() if new not in cells and list(plain.values()).count(new) == 1}
-    return cells.rename(columns=unique), {name: spread for name, spread in found.items() if name in cells}
+    return cells.rename(columns=unique), {name: column for name, column in wide.items() if name in cells}
 
 
-def gathered(cells: pd.DataFrame, spread: Mapping[str, Spread], results: Collection[str]) -> pd.DataFrame:
+def melt_results(cells: pd.DataFrame, wide: Mapping[str, WideColumn], results: Collection[str]) -> pd.DataFrame:
     """Give each test a row. The other `results` were measured once, so they stay in a row of their own."""
     tests: dict[tuple[tuple[str, str], ...], dict[str, str]] = {
-        (): {name: name for name in results if name not in spread}
+        (): {name: name for name in results if name not in wide}
     }
-    for name, (heading, settings) in spread.items():
+    for name, (heading, settings) in wide.items():
         tests.setdefault(tuple(settings.items()), {})[name] = heading
     common = cells.drop(columns=[name for names in tests.values() for name in names])
     empty = cells.drop(columns=common.columns).eq("").all(axis=1)
     parts = []
-    for given, names in tests.items():
+    for test_cells, names in tests.items():
         values = cells[list(names)].rename(columns=names)
-        rows = values.ne("").any(axis=1) | (empty & (not given))
-        is_maps = any(named_role(heading) for heading in names.values())
-        parts.append(
-            common.assign(**({} if is_maps else dict(given)), **{name: values[name] for name in values.columns})[rows]
-        )
+        rows = values.ne("").any(axis=1)
+        if not test_cells:
+            rows |= empty  # a row with no result at all is kept once
+        lists_maps = any(named_role(heading) for heading in names.values())
+        part = common if lists_maps else common.assign(**dict(test_cells))
+        parts.append(part.assign(**{name: values[name] for name in values.columns})[rows])
     table = pd.concat(parts).fillna("").astype("str").sort_index(kind="stable")
-    headings = list(dict.fromkeys(spread[name].heading if name in spread else name for name in cells.columns))
-    added, first = [name for name in table if name not in headings], headings.index(next(iter(spread.values())).heading)
+    headings = list(dict.fromkeys(wide[name].heading if name in wide else name for name in cells.columns))
+    added, first = [name for name in table if name not in headings], headings.index(next(iter(wide.values())).heading)
     return table[headings[:first] + added + headings[first:]]
 
 
-def pivoted(cells: pd.DataFrame) -> pd.DataFrame:
+def pivot_properties(cells: pd.DataFrame) -> pd.DataFrame:
     """Give each property or element a column, in a table that has a row for each value."""
 
-    def column(pattern: str) -> str | None:
+    def find_column(pattern: str) -> str | None:
         return next((name for name in cells.columns if re.fullmatch(pattern, parse_heading(name).quantity)), None)
 
-    what, unit = column("property|quantity|parameter|measurement|element"), column("units?")
-    value = column("value|result|amount|content|(wt|at|mass)(_pct)?")
-    if not (what and value) or cells[what].nunique() > 200 or cells[what].eq("").any():
+    quantity, unit = find_column("property|quantity|parameter|measurement|element"), find_column("units?")
+    value = find_column("value|result|amount|content|(wt|at|mass)(_pct)?")
+    if not (quantity and value) or cells[quantity].nunique() > 200 or cells[quantity].eq("").any():
         return cells
-    usual = value if is_unit(value) else "".join(re.findall(r"[(\[](.*)[)\]]$", value))
-    units = cells[unit].tolist() if unit else [usual] * len(cells)
-    names = pd.Series([with_unit(name, given) for name, given in zip(cells[what], units, strict=True)], cells.index)
-    common = cells.drop(columns=[name for name in (what, value, unit) if name])
+    heading_unit = value if is_unit(value) else "".join(re.findall(r"[(\[](.*)[)\]]$", value))
+    units = cells[unit].tolist() if unit else [heading_unit] * len(cells)
+    names = pd.Series(
+        [with_unit(name, cell_unit) for name, cell_unit in zip(cells[quantity], units, strict=True)], cells.index
+    )
+    common = cells.drop(columns=[name for name in (quantity, value, unit) if name])
     keys = [common[name] for name in common]
-    turn = names.groupby([names, *keys]).cumcount()  # the second yield goes with the second elongation
-    row = turn.groupby([turn, *keys], sort=False).ngroup()
+    occurrence = names.groupby([names, *keys]).cumcount()  # the second yield goes with the second elongation
+    row = occurrence.groupby([occurrence, *keys], sort=False).ngroup()
     columns = {name: row.map(cells[value][names == name].set_axis(row[names == name])) for name in names.unique()}
     return common.assign(**columns).fillna("").astype("str")[~row.duplicated()]
 
 
-def _kind_of(part: str) -> str | None:
+def _setting_kind(part: str) -> str | None:
     """Name the column that a whole cell of the header is a value of."""
     if kind := next((kind for kind, words in _WORDS.items() if re.fullmatch(words, part)), None):
         return kind
     if len(part) > 1 and mode_named(part):
         return MODE
-    if len(part) < 60 and None not in (treatment := parse_treatment(part))[:2] and not treatment.rest:
+    if len(part) < 60 and (treatment := parse_treatment(part)).has_temperature_and_time and not treatment.rest:
         return TREATMENT
-    is_alloy = nominal_composition(part) or ("-" in part and parse_formula(part))
-    return ALLOY if is_alloy and not parse_heading(part).unit else None
+    return ALLOY if names_composition(part) and not parse_heading(part).unit else None
 
 
-def _parsed(heading: str, title: str) -> tuple[Spread, str]:
-    """Take a heading apart. A bare number that ends it comes back too: only its sisters show what it means."""
+def _parse_wide_heading(heading: str, title: str) -> tuple[WideColumn, str]:
+    """Split a heading into its result and settings, and any final number, which `_kind_of_numbers` explains."""
     if len(heading) > 200:
-        return Spread(heading, {}), ""
+        return WideColumn(heading, {}), ""
     unit = ""
-    if (last := re.search(r"\s*[(\[]([^()\[\]]+)[)\]]$", heading)) and not re.fullmatch(
-        f"{_AXIS}|{_ANGLE}|RT|\\d+", last[1]
-    ):
+    last = re.search(r"\s*[(\[]([^()\[\]]+)[)\]]$", heading)
+    if last and not re.fullmatch(rf"{_AXIS}|{_ANGLE}|RT|\d+", last[1]):
         heading, unit = heading[: last.start()], last[1]
     settings, words = {}, []
     for part in heading.split(LEVEL):
-        if kind := _kind_of(part):
+        if kind := _setting_kind(part):
             settings[kind] = part
         elif not (LEVEL in heading and re.fullmatch(_MEAN, part, re.IGNORECASE)):
             words.append(part)
@@ -164,11 +164,11 @@ def _parsed(heading: str, title: str) -> tuple[Spread, str]:
         text, unit = text[: ending.start()], ending[1]
     number = _NUMBER.search(text := text.strip())
     text = " ".join(text[: number.start() if number else None].strip(" _-,#").split())
-    settings = {kind: _value(kind, value) for kind, value in settings.items()}
-    return Spread(with_unit(text or title, unit), settings), number[1] if number else ""
+    settings = {kind: _setting_cell(kind, value) for kind, value in settings.items()}
+    return WideColumn(with_unit(text or title, unit), settings), number[1] if number else ""
 
 
-def _value(kind: str, text: str) -> str:
+def _setting_cell(kind: str, text: str) -> str:
     if kind == REPLICATE:
         return re.sub(r"\D", "", text)
     if kind == TEST_TEMPERATURE and text != "RT":
@@ -177,6 +177,7 @@ def _value(kind: str, text: str) -> str:
 
 
 def _kind_of_numbers(numbers: set[str], beside_directions: bool, columns: int) -> str | None:
+    """Tell whether the numbers that end a family of headings count replicates or are angles."""
     values = sorted(map(int, numbers))
     if values == list(range(1, len(values) + 1)) and (len(values) > 1 or columns == 1):
         return REPLICATE
@@ -184,35 +185,35 @@ def _kind_of_numbers(numbers: set[str], beside_directions: bool, columns: int) -
     return DIRECTION if angles and (beside_directions or {45, 90} & set(values)) else None
 
 
-def _can_spread(heading: str, cells: pd.DataFrame, replicates: bool) -> bool:
-    """`Anneal 1` and `Anneal 2` are two steps, not replicates. Results and lists of maps can be spread."""
+def _share_one_result(heading: str, cells: pd.DataFrame, replicates: bool) -> bool:
+    """Tell whether columns hold one result, or list maps. `Anneal 1` and `Anneal 2` are two steps instead."""
     if named_role(heading) == "sample" and is_file(heading):
         return replicates
     stacked = pd.concat([column for _, column in cells.items()], ignore_index=True)
-    if (numbers := numbers_of(heading, stacked)) is None:
+    if (numbers := parse_numbers(heading, stacked)) is None:
         return False
     role = recognised_role(heading, stacked, numbers)
     if role or not replicates:
         return role in (None, "measured")
     values = pd.DataFrame(numbers.values.to_numpy().reshape(len(cells.columns), -1))
-    return bool(((values.max() - values.min()) / values.mean().abs()).median() <= _REPLICATES_AGREE)
+    return bool(((values.max() - values.min()) / values.mean().abs()).median() <= _MAX_REPLICATE_RANGE)
 
 
-def _summaries(headings: list[str], spread: Mapping[str, Spread]) -> list[str]:
+def _summary_columns(headings: list[str], wide: Mapping[str, WideColumn]) -> list[str]:
     """Find the columns such as `Mean` and `IE SD` that belong to a result with replicates."""
-    replicated = {parse_heading(heading).quantity for heading, settings in spread.values() if REPLICATE in settings}
+    replicated = {parse_heading(heading).quantity for heading, settings in wide.values() if REPLICATE in settings}
     summaries, follows = [], False
     for name in headings:
-        is_replicate = name in spread and REPLICATE in spread[name].settings
+        is_replicate = name in wide and REPLICATE in wide[name].settings
         if not is_replicate and _STATISTIC.search(name):
-            rest = _parsed(_STATISTIC.sub("", name).strip(), "")[0].heading.replace(LEVEL.strip(), "")
+            rest = _parse_wide_heading(_STATISTIC.sub("", name).strip(), "")[0].heading.replace(LEVEL.strip(), "")
             if parse_heading(rest).quantity in replicated or (follows and re.fullmatch(r"\s*(\(.*\))?", rest)):
                 summaries.append(name)
         follows = is_replicate or name in summaries
     return summaries
 
 
-def _plain_heading(heading: str) -> str:
+def _flatten_heading(heading: str) -> str:
     parts = [part for part in heading.split(LEVEL) if not re.fullmatch(_MEAN, part, re.IGNORECASE)]
     text = " ".join(parts)
     unit = re.search(r"\s*[(\[]([^()\[\]]+)[)\]]", text)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,65 +9,52 @@ import pandas as pd
 from grainkg_kg.errors import listed
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import Notice
+from grainkg_kg.sheet.tables.columns import Columns
 from grainkg_kg.sheet.units import shown, standard
-
-if TYPE_CHECKING:
-    from grainkg_kg.sheet.sheet import Sheet
 
 TEST = ["condition", "property", "direction", "test"]  # measurements that agree in these are replicates
 
-_WIDEST_STRENGTHS, _WIDEST_OTHERS = 1.3, 3.0  # the ratio of the highest replicate to the lowest
+_MAX_STRENGTH_RATIO, _MAX_OTHER_RATIO = 1.3, 3.0  # the ratio of the highest replicate to the lowest
 _SAME_SPECIMEN = 0.02  # a typed result and that of its own curve differ by less than this share
+
+# The cause and the remedy of each reason to leave values out.
+_COPIED = (
+    "a result that is written for every map of its condition is one test",
+    "If each is a test, number them in a column `replicate`",
+)
+_TYPED_TOO = ("what a curve gives is not counted where the same specimen's result is typed in too", "")
+_MEANS = ("its results are the means of another sheet's replicates, and are not counted again", "")
 
 
 class Measurements:
-    """`table` has a row for each value, with its `row` of the sheet. `settings` has the test of each such row.
+    """The measured values of a sheet, each counted once.
 
-    `test` words all that was set but the direction, as in "compression, 250 °C".
+    `table` has a row for each value, with its `row` of the sheet. For each row of the sheet, `settings` has its test's
+    settings, and `words` has all but the direction as text, such as "compression, 250 °C".
     """
 
-    def __init__(self, sheet: "Sheet") -> None:
+    def __init__(self, sheet: Columns, about: pd.DataFrame, sources: pd.Series) -> None:
+        """`about` has each row's condition, map, replicate, excluded and from_curve. `sources` names its file."""
         self.settings, self.words = _settings(sheet)
-        about = pd.DataFrame(
-            {
-                "condition": sheet.condition,
-                "direction": self.settings["direction"].fillna(""),
-                "test": self.words,
-                "map": sheet.sample.mask(
-                    sheet.sample == "", sheet.named.where(sheet.cells[sheet.file_columns].ne("").any(axis=1), "")
-                ),
-                "replicate": sheet.replicate,
-                "excluded": sheet.excluded,
-                "from_curve": sheet.origins["curve"].notna(),
-            }
-        )
+        about = about.copy()
+        about.insert(1, "direction", self.settings["direction"].fillna(""))
+        about.insert(2, "test", self.words)
         values = sheet.values[sheet.columns("measured")].to_numpy(float)
         rows, columns = np.nonzero(~np.isnan(values))
         names = pd.Series(sheet.columns("measured"), dtype="str").to_numpy()[columns]
         table = pd.DataFrame({"row": rows, "property": pd.Series(names, dtype="str"), "value": values[rows, columns]})
         table = table.join(about, "row")
-        copied, doubled = _copied_for_each_map(table), _typed_as_well(table)
-        means = _means_of_others(table[~copied & ~doubled], sheet.origins["source"]).reindex(
-            table.index, fill_value=False
-        )
+        copied, doubled = _find_copies_for_maps(table), _find_typed_curve_results(table)
+        means = _find_means_of_other_sheets(table[~copied & ~doubled], sources).reindex(table.index, fill_value=False)
         self.table = table[~copied & ~doubled & ~means].assign(unit=lambda rows: rows["property"].map(sheet.units))
         # A replicate keeps the number that the sheet gives it, and is otherwise counted.
         typed = pd.to_numeric(self.table["replicate"].where(self.table["replicate"].str.fullmatch(r"[0-9]{1,9}")))
         self.table["number"] = typed.fillna(self.table.groupby(TEST).cumcount() + 1).astype(int)
-        self.notices = [
-            Notice(str(source), f"{cause}: {listed(rows['property'].unique())}", remedy)
-            for dropped, cause, remedy in (
-                (
-                    copied,
-                    "a result that is written for every map of its condition is one test",
-                    "If each is a test, number them in a column `replicate`",
-                ),
-                (doubled, "what a curve gives is not counted where the same specimen's result is typed in too", ""),
-                (means, "its results are the means of another sheet's replicates, and are not counted again", ""),
-            )
-            for source, rows in table[dropped].groupby(table["row"].map(sheet.origins["source"]))
-        ]
-        self.notices += _doubtful_replicates(self.table, sheet.origins["source"])
+        self.notices: list[Notice] = []
+        for dropped, (cause, remedy) in ((copied, _COPIED), (doubled, _TYPED_TOO), (means, _MEANS)):
+            for source, left_out in table[dropped].groupby(table["row"].map(sources)):
+                self.notices.append(Notice(str(source), f"{cause}: {listed(left_out['property'].unique())}", remedy))
+        self.notices += _doubtful_replicates(self.table, sources)
 
     @cached_property
     def results(self) -> pd.DataFrame:
@@ -88,14 +74,14 @@ class Measurements:
         )
 
 
-def _settings(sheet: "Sheet") -> tuple[pd.DataFrame, pd.Series]:
+def _settings(sheet: Columns) -> tuple[pd.DataFrame, pd.Series]:
     """Give each row's settings under their standard names, and in words."""
     settings = sheet.inputs("test").reindex(columns=list(dict.fromkeys(["direction", "mode", *sheet.inputs("test")])))
     direction = settings["direction"].astype(object).fillna("").astype("str")
-    pressed = direction.str.endswith(" compression")
+    compressed = direction.str.endswith(" compression")
     settings["direction"] = direction.str.removesuffix(" compression").replace("", None)
-    mode = settings["mode"].astype(object).mask(pressed, "compression")
-    settings["mode"] = mode.mask(mode.isna() & (direction != "") & bool(pressed.any()), "tension")
+    mode = settings["mode"].astype(object).mask(compressed, "compression")
+    settings["mode"] = mode.mask(mode.isna() & (direction != "") & bool(compressed.any()), "tension")
     parts = [settings["mode"].fillna("").tolist()]
     for column in sheet.columns("test"):
         if (name := sheet.input_name(column)) not in ("direction", "mode"):
@@ -108,9 +94,8 @@ def _settings(sheet: "Sheet") -> tuple[pd.DataFrame, pd.Series]:
                 for value in values.dropna().unique()
             }
             parts.append([words.get(value, "") for value in values.tolist()])
-    return settings, pd.Series(
-        [", ".join(filter(None, row)) for row in zip(*parts, strict=True)], settings.index, dtype="str"
-    )
+    texts = [", ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+    return settings, pd.Series(texts, settings.index, dtype="str")
 
 
 def _doubtful_replicates(table: pd.DataFrame, sources: pd.Series) -> Iterator[Notice]:
@@ -119,9 +104,9 @@ def _doubtful_replicates(table: pd.DataFrame, sources: pd.Series) -> Iterator[No
     values = counted.groupby(TEST)["value"]
     low, high = values.transform("min"), values.transform("max")
     is_strength = counted["unit"].map(standard).isin(["MPa", "HV"])
-    wide = (low > 0) & (high > low * np.where(is_strength, _WIDEST_STRENGTHS, _WIDEST_OTHERS))
+    wide = (low > 0) & (high > low * np.where(is_strength, _MAX_STRENGTH_RATIO, _MAX_OTHER_RATIO))
     numbered = counted[counted["replicate"] != ""]
-    again = numbered.groupby([*TEST, "replicate"])["source"].transform("nunique") > 1
+    repeated = numbered.groupby([*TEST, "replicate"])["source"].transform("nunique") > 1
     for rows, cause, remedy in (
         (
             counted[wide],
@@ -129,7 +114,7 @@ def _doubtful_replicates(table: pd.DataFrame, sources: pd.Series) -> Iterator[No
             "If a column tells them apart, give it a role under [columns] in grainkg.toml",
         ),
         (
-            numbered[again],
+            numbered[repeated],
             "two sheets give a specimen of the same number, and both values are counted",
             "If one corrects the other, edit the first sheet and remove the second",
         ),
@@ -139,7 +124,7 @@ def _doubtful_replicates(table: pd.DataFrame, sources: pd.Series) -> Iterator[No
             yield Notice(subject, cause, remedy, f"{group['value'].min():g} to {group['value'].max():g}")
 
 
-def _copied_for_each_map(table: pd.DataFrame) -> pd.Series:
+def _find_copies_for_maps(table: pd.DataFrame) -> pd.Series:
     """Find the values that repeat a condition's result on the rows of its second and later maps.
 
     All its maps must then have the same values, as must those of most conditions: 6.5, 6.7, 6.5 are three tests.
@@ -161,7 +146,7 @@ def _copied_for_each_map(table: pd.DataFrame) -> pd.Series:
     return pd.Series(copied, mapped.index).reindex(table.index, fill_value=False)
 
 
-def _means_of_others(table: pd.DataFrame, sources: pd.Series) -> pd.Series:
+def _find_means_of_other_sheets(table: pd.DataFrame, sources: pd.Series) -> pd.Series:
     """Find the values of a sheet that gives, for test after test, just the mean of what other sheets hold."""
     source, values = table["row"].map(sources), table["value"].mask(table["excluded"])
     if source.nunique() < 2:
@@ -176,7 +161,7 @@ def _means_of_others(table: pd.DataFrame, sources: pd.Series) -> pd.Series:
     return pd.Series(agrees & (agreeing > 2) & (agreeing >= 0.8 * alone.groupby(source).transform("sum")))
 
 
-def _typed_as_well(table: pd.DataFrame) -> pd.Series:
+def _find_typed_curve_results(table: pd.DataFrame) -> pd.Series:
     """Find the results of curves whose specimens have a typed result too: by number, or else by the value."""
     doubled = pd.Series(False, table.index)
     if table["from_curve"].any():

@@ -18,7 +18,7 @@ _BATCH = re.compile(
 _Results = dict[tuple[object, ...], list[str]]
 
 
-def told_apart(titled: list[tuple[str, Table]]) -> list[Table]:
+def resolve_repeated_tables(titled: list[tuple[str, Table]]) -> list[Table]:
     """Leave out a table that only repeats or averages another, and keep unlike tables from being averaged.
 
     Where two tables hold the same tests, their names may be all that says how they differ. Unless those name
@@ -29,40 +29,39 @@ def told_apart(titled: list[tuple[str, Table]]) -> list[Table]:
         return tables
     names = [table.worksheet for table in tables]
     names = [name if names.count(name) == 1 else title or name for name, (title, _) in zip(names, titled, strict=True)]
-    results = [{} if table.curves else _results(table) for table in tables]
-    repeats: dict[int, int] = {}
+    results = [{} if table.curves else _results_by_test(table) for table in tables]
+    repeats: set[int] = set()
     for later in reversed(range(len(tables))):
-        sources = (
-            n for n in range(len(tables)) if n != later and n not in repeats and _sums_up(results[later], results[n])
-        )
-        if (source := next(sources, None)) is not None:
-            repeats[later] = source
-            notify(
-                tables[later].worksheet,
-                f"its results only repeat or average those of {names[source]!r}, so they are left out",
-            )
-    owners: dict[tuple[object, ...], set[int]] = defaultdict(set)
-    for number, found in enumerate(results):
-        for key in () if number in repeats else found:
-            owners[key].add(number)
-    rivals = {number for shared in owners.values() if len({names[n] for n in shared}) > 1 for number in shared}
-    if len({names[number] for number in rivals if not _BATCH.search(names[number])}) < 2:
-        rivals = set()
-    return [_named(table, names[n]) if n in rivals else table for n, table in enumerate(tables) if n not in repeats]
+        for source in range(len(tables)):
+            if source != later and source not in repeats and _is_summary_of(results[later], results[source]):
+                repeats.add(later)
+                cause = f"its results only repeat or average those of {names[source]!r}, so they are left out"
+                notify(tables[later].worksheet, cause)
+                break
+    tables_by_test: dict[tuple[object, ...], set[int]] = defaultdict(set)
+    for number, table_results in enumerate(results):
+        if number not in repeats:
+            for key in table_results:
+                tables_by_test[key].add(number)
+    overlapping = {
+        number for shared in tables_by_test.values() if len({names[n] for n in shared}) > 1 for number in shared
+    }
+    if len({names[number] for number in overlapping if not _BATCH.search(names[number])}) < 2:
+        overlapping = set()
+    return [
+        _add_name_column(table, names[n]) if n in overlapping else table
+        for n, table in enumerate(tables)
+        if n not in repeats
+    ]
 
 
-def _results(table: Table) -> _Results:
+def _results_by_test(table: Table) -> _Results:
     """Gather the values of each property, by the material and test that they are of."""
     describing = table.having("alloy", "condition", "composition", "processing", "test")
-    describing += table.having("sample") if not table.having("alloy", "condition", "composition") else []
-    describing = sorted(
-        (
-            column
-            for column in describing
-            if not (column.inferred and column.role == "test" and column.keys[0] == "tension")
-        ),
-        key=lambda column: column.meaning,
-    )
+    if not table.having("alloy", "condition", "composition"):
+        describing += table.having("sample")
+    describing = [column for column in describing if not _is_implied_tension(column)]
+    describing.sort(key=lambda column: column.meaning)
     results: _Results = defaultdict(list)
     for row, excluded in enumerate(table.excluded):
         test = tuple((column.meaning, column.keys[row]) for column in describing if column.keys[row])
@@ -72,7 +71,13 @@ def _results(table: Table) -> _Results:
     return results
 
 
-def _sums_up(summary: _Results, raw: _Results) -> bool:
+def _is_implied_tension(column: Column) -> bool:
+    return column.inferred and column.role == "test" and column.keys[0] == "tension"
+
+
+def _is_summary_of(summary: _Results, raw: _Results) -> bool:
+    """Tell whether nearly all of one table's results are copies or means of another's, and it adds only scatter."""
+
     def agrees(key: tuple[object, ...]) -> bool:
         values, others = summary[key], raw[key]
         decimals = min(len(values[0].partition(".")[2]), 6)
@@ -88,8 +93,8 @@ def _sums_up(summary: _Results, raw: _Results) -> bool:
     return len(shared) > 2 and scatter and covered and sum(map(agrees, shared)) >= 0.8 * len(shared)
 
 
-def _named(table: Table, name: str) -> Table:
-    cells, keys = ([text] * len(table.lines) for text in (name, name_key(name, is_sample=False)))
+def _add_name_column(table: Table, name: str) -> Table:
+    cells, keys = [name] * len(table.lines), [name_key(name, is_sample=False)] * len(table.lines)
     if table.having("alloy", "condition", "composition"):
         column = Column("Worksheet", "processing", "processing worksheet", "", cells, keys, inferred=True)
         cause = "another table has the same tests, so its name is taken for a setting, and the two are not averaged"

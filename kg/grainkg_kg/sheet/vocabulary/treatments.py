@@ -11,7 +11,7 @@ from grainkg_kg.formats.tables.headings import parse_heading, unit_named
 from grainkg_kg.sheet.units import in_standard_unit
 
 _NUMBER = r"(?<![A-Za-z\d.,])((?:(?<![^\s(])-)?\d{1,6}(?:[.,]\d{1,6})?)"
-TEMPERATURE = re.compile(rf"{_NUMBER} ?([°ºo˚] ?C|deg\.? ?C|° ?F|C|K)(?![a-z])(?![A-Z][A-Za-z])")
+_TEMPERATURE = re.compile(rf"{_NUMBER} ?([°ºo˚] ?C|deg\.? ?C|° ?F|C|K)(?![a-z])(?![A-Z][A-Za-z])")
 _TIME = re.compile(
     r"(?<![\d.,])(?<![A-BD-JL-Za-wyz])(\d{1,6}(?:[.,]\d{1,6})?) ?(hours?|hrs?|h|minutes?|mins?|secs?|s|days?)(?![a-z])",
     re.IGNORECASE,
@@ -26,32 +26,38 @@ class Treatment(NamedTuple):
     time_h: float | None
     rest: str
 
+    @property
+    def has_temperature_and_time(self) -> bool:
+        return self.temperature_C is not None and self.time_h is not None
+
 
 @lru_cache(maxsize=65536)
 def parse_treatment(text: str) -> Treatment:
+    """Read the temperature in °C and the time in hours from a cell."""
     plain = re.sub(r"(?<=\d)( ?°?)c\b", r"\1C", unicodedata.normalize("NFKC", text.replace("º", "°")).replace("_", " "))
     plain = re.sub(r"(?<=[CK])x(?=\d)", " ", plain)
-    temperatures, times = TEMPERATURE.findall(plain), _TIME.findall(plain)
+    temperatures, times = _TEMPERATURE.findall(plain), _TIME.findall(plain)
     if len(temperatures) > 1 or len(times) > 1 or not (temperatures or times):
         return Treatment(None, None, text)
-    temperature, time = (
-        in_standard_unit(float(found[0][0].replace(",", ".")), unit_named(found[0][1].replace("˚", "°")))
-        if found
-        else None
-        for found in (temperatures, times)
-    )
-    rest = TEMPERATURE.sub(" ", _TIME.sub(" ", plain))
-    return Treatment(temperature, time, " ".join(_FILLER.sub(" ", rest).split()))
+    rest = " ".join(_FILLER.sub(" ", _TEMPERATURE.sub(" ", _TIME.sub(" ", plain))).split())
+    return Treatment(_standard_value(temperatures), _standard_value(times), rest)
+
+
+def _standard_value(matches: list[tuple[str, str]]) -> float | None:
+    if not matches:
+        return None
+    number, unit = matches[0]
+    return in_standard_unit(float(number.replace(",", ".")), unit_named(unit.replace("˚", "°")))
 
 
 def holds_treatments(cells: pd.Series) -> bool:
-    """Whether most of the cells are a temperature and a time, and nothing else."""
+    """Tell whether most of the cells are a temperature and a time, and nothing else."""
     parsed = [parse_treatment(text) for text in cells.unique().tolist()[:200] if text]
-    return 2 * sum(None not in treatment[:2] and not treatment.rest for treatment in parsed) > len(parsed)
+    return 2 * sum(treatment.has_temperature_and_time and not treatment.rest for treatment in parsed) > len(parsed)
 
 
-def treatment_columns(heading: str, cells: pd.Series) -> dict[str, pd.Series]:
-    """Part a column into a temperature, a time and a route, such as "as-rolled". Blank parts are left out."""
+def split_treatment_column(heading: str, cells: pd.Series) -> dict[str, pd.Series]:
+    """Split a column into a temperature, a time and a route, such as "as-rolled". Blank parts are left out."""
     parsed = {text: parse_treatment(text) for text in cells.unique().tolist()}
     step = re.sub(r"\s*[(\[].*", "", heading)
     generic = re.fullmatch(r"conditions?.*|(heat_)?treatment|ht|state|process(ing)?", parse_heading(step).quantity)

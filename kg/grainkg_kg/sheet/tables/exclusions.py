@@ -21,22 +21,22 @@ _VERB = (
     r"excluded?|excl|omit(?:ted)?|discard(?:ed)?|reject(?:ed)?|ignored?|invalid|not valid|leave out|left out|outlier"
     r"|(?:do not|don'?t|not) (?:be )?(?:used?|included?|count(?:ed)?|averaged?)|removed?(?= from)"
 )
-_SAYS_SO = re.compile(
+_EXCLUDING_CLAUSE = re.compile(
     rf"(?:{_ROW} )?(?:(?:please|so|to|is|was|be|been|has|should|must|therefore) )*(?:{_VERB})(?: {_ROW})?"
     r"(?: (?:from|in|for|because|as|due|since|by) .*)?|.* (?:exclude|omit|discard)|.* (?:and|"
     r"so) (?:was )?(?:excluded|discarded)"
 )
-_DENIED = re.compile(r"(\b(not|never|no|dont)|n't)( \w+){0,2} (exclu|omit|discard|reject|ignor|invalid)")
+_NEGATED = re.compile(r"(\b(not|never|no|dont)|n't)( \w+){0,2} (exclu|omit|discard|reject|ignor|invalid)")
 _DOUBTFUL = re.compile(rf"\b(?:{_VERB})\b")
 _OTHER_TEST = re.compile(r"(?i)\btested at\b|\bcompress|^[RTN]D$|^\d+ ?°C?$|\bstrain rate\b")
 
 
-def is_mark(heading: str) -> bool:
-    """Whether a column is there to say which rows count."""
+def is_exclusion_column(heading: str) -> bool:
+    """Tell whether a column is there to say which rows count."""
     return bool(re.fullmatch(f"{_DROPPING}|{_KEEPING}", parse_heading(heading).quantity))
 
 
-def marked_rows(labels: pd.DataFrame, subject: str) -> pd.Series:
+def find_excluded_rows(labels: pd.DataFrame, subject: str) -> pd.Series:
     """Tell which rows a column such as `Exclude` or `Valid`, or the words of a comment, leave out."""
     marked = pd.Series(False, labels.index)
     for heading, column in labels.items():
@@ -50,7 +50,7 @@ def marked_rows(labels: pd.DataFrame, subject: str) -> pd.Series:
         cause = "marked to be excluded, so kept in the graph and left out of means and models"
         notify(subject, f"{cause}: {'line' if len(lines) == 1 else 'lines'} {listed(lines, 30)}")
     for heading in filter(is_comment, labels.columns):
-        _tell_of_comments(labels[heading][~marked], subject)
+        _report_doubtful_comments(labels[heading][~marked], subject)
     return marked
 
 
@@ -60,22 +60,22 @@ def _excludes(quantity: str, text: str) -> bool:
     if re.fullmatch(f"{_KEEPING}|status", quantity) and re.fullmatch(f"{_YES}|{_NO}", text):
         return bool(re.fullmatch(_NO, text))
     clauses = [clause.strip() for clause in re.split(r"[,;:.!()→>=]| [-–—]+ ?", text[:500])]
-    return any(_SAYS_SO.fullmatch(clause) and not _DENIED.search(clause) for clause in clauses)
+    return any(_EXCLUDING_CLAUSE.fullmatch(clause) and not _NEGATED.search(clause) for clause in clauses)
 
 
-def _tell_of_comments(comments: pd.Series, subject: str) -> None:
+def _report_doubtful_comments(comments: pd.Series, subject: str) -> None:
     texts = comments.unique().tolist()
-    doubts = {
-        "a comment speaks of leaving something out, but not plainly of its row, which is counted": (
-            [text for text in texts if _DOUBTFUL.search(text.lower()) and not _DENIED.search(text.lower())],
-            "To leave a row out, write 'exclude'; to leave one value out, delete it",
-        ),
-        "a comment seems to name another test, but its row is averaged with the rest": (
-            [text for text in texts if _OTHER_TEST.search(text) and len(texts) > 1],
-            "Give the direction, mode or temperature a column",
-        ),
-    }
-    for cause, (found, remedy) in doubts.items():
-        if found:
-            cited = (f"{text[:60]!r} (line {comments.index[comments == text][0]})" for text in found[:6])
-            notify(subject, f"{cause}: {listed(cited, 5)}", remedy)
+    doubtful = [text for text in texts if _DOUBTFUL.search(text.lower()) and not _NEGATED.search(text.lower())]
+    if doubtful:
+        cause = "a comment speaks of leaving something out, but not plainly of its row, which is counted"
+        remedy = "To leave a row out, write 'exclude'; to leave one value out, delete it"
+        notify(subject, f"{cause}: {_cite_comments(comments, doubtful)}", remedy)
+    other_tests = [text for text in texts if _OTHER_TEST.search(text)]
+    if other_tests and len(texts) > 1:
+        cause = "a comment seems to name another test, but its row is averaged with the rest"
+        remedy = "Give the direction, mode or temperature a column"
+        notify(subject, f"{cause}: {_cite_comments(comments, other_tests)}", remedy)
+
+
+def _cite_comments(comments: pd.Series, texts: list[str]) -> str:
+    return listed((f"{text[:60]!r} (line {comments.index[comments == text][0]})" for text in texts[:6]), 5)
