@@ -1,4 +1,4 @@
-"""Loading into Neo4j and exporting to HeteroData at the first paper's size, beside the plain way of doing each.
+"""Loading into Neo4j and exporting to HeteroData at the HGGAT paper's size, beside the plain way of doing each.
 
 Run as `python -m benchmarks.graph`.
 """
@@ -25,40 +25,42 @@ def timed(work):
 
 
 def load_row_by_row(graph, rows):
-    """The same nodes and relations, with indexed look-ups. Returns the seconds taken."""
+    """Load the same nodes and relations with a statement each, and return the seconds taken."""
     with graph.driver.session(database=graph.database) as session:
         session.run("CREATE INDEX plain_key IF NOT EXISTS FOR (n:Plain) ON (n.key)").consume()
         session.run("CALL db.awaitIndexes()").consume()
         nodes = [("Sample", "sample", {})]
-        nodes += [("Size", f"size{i}", own) for i, own in enumerate(rows["sizes"])]
-        nodes += [("Orientation", f"orientation{i}", own) for i, own in enumerate(rows["orientations"])]
-        nodes += [("Grain", i, own) for i, (_, _, own) in enumerate(rows["grains"])]
+        nodes += [("Size", f"size{i}", properties) for i, properties in enumerate(rows["sizes"])]
+        nodes += [("Orientation", f"orientation{i}", properties) for i, properties in enumerate(rows["orientations"])]
+        nodes += [("Grain", i, properties) for i, (_, _, properties) in enumerate(rows["grains"])]
         links = [(kind.upper(), *row) for kind in ("strong", "weak") for row in rows[kind]]
         for i, (size, orientation, _) in enumerate(rows["grains"]):
             links += [("HAS", "sample", i, {}), ("SIZE", i, f"size{size}", {})]
             links += [("ORIENTATION", i, f"orientation{orientation}", {})]
         start = time.perf_counter()
-        for label, key, own in nodes:
-            session.run(f"CREATE (n:Plain:Plain{label}) SET n = $own, n.key = $key", own=own, key=key).consume()
-        for kind, a, b, own in links:
-            text = f"MATCH (a:Plain {{key: $a}}), (b:Plain {{key: $b}}) CREATE (a)-[r:{kind}]->(b) SET r = $own"
-            session.run(text, a=a, b=b, own=own).consume()
+        for label, key, properties in nodes:
+            session.run(
+                f"CREATE (n:Plain:Plain{label}) SET n = $properties, n.key = $key", properties=properties, key=key
+            ).consume()
+        for kind, a, b, properties in links:
+            text = f"MATCH (a:Plain {{key: $a}}), (b:Plain {{key: $b}}) CREATE (a)-[r:{kind}]->(b) SET r = $properties"
+            session.run(text, a=a, b=b, properties=properties).consume()
         return time.perf_counter() - start
 
 
 def export_as_records(graph, names):
-    """A record for each node and each relationship, gathered into HeteroData."""
+    """Fetch a record for each node and each relationship, and gather them into HeteroData."""
     grains = "MATCH (:Sample {grainkg_id: $id})-[:HAS_GRAIN]->(g)"
     graphs = {}
     with graph.driver.session(database=graph.database) as session:
         for name in names:
             nodes = [record["g"] for record in session.run(f"{grains} RETURN g", id=graph.key(name))]
-            place = {node.element_id: i for i, node in enumerate(nodes)}
+            row_of = {node.element_id: i for i, node in enumerate(nodes)}
             classes, edges = defaultdict(dict), defaultdict(list)
             for (link,) in session.run(f"{grains}-[r]->() RETURN r", id=graph.key(name)):
-                own, end = classes[link.type], link.end_node.element_id
-                target = place[end] if end in place else own.setdefault(end, len(own))
-                edges[link.type].append((place[link.start_node.element_id], target))
+                numbers, end = classes[link.type], link.end_node.element_id
+                target = row_of[end] if end in row_of else numbers.setdefault(end, len(numbers))
+                edges[link.type].append((row_of[link.start_node.element_id], target))
             data = graphs[name] = HeteroData()
             features = ("diameter_um", "phi1_deg", "Phi_deg", "phi2_deg")
             data["grain"].x = torch.tensor([[node[key] for key in features] for node in nodes])

@@ -15,17 +15,29 @@ from grainkg_kg.study.settings import change_setting
 
 
 class StudyGraph:
-    """Get one from `Study.graph`."""
+    """The Neo4j graph of a study, which is `Study.graph`.
+
+    The graph is a copy of the study's folder, and can always be rebuilt from it. `Study.query` reads it.
+    """
 
     def __init__(self, folder: StudyFolder) -> None:
         self._folder = folder
 
     @property
     def off(self) -> bool:
+        """Whether the study has no graph. Everything but Cypher works without one."""
         return self._folder.settings.graph == "off"
 
     def sync(self) -> SyncReport:
-        """Bring the graph up to date with the folder. Everything that reads the graph does so first."""
+        """Bring the graph up to date with the folder, starting a local server if need be.
+
+        Everything that reads the graph does this first, so it is only needed before using another Neo4j client.
+
+        Returns
+        -------
+        report
+            The names of the samples that were `loaded` and `removed`.
+        """
         with connect(self._folder) as graph:
             return sync(graph, self._folder)
 
@@ -36,32 +48,70 @@ class StudyGraph:
                 local_server(self._folder).launch()
 
     def stop(self) -> bool:
-        """Stop the local server. Returns whether it was running."""
+        """Stop the local server, which otherwise stops after the study's `idle_minutes` unused.
+
+        Returns
+        -------
+        was_running
+            Whether there was a server to stop.
+        """
         return local_server(self._folder).stop()
 
     def use(self, where: str) -> None:
-        """Keep the graph elsewhere: "local", "off" or an address."""
+        """Change where the graph is kept. The new place is filled when it is next read.
+
+        Parameters
+        ----------
+        where
+            "local" for a private server that grainkg runs, "off" for no graph, or an address such as
+            "bolt://localhost:7687". For an address, set the variables NEO4J_USERNAME and NEO4J_PASSWORD.
+        """
         change_setting(self._folder.path / SETTINGS_FILE, "graph", where)
         if self._folder.settings.graph != "local":
             self.stop()
 
     def for_browser(self, cypher: str, parameters: Mapping[str, Any] | None = None) -> str:
-        """A query, or one of the library by its name, under lines that set its parameters in Neo4j Browser."""
+        """Write out a query for pasting into Neo4j Browser, without running it.
+
+        Parameters
+        ----------
+        cypher
+            The Cypher, or the name of a query of the library.
+        parameters
+            The value of each `$name` in the query. `$study` is always set.
+
+        Returns
+        -------
+        text
+            A `:param` line for each parameter, and then the query.
+        """
         text, values = resolve(self._folder, cypher, parameters or {})
-        if odd := [name for name in values if not name.isidentifier()]:
-            raise GrainKGError(f"{odd[0]!r} is not a parameter's name")
+        if invalid := [name for name in values if not name.isidentifier()]:
+            raise GrainKGError(f"{invalid[0]!r} is not a parameter's name")
         values = {"study": self._folder.settings.id} | values
         return "".join(f":param {name} => {json.dumps(value)};\n" for name, value in values.items()) + text
 
     def status(self) -> dict[str, Any]:
-        """Where the graph is and whether it answers. A local server is not started."""
+        """Say where the graph is and whether it answers. A local server is not started.
+
+        Returns
+        -------
+        status
+            `graph` (the setting), `study_id` (the value of `$study`) and `running`. A running server also has its
+            `address`, and a local one its `user` and `password_file`.
+
+        Raises
+        ------
+        GrainKGError
+            If the graph is at an address where no server answers.
+        """
         settings, server = self._folder.settings, local_server(self._folder)
-        about = {"graph": settings.graph, "study_id": settings.id, "running": False}
+        status = {"graph": settings.graph, "study_id": settings.id, "running": False}
         if settings.graph == "local" and (address := server.address):
-            password = str(server.home.password_file)
-            return about | {"running": True, "address": address, "user": USER, "password_file": password}
+            password_file = str(server.home.password_file)
+            return status | {"running": True, "address": address, "user": USER, "password_file": password_file}
         if settings.graph in ("local", "off"):
-            return about
+            return status
         with connect(self._folder) as graph:
             graph.driver.verify_connectivity()
-        return about | {"running": True, "address": settings.graph}
+        return status | {"running": True, "address": settings.graph}

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 
 class NamedQuery(NamedTuple):
+    """A query of the library, with the default of each of its parameters."""
+
     description: str
     defaults: dict[str, Any]
     text: str
@@ -15,17 +17,17 @@ class NamedQuery(NamedTuple):
 
 @cache
 def statement(name: str) -> str:
-    """The text of a file, such as `load/sample`."""
+    """Return the text of a file, such as `load/sample`."""
     return files(__name__).joinpath(f"{name}.cypher").read_text(encoding="utf-8")
 
 
 def statements(name: str) -> list[str]:
-    """The statements of a file that has several."""
+    """Return the statements of a file that has several."""
     return [part for part in statement(name).split(";\n") if part.strip()]
 
 
 def named_queries() -> dict[str, NamedQuery]:
-    """The library. A query starts with a comment that describes it, then `// :param name => default` lines."""
+    """Read the library. A query starts with a line that describes it, then `// :param name => default` lines."""
     names = sorted(file.name.removesuffix(".cypher") for file in files(__name__).joinpath("queries").iterdir())
     library = {}
     for name in names:

@@ -9,19 +9,22 @@ from grainkg_kg.errors import GrainKGError
 AnyPath = str | PathLike[str]
 
 
-def paths_of(given: Iterable[AnyPath | Iterable[AnyPath]]) -> list[Path]:
+def paths_of(arguments: Iterable[AnyPath | Iterable[AnyPath]]) -> list[Path]:
+    """Flatten paths and lists of paths into one list, with `~` expanded."""
     paths = []
-    for own in given:
-        if isinstance(own, str | PathLike):
-            paths.append(Path(own).expanduser())
-        elif isinstance(own, Iterable) and not hasattr(own, "columns") and not isinstance(own, bytes):
-            paths += paths_of(own)
+    for argument in arguments:
+        if isinstance(argument, str | PathLike):
+            paths.append(Path(argument).expanduser())
+        # Bytes and DataFrames can be iterated too, but not into paths.
+        elif isinstance(argument, Iterable) and not hasattr(argument, "columns") and not isinstance(argument, bytes):
+            paths += paths_of(argument)
         else:
-            raise GrainKGError(f"a {type(own).__name__} is not a path. Save it as a file, and name that")
+            raise GrainKGError(f"a {type(argument).__name__} is not a path. Save it as a file, and name that")
     return paths
 
 
-def names_of(given: str | Iterable[str | Iterable[str]] | None) -> list[str]:
-    if given is None or isinstance(given, str):
-        return [given] if given else []
-    return [name for own in given for name in names_of(own)]
+def names_of(arguments: str | Iterable[str | Iterable[str]] | None) -> list[str]:
+    """Flatten None, a name, or nested lists of names into one list."""
+    if arguments is None or isinstance(arguments, str):
+        return [arguments] if arguments else []
+    return [name for argument in arguments for name in names_of(argument)]

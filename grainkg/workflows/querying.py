@@ -20,12 +20,13 @@ def answer(
     with synced(folder) as graph:
         result = query.guarded(graph, text, values, timeout, max_rows)
     if result.capped:
-        log.warning("The result was cut at the cap of %s rows (--max-rows).", f"{max_rows:,}")
+        log.warning("The result was cut at the cap of %s rows. Set `max_rows` for more.", f"{max_rows:,}")
     # The library's queries name properties that a study may well lack.
     remarks = [f"Neo4j: {remark}." for remark in result.remarks if text == cypher]
     for remark in remarks:
         log.warning("%s", remark)
-    table = pd.DataFrame([query.plain(list(record)) for record in result.records], None, result.columns, object)
+    rows = [query.to_json_value(list(record)) for record in result.records]
+    table = pd.DataFrame(rows, columns=result.columns, dtype=object)
     for name in table.columns:
         # Whole numbers beside nulls would turn into floats.
         if not (table[name].isna().any() and table[name].map(type).isin([int, bool]).any()):

@@ -104,8 +104,8 @@ def test_a_sheet_alone_reaches_the_graph_in_standard_units(tmp_path, address):
     question = "MATCH (c:Condition {study: $study}) RETURN c.anneal_temperature_C AS t, c.time_h ORDER BY t"
     assert rows(study, question) == [[300, 0.5], [400, 1.5]]
     for spelling in ("YS", "ys_MPa", "YS [MPa]"):
-        found = study.query("hall_petch", {"property": spelling})
-        assert found[["inverse_root_diameter", "value"]].to_numpy().tolist() == [[0.5, 150], [0.2, 90]]
+        answer = study.query("hall_petch", {"property": spelling})
+        assert answer[["inverse_root_diameter", "value"]].to_numpy().tolist() == [[0.5, 150], [0.2, 90]]
 
 
 def test_only_changes_are_loaded_and_nothing_is_left_behind(graph_study, lab):
@@ -122,8 +122,8 @@ def test_samples_come_and_go_by_parts_as_they_do_whole(graph_study, address, lab
     def census(study):
         text = """MATCH (a {study: $study})-[r]->(b) RETURN labels(a), type(r), labels(b), a.sample, a.grain,
             coalesce(b.grain, b.number), properties(r)"""
-        found = admin(text, study=study.graph.status()["study_id"])
-        return sorted(repr([*row, sorted(properties.items())]) for *row, properties in found)
+        relations = admin(text, study=study.graph.status()["study_id"])
+        return sorted(repr([*row, sorted(properties.items())]) for *row, properties in relations)
 
     def changed(study):
         study.ingest(lab.maps, sheet=lab.sheet)
@@ -137,9 +137,9 @@ def test_samples_come_and_go_by_parts_as_they_do_whole(graph_study, address, lab
         by_parts.ingest(lab.maps)
         made.map_file(lab.maps / "c0_0.ctf", seed=99, grains=3)
         made.map_file(lab.maps / "c1_0.ctf", seed=98, grains=30)
-        found = changed(by_parts)
+        loaded_by_parts = changed(by_parts)
         assert by_parts.microstructures() == dict(by_parts.stream()) == from_folder(by_parts)
-    assert found == changed(graph_study)
+    assert loaded_by_parts == changed(graph_study)
 
 
 @pytest.mark.parametrize("rows_at_once", [8, 1000])
@@ -177,23 +177,23 @@ def test_studies_and_strangers_share_a_database_untouched(graph_study, address, 
 @pytest.mark.parametrize("returned", ["g", "s, collect(g)", "s.name AS sample, g.grain AS grain"])
 def test_a_query_selects_a_subset_of_grains(graph_study, returned):
     text = f"MATCH (s:Sample {{study: $study}})-[:HAS_GRAIN]->(g) WHERE g.diameter_um > $least RETURN {returned}"
-    large = {
-        name: (own, own.grains.query("diameter_um > 20")["grain"]) for name, own in from_folder(graph_study).items()
-    }
-    expected = {name: own.subset(grains) for name, (own, grains) in large.items() if len(grains)}
+    expected = {}
+    for name, microstructure in from_folder(graph_study).items():
+        if large := microstructure.grains.query("diameter_um > 20")["grain"].tolist():
+            expected[name] = microstructure.subset(large)
     assert 0 < len(expected) < 6
     assert graph_study.microstructures(text, {"least": 20}) == expected
 
 
 def test_queries_that_do_more_than_read_are_refused(graph_study, tmp_path, admin):
-    (tmp_path / "own.csv").write_text("a\n")
+    (tmp_path / "mine.csv").write_text("a\n")
     before = admin("MATCH (n) RETURN count(n)")
     for text in (
         "CREATE (:Grain)",
         "MATCH (n:Grain) DETACH DELETE n",
         "MATCH (n) CALL (n) { SET n.x = 1 } IN TRANSACTIONS",
-        f"LOAD CSV FROM '{(tmp_path / 'own.csv').as_uri()}' AS row RETURN row",
-        f"RETURN COLLECT {{ load /**/ csv FROM '{(tmp_path / 'own.csv').as_uri()}' AS row RETURN row }}",
+        f"LOAD CSV FROM '{(tmp_path / 'mine.csv').as_uri()}' AS row RETURN row",
+        f"RETURN COLLECT {{ load /**/ csv FROM '{(tmp_path / 'mine.csv').as_uri()}' AS row RETURN row }}",
         "CALL dbms.listConfig()",
         "CALL db.labels() YIELD label RETURN label",
         "SHOW USERS",

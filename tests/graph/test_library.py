@@ -47,12 +47,12 @@ def lab(server, tmp_path_factory):
         patch.setenv("NEO4J_PASSWORD", server.password)
         study = grainkg.Study.create(folder / "study", server.address)
         assert not study.ingest(*folder.glob("*.ang"), sheet=folder / "tests.csv").failed
-        own = {name: study.microstructure(name) for name in study.samples().index}
+        maps = {name: study.microstructure(name) for name in study.samples().index}
         about = pd.DataFrame(
-            {"condition": list("AABC"), "alloy": ["Z1", "Z1", "Z2", "Pure"], "anneal": [300, 300, 400, 400]}, list(own)
+            {"condition": list("AABC"), "alloy": ["Z1", "Z1", "Z2", "Pure"], "anneal": [300, 300, 400, 400]}, list(maps)
         )
-        grains = pd.concat(m.grains.assign(sample=name) for name, m in own.items()).join(about, on="sample")
-        pairs = pd.concat(m.boundaries.assign(sample=name) for name, m in own.items()).join(
+        grains = pd.concat(m.grains.assign(sample=name) for name, m in maps.items()).join(about, on="sample")
+        pairs = pd.concat(m.boundaries.assign(sample=name) for name, m in maps.items()).join(
             about["condition"], on="sample"
         )
         links = pd.concat([pairs, pairs.rename(columns={"grain_a": "grain_b", "grain_b": "grain_a"})])
@@ -74,19 +74,21 @@ def pooled_size(lab):
 
 def soft_beside_hard(lab):
     mean = lab.links["sample"].map(lab.samples["diameter_mean_um"])
-    own = lab.links[lab.links["diameter_um_a"] > 1.1 * mean].query("schmid_basal_a > 0.4 and schmid_basal_b < 0.15")
-    return own.groupby(["sample", "grain_a"])["share"].sum()
+    links = lab.links[lab.links["diameter_um_a"] > 1.1 * mean].query("schmid_basal_a > 0.4 and schmid_basal_b < 0.15")
+    return links.groupby(["sample", "grain_a"])["share"].sum()
 
 
 def chains(lab):
-    easy, found = lab.links.query("slip_transfer > 0.7 and schmid_basal_a > 0.3 and schmid_basal_b > 0.3"), {}
-    for sample, own in easy.groupby("sample"):
-        graph = nx.from_pandas_edgelist(own, "grain_a", "grain_b", "slip_transfer")
+    easy, least_transfer = lab.links.query("slip_transfer > 0.7 and schmid_basal_a > 0.3 and schmid_basal_b > 0.3"), {}
+    for sample, links in easy.groupby("sample"):
+        graph = nx.from_pandas_edgelist(links, "grain_a", "grain_b", "slip_transfer")
         for start in graph:
             for path in nx.all_simple_paths(graph, start, [end for end in graph if end > start], cutoff=3):
                 if len(path) == 4:
-                    found[sample, tuple(path)] = min(graph.edges[pair]["slip_transfer"] for pair in pairwise(path))
-    return found
+                    least_transfer[sample, tuple(path)] = min(
+                        graph.edges[pair]["slip_transfer"] for pair in pairwise(path)
+                    )
+    return least_transfer
 
 
 def abnormal(lab):
@@ -218,9 +220,9 @@ ANSWERS = {
 def test_a_named_query_gives_the_answer_worked_out_separately(lab, name):
     parameters, keys, column, answer = ANSWERS[name]
     expected = dict(answer(lab))
-    found = lab.study.query(name, parameters).map(lambda cell: tuple(cell) if isinstance(cell, list) else cell)
+    table = lab.study.query(name, parameters).map(lambda cell: tuple(cell) if isinstance(cell, list) else cell)
     assert expected
-    assert found.set_index(keys)[column].to_dict() == pytest.approx(expected)
+    assert table.set_index(keys)[column].to_dict() == pytest.approx(expected)
 
 
 def test_a_query_is_printed_for_neo4j_browser(lab, server, cli):
@@ -228,7 +230,7 @@ def test_a_query_is_printed_for_neo4j_browser(lab, server, cli):
     parameters = {key: json.loads(value) for key, value in re.findall(r"^:param (\w+) => (.*);$", shown, re.M)}
     text = shown.rsplit(";\n", 1)[1]
     with neo4j.GraphDatabase.driver(server.address, auth=("neo4j", server.password)) as driver:
-        assert [own.data() for own in driver.execute_query(text, parameters).records] == lab.study.query(
+        assert [record.data() for record in driver.execute_query(text, parameters).records] == lab.study.query(
             "largest_grains", {"limit": 2}
         ).to_dict("records")
 

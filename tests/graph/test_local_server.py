@@ -103,7 +103,7 @@ def test_if_it_cannot_be_had_the_message_says_why_and_names_the_other_ways(mirro
     study = grainkg.Study.create(tmp_path / "s")
     result = cli("ingest", lab.maps, "--study", study.path)
     assert result.code == 1
-    assert all(words in result.err for words in (cause, "bolt://", "graph use off"))
+    assert all(words in result.err for words in (cause, "bolt://", "or to off"))
     assert study.status()["samples"] == 6
     assert not list((tmp_path / "cache").rglob("*.jar"))
 

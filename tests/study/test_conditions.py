@@ -49,10 +49,10 @@ def copy(lab, tmp_path):
 def test_each_condition_has_its_maps_and_the_mean_of_each_test(lab, cli):
     rows = cli("conditions", "--json", "--study", lab.study.path).json
     assert [row["samples"] for row in rows] == [3] * 6
-    found = pd.DataFrame(result | {"condition": row["condition"]} for row in rows for result in row["measurements"])
-    yields = found[found["property"] == YIELD].set_index(["condition", "direction"]).sort_index()
+    results = pd.DataFrame(result | {"condition": row["condition"]} for row in rows for result in row["measurements"])
+    yields = results[results["property"] == YIELD].set_index(["condition", "direction"]).sort_index()
     np.testing.assert_allclose(yields[["mean", "sd", "n"]], lab.means)
-    assert found.query("property == 'IE (mm)'")["n"].tolist() == [3] * 6
+    assert results.query("property == 'IE (mm)'")["n"].tolist() == [3] * 6
     assert [row["disagreeing"] for row in rows] == [{}] * 6
     printed = cli("conditions", "--study", lab.study.path, "--out", lab.folder / "out").out
     assert all(words in printed for words in ("(2, 1 excluded)", "Hall-Petch", "simulated"))
@@ -76,8 +76,8 @@ def test_fields_from_two_vendors_pool_as_one_phase():
     first = made.microstructure(0)
     renamed = first.grain_columns | {"phase": np.full(len(first.grains), "Magnesium", object)}
     header = first.header() | {"phases": [first.header()["phases"][0] | {"name": "Magnesium"}]}
-    found = pooled_descriptors([first, grainkg.Microstructure.from_header(header, renamed, first.boundary_columns)])
-    assert (found["phase_shares"], found["texture_grains"]) == ([pytest.approx(1)], 2 * len(first.grains))
+    pooled = pooled_descriptors([first, grainkg.Microstructure.from_header(header, renamed, first.boundary_columns)])
+    assert (pooled["phase_shares"], pooled["texture_grains"]) == ([pytest.approx(1)], 2 * len(first.grains))
 
 
 def test_the_graph_has_every_test_and_the_same_results(lab):
@@ -90,12 +90,12 @@ def test_the_graph_has_every_test_and_the_same_results(lab):
     assert tests[["value", "replicate"]].to_numpy().tolist() == lab.tensile[[YIELD, "Specimen"]].to_numpy().tolist()
     assert tests[tests["excluded"]]["comment"].tolist() == ["broke at grip, exclude"]
     assert (tests["of_condition"].isna().all(), set(tests["mode"])) == (True, {"tension"})
-    found = lab.study.query("hall_petch").set_index(["condition", "direction"]).sort_index()
-    np.testing.assert_allclose(found[["value", "sd", "n"]], lab.means)
+    answer = lab.study.query("hall_petch").set_index(["condition", "direction"]).sort_index()
+    np.testing.assert_allclose(answer[["value", "sd", "n"]], lab.means)
     pooled = lab.study.conditions().set_index("condition")["diameter_area_weighted_um"]
-    assert found["grain_size_um"].tolist() == pooled[found.index.get_level_values(0)].tolist()
-    assert found["value"].tolist() == pytest.approx(
-        (found["sigma0"] + found["k"] * found["inverse_root_diameter"]).tolist()
+    assert answer["grain_size_um"].tolist() == pooled[answer.index.get_level_values(0)].tolist()
+    assert answer["value"].tolist() == pytest.approx(
+        (answer["sigma0"] + answer["k"] * answer["inverse_root_diameter"]).tolist()
     )
     assert lab.study.query("weak_textures", {"under_mrd": 99})["n"].tolist() == [3] * 6
 
@@ -170,7 +170,7 @@ def test_a_selection_is_resolved_once_and_recorded(lab):
 def test_a_field_mounted_another_way_is_flagged(copy, tmp_path):
     (tmp_path / "axes.csv").write_text("file,map_axes\nAZ31_350C_1h Site 2,RD ND\nZE10_450C_1h Site 1,TD -RD\n")
     (warning,) = [text for text in copy.ingest(sheet=tmp_path / "axes.csv").warnings if "disagrees" in text]
-    flagged = [name for found in copy.conditions()["disagreeing"] for name in found]
+    flagged = [name for names in copy.conditions()["disagreeing"] for name in names]
     assert flagged == ["AZ31_350C_1h Site 2", "ZE10_450C_1h Site 1"]
     assert all(name in warning for name in flagged)
     (tmp_path / "axes.csv").write_text(
@@ -205,12 +205,12 @@ def test_no_query_averages_unlike_tests(address, tmp_path, name):
     pd.concat([table, table[:1].assign(mode="compression", yield_MPa=100)]).to_csv(tmp_path / "s.csv", index=False)
     study = grainkg.Study.create(tmp_path / "study", address)
     study.ingest(sheet=tmp_path / "s.csv")
-    found = study.query(name, {"property": "Yield (MPa)"}).query("condition == 'A'")
+    answer = study.query(name, {"property": "Yield (MPa)"}).query("condition == 'A'")
     if name == "anisotropy":
-        assert found[["test", "lowest", "highest"]].to_numpy().tolist() == [["tension, 25 °C", 220, 230]]
+        assert answer[["test", "lowest", "highest"]].to_numpy().tolist() == [["tension, 25 °C", 220, 230]]
     else:
         expected = {"tension, 25 °C": 220, "tension, 250 °C": 60, "compression, 25 °C": 100}
-        assert found.query("direction == 'RD'").set_index("test")["value"].to_dict() == expected
+        assert answer.query("direction == 'RD'").set_index("test")["value"].to_dict() == expected
 
 
 def test_the_graph_keeps_a_curve_and_an_unknown_amount(address, tmp_path):

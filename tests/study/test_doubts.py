@@ -49,11 +49,11 @@ def test_a_gap_between_directions_does_not_make_noise_look_learnable(six, cli, n
 
 
 def test_a_lead_that_rests_on_one_condition_may_be_chance():
-    measured, each = np.array([0.0, 1, 2, 3, 4, 30]), np.arange(6)
-    examples = Examples(each, each, pd.DataFrame(index=each), {}, pd.DataFrame({"y": measured}))
+    measured, rows = np.array([0.0, 1, 2, 3, 4, 30]), np.arange(6)
+    examples = Examples(rows, rows, pd.DataFrame(index=rows), {}, pd.DataFrame({"y": measured}))
     plan, mean = plan_for(examples, 0), (measured.sum() - measured) / 5
-    assert "chance" in weakness(examples, plan, measured, np.where(each == 5, measured, mean), plan.fitted)
-    assert weakness(examples, plan, measured, (measured + mean - 1) / 2 * (each == 5), plan.fitted) is None
+    assert "chance" in weakness(examples, plan, measured, np.where(rows == 5, measured, mean), plan.fitted)
+    assert weakness(examples, plan, measured, (measured + mean - 1) / 2 * (rows == 5), plan.fitted) is None
 
 
 def test_compare_warns_of_a_leak_and_of_noise(six):
@@ -72,7 +72,7 @@ def test_what_the_chosen_model_passes_over_is_named(six):
 
 
 def test_the_balance_does_not_give_away_an_element(six):
-    assert "Mg" not in [own["name"] for own in six.train("Zn (wt%)", model="table").card["inputs"]]
+    assert "Mg" not in [column["name"] for column in six.train("Zn (wt%)", model="table").card["inputs"]]
 
 
 def test_fitted_values_are_not_passed_off_as_predictions(six, ridge, cli, new):
@@ -92,12 +92,12 @@ def test_fitted_values_are_not_passed_off_as_predictions(six, ridge, cli, new):
     ],
 )
 def test_a_model_of_grains_reads_a_composition_however_it_is_written(ridge, new, row):
-    (found,) = ridge.predict(new, sheet=row | {"anneal_temperature_C": 400, "direction": "RD"}).to_dict("records")
-    assert (found["Mg"], found["Zn"], found["value"]) == pytest.approx((98, 2, 100), rel=0.05)
+    (predicted,) = ridge.predict(new, sheet=row | {"anneal_temperature_C": 400, "direction": "RD"}).to_dict("records")
+    assert (predicted["Mg"], predicted["Zn"], predicted["value"]) == pytest.approx((98, 2, 100), rel=0.05)
 
 
 def test_a_model_of_grains_flags_or_refuses_a_sheet_that_it_cannot_follow(ridge, new):
-    assert all("had Gd" in own for own in ridge.predict(new, sheet={"formula": "Mg-1.5Zn-0.1Gd"})["outside"])
+    assert all("had Gd" in reasons for reasons in ridge.predict(new, sheet={"formula": "Mg-1.5Zn-0.1Gd"})["outside"])
     with pytest.raises(GrainKGError, match="takes wt%"):
         ridge.predict(new, sheet={"Zn (at%)": 1.5})
     with pytest.raises(GrainKGError, match="name their maps"):
@@ -110,7 +110,7 @@ def test_shap_flags_a_row_outside_the_training_data(six, cli, tmp_path):
     assert "Zn is 9" in cli("explain", "--sheet", tmp_path / "new.csv", "--study", six.path).out
     figure = model.explain(sheet=tmp_path / "new.csv")[0].waterfall()
     assert any(
-        "outside the training data" in own.get_text() for own in figure.findobj(lambda a: hasattr(a, "get_text"))
+        "outside the training data" in text.get_text() for text in figure.findobj(lambda a: hasattr(a, "get_text"))
     )
 
 
@@ -129,7 +129,7 @@ def test_each_target_gets_the_model_that_suits_it(study, tmp_path, kind):
     predicted = both.predict().groupby("target")["value"]
     assert predicted.get_group("yield_MPa").tolist() == pytest.approx(alone.predict()["value"].tolist())
     assert predicted.get_group("noise").nunique() == 1
-    assert [own.target for own in both.explain(samples="c0_0")] == ["yield_MPa", "noise"]
+    assert [explanation.target for explanation in both.explain(samples="c0_0")] == ["yield_MPa", "noise"]
 
 
 def test_a_change_in_what_never_varied_is_flagged(study, lab, new):
@@ -139,5 +139,5 @@ def test_a_change_in_what_never_varied_is_flagged(study, lab, new):
     changes = {"anneal time (h)": 8, "route": "cast", "direction": "TD"}
     for name, flagged in (("mean", [False, True, True, True]), ("table", [False, True, True, False])):
         model = study.train("yield_MPa", model=name)
-        found = [model.predict(new, sheet=usual | dict(own))["outside"][0] for own in [[], *zip(changes.items())]]
-        assert ["was always" in str(own) for own in found] == flagged
+        rows = [usual, *(usual | {column: value} for column, value in changes.items())]
+        assert ["was always" in str(model.predict(new, sheet=row)["outside"][0]) for row in rows] == flagged

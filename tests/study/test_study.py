@@ -5,8 +5,9 @@ import pytest
 
 import grainkg
 from grainkg import GrainKGError
-from grainkg_kg._runtime.files import write_bytes
-from grainkg_kg.study import folder
+from grainkg_kg._runtime.files import file_digest, write_bytes
+from grainkg_kg.formats.discovery import sources
+from grainkg_kg.study import folder, redoing
 from tests import made
 
 
@@ -24,7 +25,7 @@ def test_the_folder_returns_what_was_reconstructed(study, lab):
     study.ingest(lab.maps)
     expected = {path.stem: grainkg.reconstruct(grainkg.read_map(path)) for path in lab.maps.iterdir()}
     assert study.microstructures() == expected
-    assert study.status()["grains"] == sum(len(own.grains) for own in expected.values())
+    assert study.status()["grains"] == sum(len(sample.grains) for sample in expected.values())
 
 
 def test_ingesting_again_changes_nothing(study, lab):
@@ -65,7 +66,7 @@ def test_two_files_of_one_name_never_overwrite_each_other_unasked(study, tmp_pat
     assert "Rename" in study.ingest(tmp_path / "maps").failed[0]
     first = first.rename(tmp_path / "map.ctf")
     assert study.ingest(first).unchanged == ["map"]
-    assert "--replace" in study.ingest(second).failed[0]
+    assert "`replace`" in study.ingest(second).failed[0]
     assert study.microstructures()["map"] == grainkg.reconstruct(grainkg.read_map(first))
     assert study.ingest(second, replace=True).replaced == ["map"]
 
@@ -97,10 +98,19 @@ def test_a_moved_study_is_redone_by_a_new_recipe_without_its_source_files(study,
     shutil.rmtree(lab.maps)
     moved = grainkg.Study(shutil.move(study.path, tmp_path / "elsewhere"))
     change_setting(moved, "threshold_deg = 10.0", "threshold_deg = 50")
-    with pytest.raises(GrainKGError, match="Run `grainkg ingest`"):
+    with pytest.raises(GrainKGError, match=r"have changed since.*ingest"):
         moved.train("yield_MPa")
     assert len(moved.ingest().redone) == 6
     assert moved.microstructures()["c1_0"] == expected
+
+
+def test_a_file_that_is_read_again_is_hashed_once_whatever_phases_are_tried(study, tmp_path, monkeypatch):
+    study.ingest(path := made.map_file(tmp_path / "a.ctf"), phase="Mg")
+    hashed = []
+    for module in (redoing, sources):
+        monkeypatch.setattr(module, "file_digest", lambda file: hashed.append(file) or file_digest(file))
+    assert redoing._read_again(folder.StudyFolder(study.path).records()["a"]) is not None
+    assert hashed == [path]
 
 
 def test_removing_samples_and_sheets(study, lab):

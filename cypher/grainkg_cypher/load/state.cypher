@@ -1,4 +1,4 @@
-// What the graph holds of this study, by content hash.
+// Return what the graph holds of this study, by content hash.
 RETURN
   COLLECT { MATCH (n:Study {grainkg_id: $study}) RETURN properties(n) } AS study,
   COLLECT {

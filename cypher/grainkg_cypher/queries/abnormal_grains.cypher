@@ -1,4 +1,4 @@
-// Signs of abnormal growth: grains several times as large as the mean of their neighbours.
+// Find grains several times as large as the mean of their neighbours, which are a sign of abnormal growth.
 // :param times => 3.0
 // :param limit => 50
 MATCH (s:Sample {study: $study})-[:HAS_GRAIN]->(g:Grain)

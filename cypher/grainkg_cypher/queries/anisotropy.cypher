@@ -1,4 +1,4 @@
-// The conditions whose property differs most between the directions of one test, beside the tilt of their basal poles.
+// Rank the conditions by how much a property differs between the directions of one test, beside their basal tilt.
 // :param property => "yield_MPa"
 MATCH (c:Condition {study: $study})-[:HAS_RESULT]->(r:Result {property: $property})
 WHERE r.direction IS NOT NULL AND r.n > 0

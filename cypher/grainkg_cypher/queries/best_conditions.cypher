@@ -1,4 +1,4 @@
-// The tests with the highest mean of a property, with their condition's grain size and texture.
+// List the tests with the highest mean of a property, with their condition's grain size and texture.
 // :param property => "yield_MPa"
 // :param limit => 10
 MATCH (c:Condition {study: $study})-[:HAS_RESULT]->(r:Result {property: $property})

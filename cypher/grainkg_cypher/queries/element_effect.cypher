@@ -1,4 +1,4 @@
-// A property beside the amount of one element, for every condition and test. Other things differ too, so it is no proof.
+// List a property beside the amount of one element. Other things differ too, so a trend is no proof.
 // :param element => "Zn"
 // :param property => "yield_MPa"
 MATCH (a:Alloy {study: $study})<-[:OF_ALLOY]-(c:Condition)-[:HAS_RESULT]->(r:Result {property: $property})

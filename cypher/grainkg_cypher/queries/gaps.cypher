@@ -1,4 +1,4 @@
-// What is missing: conditions with no map, or with no value of a property.
+// List the conditions that have no map, or no value of a property.
 // :param property => "yield_MPa"
 MATCH (c:Condition {study: $study})
 WITH c, COUNT { (c)-[:MEASURED]->(:Measurement {property: $property, excluded: false}) } AS measurements

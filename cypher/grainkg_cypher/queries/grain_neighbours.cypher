@@ -1,4 +1,4 @@
-// One grain's neighbours, and the boundary with each. With no sample, it is the first.
+// List one grain's neighbours, and its boundary with each. If no sample is named, the first is used.
 // :param sample => ""
 // :param grain => 1
 MATCH (s:Sample {study: $study})

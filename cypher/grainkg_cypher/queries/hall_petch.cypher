@@ -1,4 +1,4 @@
-// Each test's mean beside its condition's grain size, finest first, with the line of its alloy in that test.
+// List each test's mean beside its condition's grain size, finest first, with its alloy's Hall-Petch line.
 // :param property => "yield_MPa"
 MATCH (c:Condition {study: $study})-[:HAS_RESULT]->(r:Result {property: $property})
 // A condition with no map may have its grain size in the sheet.

@@ -1,4 +1,4 @@
-// The largest grains of the study, with their numbers of strong and weak boundaries.
+// List the largest grains of the study, with their numbers of strong and weak boundaries.
 // :param limit => 10
 MATCH (s:Sample {study: $study})-[:HAS_GRAIN]->(g:Grain)
 WITH s, g ORDER BY g.diameter_um DESC, s.name, g.grain LIMIT $limit

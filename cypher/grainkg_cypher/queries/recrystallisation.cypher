@@ -1,4 +1,4 @@
-// How far each condition has recrystallised, and how large its grains have grown, in order of annealing.
+// Show how far each condition has recrystallised, and how large its grains have grown, in order of annealing.
 MATCH (c:Condition {study: $study})
 WHERE c.samples > 0
 RETURN c.name AS condition, c.anneal_temperature_C AS anneal_temperature_C, c.anneal_time_h AS anneal_time_h,

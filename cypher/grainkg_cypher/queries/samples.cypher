@@ -1,4 +1,4 @@
-// Each sample with its condition, grain count, grain size and twin share.
+// List each sample with its condition, its number of grains, its grain size and its share of twin boundaries.
 MATCH (s:Sample {study: $study})
 OPTIONAL MATCH (s)-[:TAKEN_FROM]->(c:Condition)
 RETURN s.name AS sample, c.name AS condition, s.grains AS grains,

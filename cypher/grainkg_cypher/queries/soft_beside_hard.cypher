@@ -1,4 +1,4 @@
-// Large soft grains beside hard ones, where strain and stress concentrate. Schmid factors are for the recipe's load.
+// Find large soft grains beside hard ones, where strain and stress concentrate under the recipe's load.
 // :param family => "basal"
 // :param soft_above => 0.4
 // :param hard_below => 0.15

@@ -1,5 +1,5 @@
-// Do large grains twin more? Of the parents in each size class, the share that has a twin.
-// `expected_share` is what size would give if it had no effect: the mean share of the maps that those parents are in.
+// Do large grains twin more? This gives the share of the parent grains in each size class that have a twin.
+// If size had no effect it would equal `expected_share`, the mean share in the maps that those parents are in.
 MATCH (s:Sample {study: $study})-[:HAS_PARENT]->(p:Parent)
 WHERE s.twinned_parent_share IS NOT NULL
 RETURN p.size_class_min_um AS from_diameter_um, count(*) AS grains, avg(toInteger(p.twinned)) AS twinned_share,

@@ -1,4 +1,4 @@
-// Conditions whose texture is under an intensity, with their formability in each test. Maps are read with a 10° kernel.
+// List the conditions whose texture is weaker than a given intensity, with their formability. Maps use a 10° kernel.
 // :param under_mrd => 6.0
 // :param property => "Erichsen index"
 MATCH (c:Condition {study: $study})

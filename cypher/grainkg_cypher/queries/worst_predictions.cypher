@@ -1,4 +1,4 @@
-// Where the current model is most wrong, on samples that were held out from the network that predicted them.
+// List the current model's largest errors, on samples that were held out of the fit that predicted them.
 // :param limit => 10
 MATCH (:Model {study: $study, current: true})-[p:PREDICTED]->(s:Sample)
 RETURN s.name AS sample, p.target AS target, p.measured AS measured, p.value AS predicted

@@ -28,16 +28,18 @@ class Graph:
     study: str
 
     def key(self, *parts: object) -> str:
-        """The `grainkg_id` of a node."""
+        """Return the `grainkg_id` of this study's node with this name."""
         return "/".join(map(str, (self.study, *parts)))
 
     def node(self, key: str, properties: dict[str, Any]) -> dict[str, Any]:
+        """Return a node's properties with its `grainkg_id` and `study` added."""
         return properties | {"grainkg_id": self.key(key), "study": self.study}
 
     @contextmanager
     def transaction(
         self, write: bool = False, timeout: float | None = None, with_remarks: bool = False
     ) -> Iterator[neo4j.Transaction]:
+        """Open a transaction. `timeout` is in seconds, and `with_remarks` asks for Neo4j's warnings."""
         mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
         with (
             self.driver.session(
@@ -51,35 +53,40 @@ class Graph:
             yield transaction
 
     def read(self, name: str, **parameters: Any) -> list[neo4j.Record]:
+        """Run the statement in a Cypher file, such as `load/state`, and return its records."""
         with self.transaction() as transaction:
             return list(transaction.run(cypher.statement(name), parameters, study=self.study))
 
     def write(self, *names: str, **parameters: Any) -> None:
         """Run the statements of these files, all or none."""
         with self.transaction(write=True) as transaction:
-            for text in (text for name in names for text in cypher.statements(name)):
-                used = {key: value for key, value in parameters.items() if f"${key}" in text}
-                transaction.run(text, used, study=self.study).consume()
+            for name in names:
+                for text in cypher.statements(name):
+                    used = {key: value for key, value in parameters.items() if f"${key}" in text}
+                    transaction.run(text, used, study=self.study).consume()
 
 
 def local_server(folder: StudyFolder) -> LocalServer:
+    """Return the study's private server, without starting it."""
     return LocalServer(folder.path, folder.settings.idle_minutes)
 
 
 @contextmanager
 def connect(folder: StudyFolder) -> Iterator[Graph]:
+    """Open the study's graph, starting its local server if need be. It is not brought up to date."""
     settings = folder.settings
     if settings.graph == "off":
-        raise GrainKGError("Cypher needs Neo4j, and this study's graph is off. Turn it on: `grainkg graph use local`")
-    with (_local if settings.graph == "local" else _at_address)(folder) as graph:
+        raise GrainKGError("Cypher needs Neo4j, and this study's graph is off. Set `graph` to local in grainkg.toml")
+    with _connect_local(folder) if settings.graph == "local" else _connect_remote(folder) as graph:
         yield graph
 
 
 @contextmanager
-def _at_address(folder: StudyFolder) -> Iterator[Graph]:
+def _connect_remote(folder: StudyFolder) -> Iterator[Graph]:
     settings, user = folder.settings, os.environ.get("NEO4J_USERNAME", USER)
+    address = settings.graph
     try:
-        with _driver(address := settings.graph, user, os.environ.get("NEO4J_PASSWORD", "")) as driver:
+        with _driver(address, user, os.environ.get("NEO4J_PASSWORD", "")) as driver:
             yield Graph(driver, os.environ.get("NEO4J_DATABASE") or None, settings.id)
     except AuthError as error:
         raise GraphUnavailable(
@@ -88,41 +95,44 @@ def _at_address(folder: StudyFolder) -> Iterator[Graph]:
     except DriverError as error:
         raise GraphUnavailable(f"Neo4j at {address} does not answer ({_cause(error)}). Is it running?") from error
     except Neo4jError as error:
-        raise (GraphUnavailable if _is_broken(error) else GrainKGError)(f"Neo4j: {error.message}") from error
+        error_type = GraphUnavailable if _is_broken(error) else GrainKGError
+        raise error_type(f"Neo4j: {error.message}") from error
 
 
 @contextmanager
-def _local(folder: StudyFolder) -> Iterator[Graph]:
-    """A server that has just died, or whose database does not open, is replaced before any work is given to it."""
+def _connect_local(folder: StudyFolder) -> Iterator[Graph]:
+    """Connect to the local server. One that has just died, or whose database does not open, is replaced first."""
     with ExitStack() as stack:
         try:
-            graph = stack.enter_context(_answering(folder))
-        except _Failed:
-            graph = stack.enter_context(_answering(folder))
+            graph = stack.enter_context(_try_local(folder))
+        except _ServerFailed:
+            graph = stack.enter_context(_try_local(folder))
         yield graph
 
 
-class _Failed(GraphUnavailable):
+class _ServerFailed(GraphUnavailable):
     """The local server failed, and another may do better."""
 
 
 @contextmanager
-def _answering(folder: StudyFolder) -> Iterator[Graph]:
-    with (server := local_server(folder)).leased() as (address, password):
+def _try_local(folder: StudyFolder) -> Iterator[Graph]:
+    server = local_server(folder)
+    with server.leased() as (address, password):
         try:
             with _driver(address, USER, password) as driver:
-                with (graph := Graph(driver, "neo4j", folder.settings.id)).transaction() as transaction:
+                graph = Graph(driver, "neo4j", folder.settings.id)
+                with graph.transaction() as transaction:
                     transaction.run("RETURN 1").consume()  # Neo4j starts even if the database does not
                 yield graph
         except (DriverError, Neo4jError) as error:
             server.stop_if_full()
             if isinstance(error, DriverError):
-                raise _Failed(f"The local Neo4j stopped answering ({_cause(error)}). Run the command again") from error
+                raise _ServerFailed(f"The local Neo4j stopped answering ({_cause(error)}). Try again") from error
             if not (_is_broken(error) or isinstance(error, AuthError)):
                 raise GrainKGError(f"Neo4j: {error.message}") from error
             server.discard(address)
-            raise _Failed(
-                f"The local database failed ({_cause(error)}). Run the command again, and it is rebuilt from the study"
+            raise _ServerFailed(
+                f"The local database failed ({_cause(error)}). Try again, and it is rebuilt from the study"
             ) from error
 
 
@@ -138,7 +148,7 @@ def _driver(address: str, user: str, password: str) -> neo4j.Driver:
 
 
 def _is_broken(error: Neo4jError) -> bool:
-    """Whether the database is at fault, and not the request."""
+    """Return whether the database is at fault, and not the request."""
     return isinstance(error, DatabaseError | DatabaseUnavailable) or "DatabaseNotFound" in (error.code or "")
 
 

@@ -19,12 +19,12 @@ from grainkg_kg.study.records import Record
 ROWS_AT_ONCE = 20_000
 
 
-def load(graph: Graph, folder: StudyFolder, records: Sequence[Record], held: Mapping[str, int]) -> None:
-    """`held` is the size of each sample that the graph has now."""
+def load(graph: Graph, folder: StudyFolder, records: Sequence[Record], sizes_in_graph: Mapping[str, int]) -> None:
+    """Load these samples. `sizes_in_graph` counts the grains and pairs of each sample that the graph has now."""
     if not records:
         return
 
-    def prepared(record: Record) -> SampleLoad | dict[str, Any]:
+    def prepare(record: Record) -> SampleLoad | dict[str, Any]:
         rows = SampleLoad(graph, record, folder.load(record.name))
         return rows.whole() if rows.grain_count + rows.pair_count <= ROWS_AT_ONCE else rows
 
@@ -33,19 +33,22 @@ def load(graph: Graph, folder: StudyFolder, records: Sequence[Record], held: Map
         ThreadPoolExecutor(1) as pool,
     ):
         # The next sample's rows are made while the server works on this one's.
-        for record, rows in zip(records, in_order((pool.submit(prepared, own) for own in records), 2), strict=True):
-            clear = [] if (old := held.get(record.name)) is None else [_clearing(old)]
+        futures = (pool.submit(prepare, record) for record in records)
+        for record, rows in zip(records, in_order(futures, 2), strict=True):
+            old_size = sizes_in_graph.get(record.name)
+            clear = [] if old_size is None else [_clear_statement(old_size)]
             if isinstance(rows, SampleLoad):
                 _load_by_parts(graph, rows, clear)
             else:
                 graph.write(*clear, "load/sample", id=graph.key(record.name), rows=rows)
-            if (old or 0) > ROWS_AT_ONCE:
+            if old_size and old_size > ROWS_AT_ONCE:
                 sweep(graph)
             advance()
 
 
 def unload(graph: Graph, name: str, size: int) -> None:
-    graph.write(_clearing(size), "load/remove_sample", id=graph.key(name))
+    """Take out a sample, which has `size` grains and pairs."""
+    graph.write(_clear_statement(size), "load/remove_sample", id=graph.key(name))
     if size > ROWS_AT_ONCE:
         sweep(graph)
 
@@ -54,37 +57,40 @@ def sweep(graph: Graph) -> None:
     """Delete the grains that belong to no sample: those that were retired, and those of a load that was cut short."""
     while True:
         with graph.transaction(write=True) as transaction:
-            if not _answer(transaction, "load/stage/sweep", study=graph.study, most=ROWS_AT_ONCE // 8):
+            if not _single_value(transaction, "load/stage/sweep", study=graph.study, most=ROWS_AT_ONCE // 8):
                 return
 
 
-def _clearing(size: int) -> str:
+def _clear_statement(size: int) -> str:
     return "load/clear_grains" if size <= ROWS_AT_ONCE else "load/stage/retire"
 
 
 def _load_by_parts(graph: Graph, rows: SampleLoad, clear: list[str]) -> None:
-    def run_on(transaction: neo4j.Transaction, name: str, part: dict[str, Any]) -> None:
-        if _answer(transaction, name, rows=part) != len(part["ids"]):
+    """Stage a large sample in many transactions, and then put it in place in one."""
+
+    def run_checked(transaction: neo4j.Transaction, name: str, part: dict[str, Any]) -> None:
+        if _single_value(transaction, name, rows=part) != len(part["ids"]):
             raise GrainKGError("something else changed this study's graph while it was loading. Run it again")
 
     ids: list[str] = []
-    for start in range(0, rows.grain_count, most := ROWS_AT_ONCE // 2):
+    batch = ROWS_AT_ONCE // 2
+    for start in range(0, rows.grain_count, batch):
         with graph.transaction(write=True) as transaction:
-            ids += _answer(transaction, "load/stage/grains", rows=rows.grains(slice(start, start + most)))
+            ids += _single_value(transaction, "load/stage/grains", rows=rows.grains(slice(start, start + batch)))
     for start in range(0, rows.pair_count, ROWS_AT_ONCE):
         ends, part = rows.boundaries(slice(start, start + ROWS_AT_ONCE))
         with graph.transaction(write=True) as transaction:
-            run_on(transaction, "load/stage/boundaries", part | {"ids": [ids[row] for row in ends]})
-    for start in range(0, rows.parent_count, most):
-        parts, parents = rows.parents(slice(start, start + most))
+            run_checked(transaction, "load/stage/boundaries", part | {"ids": [ids[row] for row in ends]})
+    for start in range(0, rows.parent_count, batch):
+        parts, parents = rows.parents(slice(start, start + batch))
         with graph.transaction(write=True) as transaction:
             part = {"ids": [ids[row] for row in parts], "parents": parents}
-            ids += _answer(transaction, "load/stage/parents", rows=part)
+            ids += _single_value(transaction, "load/stage/parents", rows=part)
     with graph.transaction(write=True) as transaction:
         for name in clear:
             transaction.run(cypher.statement(name), id=rows.sample["grainkg_id"], study=graph.study).consume()
-        run_on(transaction, "load/stage/publish", {"sample": rows.sample, "ids": ids})
+        run_checked(transaction, "load/stage/publish", {"sample": rows.sample, "ids": ids})
 
 
-def _answer(transaction: neo4j.Transaction, name: str, **parameters: Any) -> Any:
+def _single_value(transaction: neo4j.Transaction, name: str, **parameters: Any) -> Any:
     return transaction.run(cypher.statement(name), parameters).single(strict=True)[0]

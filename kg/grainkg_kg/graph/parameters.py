@@ -15,21 +15,23 @@ from grainkg_kg.sheet.names import name_key
 from grainkg_kg.sheet.sheet import Sheet
 from grainkg_kg.study.folder import StudyFolder
 
-_ANSWER_WITHOUT_PROPERTY = ("weak_textures", "gaps")
+_PROPERTY_IS_OPTIONAL = ("weak_textures", "gaps")  # these still run if the study lacks their default property
+_WHOLE_NUMBERS = ("limit", "top", "grain")
 
 
 def resolve(folder: StudyFolder, text: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Give the Cypher and the parameters for a query or the name of one, with names as the study spells them."""
+    """Return the Cypher and parameters of a query or the name of one, with names as the study spells them."""
     if "study" in parameters:
         raise GrainKGError("$study is always this study's id, and cannot be set")
-    if not re.fullmatch(r"[\w-]*", name := text.strip()):
+    if not re.fullmatch(r"[\w-]*", text.strip()):  # it is Cypher, not a name
         return text, dict(parameters)
-    library = cypher.named_queries()
-    if (named := library.get(name := name.lower().replace("-", "_"))) is None:
+    name, library = text.strip().lower().replace("-", "_"), cypher.named_queries()
+    if name not in library:
         raise GrainKGError(f"there is no query named {text.strip()!r}. There are: {listed(library, 50)}")
+    named = library[name]
     if unknown := set(parameters) - set(named.defaults):
         raise GrainKGError(f"{name} has no parameter {listed(unknown)}. It takes: {listed(named.defaults) or 'none'}")
-    values, names = named.defaults | dict(parameters), _Names(folder)
+    values, names = named.defaults | dict(parameters), _StudyNames(folder)
     finders: dict[str, Callable[[str], str]] = {
         "property": names.property,
         "element": names.element,
@@ -37,24 +39,26 @@ def resolve(folder: StudyFolder, text: str, parameters: Mapping[str, Any]) -> tu
         "family": names.family,
         "by": names.setting,
     }
-    for key, usual in named.defaults.items():
+    for key, default in named.defaults.items():
         if key in finders:
             try:
                 values[key] = finders[key](str(values[key]).strip())
             except GrainKGError as error:
-                if name not in _ANSWER_WITHOUT_PROPERTY or values[key] != usual:
+                if name not in _PROPERTY_IS_OPTIONAL or values[key] != default:
                     raise GrainKGError(f"{name}, parameter {key}: {error}") from error
                 notify(name, str(error), "Name one as the parameter `property`")
-        elif isinstance(values[key], bool) or not isinstance(
-            values[key], int if key in ("limit", "top", "grain") else int | float
-        ):
-            raise GrainKGError(f"{name}, parameter {key}: it takes a number such as {usual}, not {values[key]!r}")
+            continue
+        number_type = int if key in _WHOLE_NUMBERS else int | float
+        if isinstance(values[key], bool) or not isinstance(values[key], number_type):
+            raise GrainKGError(f"{name}, parameter {key}: it takes a number such as {default}, not {values[key]!r}")
     if "grain" in values:
         names.check_grain(values["sample"], values["grain"])
     return named.text, values
 
 
-class _Names:
+class _StudyNames:
+    """Each method returns the study's spelling of a name, or refuses it with a list of those that there are."""
+
     def __init__(self, folder: StudyFolder) -> None:
         self._folder, self._records = folder, folder.records()
 
@@ -70,13 +74,15 @@ class _Names:
     def element(self, wanted: str) -> str:
         amounts = self._sheet.composition
         present = [symbol for symbol in amounts.columns if amounts[symbol].ne(0).any()]
-        return _one_of((element_of(wanted) or ("",))[0], present, wanted, "element")
+        element = element_of(wanted)
+        return _one_of(element[0] if element else None, present, wanted, "element")
 
     def sample(self, wanted: str) -> str:
+        if not wanted or wanted in self._records:
+            return wanted
         key = name_key(wanted, is_sample=True)
         alike = [name for name in self._records if name_key(name, is_sample=True) == key]
-        found = wanted if wanted in self._records else alike[0] if len(alike) == 1 else None
-        return wanted and _one_of(found, self._records, wanted, "sample")
+        return _one_of(alike[0] if len(alike) == 1 else None, self._records, wanted, "sample")
 
     def family(self, wanted: str) -> str:
         keys = dict.fromkeys(key for record in self._records.values() for key in record.summary)
@@ -86,9 +92,8 @@ class _Names:
     def setting(self, wanted: str) -> str:
         known = dict.fromkeys(name for properties in condition_properties(self._sheet).values() for name in properties)
         column = self._sheet.column_meant(wanted)
-        return _one_of(
-            self._sheet.input_name(column) if column else wanted, [*known, "name"], wanted, "property of conditions"
-        )
+        name = self._sheet.input_name(column) if column else wanted
+        return _one_of(name, [*known, "name"], wanted, "property of conditions")
 
     def check_grain(self, sample: str, grain: int) -> None:
         for name in [sample] if sample else list(self._records)[:1]:
@@ -96,7 +101,7 @@ class _Names:
                 raise GrainKGError(f"{name} has no grain {grain}. Its grains are {numbers.min()} to {numbers.max()}")
 
 
-def _one_of(found: str | None, known: Collection[str], wanted: str, kind: str) -> str:
-    if found is None or found not in known:
+def _one_of(match: str | None, known: Collection[str], wanted: str, kind: str) -> str:
+    if match is None or match not in known:
         raise GrainKGError(f"the study has no {kind} {wanted!r}. It has: {listed(known, 40) or 'none'}")
-    return found
+    return match

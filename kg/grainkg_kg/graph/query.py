@@ -18,15 +18,17 @@ MAX_ROWS = 10_000
 _FORBIDDEN = {"LoadCSV": "LOAD CSV", "ProcedureCall": "a procedure", "Show": "SHOW", "Terminate": "TERMINATE"}
 
 
-class Result(NamedTuple):
+class QueryResult(NamedTuple):
+    """The records that a query returned."""
+
     columns: list[str]
     records: list[neo4j.Record]
     capped: bool  # whether there were more records
-    remarks: list[str]  # Neo4j's, on the names that it does not know
+    remarks: list[str]  # what Neo4j said of the names that it does not know
 
 
-def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: float, max_rows: int) -> Result:
-    """Run a query, if it only reads.
+def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: float, max_rows: int) -> QueryResult:
+    """Run a query if it only reads, for at most `timeout` seconds.
 
     A read transaction stops writes, but not LOAD CSV, procedures or admin commands, so the plan is checked first.
     """
@@ -44,7 +46,7 @@ def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: flo
     except Neo4jError as error:
         code = error.code or ""
         if "TimedOut" in code or "Terminated" in code:
-            raise GrainKGError(f"the query was stopped at its time-out of {timeout:g} s (--timeout)") from error
+            raise GrainKGError(f"the query was stopped at its time-out of {timeout:g} s") from error
         if "AccessMode" in code:
             raise _refusal("it writes") from error
         if ".Statement." not in code:
@@ -52,16 +54,17 @@ def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: flo
         raise GrainKGError(f"Cypher: {_without_explain(error.message or code)}") from error
     except OverflowError as error:
         raise GrainKGError("a parameter is too large for Neo4j's 64-bit integers") from error
-    return Result(columns, records[:max_rows], len(records) > max_rows, _unknown_names(summary))
+    return QueryResult(columns, records[:max_rows], len(records) > max_rows, _unknown_names(summary))
 
 
 def _unknown_names(summary: neo4j.ResultSummary) -> list[str]:
-    """A misspelt property is no error in Cypher: it is null, and only a notification gives it away."""
+    """Return Neo4j's remarks on unknown names. A misspelt property is no error in Cypher, but merely null."""
     unknown = (status for status in summary.gql_status_objects if status.raw_classification == "UNRECOGNIZED")
     return list(dict.fromkeys(re.sub(r"^warn: |\.$", "", status.status_description) for status in unknown))
 
 
 def check_plan(query_type: str | None, plan: dict[str, Any] | None, plugin_functions: list[str]) -> None:
+    """Refuse a query whose plan does anything but read the graph."""
     steps = list(_steps(plan)) if plan else []
     for step in steps:
         for operator, words in _FORBIDDEN.items():
@@ -75,32 +78,35 @@ def check_plan(query_type: str | None, plan: dict[str, Any] | None, plugin_funct
         raise _refusal("it writes" if query_type in ("w", "rw") else "it is an admin or schema command")
 
 
-def plain(value: Any) -> Any:
-    """A result as JSON values: a node is its properties with `_labels`, and a relationship has `_type`."""
+def to_json_value(value: Any) -> Any:
+    """Convert a value for JSON. A node becomes its properties with `_labels`, and a relationship has `_type`."""
     if isinstance(value, Node):
-        return {"_labels": sorted(value.labels), **plain(dict(value))}
+        return {"_labels": sorted(value.labels), **to_json_value(dict(value))}
     if isinstance(value, Relationship):
-        return {"_type": value.type, **plain(dict(value))}
+        return {"_type": value.type, **to_json_value(dict(value))}
     if isinstance(value, Path):
-        steps = zip(value.relationships, value.nodes[1:], strict=True)
-        return [plain(part) for part in (value.start_node, *(part for step in steps for part in step))]
+        parts: list[Node | Relationship] = [value.start_node]
+        for relationship, node in zip(value.relationships, value.nodes[1:], strict=True):
+            parts += [relationship, node]
+        return to_json_value(parts)
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: to_json_value(entry) for key, entry in value.items()}
     if isinstance(value, list):
-        return [plain(item) for item in value]
+        return [to_json_value(entry) for entry in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else str(value)
 
 
 def nodes_in(value: object) -> Iterator[Node]:
+    """Yield every node in a value, however deep in its lists and paths."""
     if isinstance(value, Node):
         yield value
     elif isinstance(value, Path | Relationship):
         yield from (node for node in value.nodes if node is not None and node.labels)
     elif isinstance(value, list):
-        for item in value:
-            yield from nodes_in(item)
+        for entry in value:
+            yield from nodes_in(entry)
 
 
 def _steps(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -114,7 +120,7 @@ def _refusal(reason: str) -> GrainKGError:
 
 
 def _without_explain(message: str) -> str:
-    """The position of a syntax error in the user's own text, which began on the second line."""
+    """Move the position of a syntax error up one line, since the user's text came after a line of EXPLAIN."""
     return re.sub(
         r"\(line (\d+), column (\d+) \(offset: \d+\)\)", lambda m: f"(line {int(m[1]) - 1}, column {m[2]})", message
     )

@@ -1,7 +1,7 @@
 """The samples and grains that a query's answer names."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from neo4j import Record
@@ -21,7 +21,7 @@ SELECTION_SECONDS = 300
 
 
 def select(graph: Graph, folder: StudyFolder, query: str, parameters: Mapping[str, Any] | None) -> Selection:
-    """Run a query, and give what it selects. The graph must be up to date."""
+    """Run a query, and return what it selects. The graph must be up to date."""
     result = guarded(graph, *resolve(folder, query, parameters or {}), SELECTION_SECONDS, SELECTION_ROWS)
     if result.capped:
         raise GrainKGError(f"the selection has more than {SELECTION_ROWS:,} rows. Return collect(g.grain) AS grain")
@@ -43,32 +43,37 @@ def selected(records: Sequence[Record], folder: StudyFolder) -> Selection:
     for sample, condition in folder.sheet(list(known)).condition_of.items():
         maps_of[condition].append(sample)
     whole: set[str] = set()
-    parts: dict[str, set[int]] = defaultdict(set)
+    grains_of: dict[str, set[int]] = defaultdict(set)
     for record in records:
-        row = dict(record.items())
-        nodes = [node for node in nodes_in(list(row.values())) if node.labels & {"Sample", "Grain", "Condition"}]
+        nodes = [node for node in nodes_in(list(record.values())) if node.labels & {"Sample", "Grain", "Condition"}]
         if any(node.get("study") != study for node in nodes):
             continue
         grains = [node for node in nodes if "Grain" in node.labels]
-        samples = [node["name"] for node in nodes if "Sample" in node.labels] + list(_names(row.get("sample")))
-        conditions = [node["name"] for node in nodes if "Condition" in node.labels] + list(_names(row.get("condition")))
-        for heading, value in row.items() if len(row) == 1 and not (samples or conditions or grains) else ():
-            # A condition may be named after its first map, so `c.name` must be told from `s.name`.
-            of_condition = heading.lower().startswith("c")
+        samples = [node["name"] for node in nodes if "Sample" in node.labels] + _names(record.get("sample"))
+        conditions = [node["name"] for node in nodes if "Condition" in node.labels] + _names(record.get("condition"))
+        if len(record) == 1 and not (samples or conditions or grains):  # one column of names, under any heading
+            ((heading, value),) = record.items()
             for name in _names(value):
-                (conditions if name in maps_of and (of_condition or name not in known) else samples).append(name)
+                # A condition may be named after its first map, so `c.name` must be told from `s.name`.
+                if name in maps_of and (heading.lower().startswith("c") or name not in known):
+                    conditions.append(name)
+                else:
+                    samples.append(name)
         for node in grains:
-            parts[node["sample"]].add(node["grain"])
-        numbers = row["grain"] if isinstance(row.get("grain"), list) else [row.get("grain")]
-        for name in _names(row.get("sample")) if any(isinstance(number, int) for number in numbers) else ():
-            parts[name].update(number for number in numbers if isinstance(number, int))
-        whole.update(
-            samples if samples or grains else (name for condition in conditions for name in maps_of.get(condition, ()))
-        )
-    return {name: parts.get(name) for name in known if name in whole or name in parts}
+            grains_of[node["sample"]].add(node["grain"])
+        if numbers := [number for number in _as_list(record.get("grain")) if isinstance(number, int)]:
+            for name in _names(record.get("sample")):
+                grains_of[name].update(numbers)
+        if not (samples or grains):
+            samples = [name for condition in conditions for name in maps_of.get(condition, ())]
+        whole.update(samples)
+    return {name: grains_of.get(name) for name in known if name in whole or name in grains_of}
 
 
-def _names(value: Any) -> Iterator[str]:
-    for item in value if isinstance(value, list) else [value]:
-        if isinstance(name := item.get("name") if isinstance(item, Node) else item, str):
-            yield name
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _names(value: Any) -> list[str]:
+    names = [entry.get("name") if isinstance(entry, Node) else entry for entry in _as_list(value)]
+    return [name for name in names if isinstance(name, str)]

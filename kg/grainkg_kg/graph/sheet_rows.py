@@ -16,8 +16,8 @@ Row = dict[Any, Any]
 CURVE = "stress-strain curve"
 
 
-def sheet_rows(graph: Graph, conditions: Conditions, held: Mapping[str, list[str] | None]) -> dict[str, Any]:
-    """`held` has the fingerprints of what each condition has in the graph, so that only what is new is written."""
+def sheet_rows(graph: Graph, conditions: Conditions, in_graph: Mapping[str, list[str] | None]) -> dict[str, Any]:
+    """Return the parameters. `in_graph` has each condition's fingerprints there, so only what is new is written."""
     sheet, fields = conditions.sheet, conditions.fields
     labels = row_labels(sheet, conditions.properties)
     alloys, alloys_of = _alloys(graph, sheet)
@@ -25,24 +25,24 @@ def sheet_rows(graph: Graph, conditions: Conditions, held: Mapping[str, list[str
     maps: dict[str, dict[str, Row]] = defaultdict(dict)
     for row, (condition, sample) in enumerate(zip(sheet.condition.tolist(), sheet.sample.tolist(), strict=True)):
         if sample:
-            about = {"counted": sample not in fields.left_out, "copy_of": fields.original.get(sample)}
-            maps[condition].setdefault(sample, {}).update(about | ({} if sheet.has_result[row] else labels[row]))
+            link = maps[condition].setdefault(sample, {})
+            link.update(counted=sample not in fields.left_out, copy_of=fields.original.get(sample))
+            if not sheet.has_result[row]:  # then the row's labels describe the map, and not a test
+                link.update(labels[row])
 
     rows = []
     for name in conditions.names:
         # A part is one sheet's measurements, or the means. It is rewritten only if it has changed.
-        parts = {digest(part): (False, part) for part in measured[name].values()}
+        measurements = {digest(part): part for part in measured[name].values()}
         results = conditions.results.get(name, [])
-        parts[digest(results)] = True, results
+        means = {digest(results): results}
         properties = conditions.properties.get(name, {}) | conditions.pooled.get(name, {})
-        properties |= {"name": name, "samples": len(fields.counted.get(name, [])), "fingerprints": list(parts)}
-        node, unlike = graph.node(f"condition/{name}", properties), fields.disagreeing(name)
-        new: dict[bool, list[Row]] = {False: [], True: []}
-        for fingerprint, (are_means, part) in parts.items():
-            if fingerprint not in (held.get(node["grainkg_id"]) or ()):
-                new[are_means] += [row | {"study": graph.study, "fingerprint": fingerprint} for row in part]
+        properties |= {"name": name, "samples": len(fields.counted.get(name, []))}
+        properties["fingerprints"] = [*measurements, *means]
+        node, disagreeing = graph.node(f"condition/{name}", properties), fields.disagreeing(name)
+        loaded = in_graph.get(node["grainkg_id"]) or []
         links = [
-            {"id": graph.key(sample), "link": link | {"disagrees": unlike.get(sample)}}
+            {"id": graph.key(sample), "link": link | {"disagrees": disagreeing.get(sample)}}
             for sample, link in maps[name].items()
         ]
         rows.append(
@@ -50,8 +50,8 @@ def sheet_rows(graph: Graph, conditions: Conditions, held: Mapping[str, list[str
                 "properties": node,
                 "alloys": sorted(alloys_of[name]),
                 "samples": links,
-                "measurements": new[False],
-                "results": new[True],
+                "measurements": _new_rows(graph, measurements, loaded),
+                "results": _new_rows(graph, means, loaded),
             }
         )
     lines = [
@@ -66,22 +66,27 @@ def sheet_rows(graph: Graph, conditions: Conditions, held: Mapping[str, list[str
     return {"alloys": alloys, "conditions": rows, "lines": lines, "kept": kept}
 
 
+def _new_rows(graph: Graph, parts: Mapping[str, list[Row]], loaded: list[str]) -> list[Row]:
+    """Return the rows of the parts whose fingerprints the graph does not have yet."""
+    rows = []
+    for fingerprint, part in parts.items():
+        if fingerprint not in loaded:
+            rows += [row | {"study": graph.study, "fingerprint": fingerprint} for row in part]
+    return rows
+
+
 def _measurements(sheet: Sheet, labels: list[Row]) -> dict[str, dict[str, list[Row]]]:
     """Make the properties of each measurement, by its condition and its source."""
     spellings = {name: _spellings(name) for name in sheet.columns("measured")}
     origins = sheet.origins[["source", "line", "excluded"]].assign(
         test=sheet.measurements.words, specimen=sheet.named.mask(sheet.named == "", sheet.replicate)
     )
-    about = given_cells(origins.replace("", None))
-    about = [
-        label | settings | origin
-        for label, settings, origin in zip(labels, given_cells(sheet.measurements.settings), about, strict=True)
-    ]
+    per_row = zip(labels, given_cells(sheet.measurements.settings), given_cells(origins.replace("", None)), strict=True)
+    shared = [label | settings | origin for label, settings, origin in per_row]  # by all of a row's measurements
     conditions, table = sheet.condition.tolist(), sheet.measurements.table
-    found: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row, name, value, number in zip(
-        *(table[column].tolist() for column in ("row", "property", "value", "number")), strict=True
-    ):
+    measurements: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    columns = [table[column].tolist() for column in ("row", "property", "value", "number")]
+    for row, name, value, number in zip(*columns, strict=True):
         measurement = {
             "property": name,
             "spellings": spellings[name],
@@ -89,21 +94,20 @@ def _measurements(sheet: Sheet, labels: list[Row]) -> dict[str, dict[str, list[R
             "unit": sheet.units[name] or None,
             "replicate": number,
         }
-        found[conditions[row]][about[row].get("source", "")].append(about[row] | measurement)
+        measurements[conditions[row]][shared[row].get("source", "")].append(shared[row] | measurement)
     for row, curve in enumerate(sheet.origins["curve"].tolist()):
         if curve:
             points = {"property": CURVE, "spellings": [CURVE], "strain": curve.strain, "stress_MPa": curve.stress_MPa}
-            found[conditions[row]][about[row]["source"]].append(about[row] | points)
-    return found
+            measurements[conditions[row]][shared[row]["source"]].append(shared[row] | points)
+    return measurements
 
 
 def _spellings(column: str) -> list[str]:
-    """The names, in lower case, by which a query may ask for a measured column."""
+    """Return the names, in lower case, by which a query may ask for a measured column."""
     heading = parse_heading(column)
     names = [heading.quantity, heading.key.lower()]
-    names += [
-        f"{heading.quantity} {unit}".lower() for unit in (f"({heading.unit})", f"[{heading.unit}]") if heading.unit
-    ]
+    if heading.unit:
+        names += [f"{heading.quantity} ({heading.unit})".lower(), f"{heading.quantity} [{heading.unit}]".lower()]
     return sorted({column.lower(), *names, *(name.replace("_", " ") for name in names)})
 
 

@@ -23,61 +23,72 @@ GRAPH_FORMAT = 2
 
 @dataclass(frozen=True)
 class SyncReport:
+    """What a sync changed in the graph.
+
+    Attributes
+    ----------
+    loaded, removed
+        The names of the samples that were put into the graph, and of those that were taken out.
+    """
+
     loaded: list[str]
     removed: list[str]
 
 
 @contextmanager
 def synced(folder: StudyFolder) -> Iterator[Graph]:
-    """Under the study's lock, since a query would see a sample change beneath it."""
+    """Open the graph, up to date, and hold the study's lock so that no sample changes beneath a query."""
     with connect(folder) as graph, folder.locked():
         sync(graph, folder)
         yield graph
 
 
 def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
+    """Load what the folder has and the graph lacks, and take out what the folder no longer has."""
     with folder.locked():
         state = graph.read("load/state")[0]
         study: dict[str, Any] = next(iter(state["study"]), {})
-        held = {name: fingerprint for name, fingerprint, _ in state["samples"]}
+        fingerprints = {name: fingerprint for name, fingerprint, _ in state["samples"]}
         sizes = {name: size or 0 for name, _, size in state["samples"]}
         check_format("graph", study.get("format", GRAPH_FORMAT), GRAPH_FORMAT)
         records, settings = folder.records(), folder.settings
-        stale = [record for name, record in records.items() if held.get(name) != record.fingerprint]
-        gone = sorted(set(held) - set(records))
+        stale = [record for name, record in records.items() if fingerprints.get(name) != record.fingerprint]
+        gone = sorted(set(fingerprints) - set(records))
         sheets = [
             (sheet.source, sheet.fingerprint, [table.lines for table in sheet.workbook.tables])
             for sheet in folder.sheets()
         ]
         models = {version: read_card(path)["trained_at"] for version, path in model_folders(folder).items()}
-        wanted = {
+        hashes = {
             "sheet_fingerprint": digest(GRAPH_FORMAT, READING_VERSION, sheets, list(records), settings.columns),
-            "models_fingerprint": digest(models, Registry.of(folder).current, list(records), bool(models) and sheets),
+            "models_fingerprint": digest(
+                models, Registry.of(folder).current, list(records), sheets if models else False
+            ),
         }
-        about = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}
+        properties = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}
 
         if not study:
             with graph.transaction(write=True) as transaction:
                 for constraint in cypher.statements("schema/constraints"):
                     transaction.run(constraint)
-        # Forgotten first, so that a sync killed among the samples still redoes what hangs on them.
+        # The hashes are cleared first, so that a sync killed among the samples still reloads the sheet and models.
         if stale or gone or state["staged"]:
-            about |= dict.fromkeys(wanted)
-        if any(study.get(key) != value for key, value in about.items()):
-            graph.write("load/study", properties=about)
+            properties |= dict.fromkeys(hashes)
+        if any(study.get(key) != value for key, value in properties.items()):
+            graph.write("load/study", properties=properties)
         if state["staged"]:
             sweep(graph)
         for name in gone:
             unload(graph, name, sizes[name])
         load(graph, folder, stale, sizes)
 
-        study |= about
-        if study.get(key := "sheet_fingerprint") != wanted[key]:
-            conditions = Conditions(folder, records, folder.sheet(list(records)))
-            rows = sheet_rows(
-                graph, conditions, {row["id"]: row["fingerprints"] for row in graph.read("load/conditions")}
-            )
-            graph.write("load/prune_classes", "load/sheet", "load/study", **rows, properties={key: wanted[key]})
-        if study.get(key := "models_fingerprint") != wanted[key]:
-            graph.write("load/models", "load/study", models=model_rows(graph, folder), properties={key: wanted[key]})
+        study |= properties
+        key = "sheet_fingerprint"
+        if study.get(key) != hashes[key]:
+            in_graph = {row["id"]: row["fingerprints"] for row in graph.read("load/conditions")}
+            rows = sheet_rows(graph, Conditions(folder, records, folder.sheet(list(records))), in_graph)
+            graph.write("load/prune_classes", "load/sheet", "load/study", **rows, properties={key: hashes[key]})
+        key = "models_fingerprint"
+        if study.get(key) != hashes[key]:
+            graph.write("load/models", "load/study", models=model_rows(graph, folder), properties={key: hashes[key]})
     return SyncReport([record.name for record in stale], gone)

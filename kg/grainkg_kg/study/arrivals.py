@@ -9,20 +9,21 @@ SETTLE_SECONDS = 30.0
 
 
 def unsettled(paths: Iterable[Path], seconds: float) -> set[Path]:
-    """The files, at or under `paths`, that change within this many seconds. It waits only if one has just changed."""
+    """Return the files, at or under `paths`, that change within `seconds`. It waits only if one has just changed."""
     paths = list(paths)
-    before = _stamps(paths)
-    # The change time too, since a copy may be given its original's date.
-    newest = max((max(stamp[1:]) for stamp in before.values()), default=0)
-    time.sleep(min(max(newest / 1e9 + seconds - time.time(), 0), seconds))
-    return {path for path, stamp in _stamps(paths).items() if before.get(path) != stamp}
+    before = _file_stamps(paths)
+    # The change time counts too, since a copy may be given its original's modification time.
+    newest_ns = max((max(modified, changed) for _, modified, changed in before.values()), default=0)
+    time.sleep(min(max(newest_ns / 1e9 + seconds - time.time(), 0), seconds))
+    return {file for file, stamp in _file_stamps(paths).items() if before.get(file) != stamp}
 
 
-def _stamps(paths: list[Path]) -> dict[Path, tuple[int, int, int]]:
+def _file_stamps(paths: list[Path]) -> dict[Path, tuple[int, int, int]]:
     stamps = {}
-    for path in (file for own in paths for file in (own.rglob("*") if own.is_dir() else [own])):
-        with suppress(OSError):
-            if path.is_file():
-                stat = path.stat()
-                stamps[path.resolve()] = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    for path in paths:
+        for file in path.rglob("*") if path.is_dir() else [path]:
+            with suppress(OSError):
+                if file.is_file():
+                    stat = file.stat()
+                    stamps[file.resolve()] = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     return stamps

@@ -20,14 +20,14 @@ from grainkg_kg.study.fields import Fields
 from grainkg_kg.study.folder import POOLED_FOLDER, StudyFolder
 from grainkg_kg.study.hall_petch import hall_petch_fit, is_strength
 from grainkg_kg.study.records import Record
-from grainkg_kg.study.results import flat
+from grainkg_kg.study.results import split_intervals
 
 DIAMETER = "diameter_area_weighted_um"
-LINE = ["alloy", "property", "direction", "test"]  # the conditions on one line agree in these
+LINE_KEYS = ["alloy", "property", "direction", "test"]  # the conditions on one Hall-Petch line agree in these
 
 
 class Conditions:
-    """Each view is worked out when it is first asked for. All are keyed by the condition's name."""
+    """A study's results, by the name of each condition. Each property is computed when it is first used."""
 
     def __init__(self, folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet) -> None:
         self._folder, self._records, self.sheet = folder, records, sheet
@@ -37,71 +37,63 @@ class Conditions:
 
     @classmethod
     def of(cls, folder: StudyFolder) -> "Conditions":
+        """Gather the conditions of all the samples and sheets that the study holds now."""
         records = folder.records()
         return cls(folder, records, folder.sheet(list(records)))
 
     @cached_property
     def properties(self) -> dict[str, dict[str, Any]]:
+        """Return what the sheet says of each condition, such as its processing."""
         return condition_properties(self.sheet)
 
     @cached_property
     def pooled(self) -> dict[str, dict[str, Any]]:
-        """The descriptors of each condition that has maps."""
+        """Return the descriptors of the pooled grains of each condition that has maps."""
         maps = {condition: self.fields.pooled(condition) for condition in self.fields.counted}
+        in_use = {self._cache_path(names) for names in maps.values()}
         with suppress(OSError):
-            for stale in set((self._folder.path / POOLED_FOLDER).glob("*.json")) - set(
-                map(self._kept_at, maps.values())
-            ):
+            for stale in set((self._folder.path / POOLED_FOLDER).glob("*.json")) - in_use:
                 stale.unlink()
         return {condition: self._pool(names) for condition, names in maps.items()}
 
     @cached_property
     def results(self) -> dict[str, list[dict[str, Any]]]:
-        """The mean, standard deviation and number of replicates of each test, with its settings."""
+        """Return the mean, standard deviation and number of replicates of each test, with its settings."""
         table, results = self.sheet.measurements.results, defaultdict(list)
-        settings = given_cells(self.sheet.measurements.settings.loc[table["row"]])
+        all_settings = given_cells(self.sheet.measurements.settings.loc[table["row"]])
         blank = dict.fromkeys(table.columns.drop(["row", "condition"]))
-        for given, row in zip(settings, given_cells(table.drop(columns="row").replace("", None)), strict=True):
-            results[row.pop("condition")].append(
-                blank | {name: value for name, value in given.items() if name not in blank} | row
-            )
+        for settings, row in zip(all_settings, given_cells(table.drop(columns="row").replace("", None)), strict=True):
+            condition = row.pop("condition")
+            results[condition].append(blank | {key: value for key, value in settings.items() if key not in blank} | row)
         return results
 
     @cached_property
     def points(self) -> pd.DataFrame:
-        """The results of the conditions that have a grain size: that of their maps, or else the sheet's."""
-        sizes = {}
-        for name in self.names:
-            pooled, typed = self.pooled.get(name, {}), self.properties.get(name, {}).get("grain_size_um")
-            low, high = pooled.get(f"{DIAMETER}_ci95") or (None, None)
-            error = (high - low) / 2 / stdtrit(min(len(self.fields.pooled(name)), 10) - 1, 0.975) if high else None
-            sizes[name] = pooled.get(DIAMETER) or (typed if isinstance(typed, float) else None), error
-        about = pd.DataFrame.from_dict(sizes, orient="index", columns=["diameter_um", "diameter_error_um"], dtype=float)
+        """Return the results of the conditions that have a grain size, with that size and its error in µm."""
+        by_name = {name: self._grain_size(name) for name in self.names}
+        sizes = pd.DataFrame.from_dict(by_name, "index", float, ["diameter_um", "diameter_error_um"])
         results = self.sheet.measurements.results
-        table = results.join(about.reindex(results["condition"]).set_axis(results.index))
+        table = results.join(sizes.reindex(results["condition"]).set_axis(results.index))
         table["alloy"] = table["condition"].map(self.alloy).astype("str").fillna("")
         return table[(table["diameter_um"] > 0) & (table["n"] > 0)]
 
     @cached_property
     def lines(self) -> list[dict[str, Any]]:
-        """A Hall-Petch fit for each alloy, strength and test. `members` are the conditions that it goes through."""
-        units = self.sheet.units
-        points = self.points[
-            self.points["property"].isin(
-                [name for name in self.sheet.columns("measured") if is_strength(name, units[name])]
-            )
-        ]
+        """Fit a Hall-Petch line for each alloy, strength and test. `members` are the conditions on it."""
+        strengths = [name for name in self.sheet.columns("measured") if is_strength(name, self.sheet.units[name])]
+        points = self.points[self.points["property"].isin(strengths)]
         # Two melts of one name are one alloy. Rows with no name are one only if the study names no alloy at all.
-        points = points[(points["alloy"] != "") | (not self.alloy)]
-        return [
-            {name: key or None for name, key in zip(LINE, keys, strict=True)}
-            | {"unit": rows["unit"].iloc[0] or None, **fit, "members": rows["condition"].tolist()}
-            for keys, rows in points[points.duplicated(LINE, keep=False)].groupby(LINE, sort=False)
-            if (fit := hall_petch_fit(rows))
-        ]
+        if self.alloy:
+            points = points[points["alloy"] != ""]
+        lines = []
+        for keys, rows in points[points.duplicated(LINE_KEYS, keep=False)].groupby(LINE_KEYS, sort=False):
+            if fit := hall_petch_fit(rows):
+                line: dict[str, Any] = {name: key or None for name, key in zip(LINE_KEYS, keys, strict=True)}
+                lines.append({**line, "unit": rows["unit"].iloc[0] or None, **fit, "members": list(rows["condition"])})
+        return lines
 
     def rows(self) -> list[dict[str, Any]]:
-        """Give all that is known of each condition, as JSON values."""
+        """Return all that is known of each condition, as JSON values."""
         lines = defaultdict(list)
         for line in self.lines:
             for name in line["members"]:
@@ -116,38 +108,48 @@ class Conditions:
         return rows
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Give each view that has rows as a flat table, in which an interval is two columns."""
+        """Return the conditions, results, measurements and lines as flat tables, leaving out the empty ones."""
         nested = ("measurements", "hall_petch", "disagreeing")
         tables = {
             "conditions": pd.DataFrame(
-                flat({key: value for key, value in row.items() if key not in nested}) for row in self.rows()
+                split_intervals({key: value for key, value in row.items() if key not in nested}) for row in self.rows()
             ),
             "results": self.results_table(),
             "measurements": self.measurements_table().drop(columns=["strain", "stress_MPa"], errors="ignore"),
-            "hall_petch": pd.DataFrame(map(flat, self.lines)),
+            "hall_petch": pd.DataFrame(map(split_intervals, self.lines)),
         }
         return {name: table for name, table in tables.items() if len(table)}
 
     def results_table(self) -> pd.DataFrame:
+        """Return a row for each condition, property and test."""
         rows = [{"condition": name} | result for name in self.names for result in self.results.get(name, [])]
         return pd.DataFrame(rows)
 
     def measurements_table(self) -> pd.DataFrame:
+        """Return a row for each single value, with the sheet and line that it came from."""
         sheet, table = self.sheet, self.sheet.measurements.table
-        about = sheet.origins[["source", "line"]].assign(comment=sheet.comment)
-        for axis, name in enumerate(("strain", "stress_MPa")) if table["from_curve"].any() else ():
-            about[name] = [curve and curve[axis] for curve in sheet.origins["curve"]]
-        columns = ["condition", "property", "direction", "test", "number", "value", "unit", "excluded", *about]
-        return table.join(about, "row")[columns].rename(columns={"number": "replicate"}).reset_index(drop=True)
+        origins = sheet.origins[["source", "line"]].assign(comment=sheet.comment)
+        if table["from_curve"].any():
+            origins["strain"] = [curve and curve.strain for curve in sheet.origins["curve"]]
+            origins["stress_MPa"] = [curve and curve.stress_MPa for curve in sheet.origins["curve"]]
+        columns = ["condition", "property", "direction", "test", "number", "value", "unit", "excluded", *origins]
+        return table.join(origins, "row")[columns].rename(columns={"number": "replicate"}).reset_index(drop=True)
 
-    def _kept_at(self, names: list[str]) -> Path:
+    def _grain_size(self, name: str) -> tuple[float | None, float | None]:
+        """Return the grain size of a condition's maps, or else the sheet's, and its standard error, in µm."""
+        pooled, in_sheet = self.pooled.get(name, {}), self.properties.get(name, {}).get("grain_size_um")
+        low, high = pooled.get(f"{DIAMETER}_ci95") or (None, None)
+        error = (high - low) / 2 / stdtrit(min(len(self.fields.pooled(name)), 10) - 1, 0.975) if high else None
+        return pooled.get(DIAMETER) or (in_sheet if isinstance(in_sheet, float) else None), error
+
+    def _cache_path(self, names: list[str]) -> Path:
         return self._folder.path / POOLED_FOLDER / f"{digest([self._records[name].fingerprint for name in names])}.json"
 
     def _pool(self, names: list[str]) -> dict[str, Any]:
-        """Pooling reads every grain, so its result is kept for as long as these very samples are."""
+        """Pool these maps' grains. That reads every grain, so the result is cached on disk."""
         if len(names) == 1:
             return descriptors_of_one(self._records[names[0]].summary)
-        path = self._kept_at(names)
+        path = self._cache_path(names)
         with suppress(OSError, ValueError):
             return dict(json.loads(path.read_text(encoding="utf-8")))
         descriptors = pooled_descriptors([self._folder.load(name) for name in names])

@@ -1,4 +1,4 @@
-"""A study on disk. It is the truth; the graph is a copy of it."""
+"""A study on disk. The graph is only a copy of it."""
 
 import os
 import re
@@ -27,7 +27,15 @@ from grainkg_kg.sheet.table import Workbook
 from grainkg_kg.study import records
 from grainkg_kg.study.records import Missing, Packed, Record
 from grainkg_kg.study.settings import STUDY_FORMAT, Settings, read_settings, upgrade_settings, write_settings
-from grainkg_kg.study.sheets import Given, StoredSheet, contents, parts_of, read_stored, short_names, write_stored
+from grainkg_kg.study.sheets import (
+    SheetFile,
+    StoredSheet,
+    parts_of,
+    read_stored,
+    short_names,
+    table_contents,
+    write_stored,
+)
 
 SETTINGS_FILE = "grainkg.toml"
 ACCEPTED_FILE = "accepted_notices.json"
@@ -38,10 +46,12 @@ _Content = TypeVar("_Content")
 
 
 class StudyFolder:
+    """Reads and writes a study's settings, samples and sheets. A writer must hold `locked`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
         if not (self.path / SETTINGS_FILE).is_file():
-            raise GrainKGError(f"{self.path} is not a study. Make one with `grainkg init DIR`, or give --study DIR")
+            raise GrainKGError(f"{self.path} is not a study. Make one there first, or name a study's folder")
         self._locks: dict[str, FileLock] = {}
         self._sheets: dict[object, StoredSheet] = {}
         self._merged: tuple[object, Sheet] | None = None
@@ -49,18 +59,20 @@ class StudyFolder:
 
     @classmethod
     def create(cls, path: Path, **settings: Any) -> "StudyFolder":
+        """Make a new study with these settings."""
         if (path.expanduser() / SETTINGS_FILE).exists():
             raise GrainKGError(f"{path} is a study already")
         write_settings(path.expanduser() / SETTINGS_FILE, Settings(id=uuid.uuid4().hex[:12], **settings))
         return cls(path)
 
     def __reduce__(self) -> tuple[type["StudyFolder"], tuple[Path]]:
-        """Another process gets the path, and none of this one's locks."""
+        """Pickle only the path, so that another process gets none of this one's locks."""
         return StudyFolder, (self.path,)
 
     @property
     def settings(self) -> Settings:
-        self._check_place()
+        """Read the settings afresh. The variable GRAINKG_GRAPH overrides `graph`."""
+        self._check_exists()
         settings, graph = read_settings(self.path / SETTINGS_FILE), os.environ.get("GRAINKG_GRAPH")
         with naming("GRAINKG_GRAPH"):
             return settings.but(graph=graph) if graph else settings
@@ -68,7 +80,7 @@ class StudyFolder:
     @contextmanager
     def locked(self, job: str = "samples", wait: bool = True) -> Iterator[None]:
         """Take turns with other processes, or without `wait` raise `Timeout`. A lock ends with its holder."""
-        self._check_place()
+        self._check_exists()
         lock = self._locks.setdefault(job, FileLock(self.path / ".locks" / job))
         try:
             with needing_room(self.path):
@@ -84,90 +96,91 @@ class StudyFolder:
             lock.release()
 
     def records(self) -> dict[str, Record]:
-        found = self._read("samples", records.read_record).values()
-        return {record.name: record for record in sorted(found, key=lambda record: record.name)}
+        """Return the record of each sample, in order of name."""
+        stored = []
+        for path in self._stored("samples"):
+            with suppress(Missing):
+                stored.append(records.read_record(path))
+        return {record.name: record for record in sorted(stored, key=lambda record: record.name)}
 
     def name_of(self, name: str) -> str:
-        """The sample's name as the study spells it."""
+        """Return a sample's name as the study spells it."""
         return self._read_sample(name, records.read_record).name
 
     def load(self, name: str, with_map: bool = False) -> Microstructure:
-        def read() -> Microstructure:
-            record, microstructure = self._read_sample(name, records.read_sample)
-            if with_map and record.has_map:
-                grain_map = records.read_grain_map(self._map_path(record), microstructure)
-                return replace(microstructure, grain_map=grain_map)
-            return microstructure
-
+        """Read a sample's grains and boundaries, and with `with_map` its points too."""
         for _ in range(3):
-            with suppress(Missing):  # replaced between the two reads. Not under the lock, which a caller may hold
-                return read()
-        raise GrainKGError(f"the map of {name!r} is missing. Run `grainkg remove {name}`, and ingest its source again")
+            record, microstructure = self._read_sample(name, records.read_sample)
+            if not (with_map and record.has_map):
+                return microstructure
+            # The sample may be replaced between the two reads. The lock is not taken, since a caller may hold it.
+            with suppress(Missing):
+                return replace(microstructure, grain_map=records.read_grain_map(self._map_path(record), microstructure))
+        raise GrainKGError(f"the map of {name!r} is missing. Remove the sample, and ingest its source again")
 
     def load_as(self, name: str, recipe: Recipe, with_map: bool = False) -> Microstructure:
-        """Give the sample by this recipe. If it has to be redone, it comes with its map."""
+        """Return a sample as this recipe makes it. If it has to be redone, it comes with its map."""
         stored = self.load(name, with_map)
         if stored.recipe == recipe:
             return stored
         return reconstruct(self.measured(name), recipe, stored.origin.asked if stored.origin else stored.frame)
 
     def measured(self, name: str) -> Map | GrainTable:
-        """Give the sample as its file gave it: its stored points, or else its table of grains."""
+        """Return a sample as its file gave it: its stored points, or else its table of grains."""
         stored = self.load(name, with_map=True)
         return stored.grain_map.map if stored.grain_map else GrainTable.of(stored)
 
     def save(self, sample: Packed) -> None:
-        self._mark_format()
+        """Store a sample, in place of any of the same name."""
+        self._upgrade_format()
         # The map goes first, under a name of its own, so that the record never points at a missing one.
         if sample.points:
             write_bytes(self._map_path(sample.record), sample.points)
         write_bytes(self._path("samples", sample.record.name), sample.tables)
 
     def remove(self, name: str) -> None:
-        mark((path := self._path("samples", name)).with_suffix(_REMOVED))
+        """Delete a sample, and leave a mark so that an inbox does not bring it back."""
+        path = self._path("samples", name)
+        mark(path.with_suffix(_REMOVED))
         delete(path)
 
     def was_removed(self, name: str) -> bool:
-        return (path := self._path("samples", name)).with_suffix(_REMOVED).exists() and not path.exists()
+        """Return whether a sample was removed and has not been ingested since."""
+        path = self._path("samples", name)
+        return path.with_suffix(_REMOVED).exists() and not path.exists()
 
     def tidy(self) -> None:
-        """Delete the maps of replaced samples, and what a killed command left. Needs the lock."""
+        """Delete the maps of replaced samples, and what a killed command left."""
         used = {self._map_path(record) for record in self.records().values()}
         stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
-        stale += [
-            path for kind in ("samples", "points", "sheets", POOLED_FOLDER) for path in (self.path / kind).glob(SCRATCH)
-        ]
+        for kind in ("samples", "points", "sheets", POOLED_FOLDER):
+            stale += (self.path / kind).glob(SCRATCH)
         for path in set(stale) - used:
             delete(path)
 
     def sheets(self, roles: Mapping[str, Role] | None = None) -> list[StoredSheet]:
-        """The stored sheets, oldest first, as understood with these roles or else with the study's."""
+        """Return the stored sheets, oldest first, parsed with these column roles or else with the study's."""
         roles = self.settings.columns if roles is None else roles
-        found: dict[object, StoredSheet] = {}
+        sheets: dict[object, StoredSheet] = {}
         for path in self._stored("sheets"):
             with suppress(Missing, FileNotFoundError):
                 stat = path.stat()
                 key = (path, stat.st_mtime_ns, stat.st_size, stat.st_ino, tuple(roles.items()))
-                found[key] = self._sheets.get(key) or read_stored(path, roles)
-        self._sheets = found
-        return sorted(found.values(), key=lambda sheet: sheet.order)
+                sheets[key] = self._sheets.get(key) or read_stored(path, roles)
+        self._sheets = sheets
+        return sorted(sheets.values(), key=lambda sheet: sheet.order)
 
     def save_sheet(
-        self,
-        source: str,
-        given: Given,
-        workbook: Workbook,
-        old: StoredSheet | None,
-        order: int | None = None,
+        self, source: str, file: SheetFile, workbook: Workbook, old: StoredSheet | None, order: int | None = None
     ) -> None:
         """Store a sheet, by default as the newest. One rename puts it in the place of the `old` one."""
-        self._mark_format()
+        self._upgrade_format()
         order = order or 1 + max((sheet.order for sheet in self.sheets()), default=0)
         path = old.path if old else self._path("sheets", f"{parts_of(source)[-1]} {order}")
-        write_stored(path, source, order, given, workbook, self.settings.columns)
+        write_stored(path, source, order, file, workbook, self.settings.columns)
 
     def sheet(self, samples: list[str], roles: Mapping[str, Role] | None = None) -> Sheet:
-        """All the sheets as one, joined to these samples."""
+        """Return all the sheets merged into one, and joined to these samples."""
         stored, merged = self.sheets(roles), self._merged
         key = tuple(stored), frozenset(samples)
         if not (merged and merged[0] == key):
@@ -176,32 +189,25 @@ class StudyFolder:
             merged = self._merged = key, merge_sheets(workbooks, sorted(samples))
         return merged[1]
 
-    def remember(self, sheet: Sheet, samples: list[str]) -> None:
-        """Keep what `sheet` would give now, which the holder of the lock has just worked out."""
+    def cache_sheet(self, sheet: Sheet, samples: list[str]) -> None:
+        """Cache a merged sheet that the holder of the lock has just made, for `sheet` to return."""
         self._merged = (tuple(self.sheets()), frozenset(samples)), sheet
 
     def data_fingerprint(self) -> str:
-        """It changes whenever anything does that a model learns from."""
+        """Return a hash of everything that a model learns from."""
         samples = {name: record.fingerprint for name, record in self.records().items()}
-        tables = [table for sheet in self.sheets() for table in contents(sheet.workbook)]
+        tables = [table for sheet in self.sheets() for table in table_contents(sheet.workbook)]
         return digest(samples, tables, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
 
-    def _mark_format(self) -> None:
-        """Say that the study is of today's format, before writing what an earlier release would misread."""
+    def _upgrade_format(self) -> None:
+        """Mark the study as being of today's format, before writing what format 1's readers would misread."""
         if self.settings.format < STUDY_FORMAT:
             upgrade_settings(self.path / SETTINGS_FILE)
 
-    def _check_place(self) -> None:
-        """Or a write would make the folder again, and what it stored would be lost to the study."""
+    def _check_exists(self) -> None:
+        """Refuse a folder that has gone. A write would make it again, and be lost to the study."""
         if not (self.path / SETTINGS_FILE).is_file():
             raise GrainKGError(f"the study at {self.path} has been moved or deleted")
-
-    def _read(self, kind: str, read: Callable[[Path], _Content]) -> dict[Path, _Content]:
-        found = {}
-        for path in self._stored(kind):
-            with suppress(Missing):
-                found[path] = read(path)
-        return found
 
     def _read_sample(self, name: str, read: Callable[[Path], _Content]) -> _Content:
         try:
@@ -210,7 +216,7 @@ class StudyFolder:
             raise GrainKGError(f"the study has no sample {name!r}") from None
 
     def _stored(self, kind: str) -> list[Path]:
-        # By their hash, to pass over a user's own files in a folder of the same name.
+        # Ours end in a hash, which tells them from a user's files in a folder of the same name.
         return [path for path in (self.path / kind).glob("[!.]*.parquet") if re.search(r"[0-9a-f]{12}$", path.stem)]
 
     def _path(self, kind: str, name: str) -> Path:

@@ -20,23 +20,45 @@ from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
 from grainkg_kg.notices import Notice, collecting
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.naming import named_as_stored
+from grainkg_kg.study.naming import match_stored_names
 from grainkg_kg.study.notices import study_notices
 from grainkg_kg.study.records import Packed, Record, packed, record_of
-from grainkg_kg.study.redoing import UNREAD, outdated, redo, what_changed
-from grainkg_kg.study.sheet_intake import add_sheet, refresh_sheets, same_file, sheet_named
+from grainkg_kg.study.redoing import UNREAD, changed_descriptors, outdated, redo
+from grainkg_kg.study.sheet_intake import add_sheet, find_sheet, is_same_file, refresh_sheets
 
 
-class _Arrival(NamedTuple):
+class _ReadJob(NamedTuple):
     source: Source
     frame: Frame
-    old: Record | None
-    notices: list[Notice]  # of finding it
+    old: Record | None  # the stored sample of the same name
+    search_notices: list[Notice]
 
 
 @dataclass
 class IngestReport:
-    """Sample names by what became of them, and a message for each file that could not be used."""
+    """What `Study.ingest` did with each file.
+
+    Attributes
+    ----------
+    added, replaced, unchanged
+        The samples that are new, those whose stored version was replaced, and those that the study had already.
+    redone
+        The samples whose grains were found again, because the settings or the analysis had changed.
+    failed
+        A message for each file that could not be used.
+    rows_without_sample, samples_without_row
+        The maps that the sheets name but the study lacks, and the samples that no sheet names.
+    columns
+        The role that each column of the sheets was given, such as "measured".
+    warnings, notices
+        The study's notices that have not been accepted: as text, and as the rows of `Study.notices`.
+    sheets
+        What became of each sheet, in words, by its path.
+    changes
+        For each redone sample, the old and the new value of each main descriptor that changed.
+    analysis
+        How the analysis differs from the one that had made the redone samples, or None if it does not.
+    """
 
     added: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
@@ -46,11 +68,11 @@ class IngestReport:
     rows_without_sample: list[str] = field(default_factory=list)
     samples_without_row: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)  # the study's notices that have not been accepted
-    notices: list[dict[str, Any]] = field(default_factory=list)  # the same, as records
-    sheets: dict[str, str] = field(default_factory=dict)  # what became of each
-    changes: dict[str, dict[str, list[object]]] = field(default_factory=dict)  # of each redone sample: old, new
-    analysis: str | None = None  # how the analysis differs from the one that had made the redone samples
+    warnings: list[str] = field(default_factory=list)
+    notices: list[dict[str, Any]] = field(default_factory=list)
+    sheets: dict[str, str] = field(default_factory=dict)
+    changes: dict[str, dict[str, list[object]]] = field(default_factory=dict)
+    analysis: str | None = None
 
 
 def ingest(
@@ -63,84 +85,63 @@ def ingest(
     skip: Collection[Path] = (),
     inbox: bool = False,
 ) -> IngestReport:
-    """Each sample is stored whole or not at all. Samples made by other settings or an earlier analysis are redone."""
-    report, settings, workers = IngestReport(), folder.settings, current_workers.get()
-    paths = [own.absolute() if workers.remote else own for own in paths]  # workers start in folders of their own
-    with collecting() as of_search:
-        sources, report.failed = find_sources(paths, phase, slice_um, may_be_empty=inbox)
-    sources = [own for own in sources if not (skip and any(file.resolve() in skip for file in own.files))]
+    """Add maps and sheets as `Study.ingest` describes, and redo the samples that are out of date.
 
-    def save(sample: Packed, origin: Path | str, outcome: list[str]) -> None:
-        try:
-            with naming(origin):
-                folder.save(sample)
-            outcome.append(sample.record.name)
-        except GrainKGError as error:
-            if str(error) not in report.failed:  # a full disk is said once
-                report.failed.append(str(error))
+    Each sample is stored whole or not at all.
+    """
+    report, settings, workers = IngestReport(), folder.settings, current_workers.get()
+    if workers.remote:  # they start in other working folders
+        paths = [path.absolute() for path in paths]
+    with collecting() as search_notices:
+        sources, report.failed = find_sources(paths, phase, slice_um, may_be_empty=inbox)
+    if skip:
+        sources = [source for source in sources if not any(file.resolve() in skip for file in source.files)]
 
     with folder.locked():
-        if inbox and (removed := [own.name for own in sources if folder.was_removed(own.name)]):
-            log.info("Passed over, since they were removed: %s. `grainkg ingest` brings one back.", listed(removed))
-            sources = [own for own in sources if own.name not in removed]
+        if inbox and (removed := [source.name for source in sources if folder.was_removed(source.name)]):
+            log.info("Passed over, since they were removed: %s. To bring one back, ingest its file.", listed(removed))
+            sources = [source for source in sources if source.name not in removed]
         stored = {sample_key(name): record for name, record in folder.records().items()}
-        sources, report.unchanged = named_as_stored(folder, sources, stored, replace)
-        names = [record.name for record in stored.values()] + [
-            s.name for s in sources if sample_key(s.name) not in stored
-        ]
-        for sheet in sheets:  # first, since they may say how the maps lie
+        sources, report.unchanged = match_stored_names(folder, sources, stored, replace)
+        names = [record.name for record in stored.values()]
+        names += [source.name for source in sources if sample_key(source.name) not in stored]
+        for path in sheets:  # first, since they may say how the maps lie
             try:
-                report.sheets[str(sheet)] = add_sheet(folder, sheet, names, replace)
+                report.sheets[str(path)] = add_sheet(folder, path, names, replace)
             except GrainKGError as error:
                 report.failed.append(str(error))
         with suppress(DiskFull):  # they can be read as they are
             refresh_sheets(folder)
-        frames = {sample_key(name): own for name, own in folder.sheet(names).frames(names, settings.frame).items()}
+        frames = {sample_key(name): frame for name, frame in folder.sheet(names).frames(names, settings.frame).items()}
 
-        arrivals = [
-            _Arrival(
-                source,
-                frames[key],
-                stored.get(key),
-                [notice for notice in of_search if notice.subject == str(source.path)],
-            )
-            for source in sources
-            for key in [sample_key(source.name)]
-        ]
+        jobs = []
+        for source in sources:
+            notices = [notice for notice in search_notices if notice.subject == str(source.path)]
+            jobs.append(_ReadJob(source, frames[sample_key(source.name)], stored.get(sample_key(source.name)), notices))
         read = partial(_read, folder.path, settings.recipe, phase.name if phase else None, _shared_digests(sources))
-        for source, old, new in in_parallel(
-            f"Reading {counted(len(sources), 'sample')}", read, arrivals, report.failed, workers
-        ):
+        title = f"Reading {counted(len(jobs), 'sample')}"
+        for path, old, new in in_parallel(title, read, jobs, report.failed, workers):
             if old and not new:
                 report.unchanged.append(old.name)
-            elif old and new and not (replace or same_file(old.source, source) or _has_moved(old, new.record)):
+            elif old and new and not (replace or is_same_file(old.source, path) or _has_moved(old, new.record)):
                 report.failed.append(
-                    f"{source}: the study's sample {old.name!r} came from another file, {old.source}. "
-                    "Rename this one to keep both, or give --replace"
+                    f"{path}: the study's sample {old.name!r} came from another file, {old.source}. "
+                    "Rename this one to keep both, or set `replace`"
                 )
             elif new:
-                save(new, source, report.replaced if old else report.added)
+                _save(folder, new, path, report.replaced if old else report.added, report.failed)
+
         records = folder.records()
-        joined = folder.sheet(list(records))
-        stale = outdated(records, settings, joined)
-        again = partial(redo, folder.path, settings.recipe)
-        olds = [(records[name], frames[sample_key(name)]) for name in stale]
-        for new in in_parallel(f"Redoing {counted(len(stale), 'sample')}", again, olds, report.failed, workers):
-            save(new, new.record.name, report.redone)
-            report.changes[new.record.name] = what_changed(records[new.record.name], new.record)
-        oldest = min((records[name].analysis for name in report.redone), default=ANALYSIS_VERSION)
-        if oldest < ANALYSIS_VERSION:
-            report.analysis = changes_since(oldest)
+        sheet = folder.sheet(list(records))
+        if stale := outdated(records, settings, sheet):
+            _redo_all(folder, [(records[name], frames[sample_key(name)]) for name in stale], settings.recipe, report)
+            records = folder.records()
         report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]
         folder.tidy()
-        notices = [
-            group
-            for group in study_notices(folder, folder.records() if stale else records, joined)
-            if not group.accepted
-        ]
-    report.warnings, report.notices = list(map(str, notices)), [group.as_json() for group in notices]
-    report.columns = dict(joined.roles)
-    report.rows_without_sample, report.samples_without_row = joined.unmatched(records)
+        groups = [group for group in study_notices(folder, records, sheet) if not group.accepted]
+    report.warnings, report.notices = list(map(str, groups)), [group.as_json() for group in groups]
+    report.columns = dict(sheet.roles)
+    report.rows_without_sample, report.samples_without_row = sheet.unmatched(records)
     return report
 
 
@@ -148,9 +149,9 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
     """Take out samples, or sheets by their file name or path. An unknown name removes nothing."""
     with folder.locked():
         records = folder.records()
-        samples = {sample_key(name + Path(own.source).suffix): name for name, own in records.items()}
+        samples = {sample_key(name + Path(record.source).suffix): name for name, record in records.items()}
         samples |= {sample_key(name): name for name in records}
-        sheets = {name: sheet_named(folder, name) for name in names if sample_key(name) not in samples}
+        sheets = {name: find_sheet(folder, name) for name in names if sample_key(name) not in samples}
         if unknown := [name for name, sheet in sheets.items() if sheet is None]:
             raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
         for name in {samples[sample_key(name)] for name in names if name not in sheets}:
@@ -160,36 +161,59 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         folder.tidy()
 
 
+def _save(folder: StudyFolder, sample: Packed, source: Path | str, saved: list[str], failed: list[str]) -> None:
+    """Store a sample and add its name to `saved`, or else add the error to `failed`."""
+    try:
+        with naming(source):
+            folder.save(sample)
+        saved.append(sample.record.name)
+    except GrainKGError as error:
+        if str(error) not in failed:  # a full disk is said once
+            failed.append(str(error))
+
+
+def _redo_all(folder: StudyFolder, jobs: list[tuple[Record, Frame]], recipe: Recipe, report: IngestReport) -> None:
+    old = {record.name: record for record, _ in jobs}
+    title = f"Redoing {counted(len(jobs), 'sample')}"
+    for new in in_parallel(title, partial(redo, folder.path, recipe), jobs, report.failed, current_workers.get()):
+        _save(folder, new, new.record.name, report.redone, report.failed)
+        report.changes[new.record.name] = changed_descriptors(old[new.record.name], new.record)
+    oldest = min((old[name].analysis for name in report.redone), default=ANALYSIS_VERSION)
+    if oldest < ANALYSIS_VERSION:
+        report.analysis = changes_since(oldest)
+
+
 def _has_moved(old: Record, new: Record) -> bool:
-    """Whether a sample's own file has turned up in another place."""
+    """Return whether a sample's file has turned up, unchanged, in another place."""
     return old.source_digest.removeprefix(UNREAD) == new.source_digest
 
 
 def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:
-    """One table or HDF5 file may hold many samples, and is hashed once."""
+    """Hash, once, each table or HDF5 file that holds several samples."""
     digests: dict[Path, str] = {}
     for file, samples in Counter(file for source in sources for file in source.files).items():
-        with suppress(OSError):  # each of its samples will say why
-            digests |= {file: file_digest(file)} if samples > 1 else {}
+        if samples > 1:
+            with suppress(OSError):  # each of its samples will say why
+                digests[file] = file_digest(file)
     return digests
 
 
 def _read(
-    study: Path, recipe: Recipe, phase: str | None, digests: Mapping[Path, str], arrival: _Arrival
+    study: Path, recipe: Recipe, phase: str | None, digests: Mapping[Path, str], job: _ReadJob
 ) -> tuple[Path, Record | None, Packed | None]:
-    """The source's path, the sample that it would replace, and the new one if that differs."""
-    source, frame, old, of_search = arrival
+    """Return the source's path, the sample that it would replace, and the new sample if that differs."""
+    source, frame, old, search_notices = job
     with naming(source.path):
         source_digest = source.digest(phase, digests)
     if old and old.source_digest == source_digest and (old.origin or old.source == str(source.path.resolve())):
         return source.path, old, None
-    with collecting() as of_reading:
+    with collecting() as reading_notices:
         measured = source.read()
-    with naming(source.path), collecting():  # the record's own origin says what the twins showed
+    with naming(source.path), collecting():  # what the twins show of the frame is stored in the record's origin
         microstructure = reconstruct(measured, recipe, frame)
-    notices = [[notice.cause, notice.remedy] for notice in (*of_search, *of_reading)]
-    record = record_of(
-        old.name if old else source.name, str(source.path.resolve()), source_digest, microstructure, notices
-    )
-    same = old and (old.fingerprint, old.notices) == (record.fingerprint, notices)
-    return source.path, old, None if same else packed(record, microstructure, study)
+    notices = [[notice.cause, notice.remedy] for notice in (*search_notices, *reading_notices)]
+    name = old.name if old else source.name
+    record = record_of(name, str(source.path.resolve()), source_digest, microstructure, notices)
+    if old and (old.fingerprint, old.notices) == (record.fingerprint, notices):
+        return source.path, old, None
+    return source.path, old, packed(record, microstructure, study)

@@ -8,35 +8,36 @@ from pathlib import Path
 from grainkg_kg.formats.discovery.sources import Source, is_one_map, sample_key, with_ending
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.records import Record
-from grainkg_kg.study.sheet_intake import same_file
+from grainkg_kg.study.sheet_intake import is_same_file
 
 
-def named_as_stored(
+def match_stored_names(
     folder: StudyFolder, sources: Sequence[Source], stored: Mapping[str, Record], replacing: bool
 ) -> tuple[list[Source], list[str]]:
-    """Give the sources under their right names, and the stored samples that some only repeat in another format.
+    """Return the sources under their stored names, and the stored samples that one repeats in another format.
 
-    `stored` is by `sample_key`. With `replacing`, a file that comes alone takes the place of its namesake.
+    `stored` is keyed by `sample_key`. With `replacing`, a file that comes alone takes the place of its namesake.
     """
     named, repeated = [], []
+    takes_over = replacing and len(sources) == 1
     for source in sources:
-        stem = source.path.stem.strip()
-        plain, longer = replace(source, name=stem), with_ending(replace(source, name=stem))
-        first, second = stored.get(sample_key(plain.name)), stored.get(sample_key(longer.name))
-        if source.name not in (plain.name, longer.name) or not (first or second):
+        plain = replace(source, name=source.path.stem.strip())
+        suffixed = with_ending(plain)
+        stored_plain, stored_suffixed = stored.get(sample_key(plain.name)), stored.get(sample_key(suffixed.name))
+        if source.name not in (plain.name, suffixed.name) or not (stored_plain or stored_suffixed):
             named.append(source)
-        elif second and same_file(second.source, source.path):
-            named.append(longer)
-        elif first and same_file(first.source, source.path):
+        elif stored_suffixed and is_same_file(stored_suffixed.source, source.path):
+            named.append(suffixed)
+        elif stored_plain and is_same_file(stored_plain.source, source.path):
             named.append(plain)
-        elif not (first and _are_siblings(Path(first.source), source.path)) or (replacing and len(sources) == 1):
+        elif not (stored_plain and _differ_in_format(Path(stored_plain.source), source.path)) or takes_over:
             named.append(source)
-        elif is_one_map(partial(folder.measured, first.name), source.read):
-            repeated.append(first.name)
+        elif is_one_map(partial(folder.measured, stored_plain.name), source.read):
+            repeated.append(stored_plain.name)
         else:
-            named.append(longer)
+            named.append(suffixed)
     return named, repeated
 
 
-def _are_siblings(stored: Path, new: Path) -> bool:
+def _differ_in_format(stored: Path, new: Path) -> bool:
     return stored.parent == new.resolve().parent and stored.suffix.lower() != new.suffix.lower()

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ FIELDS = ["id", "text", "subjects", "cause", "remedy", "accepted"]
 
 
 class NoticeGroup(NamedTuple):
-    """The notices of one cause, as they are shown and accepted."""
+    """The notices that share one cause, which are shown and accepted together."""
 
     notices: list[Notice]
     accepted: bool
@@ -33,24 +33,23 @@ class NoticeGroup(NamedTuple):
     def __str__(self) -> str:
         _, cause, remedy, figure = self.notices[0]
         if figure:
-            return sentences(
-                f"{cause}: {listed((f'{notice.subject} ({notice.figure})' for notice in self.notices), 8)}", remedy
-            )
+            subjects = [f"{notice.subject} ({notice.figure})" for notice in self.notices]
+            return sentences(f"{cause}: {listed(subjects, 8)}", remedy)
         return sentences(f"{listed((notice.subject for notice in self.notices), 8)}: {cause}", remedy)
 
     def as_json(self) -> dict[str, Any]:
-        subjects, (_, cause, remedy, _) = [notice.subject for notice in self.notices], self.notices[0]
-        about = {"subjects": subjects, "cause": cause, "remedy": remedy}
-        return {"id": self.id, "text": str(self), **about, "accepted": self.accepted}
+        """Return the group as a row with the keys in `FIELDS`."""
+        subjects, first = [notice.subject for notice in self.notices], self.notices[0]
+        return dict(zip(FIELDS, (self.id, str(self), subjects, first.cause, first.remedy, self.accepted), strict=True))
 
 
 def study_notices(folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet) -> list[NoticeGroup]:
     """Gather the stored notices and those that follow from comparing samples. The accepted ones come last."""
-    accepted, groups = _accepted(folder), defaultdict(list)
-    for notice in dict.fromkeys(_notices(records, sheet)):
+    accepted, groups = _read_accepted(folder), defaultdict(list)
+    for notice in dict.fromkeys(_all_notices(records, sheet)):
         groups[_key(notice) in accepted, notice.cause, notice.remedy].append(notice)
-    found = [NoticeGroup(notices, is_accepted) for (is_accepted, *_), notices in groups.items()]
-    return sorted(found, key=lambda group: group.accepted)
+    unsorted = [NoticeGroup(notices, is_accepted) for (is_accepted, *_), notices in groups.items()]
+    return sorted(unsorted, key=lambda group: group.accepted)
 
 
 def accept(folder: StudyFolder, ids: Sequence[str], accepted: bool = True) -> None:
@@ -62,15 +61,15 @@ def accept(folder: StudyFolder, ids: Sequence[str], accepted: bool = True) -> No
         if unknown := [name for name in wanted if name not in groups]:
             raise GrainKGError(f"the study has no notice {listed(unknown)}. It has: {listed(groups, 40) or 'none'}")
         keys = {_key(notice) for name in wanted for notice in groups[name].notices}
-        kept = _accepted(folder) | keys if accepted else _accepted(folder) - keys
+        kept = _read_accepted(folder) | keys if accepted else _read_accepted(folder) - keys
         write_text(folder.path / ACCEPTED_FILE, json.dumps(sorted(kept)))
 
 
-def _notices(records: Mapping[str, Record], sheet: Sheet) -> Iterator[Notice]:
+def _all_notices(records: Mapping[str, Record], sheet: Sheet) -> Iterator[Notice]:
     for name, record in records.items():
         yield from (Notice(name, *notice) for notice in record.notices)
-        if record.origin and (of_frame := record.origin.notice(name)):
-            yield of_frame
+        if record.origin and (frame_notice := record.origin.notice(name)):
+            yield frame_notice
     yield from _differently_mounted(records)
     yield from Fields(records, sheet).notices()
     for doubt in doubts({name: record.summary for name, record in records.items()}):
@@ -81,38 +80,39 @@ def _notices(records: Mapping[str, Record], sheet: Sheet) -> Iterator[Notice]:
 
 
 def _differently_mounted(records: Mapping[str, Record]) -> Iterator[Notice]:
-    """Oxford's software shows RD across the map and EDAX's up it, so specimens that lay alike get different RDs."""
-    along = {
+    """Name the maps whose RD was taken along another axis than that of most maps.
+
+    Oxford's software shows RD across the map and EDAX's up it, so specimens that lay alike get different RDs.
+    """
+    rd_axes = {
         name: "xyz"[int(np.abs(specimen_matrix(record.header["frame"]["map_axes"])[0]).argmax())]
         for name, record in records.items()
         if record.has_map and record.origin and record.origin.asked.map_axes == AUTO
     }
-    for usual, _ in Counter(along.values()).most_common(1):
-        for name, axis in along.items():
+    for usual, _ in Counter(rd_axes.values()).most_common(1):
+        for name, axis in rd_axes.items():
             if axis != usual:
                 yield Notice(
                     name,
                     f"RD is taken along the map's {axis}, as its own software shows it, but in most maps along {usual}",
-                    "If the specimens were mounted alike, set map_axes",
+                    "If the specimens were mounted alike, set `map_axes`",
                 )
 
 
-def _untested(sheet: Sheet) -> Iterable[Notice]:
-    """Maps with no tests beside tests with no maps suggest a name that was spelled in two ways."""
+def _untested(sheet: Sheet) -> Iterator[Notice]:
+    """Name maps with no tests when there are also tests with no maps, which suggests a name spelled in two ways."""
     tested, mapped = set(sheet.condition[sheet.has_result]), set(sheet.condition_of.values())
     if (mapped - tested) and (tested - mapped) and sheet.origins["table"].nunique() > 1:
         cause = f"it has maps and no tests, while these have tests and no maps: {listed(sorted(tested - mapped), 6)}"
-        yield from (
-            Notice(name, cause, "If two of them are one condition, describe it alike in both tables")
-            for name in sorted(mapped - tested)
-        )
+        for name in sorted(mapped - tested):
+            yield Notice(name, cause, "If two of them are one condition, describe it alike in both tables")
 
 
 def _key(notice: Notice) -> str:
     return digest(notice.subject, notice.cause)
 
 
-def _accepted(folder: StudyFolder) -> set[str]:
+def _read_accepted(folder: StudyFolder) -> set[str]:
     try:
         return set(json.loads((folder.path / ACCEPTED_FILE).read_text(encoding="utf-8")))
     except (FileNotFoundError, ValueError, TypeError):  # then every notice is shown, which loses nothing

@@ -1,9 +1,11 @@
 """Keeping stored samples in step with the settings and with the analysis."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from grainkg_kg._runtime.files import file_digest
 from grainkg_kg.crystal.phase import Phase, phase_named
 from grainkg_kg.ebsd.frame import AS_MAP, EDAX, OXFORD, FileFrame, Frame
 from grainkg_kg.ebsd.map import Map
@@ -19,6 +21,7 @@ from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.records import Packed, Record, packed, record_of
 from grainkg_kg.study.settings import Settings
 
+HOW_TO_REDO = "To redo them, run `ingest` with no files."
 UNREAD = "unread "  # before the digest of a file that today's readers have not seen
 
 _REPORTED = (
@@ -31,7 +34,7 @@ _REPORTED = (
     "twin_boundary_share",
     "kearns_rd",
 )
-_NOTABLE = 0.005  # a relative change
+_MIN_RELATIVE_CHANGE = 0.005
 
 
 def outdated(records: Mapping[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
@@ -41,42 +44,45 @@ def outdated(records: Mapping[str, Record], settings: Settings, sheet: Sheet) ->
         name
         for name, record in records.items()
         if record.analysis < ANALYSIS_VERSION
-        or (Recipe(**record.header["recipe"]), record.origin and record.origin.asked) != (settings.recipe, frames[name])
+        or Recipe(**record.header["recipe"]) != settings.recipe
+        or record.origin is None
+        or record.origin.asked != frames[name]
     ]
 
 
 def of_earlier_analysis(records: Mapping[str, Record]) -> str | None:
-    """Warn of the samples that an earlier analysis made, if there are any."""
-    if not (old := {name: record.analysis for name, record in records.items() if record.analysis < ANALYSIS_VERSION}):
+    """Return a warning that names the samples which an earlier analysis made, if there are any."""
+    old = {name: record.analysis for name, record in records.items() if record.analysis < ANALYSIS_VERSION}
+    if not old:
         return None
     changes = changes_since(min(old.values()))
-    return f"Made by an earlier grainkg: {listed(old)}. {changes} Run `grainkg ingest` to redo them."
+    return f"Made by an earlier grainkg: {listed(old)}. {changes} {HOW_TO_REDO}"
 
 
 def redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
     """Make a sample again from its stored points, in this frame."""
     old, frame = sample
     with naming(old.name):
-        with collecting() as of_reading:
+        with collecting() as reading_notices:
             reread = None if old.origin else _read_again(old)
             measured = reread or StudyFolder(study).measured(old.name)
             if not (old.origin or reread) and isinstance(measured, Map):
                 measured = replace(measured, frame=_usual_frame(old, measured))
-        with collecting():  # the record's own origin says what the twins showed
+        with collecting():  # what the twins show of the frame is stored in the record's origin
             microstructure = reconstruct(measured, recipe, frame)
-    notices = ([] if reread else old.notices) + [[notice.cause, notice.remedy] for notice in of_reading]
+    notices = ([] if reread else old.notices) + [[notice.cause, notice.remedy] for notice in reading_notices]
     # A sample whose header was never seen must be read again when its file comes back.
     source_digest = old.source_digest if old.origin or reread else UNREAD + old.source_digest
     return packed(record_of(old.name, old.source, source_digest, microstructure, notices), microstructure, study)
 
 
-def what_changed(old: Record, new: Record) -> dict[str, list[object]]:
-    """Give the old and the new value of each main descriptor that differs."""
+def changed_descriptors(old: Record, new: Record) -> dict[str, list[object]]:
+    """Return the old and the new value of each main descriptor that differs."""
     before, after = (record.summary | record.header["frame"] for record in (old, new))
 
     def differs(first: object, second: object) -> bool:
         if isinstance(first, float) and isinstance(second, float):
-            return abs(first - second) > _NOTABLE * max(abs(first), abs(second))
+            return abs(first - second) > _MIN_RELATIVE_CHANGE * max(abs(first), abs(second))
         return first != second
 
     return {
@@ -88,12 +94,14 @@ def _read_again(old: Record) -> Map | GrainTable | None:
     """Read the sample's file if it is still there, unchanged. The first analysis stored nothing of its header."""
     if not Path(old.source).exists():
         return None
+    digests: dict[Path, str] = {}  # so that each file is hashed once, however many phases and samples are tried
     for phase in (None, *_given_phases(old)):
         with collecting():
             sources = find_sources([Path(old.source)], phase)[0]
         for source in sources:
             try:
-                if old.source_digest == source.digest(phase.name if phase else None, {}):
+                digests |= {file: file_digest(file) for file in source.files if file not in digests}
+                if old.source_digest == source.digest(phase.name if phase else None, digests):
                     return source.read()
             except (GrainKGError, OSError):
                 return None
@@ -104,10 +112,8 @@ def _given_phases(old: Record) -> list[Phase]:
     """List the phases that the user may have given for the sample."""
     phases = []
     for name in {stored[key] for stored in old.header["phases"] for key in ("name", "laue")}:
-        try:
+        with suppress(GrainKGError):
             phases += [phase_named(name + ending) for ending in ("", ":a", ":a*")]
-        except GrainKGError:
-            continue
     return phases
 
 
@@ -118,8 +124,10 @@ def _usual_frame(old: Record, ebsd: Map) -> FileFrame:
         return AS_MAP
     if ending in (".ctf", ".cpr", ".h5oina") or "mad_deg" in ebsd.quality:
         frame = OXFORD
+    elif ending in (".ang", ".osc", ".oh5") or "confidence" in ebsd.quality:
+        frame = EDAX
     else:
-        frame = EDAX if ending in (".ang", ".osc", ".oh5") or "confidence" in ebsd.quality else AS_MAP
+        frame = AS_MAP
     cause = f"its file is gone or changed, so it was redone with the format's usual euler_axes, {frame.euler_axes!r}"
     notify(old.name, cause, "Ingest the file again for any frame, space group, cleaning or stitching of its own")
     return frame

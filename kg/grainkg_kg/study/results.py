@@ -1,7 +1,6 @@
-"""A microstructure's tables and figures, written to a folder."""
+"""Writing tables and figures to a folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +8,6 @@ import pandas as pd
 
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.tables.writing import TABLE_FORMATS, write_table
-from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.grains.summary import summarise
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,43 +17,12 @@ DEFAULT_FORMATS = ("csv", "png")
 
 
 def known_formats(formats: str | Sequence[str]) -> list[str]:
+    """Parse formats given as a list or as text such as "csv,png", and refuse an unknown one."""
     text = formats if isinstance(formats, str) else ",".join(formats)
     names = list(dict.fromkeys(text.lower().replace(",", " ").replace(".", "").split()))
     if not names or (set(names) - {*TABLE_FORMATS, *FIGURE_FORMATS}):
         raise GrainKGError(f"the formats must be among {listed(TABLE_FORMATS + FIGURE_FORMATS)}, not {text!r}")
     return names
-
-
-def save_results(
-    microstructure: Microstructure,
-    folder: str | PathLike[str],
-    name: str = "sample",
-    formats: str | Sequence[str] = DEFAULT_FORMATS,
-    *,
-    simulated: bool = False,
-    traces: bool = False,
-) -> list[Path]:
-    """Write the grains, parents, boundaries, descriptors and figures, each as NAME_what.FORMAT. Returns the files.
-
-    With `traces`, a figure shows each twin plane's trace on its boundary.
-    """
-
-    def tables() -> dict[str, pd.DataFrame]:
-        summary = summary_table({name: summarise(microstructure)}, {name: microstructure.header()}).reset_index()
-        found = {"grains": microstructure.grains, "boundaries": microstructure.boundaries, "summary": summary}
-        if microstructure.is_twin.any():
-            found["parents"] = microstructure.parents
-        return marked(found, True) if simulated else found
-
-    def figures() -> dict[str, "Figure"]:
-        from grainkg_kg.plotting import standard_figures, twin_map
-
-        found = standard_figures(microstructure, name, simulated)
-        if traces:
-            found["twin_traces"] = twin_map(microstructure, traces=True, title=name, simulated=simulated)
-        return found
-
-    return write_results(Path(folder), lambda what: f"{name}_{what}", known_formats(formats), tables, figures)
 
 
 def write_results(
@@ -66,7 +32,10 @@ def write_results(
     tables: Callable[[], Mapping[str, pd.DataFrame]],
     figures: Callable[[], Mapping[str, "Figure"]],
 ) -> list[Path]:
-    """Tables and figures are each made once, and only if one of the formats needs them. Returns the files."""
+    """Write tables and figures, and return the files. `stem` turns the name of each into that of its file.
+
+    `tables` and `figures` are each called once, and only if one of the formats needs them.
+    """
     written = []
 
     def path(what: str, ending: str) -> Path:
@@ -87,25 +56,17 @@ def write_results(
 
 
 def marked(tables: Mapping[str, pd.DataFrame], simulated: bool) -> dict[str, pd.DataFrame]:
+    """Add the column `simulated` to each table."""
     return {what: table.assign(simulated=simulated) for what, table in tables.items()}
 
 
 def file_name(sample: str) -> str:
-    """A sample's name, with what cannot be in a file's name written as in a URL."""
-    return "".join(f"%{ord(c):02X}" if c in '<>:"/\\|?*%' or c < " " else c for c in sample)
+    """Escape, as in a URL, the characters of a sample's name that cannot be in a file's name."""
+    return "".join(f"%{ord(char):02X}" if char in '<>:"/\\|?*%' or char < " " else char for char in sample)
 
 
-def summary_table(summaries: Mapping[str, Mapping[str, Any]], headers: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
-    """A row for each sample, with its frame and recipe. An interval is two columns."""
-    rows = {
-        name: flat({**summary, **headers[name]["frame"], **headers[name]["recipe"]})
-        for name, summary in summaries.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("sample")
-
-
-def flat(descriptors: Mapping[str, Any]) -> dict[str, Any]:
-    """Give each interval as its two ends."""
+def split_intervals(descriptors: Mapping[str, Any]) -> dict[str, Any]:
+    """Replace each interval `NAME_ci95` by its two ends, `NAME_ci95_low` and `NAME_ci95_high`."""
     row = {}
     for key, value in descriptors.items():
         if key.endswith("_ci95"):

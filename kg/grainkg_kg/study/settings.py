@@ -18,24 +18,27 @@ STUDY_FORMAT = 2
 _SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
 
 
-def check_format(what: str, found: object, known: int) -> None:
-    if not isinstance(found, int) or found > known:
-        raise GrainKGError(f"this {what} has format {found}, and this grainkg reads up to {known}. Upgrade grainkg")
+def check_format(what: str, version: object, newest: int) -> None:
+    """Refuse a study, graph or model whose format is newer than this code can read."""
+    if not isinstance(version, int) or version > newest:
+        raise GrainKGError(f"this {what} has format {version}, and this grainkg reads up to {newest}. Upgrade grainkg")
 
 
 class Settings(Checked):
+    """The contents of `grainkg.toml`."""
+
     format: int = STUDY_FORMAT
     id: str = Field(pattern=r"^[\w-]+$", description="Marks this study's nodes in a shared database")
     graph: str = Field(default="local", description="local, off, or an address such as bolt://localhost:7687")
     idle_minutes: float = Field(default=15, gt=0, description="A local Neo4j stops after this long unused")
     simulated: bool = Field(default=False, description="If true, every result says that its data are simulated")
-    recipe: Recipe = Field(default=Recipe(), description="After a change here, `grainkg ingest` redoes every sample")
+    recipe: Recipe = Field(default=Recipe(), description="After a change here, the next ingest redoes every sample")
     frame: Frame = Field(default=Frame(), description="A sheet's columns map_axes and euler_axes overrule these")
     columns: dict[str, Role] = Field(default={}, description='Corrects the role of a column, as in "Ag" = "measured"')
 
     @field_validator("graph")
     @classmethod
-    def _known_graph(cls, graph: str) -> str:
+    def _validate_graph(cls, graph: str) -> str:
         if graph.strip().lower() in ("local", "off"):
             return graph.strip().lower()
         if "@" in graph:
@@ -50,6 +53,7 @@ class Settings(Checked):
 
 
 def read_settings(path: Path) -> Settings:
+    """Read and validate a settings file of any released format."""
     with naming(path):
         try:
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -62,7 +66,8 @@ def read_settings(path: Path) -> Settings:
 
 
 def write_settings(path: Path, settings: Settings) -> None:
-    write_text(path, tomlkit.dumps(_commented(settings, tomlkit.document())))
+    """Write a new settings file, with each setting's description as its comment."""
+    write_text(path, tomlkit.dumps(_fill_table(settings, tomlkit.document())))
 
 
 def change_setting(path: Path, name: str, value: Any) -> None:
@@ -82,9 +87,9 @@ def upgrade_settings(path: Path) -> None:
     write_text(path, tomlkit.dumps(document))
 
 
-def _commented(settings: Checked, table: Any) -> Any:
+def _fill_table(settings: Checked, table: Any) -> Any:
     for name, field in type(settings).model_fields.items():
         value = getattr(settings, name)
-        item = _commented(value, tomlkit.table()) if isinstance(value, Checked) else tomlkit.item(value)
-        table[name] = item.comment(field.description) if field.description else item
+        entry = _fill_table(value, tomlkit.table()) if isinstance(value, Checked) else tomlkit.item(value)
+        table[name] = entry.comment(field.description) if field.description else entry
     return table

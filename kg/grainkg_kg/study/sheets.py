@@ -1,11 +1,11 @@
-"""The sheets of a study on disk: what each file held, and beside it how that was understood."""
+"""The sheets of a study on disk: what each file held, and beside it the tables parsed from that."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
 import pyarrow as pa
@@ -18,14 +18,20 @@ from grainkg_kg.sheet.roles import Role
 from grainkg_kg.sheet.table import Workbook
 from grainkg_kg.study import records
 
-READING_VERSION = 2  # raise it whenever sheets come to be understood differently
+READING_VERSION = 2  # raise it whenever sheets come to be parsed differently
 
-Given = dict[str, Any]  # a file's `name` and `worksheets`; or from format 1, which kept no more, its `cells`
+
+class SheetFile(TypedDict):
+    """What a sheet's file held: its `worksheets`, or if it was stored in format 1, only the `cells` of one table."""
+
+    name: str
+    worksheets: NotRequired[Sequence[Any]]
+    cells: NotRequired[dict[str, list[str]]]
 
 
 @dataclass(frozen=True, eq=False)
 class StoredSheet:
-    """`source` is the file that it was read from. `beside` is where that lies if it was copied with the study."""
+    """A sheet of the study. `beside` is where its `source` file lies now, if that was copied with the study."""
 
     path: Path
     source: str
@@ -33,58 +39,64 @@ class StoredSheet:
     order: int
     workbook: Workbook
     fingerprint: str  # of its tables
-    is_current: bool  # whether the stored understanding is today's, so that reading it takes no work
+    is_current: bool  # whether the stored tables were parsed by today's code with today's roles
 
 
-def read_given(path: Path) -> Given:
+def read_sheet_file(path: Path) -> SheetFile:
+    """Read the cells of a user's workbook or CSV file."""
     with naming(path):
         return {"name": path.stem, "worksheets": read_worksheets(path, MAX_CELLS)}
 
 
-def understood(given: Given, roles: Mapping[str, Role]) -> Workbook:
-    if "cells" in given:
-        return understand_cells(pd.DataFrame(given["cells"], dtype="str"), roles, given["name"])
-    return understand([Worksheet(*worksheet) for worksheet in given["worksheets"]], given["name"], roles)
+def parse_workbook(file: SheetFile, roles: Mapping[str, Role]) -> Workbook:
+    """Find the tables in a file's cells. `roles` corrects the role of each column that it names."""
+    if "cells" in file:
+        return understand_cells(pd.DataFrame(file["cells"], dtype="str"), roles, file["name"])
+    return understand([Worksheet(*worksheet) for worksheet in file["worksheets"]], file["name"], roles)
 
 
-def contents(workbook: Workbook) -> list[Any]:
-    """Give all that a model could learn from a workbook, as JSON values."""
-    return [
-        {column.heading: column.cells for column in table.columns} | ({" curves": table.curves} if table.curves else {})
-        for table in workbook.tables
-    ]
+def table_contents(workbook: Workbook) -> list[Any]:
+    """Return all that a model could learn from a workbook, as JSON values."""
+    tables = []
+    for table in workbook.tables:
+        cells: dict[str, Any] = {column.heading: column.cells for column in table.columns}
+        if table.curves:
+            cells[" curves"] = table.curves  # the space keeps it apart from every heading
+        tables.append(cells)
+    return tables
 
 
-def stored_given(path: Path) -> Given:
+def read_stored_file(path: Path) -> SheetFile:
+    """Read what the file of a stored sheet held."""
     table, notes = records.read_table(path)
-    return (
-        dict(json.loads(table["given"][0].as_py()))
-        if "reading" in notes
-        else {"name": Path(parts_of(notes["source"])[-1]).stem, "cells": table.to_pydict()}
-    )
+    if "reading" not in notes:  # format 1
+        return {"name": Path(parts_of(notes["source"])[-1]).stem, "cells": table.to_pydict()}
+    file: SheetFile = json.loads(table["given"][0].as_py())
+    return file
 
 
 def read_stored(path: Path, roles: Mapping[str, Role]) -> StoredSheet:
-    """Read a sheet. If another release or other roles understood it, it is understood anew."""
+    """Read a stored sheet, and parse it again if other code or other roles parsed it before."""
     table, notes = records.read_table(path, ["understood"])
     if is_current := notes.get("reading") == digest(READING_VERSION, roles):
         workbook = Workbook.from_json(json.loads(table["understood"][0].as_py()))
     else:
         with naming(notes["source"]):
-            workbook = understood(stored_given(path), roles)
-    fingerprint = notes["fingerprint"] if is_current else digest(contents(workbook))
+            workbook = parse_workbook(read_stored_file(path), roles)
+    fingerprint = notes["fingerprint"] if is_current else digest(table_contents(workbook))
     return StoredSheet(path, notes["source"], notes.get("beside"), notes["order"], workbook, fingerprint, is_current)
 
 
 def write_stored(
-    path: Path, source: str, order: int, given: Given, workbook: Workbook, roles: Mapping[str, Role]
+    path: Path, source: str, order: int, file: SheetFile, workbook: Workbook, roles: Mapping[str, Role]
 ) -> None:
-    table = pa.table({"given": [json.dumps(given)], "understood": [json.dumps(workbook.as_json())]})
+    """Store a file's cells beside the `workbook` that was parsed from them with these roles."""
+    table = pa.table({"given": [json.dumps(file)], "understood": [json.dumps(workbook.as_json())]})
     notes = {
         "source": source,
         "order": order,
         "reading": digest(READING_VERSION, roles),
-        "fingerprint": digest(contents(workbook)),
+        "fingerprint": digest(table_contents(workbook)),
     }
     write_bytes(path, records.parquet_file(table, notes, path.parents[1]))
 
@@ -101,4 +113,4 @@ def short_names(sources: Sequence[str]) -> list[str]:
     for depth in range(2, max(map(len, parts), default=0) + 1):
         counts = Counter(names)
         names = ["/".join(path[-depth:]) if counts[name] > 1 else name for name, path in zip(names, parts, strict=True)]
-    return [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
+    return [name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]

@@ -6,10 +6,11 @@ from grainkg_kg.errors import listed
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.models import model_folders
 from grainkg_kg.study.notices import study_notices
-from grainkg_kg.study.redoing import of_earlier_analysis, outdated
+from grainkg_kg.study.redoing import HOW_TO_REDO, of_earlier_analysis, outdated
 
 
 def status(folder: StudyFolder) -> dict[str, Any]:
+    """Return the study's counts, sheets, unmatched names and open notices, as JSON values."""
     settings, records = folder.settings, folder.records()
     sheet = folder.sheet(list(records))
     notices = study_notices(folder, records, sheet)
@@ -17,7 +18,7 @@ def status(folder: StudyFolder) -> dict[str, Any]:
     if earlier := of_earlier_analysis(records):
         warnings.insert(0, earlier)
     elif stale := outdated(records, settings, sheet):
-        warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. Run `grainkg ingest`.")
+        warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. {HOW_TO_REDO}")
     rows_without_sample, samples_without_row = sheet.unmatched(records)
     return {
         "study": str(folder.path),

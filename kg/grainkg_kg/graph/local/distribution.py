@@ -21,20 +21,21 @@ JAVA_VERSIONS = (17, 21)
 
 
 def cache_folder() -> Path:
+    """Return the folder in which Neo4j and Java are kept for all studies."""
     return Path(os.environ.get("GRAINKG_CACHE") or user_cache_path("grainkg")).resolve()
 
 
 def fetch_neo4j() -> Path:
-    """The folder of Neo4j's jars. Each is checked against its pinned hash, and a broken fetch resumes."""
+    """Return the folder of Neo4j's jars, fetching any that are missing and checking them against pinned hashes."""
     lines = files(__package__).joinpath("jars.txt").read_text().splitlines()
     pinned = dict(line.split() for line in lines if not line.startswith("#"))
     folder = cache_folder() / f"neo4j-{NEO4J_VERSION}-{digest(pinned)[:8]}"
     folder.mkdir(parents=True, exist_ok=True)
 
-    def place(coordinates: str) -> Path:
+    def jar_path(coordinates: str) -> Path:
         return folder / f"{coordinates.replace(':', '-')}.jar"
 
-    if all(place(coordinates).exists() for coordinates in pinned):
+    if all(jar_path(coordinates).exists() for coordinates in pinned):
         return folder
     from jgo.maven import MavenContext
 
@@ -48,7 +49,7 @@ def fetch_neo4j() -> Path:
         maven = MavenContext(repo_cache=Path(scratch), local_repos=[], remote_repos=remote, timeout=60)
 
         def fetch(coordinates: str) -> None:
-            if not place(coordinates).exists():
+            if not jar_path(coordinates).exists():
                 group, artifact, version, *classifier = coordinates.split(":")
                 try:
                     jar = maven.project(group, artifact).at_version(version).artifact(*classifier).resolve()
@@ -58,7 +59,7 @@ def fetch_neo4j() -> Path:
                     raise GrainKGError(f"{artifact} could not be fetched from {origin} ({cause})") from error
                 if file_digest(jar) != pinned[coordinates]:
                     raise GrainKGError(f"the download of {artifact} does not match its pinned checksum")
-                jar.replace(place(coordinates))
+                jar.replace(jar_path(coordinates))
             advance()
 
         with ThreadPoolExecutor(6) as pool:
@@ -67,14 +68,14 @@ def fetch_neo4j() -> Path:
 
 
 def find_java() -> Path:
-    """GRAINKG_JAVA, or the system's Java if Neo4j supports it, or else one fetched for the purpose."""
+    """Return GRAINKG_JAVA, or the system's Java if Neo4j supports it, or else one fetched for the purpose."""
     if chosen := os.environ.get("GRAINKG_JAVA"):
-        if _version(chosen) not in JAVA_VERSIONS:
+        if _java_version(chosen) not in JAVA_VERSIONS:
             raise GrainKGError(f"GRAINKG_JAVA is {chosen}, which is not Java 17 or 21")
         return Path(shutil.which(chosen) or chosen).absolute()
     home = os.environ.get("JAVA_HOME")
     for java in (home and shutil.which("java", path=Path(home) / "bin"), shutil.which("java")):
-        if java and _version(java) in JAVA_VERSIONS:
+        if java and _java_version(java) in JAVA_VERSIONS:
             return Path(java).absolute()
     import cjdk
 
@@ -84,7 +85,7 @@ def find_java() -> Path:
         raise GrainKGError("Java 17 or 21 is not installed, and fetching it failed") from error
 
 
-def _version(java: str) -> int | None:
+def _java_version(java: str) -> int | None:
     try:
         banner = subprocess.run([java, "-version"], capture_output=True, text=True, timeout=30, check=True).stderr
     except (OSError, subprocess.SubprocessError):

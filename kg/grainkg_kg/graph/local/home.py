@@ -15,7 +15,7 @@ from grainkg_kg._runtime.files import digest, write_text
 
 
 class Home:
-    """Only its owner can enter it. All of it can be rebuilt from the study."""
+    """The folder `.graph` of a study. Only its owner can enter it, and all of it can be rebuilt from the study."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -30,6 +30,7 @@ class Home:
         self.log = path / "server.log"
 
     def prepare(self) -> None:
+        """Make the folder, and make it private."""
         self.path.mkdir(mode=0o700, exist_ok=True)
         self.path.chmod(0o700)  # unzipping forgets the mode
         (self.path / "leases").mkdir(exist_ok=True)
@@ -37,30 +38,30 @@ class Home:
             write_text(ignore, "*\n")
 
     def identity(self) -> bytes:
-        """What `origin` holds. A file's change time tells a copy even when it is put back in the same place."""
+        """Return what `origin` should hold. The password's change time tells a copy, even one in the same place."""
         return digest(str(self.path), self.password_file.stat().st_ctime_ns).encode()
 
-    def contents(self) -> bytes:
-        """What `seal` holds while the server is stopped."""
+    def data_digest(self) -> bytes:
+        """Return a hash of the database's files, which `seal` holds while the server is stopped."""
         files = {str(path): path.stat() for path in (self.database / "data").rglob("*") if path.is_file()}
-        return digest({name: (own.st_size, own.st_mtime_ns) for name, own in files.items()}).encode()
+        return digest({name: (stat.st_size, stat.st_mtime_ns) for name, stat in files.items()}).encode()
 
     def is_intact(self) -> bool:
-        """Whether the database was made here, with the password that is here."""
+        """Return whether the database was made here, with the password that is here."""
         with suppress(OSError):
             return self.origin.read_bytes() == self.identity()
         return False
 
-    def is_trusted(self) -> bool:
-        """Whether it is also as it was when it stopped. A crash leaves no seal, and Neo4j mends that itself."""
-        return self.is_intact() and (not self.seal.exists() or self.seal.read_bytes() == self.contents())
+    def is_reusable(self) -> bool:
+        """Return whether it is intact, and unchanged since it stopped. After a crash Neo4j mends it by itself."""
+        return self.is_intact() and (not self.seal.exists() or self.seal.read_bytes() == self.data_digest())
 
-    def control(self) -> FileLock:
-        """Held while a lease begins, and while the keeper decides to stop."""
+    def control_lock(self) -> FileLock:
+        """Return the lock that is held while a lease begins, and while the keeper decides to stop."""
         return FileLock(self.path / "control.lock")
 
     def keeper_lock(self, timeout: float) -> FileLock:
-        """Held by the keeper for as long as it lives."""
+        """Return the lock that the keeper holds for as long as it lives."""
         return FileLock(self.path / "keeper.lock", timeout=timeout)
 
     def has_keeper(self) -> bool:
@@ -74,7 +75,7 @@ class Home:
     def lease(self) -> Iterator[None]:
         """Keep the server from stopping for idleness. A lease ends with its process, even on a kill."""
         lock = FileLock(self.path / "leases" / uuid.uuid4().hex)
-        with self.control():
+        with self.control_lock():
             lock.acquire()
         try:
             yield
@@ -84,7 +85,7 @@ class Home:
             lock.release()
 
     def is_leased(self) -> bool:
-        """Needs the control lock."""
+        """Return whether any lease is held, and delete the ended ones. The caller must hold the control lock."""
         for path in (self.path / "leases").iterdir():
             try:
                 FileLock(path, timeout=0).acquire().lock.release()
@@ -94,21 +95,21 @@ class Home:
         return False
 
     def publish(self, port: int | None, **running: psutil.Process) -> None:
-        """`port` is None while the server starts or stops."""
+        """Record the running processes and the port, which is None while the server starts or stops."""
         processes = {role: [process.pid, process.cmdline()] for role, process in running.items()}
         write_text(self.state_file, json.dumps({"home": str(self.path), "port": port, **processes}))
 
     def port(self) -> int | None:
-        """The port, if the server is ready."""
+        """Return the port, if the server is ready."""
         return self._state().get("port") if self.process("keeper") and self.process("java") else None
 
     def process(self, role: str) -> psutil.Process | None:
-        """The `keeper` or `java` process. A copied study, or a process number used again, gives None."""
-        if role in (state := self._state()):
-            with suppress(psutil.Error, LookupError, TypeError, ValueError):
-                process = psutil.Process(state[role][0])
-                if process.cmdline() == state[role][1] and any(str(self.path) in word for word in state[role][1]):
-                    return process
+        """Return the `keeper` or `java` process, or None for a copied study or a process number used again."""
+        with suppress(psutil.Error, LookupError, TypeError, ValueError):
+            pid, command = self._state()[role]
+            process = psutil.Process(pid)
+            if process.cmdline() == command and any(str(self.path) in word for word in command):
+                return process
         return None
 
     def _state(self) -> dict[str, Any]:

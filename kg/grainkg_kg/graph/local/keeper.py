@@ -53,25 +53,27 @@ class Abandoned(Exception):
 
 
 class Keeper:
-    """Needs the keeper's lock."""
+    """Runs one Neo4j. Its process must hold the keeper's lock."""
 
     def __init__(self, home: Home, java: list[str]) -> None:
         self._home, self._java = home, java
         self._lock = Path(home.keeper_lock(0).lock_file)
-        self._held = self._lock.stat()
+        self._lock_stat = self._lock.stat()
 
-    def is_at_home(self) -> bool:
+    def still_holds_lock(self) -> bool:
+        """Return whether the lock file is the one that was taken, which it is not once the folder has moved."""
         with suppress(OSError):
-            return os.path.samestat(self._held, self._lock.stat())
+            return os.path.samestat(self._lock_stat, self._lock.stat())
         return False
 
     def keep(self, idle_seconds: float) -> None:
+        """Run the server, on a new database if need be, until it has been idle this long or is told to stop."""
         home = self._home
         if orphan := home.process("java"):  # its keeper was killed
             _stop(orphan)
         home.stop_request.unlink(missing_ok=True)
         home.publish(None, keeper=psutil.Process())
-        if home.is_trusted():
+        if home.is_reusable():
             try:
                 return self._serve(idle_seconds)
             except GrainKGError:  # it may be too damaged to start, and the study can always fill a new one
@@ -81,14 +83,14 @@ class Keeper:
         return self._serve(idle_seconds)
 
     def _make_database(self) -> None:
-        """With a new password, since the old one may have travelled."""
+        """Make an empty database with a new password, since the old one may have travelled with a copy."""
         home, password = self._home, secrets.token_hex(16)
         home.origin.unlink(missing_ok=True)
         shutil.rmtree(home.database, ignore_errors=True)
         write_text(home.password_file, password)
         # Through a file, since any user can read a command line.
         write_text(arguments := home.database / "arguments", f"dbms set-initial-password {password}")
-        with self._running("-XX:TieredStopAtLevel=1", "org.neo4j.cli.AdminTool", "@arguments") as tool:
+        with self._run_java("-XX:TieredStopAtLevel=1", "org.neo4j.cli.AdminTool", "@arguments") as tool:
             while tool.poll() is None:
                 self._pause()
         arguments.unlink()
@@ -98,8 +100,8 @@ class Keeper:
     def _serve(self, idle_seconds: float) -> None:
         home = self._home
         home.seal.unlink(missing_ok=True)
-        places = [f"--home-dir={home.database}", f"--config-dir={home.database / 'conf'}"]
-        with self._running("org.neo4j.server.CommunityEntryPoint", *places, "--console-mode") as server:
+        folders = [f"--home-dir={home.database}", f"--config-dir={home.database / 'conf'}"]
+        with self._run_java("org.neo4j.server.CommunityEntryPoint", *folders, "--console-mode") as server:
             home.publish(None, keeper=psutil.Process(), java=server)
             port = self._await_port(server)
             home.origin.write_bytes(home.identity())
@@ -107,7 +109,7 @@ class Keeper:
             home.publish(port, keeper=psutil.Process(), java=server)
             while server.poll() is None and home.is_intact() and not home.stop_request.exists():
                 if time.time() - home.last_used.stat().st_mtime > idle_seconds:
-                    with home.control():
+                    with home.control_lock():
                         if not home.is_leased():
                             home.publish(None, keeper=psutil.Process(), java=server)
                             break
@@ -122,11 +124,11 @@ class Keeper:
         while server.poll() is None and time.monotonic() < deadline:
             self._pause()
         if server.poll() is not None:
-            self._home.seal.write_bytes(self._home.contents())
+            self._home.seal.write_bytes(self._home.data_digest())
 
     @contextmanager
-    def _running(self, *arguments: str) -> Iterator[psutil.Popen]:
-        """Java is killed at the end, since an orderly stop would write to a path that may no longer be its own."""
+    def _run_java(self, *arguments: str) -> Iterator[psutil.Popen]:
+        """Run Java, and kill it at the end: an orderly stop would write to a path that may now be another's."""
         database = self._home.database
         write_text(database / "conf" / "neo4j.conf", _CONFIGURATION)
         options: dict[str, Any] = {"preexec_fn": _die_with_parent} if sys.platform == "linux" else {}
@@ -142,7 +144,7 @@ class Keeper:
 
     def _pause(self) -> None:
         time.sleep(0.1)
-        if not self.is_at_home():
+        if not self.still_holds_lock():
             raise Abandoned
 
     def _await_port(self, server: psutil.Popen) -> int:
@@ -185,7 +187,7 @@ def main(path: str, java: str, jars: str, idle_seconds: str) -> int:
         try:
             keeper.keep(float(idle_seconds))
         except (GrainKGError, OSError, psutil.Error) as error:
-            if keeper.is_at_home():
+            if keeper.still_holds_lock():
                 with suppress(OSError):
                     home.failure.write_text(str(error))
                 return 1

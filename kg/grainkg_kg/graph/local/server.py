@@ -18,7 +18,7 @@ from grainkg_kg.graph.local.keeper import START_SECONDS
 from grainkg_kg.progress import progress
 
 USER = "neo4j"
-_ROOM = 8 << 20  # bytes; a new database takes about half of this
+_MIN_FREE_BYTES = 8 << 20  # a new database takes about half of this
 
 
 class GraphUnavailable(GrainKGError):
@@ -26,6 +26,8 @@ class GraphUnavailable(GrainKGError):
 
 
 class LocalServer:
+    """A study's private Neo4j, which is run by a keeper process and shared by all commands."""
+
     def __init__(self, study: Path, idle_minutes: float) -> None:
         self.home = Home(study / ".graph")
         self._idle_seconds = 60 * idle_minutes
@@ -33,15 +35,15 @@ class LocalServer:
 
     @property
     def address(self) -> str | None:
-        """None unless it is running."""
+        """Return the server's address, or None if it is not running."""
         port = self.home.port()
         return f"bolt://127.0.0.1:{port}" if port else None
 
     @contextmanager
     def leased(self) -> Iterator[tuple[str, str]]:
-        """The address and password of the server, which is started if need be and does not stop meanwhile."""
+        """Yield the server's address and password. It is started if need be, and does not stop meanwhile."""
         with ExitStack() as stack:
-            with self._explained():
+            with self._as_unavailable():
                 self.home.prepare()
                 stack.enter_context(self.home.lease())
                 address = self._ready_address() or self._start()
@@ -50,7 +52,7 @@ class LocalServer:
 
     def launch(self) -> None:
         """Begin to start the server, without waiting for it."""
-        with self._explained():
+        with self._as_unavailable():
             self.home.prepare()
             if not self.home.has_keeper():
                 self._spawn()
@@ -61,10 +63,10 @@ class LocalServer:
             self.home.origin.unlink(missing_ok=True)
 
     def stop_if_full(self) -> None:
-        """After a failed write Neo4j needs a restart, even when there is room again."""
+        """If the disk is full, kill the server and say so. After a failed write Neo4j needs a restart."""
         try:
             with suppress(OSError):  # the folder may have gone
-                check_room(self.home.path, _ROOM)
+                check_room(self.home.path, _MIN_FREE_BYTES)
         except DiskFull as error:
             if java := self.home.process("java"):
                 with suppress(psutil.Error):
@@ -72,7 +74,7 @@ class LocalServer:
             raise GraphUnavailable(str(error)) from error
 
     def stop(self) -> bool:
-        """Returns whether it was running."""
+        """Stop the server, and return whether it was running."""
         if not self.home.path.exists():
             return False
         running = self.home.has_keeper()
@@ -89,7 +91,7 @@ class LocalServer:
 
     def _spawn(self) -> None:
         self.home.prepare()  # again, since it may have been deleted during a wait
-        check_room(self.home.path, _ROOM)
+        check_room(self.home.path, _MIN_FREE_BYTES)
         jars, java = fetch_neo4j(), find_java()
         self.home.failure.unlink(missing_ok=True)
         # Detached, so that it outlives this command and holds none of its pipes open.
@@ -103,15 +105,13 @@ class LocalServer:
 
     def _start(self) -> str:
         self._keeper = None
-        if self.address and not self.home.is_intact():  # an earlier release's keeper would not end by itself
-            self.home.origin.unlink(missing_ok=True)
         if not self.home.has_keeper():
             self._spawn()
         deadline = time.monotonic() + START_SECONDS + 90
         with progress("Starting Neo4j"):
             while not (address := self._ready_address()):
                 if self._keeper and self._keeper.poll():
-                    check_room(self.home.path, _ROOM)
+                    check_room(self.home.path, _MIN_FREE_BYTES)
                     failure = self.home.failure
                     raise GrainKGError(failure.read_text() if failure.exists() else f"see the logs in {self.home.path}")
                 if time.monotonic() > deadline:
@@ -122,7 +122,7 @@ class LocalServer:
         return address
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_unavailable(self) -> Iterator[None]:
         try:
             with needing_room(self.home.path):
                 yield
@@ -130,7 +130,7 @@ class LocalServer:
             raise GraphUnavailable(str(error)) from error
         except (GrainKGError, OSError) as error:
             raise GraphUnavailable(
-                f"The local Neo4j cannot be had: {described(error)}. There are two other ways: give the address of a "
-                "server (`grainkg graph use bolt://HOST:7687`), or turn the graph off (`grainkg graph use off`), "
-                "which leaves everything but Cypher working"
+                f"The local Neo4j cannot be had: {described(error)}. There are two other ways: in grainkg.toml set "
+                "`graph` to the address of a server (bolt://HOST:7687), or to off, which leaves everything but Cypher "
+                "working"
             ) from error

@@ -1,0 +1,17 @@
+from . import figures as figures
+from ._api.learning import to_hetero as to_hetero
+from ._api.maps import Frame as Frame
+from ._api.maps import Map as Map
+from ._api.maps import Microstructure as Microstructure
+from ._api.maps import Recipe as Recipe
+from ._api.maps import pole_density as pole_density
+from ._api.maps import read as read
+from ._api.maps import read_map as read_map
+from ._api.maps import reconstruct as reconstruct
+from ._api.maps import summarise as summarise
+from ._api.runtime import GrainKGError as GrainKGError
+from ._api.runtime import cluster as cluster
+from ._api.version import __version__ as __version__
+from .model import Model as Model
+from .study import Study as Study
+from .workflows.exporting import save_results as save_results

@@ -1,0 +1,5 @@
+"""The names that need torch."""
+
+from grainkg_learning.hetero import to_hetero
+
+__all__ = ["to_hetero"]
