@@ -31,7 +31,7 @@ from grainkg.cli import (
     template,
     train,
 )
-from grainkg.cli.output import Notes
+from grainkg.cli.output import StderrHandler
 from grainkg_kg.errors import GrainKGError, described
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -61,7 +61,7 @@ for _command in (
 app.add_typer(graph.app, name="graph")
 
 
-def _version(wanted: bool) -> None:
+def _print_version(wanted: bool) -> None:
     if wanted:
         print(grainkg.__version__)
         raise typer.Exit
@@ -69,7 +69,7 @@ def _version(wanted: bool) -> None:
 
 @app.callback()
 def _grainkg(
-    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """From EBSD maps to a knowledge graph of grains, and to property predictions.
 
@@ -78,9 +78,10 @@ def _grainkg(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. A user's mistake gives one message and exit code 1, with no traceback."""
     gc.set_threshold(100_000)  # imports make many objects and no garbage, and looking for it slows the start
-    log, notes = logging.getLogger("grainkg"), Notes()
-    log.addHandler(notes)
+    log, handler = logging.getLogger("grainkg"), StderrHandler()
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         app(arguments, prog_name="grainkg")
@@ -88,4 +89,4 @@ def main(arguments: list[str] | None = None) -> None:
         log.error("%s", described(error))
         sys.exit(1)
     finally:
-        log.removeHandler(notes)
+        log.removeHandler(handler)

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,11 +21,15 @@ Row = dict[Any, Any]
 
 
 def conditions(
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables here, as CSV.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables to this folder, as CSV.")] = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Show each condition's pooled microstructure, the mean of each test, and the Hall-Petch lines."""
+    """Show the results for each condition.
+
+    These are the grain size and texture of its maps' pooled grains, the mean of each of its tests, and the Hall-Petch
+    line of its alloy.
+    """
     opened = grainkg.Study(study)
     rows: list[Row] = [row | {"simulated": opened.simulated} for row in opened.conditions().to_dict("records")]
     if not rows:
@@ -39,8 +44,8 @@ def conditions(
     _print_lines(opened.hall_petch().to_dict("records"))
     say()
     for row in rows:
-        for name, figure in row["disagreeing"].items():
-            say(f"Warning: {name} disagrees with the other maps of {row['condition']}: it has {figure}.")
+        for name, comparison in row["disagreeing"].items():
+            say(f"Warning: {name} disagrees with the other maps of {row['condition']}: it has {comparison}.")
     print_join({}, [], opened.status()["samples_without_row"])
     if opened.simulated:
         say(SIMULATED)
@@ -48,7 +53,7 @@ def conditions(
 
 
 def _print_microstructures(rows: list[Row]) -> None:
-    names = {name: words for name, words in _DESCRIPTORS.items() if any(_known(row.get(name)) for row in rows)}
+    names = {name: heading for name, heading in _DESCRIPTORS.items() if any(_is_known(row.get(name)) for row in rows)}
     if names:
         say("The grains of each condition's maps, pooled, with 95% intervals over the maps")
         cells = [row | {name: _with_interval(row, name) for name in names} for row in rows]
@@ -60,12 +65,13 @@ def _print_tests(rows: list[Row]) -> None:
     tables: dict[str, dict[tuple[str, str], Row]] = {}
     for row in rows:
         for result in row["measurements"]:
-            about = {"condition": row["condition"], "test": result["test"]}
-            cells = tables.setdefault(result["property"], {}).setdefault((row["condition"], result["test"]), about)
-            cells[result["direction"] or "value"] = _mean(result)
+            keys = {"condition": row["condition"], "test": result["test"]}
+            cells = tables.setdefault(result["property"], {}).setdefault((row["condition"], result["test"]), keys)
+            cells[result["direction"] or "value"] = _format_mean(result)
     for name, table in tables.items():
         tests = {test for _, test in table}
-        say(f"\n{name}{''.join(f', {test}' for test in tests if test and len(tests) == 1)}: mean ± SD (n)")
+        only_test = next(iter(tests)) if len(tests) == 1 else None
+        say(f"\n{name}, {only_test}: mean ± SD (n)" if only_test else f"\n{name}: mean ± SD (n)")
         columns = dict.fromkeys(key for cells in table.values() for key in cells if key != "test" or len(tests) > 1)
         print_table([{key: cells.get(key) for key in columns} for cells in table.values()])
 
@@ -85,31 +91,29 @@ def _print_lines(lines: list[Row]) -> None:
         say("Two conditions always lie on a line, and it credits size with all that differs between them, texture too.")
 
 
-def _mean(result: Row) -> str:
+def _format_mean(result: Row) -> str:
     excluded = f", {result['excluded']} excluded" if result["excluded"] else ""
     if not result["n"]:
         return excluded.lstrip(", ")
-    scatter = (
-        f" ± {result['sd']:.2g}"
-        if result["sd"] is not None and result["sd"] < 100
-        else f" ± {result['sd']:.0f}"
-        if result["sd"]
-        else ""
-    )
+    scatter = ""
+    if (sd := result["sd"]) is not None:
+        scatter = f" ± {sd:.2g}" if sd < 100 else f" ± {sd:.0f}"
     return f"{result['mean']:.4g}{scatter} ({result['n']}{excluded})"
 
 
-def _known(value: Any) -> bool:
-    return value is not None and value == value
+def _is_known(value: float | None) -> bool:
+    return value is not None and not math.isnan(value)
 
 
 def _with_interval(row: Row, name: str) -> str | None:
-    if not _known(value := row.get(name)):
+    if not _is_known(row.get(name)):
         return None
-    shown = (
-        "{:.2f}".format
-        if name.endswith("share")
-        else lambda number: f"{number:.3g}" if abs(number) < 999 else f"{number:.0f}"
-    )
-    interval = row.get(f"{name}_ci95")
-    return shown(value) + (f" ({shown(interval[0])} to {shown(interval[1])})" if isinstance(interval, list) else "")
+
+    def show(number: float) -> str:
+        if name.endswith("share"):
+            return f"{number:.2f}"
+        return f"{number:.3g}" if abs(number) < 999 else f"{number:.0f}"
+
+    if isinstance(interval := row.get(f"{name}_ci95"), list):
+        return f"{show(row[name])} ({show(interval[0])} to {show(interval[1])})"
+    return show(row[name])

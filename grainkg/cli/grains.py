@@ -6,40 +6,60 @@ from typing import Annotated, Any
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Formats, PhaseName, SliceSpacing
+from grainkg.cli.options import AsJson, Formats, Out, PhaseName, SliceSpacing
 from grainkg.cli.output import print_fields, print_json, say
 from grainkg_kg.errors import GrainKGError, naming
 
 
 def grains(
     path: Annotated[Path, typer.Argument(metavar="MAP", help="A map, a folder of slices, or a grain table.")],
-    threshold: Annotated[float, typer.Option(metavar="DEG", help="The misorientation that parts two grains.")] = 10,
-    raw: Annotated[bool, typer.Option("--raw", help="No quality cut, no filling and no minimum size.")] = False,
-    min_points: Annotated[int | None, typer.Option(metavar="N", help="The smallest grain. Default: 5.")] = None,
-    merge_twins: Annotated[bool, typer.Option("--merge-twins", help="Size twins with their parent.")] = False,
-    no_edge_grains: Annotated[bool, typer.Option("--no-edge-grains", help="Size only whole grains.")] = False,
-    load: Annotated[str, typer.Option(metavar="DIR", help="For Schmid factors: TD, 45, 'ND compression'.")] = "RD",
-    map_axes: Annotated[str, typer.Option(metavar="'X Y'", help="Where the map's x and y point.")] = "auto",
-    euler_axes: Annotated[str, typer.Option(metavar="'X Y'", help="The Euler angles' x and y in the map.")] = "auto",
+    threshold: Annotated[
+        float, typer.Option(metavar="DEG", help="The misorientation above which neighbouring points are in two grains.")
+    ] = 10,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Do no cleaning: keep poor points and tiny grains, and fill no gaps.")
+    ] = False,
+    min_points: Annotated[
+        int | None, typer.Option(metavar="N", help="The fewest points that make a grain. The default is 5.")
+    ] = None,
+    merge_twins: Annotated[
+        bool, typer.Option("--merge-twins", help="In the grain size, count twins as part of their parent.")
+    ] = False,
+    no_edge_grains: Annotated[
+        bool, typer.Option("--no-edge-grains", help="Leave grains that the map's edge cuts out of the grain size.")
+    ] = False,
+    load: Annotated[
+        str, typer.Option(metavar="DIR", help="The load for Schmid factors, such as TD, 45 or 'ND compression'.")
+    ] = "RD",
+    map_axes: Annotated[
+        str, typer.Option(metavar="'X Y'", help="Where the map's x (right) and y (down) point, such as 'RD TD'.")
+    ] = "auto",
+    euler_axes: Annotated[
+        str, typer.Option(metavar="'X Y'", help="Where the Euler angles' x and y point in the map, such as '-y -x'.")
+    ] = "auto",
     traces: Annotated[bool, typer.Option("--traces", help="With --out, also draw the twin planes' traces.")] = False,
     phase: PhaseName = None,
     slice_um: SliceSpacing = None,
-    scan: Annotated[str | None, typer.Option(metavar="NAME", help="Which scan, of a file with several.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write tables and figures here.")] = None,
+    scan: Annotated[str | None, typer.Option(metavar="NAME", help="The scan to read, if the file has several.")] = None,
+    out: Out = None,
     formats: Formats = "csv,png",
     as_json: AsJson = False,
 ) -> None:
-    """Analyse one map, with no study."""
+    """Find and measure the grains of one map.
+
+    It prints the grain size, boundaries, twins and texture, and needs no study.
+    """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin, on matrices this small
     from grainkg_kg.study.comparability import doubts
 
     if traces and not out:
         raise GrainKGError("--traces draws a figure, so it needs --out DIR")
     log = logging.getLogger("grainkg")
-    chosen: dict[str, Any] = {"threshold_deg": threshold, "merge_twins": merge_twins, "load": load}
-    chosen |= {"edge_grains": "exclude" if no_edge_grains else "keep"}
-    chosen |= {} if min_points is None else {"min_points": min_points}
-    recipe = (grainkg.Recipe.raw if raw else grainkg.Recipe)(**chosen)
+    settings: dict[str, Any] = {"threshold_deg": threshold, "merge_twins": merge_twins, "load": load}
+    settings["edge_grains"] = "exclude" if no_edge_grains else "keep"
+    if min_points is not None:
+        settings["min_points"] = min_points
+    recipe = grainkg.Recipe.raw(**settings) if raw else grainkg.Recipe(**settings)
     frame = grainkg.Frame(map_axes=map_axes, euler_axes=euler_axes)
     measured = grainkg.read(path, phase, slice_um=slice_um, scan=scan)
     is_map = isinstance(measured, grainkg.Map)
@@ -54,17 +74,14 @@ def grains(
     else:
         with naming(path):
             microstructure = grainkg.reconstruct(measured, recipe, frame)
-        whole = path.resolve()
-        name = (whole.name if whole.is_dir() else whole.stem) + (f"_{scan}" if scan else "")
+        absolute = path.resolve()
+        name = (absolute.name if absolute.is_dir() else absolute.stem) + (f"_{scan}" if scan else "")
         summary, frame = grainkg.summarise(microstructure), microstructure.frame
         for doubt in doubts({name: summary}):
             log.warning("%s", doubt)
         if out:
-            log.info(
-                "Wrote %d files to %s.",
-                len(grainkg.save_results(microstructure, out, name, formats, traces=traces)),
-                out,
-            )
+            files = grainkg.save_results(microstructure, out, name, formats, traces=traces)
+            log.info("Wrote %d files to %s.", len(files), out)
     if as_json:
         print_json(summary | {"recipe": recipe.model_dump(), "frame": frame.model_dump()})
         return
@@ -75,7 +92,7 @@ def grains(
 
 
 def _readable(summary: dict[str, Any]) -> dict[str, Any]:
-    """Each interval beside its value, and nothing that is a list or does not apply."""
+    """Put each interval beside its value, and leave out lists and what does not apply."""
     fields = {}
     for name, value in summary.items():
         if interval := summary.get(f"{name}_ci95"):

@@ -6,7 +6,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Paths, PhaseName, Scheduler, SliceSpacing, StudyPath
-from grainkg.cli.output import ACCEPTING, print_join, print_json, say
+from grainkg.cli.output import HOW_TO_ACCEPT, print_join, print_json, say
 from grainkg_kg.errors import counted, listed
 
 
@@ -14,7 +14,9 @@ def ingest(
     paths: Paths = None,
     sheet: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="A workbook or CSV file of tests, or a raw curve. May be repeated."),
+        typer.Option(
+            metavar="FILE", help="A workbook or CSV file of tests, or a stress-strain curve. Repeat it for several."
+        ),
     ] = None,
     phase: PhaseName = None,
     slice_um: SliceSpacing = None,
@@ -25,9 +27,10 @@ def ingest(
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Add maps, grain tables and a sheet to the study.
+    """Add maps, grain tables and sheets to the study.
 
-    Samples made by an earlier grainkg, or with other settings than grainkg.toml now has, are redone.
+    Stored samples are redone if grainkg.toml has changed, or if an earlier grainkg made them. To do only that, name
+    no files.
     """
     with grainkg.cluster(scheduler):
         report = grainkg.Study(study).ingest(*paths or [], sheet=sheet, phase=phase, slice_um=slice_um, replace=replace)
@@ -45,13 +48,13 @@ def ingest(
             say("Nothing to do. Name maps or folders, or give a --sheet.")
         print_join(report.columns if sheet else {}, report.rows_without_sample, report.samples_without_row)
         if report.notices:
-            say(ACCEPTING)
+            say(HOW_TO_ACCEPT)
     if report.failed:
         raise typer.Exit(1)
 
 
 def _print_changes(analysis: str | None, changes: dict[str, dict[str, list[object]]]) -> None:
-    """Give a line for each descriptor that changed, with the sample where it moved most."""
+    """Print a line for each descriptor that changed, with the sample where it moved most."""
 
     def shift(change: list[object]) -> float:
         old, new = change

@@ -5,17 +5,17 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson
+from grainkg.cli.options import GRAPH_HELP, AsJson
 from grainkg.cli.output import print_json, say
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    graph: Annotated[str, typer.Option(metavar="local|off|URI", help="Where its Neo4j runs.")] = "local",
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder for the new study.")],
+    graph: Annotated[str, typer.Option(metavar="local|off|URI", help=GRAPH_HELP)] = "local",
     simulated: Annotated[bool, typer.Option("--simulated", help="Mark all its results as simulated.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a study."""
+    """Make a study: a folder for maps, tests and models."""
     study = grainkg.Study.create(folder, graph, simulated=simulated)
     if as_json:
         print_json(study.status())

@@ -10,12 +10,19 @@ from grainkg_kg.errors import GrainKGError
 
 
 def notices(
-    action: Annotated[Literal["list", "accept", "reopen"], typer.Argument()] = "list",
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="As listed, or `all`.")] = None,
+    action: Annotated[
+        Literal["list", "accept", "reopen"], typer.Argument(help="Accept notices to hide them, or reopen them.")
+    ] = "list",
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="The ids that the list shows, or `all`.")
+    ] = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """List what was left out, merged or assumed. A notice that you accept stops recurring."""
+    """List what was left out, merged or assumed.
+
+    Once you accept a notice, other commands stop warning of it. It stays in this list and in the report.
+    """
     opened = grainkg.Study(study)
     if action != "list":
         if not ids:

@@ -10,8 +10,12 @@ import typer
 import grainkg_cypher as cypher
 from grainkg_kg.errors import GrainKGError
 
-StudyPath = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+GRAPH_HELP = "Where the graph is kept: local (grainkg runs Neo4j itself), off, or the bolt:// address of a server."
+
+StudyPath = Annotated[
+    Path, typer.Option("--study", metavar="DIR", help="The study's folder. By default it is the current one.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for other programs.")]
 Paths = Annotated[
     list[Path] | None, typer.Argument(metavar="[PATH]...", help="Maps, grain tables, or folders that hold them.")
 ]
@@ -20,48 +24,57 @@ PhaseName = Annotated[
     typer.Option(
         "--phase",
         metavar="NAME",
-        help="A material (Mg) or Laue class (m-3m), for files that state none. Mg:a* sets the crystal frame.",
+        help="The material (Mg) or Laue class (m-3m), for files that state none. Write Mg:a* if x is along a*.",
     ),
 ]
 SliceSpacing = Annotated[
     float | None,
-    typer.Option("--slice-um", metavar="UM", help="The spacing of slices. With it, a folder is one 3D map."),
+    typer.Option("--slice-um", metavar="UM", help="Read a folder as one 3D map, with slices this many µm apart."),
 ]
 Samples = Annotated[
-    list[str] | None, typer.Option("--sample", metavar="NAME", help="A sample of the study. May be repeated.")
+    list[str] | None, typer.Option("--sample", metavar="NAME", help="A sample of the study. Repeat it to name several.")
 ]
 InputSheet = Annotated[
-    Path | None, typer.Option("--sheet", metavar="FILE", help="The model's inputs for these samples.")
+    Path | None, typer.Option("--sheet", metavar="FILE", help="A sheet with the model's inputs, such as composition.")
 ]
-Version = Annotated[int | None, typer.Option("--version", metavar="N", help="An earlier model.")]
-Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Write tables and figures here.")]
+Version = Annotated[int | None, typer.Option("--version", metavar="N", help="Use this model, not the current one.")]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Write tables and figures to this folder.")]
 Group = Annotated[
     str | None,
-    typer.Option("--group", metavar="COL", help="What stays together. Default: condition; for tables, composition."),
+    typer.Option(
+        "--group",
+        metavar="COL",
+        help="Hold out together, in validation, the rows that agree in this column. "
+        "By default that is the condition, or for a table model the composition.",
+    ),
 ]
 Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster, such as tcp://head:8786."),
 ]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds the folds and the fits.")]
-Formats = Annotated[str, typer.Option("--format", metavar="EXT,...", help="Any of csv, parquet, png, svg and pdf.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The random seed of the folds and the fits.")]
+Formats = Annotated[
+    str, typer.Option("--format", metavar="EXT,...", help="Write any of csv, parquet, png, svg and pdf.")
+]
 Parameters = Annotated[
     list[str] | None,
-    typer.Option("--param", metavar="K=V", help="A value for $K in the Cypher: JSON if it reads as such, else text."),
+    typer.Option("--param", metavar="K=V", help="Set the query's parameter $K to V: a number, text or JSON."),
 ]
 
 
 def parse_names(text: str | None) -> list[str] | None:
+    """Split names that are parted by commas, or return None if there is no text."""
     return [name.strip() for name in text.split(",") if name.strip()] if text else None
 
 
 def parse_parameters(pairs: list[str] | None, query: str | None) -> dict[str, Any]:
-    """A named query knows which of its parameters are text, so that a sample called 1.10 keeps its name."""
+    """Parse `--param` options. A named query's text parameters stay text, so a sample called 1.10 keeps its name."""
     named = cypher.named_queries().get(query or "")
     parameters: dict[str, Any] = {}
     for pair in pairs or []:
         key, equals, text = pair.partition("=")
-        if not (equals and (key := key.strip().removeprefix("$"))):
+        key = key.strip().removeprefix("$")
+        if not (equals and key):
             raise GrainKGError(f"--param takes NAME=VALUE, not {pair!r}")
         parameters[key] = text
         if not (named and isinstance(named.defaults.get(key), str)):

@@ -11,28 +11,32 @@ from typing import Any
 from grainkg_kg.errors import listed
 
 SIMULATED = "These results come from simulated data."
-ACCEPTING = "`grainkg notices` lists the warnings again, and `grainkg notices accept ID` stops one from recurring."
+HOW_TO_ACCEPT = "`grainkg notices` lists the warnings again, and `grainkg notices accept ID` stops one from recurring."
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class Notes(logging.Handler):
+class StderrHandler(logging.Handler):
+    """Prints grainkg's log on standard error, with warnings and errors marked."""
+
     def emit(self, record: logging.LogRecord) -> None:
         prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
         print(_CONTROL.sub("?", prefix + record.getMessage()), file=sys.stderr)
 
 
 def say(text: str = "") -> None:
+    """Print text, with ? for control codes and for what the terminal cannot show."""
     encoding = sys.stdout.encoding or "utf-8"
     print(_CONTROL.sub("?", text).encode(encoding, "replace").decode(encoding), flush=True)
 
 
 def print_json(document: Any) -> None:
+    """Print one JSON document, with null for NaN and infinity."""
     print(json.dumps(_without_nan(document), indent=2))
 
 
 def print_table(rows: Sequence[Mapping[Any, Any]], headings: Mapping[str, str] | None = None) -> None:
-    """Aligned columns that are never cut or wrapped. `headings` chooses and renames them."""
+    """Print rows in aligned columns that are never cut or wrapped. `headings` chooses and renames the columns."""
     headings = headings or {key: key for key in rows[0]}
     columns = []
     for key, heading in headings.items():
@@ -47,34 +51,40 @@ def print_table(rows: Sequence[Mapping[Any, Any]], headings: Mapping[str, str] |
 
 
 def print_notes(notes: Iterable[str], simulated: bool, out: object) -> None:
-    for note in (*notes, *[SIMULATED] * simulated):
+    """Print a result's notes, and where its tables and figures are."""
+    for note in notes:
         say(note)
+    if simulated:
+        say(SIMULATED)
     say(f"Tables and figures are in {out}." if out else "For tables and figures, give --out DIR.")
 
 
-def warn(doubts: Iterable[str]) -> None:
-    for doubt in doubts:
-        logging.getLogger("grainkg").warning("%s", doubt)
+def warn(warnings: Iterable[str]) -> None:
+    """Log each text as a warning."""
+    for warning in warnings:
+        logging.getLogger("grainkg").warning("%s", warning)
 
 
 def print_fields(fields: Mapping[str, Any]) -> None:
+    """Print a line for each name and its value."""
     width = max(map(len, fields))
     for name, value in fields.items():
         say(f"{name:<{width}}  {_cell(value)}")
 
 
 def print_join(columns: Mapping[str, str], rows: Iterable[str], samples: Iterable[str]) -> None:
-    """How the sheet was understood, and what in it or among the maps found no partner."""
+    """Print the role of each column of the sheet, and the rows and maps that found no partner."""
     if columns:
         say("Columns of the sheet (correct a role under [columns] in grainkg.toml):")
         roles = dict.fromkeys(columns.values())
         print_fields({f"  {role}": listed((name for name in columns if columns[name] == role), 40) for role in roles})
-    for words, names in (("Rows with no map", list(rows)), ("Maps with no row", list(samples))):
+    for label, names in (("Rows with no map", list(rows)), ("Maps with no row", list(samples))):
         if names:
-            say(f"{words} ({len(names)}): {listed(names, 40)}")
+            say(f"{label} ({len(names)}): {listed(names, 40)}")
 
 
 def print_outside(samples: Iterable[tuple[str, object]]) -> None:
+    """Print why each sample lies outside the training data, for those that have a reason."""
     for sample, reasons in dict.fromkeys(samples):
         if isinstance(reasons, str):
             say(f"{sample} lies outside the training data, so do not trust its value or interval: {reasons}.")
@@ -91,7 +101,7 @@ def _cell(value: Any) -> str:
 
 def _without_nan(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _without_nan(item) for key, item in value.items()}
+        return {key: _without_nan(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_without_nan(item) for item in value]
+        return [_without_nan(entry) for entry in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

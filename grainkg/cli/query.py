@@ -12,25 +12,33 @@ from grainkg_kg.errors import counted
 
 
 def query(
-    text: Annotated[str | None, typer.Argument(metavar="[CYPHER|NAME]", help="With none, lists the names.")] = None,
+    text: Annotated[
+        str | None, typer.Argument(metavar="[CYPHER|NAME]", help="Cypher, or the name of a ready-made query.")
+    ] = None,
     parameters: Parameters = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Stop the query after this long.")] = 30,
-    max_rows: Annotated[int, typer.Option(metavar="N", help="Cut the result here, and say so.")] = 10_000,
+    max_rows: Annotated[int, typer.Option(metavar="N", help="Return at most this many rows.")] = 10_000,
     show: Annotated[bool, typer.Option("--show", help="Print it for Neo4j Browser, and do not run it.")] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Write the rows here, as CSV or Parquet.")
+        Path | None, typer.Option(metavar="FILE.csv", help="Write the rows to this CSV or Parquet file.")
     ] = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Run a read-only Cypher query, or one of the library by name."""
+    """Ask the study's graph a question.
+
+    Give the name of a ready-made query, or write one in Cypher, Neo4j's query language. A query can only read. With
+    neither, the ready-made queries are listed.
+    """
     rows: list[dict[Any, Any]]
     if show and text:
         say(grainkg.Study(study).graph.for_browser(text, parse_parameters(parameters, text)))
         return
     if text is None:
-        library = cypher.named_queries().items()
-        rows = [{"name": name, "parameters": own.defaults, "description": own.description} for name, own in library]
+        rows = [
+            {"name": name, "parameters": named.defaults, "description": named.description}
+            for name, named in cypher.named_queries().items()
+        ]
     else:
         opened = grainkg.Study(study)
         table = opened.query(text, parse_parameters(parameters, text), timeout=timeout, max_rows=max_rows)

@@ -11,12 +11,15 @@ from grainkg_kg.errors import listed
 
 def remove(
     names: Annotated[
-        list[str], typer.Argument(metavar="NAME...", help="Samples, or sheets: tests.csv, or jan/tests.csv.")
+        list[str], typer.Argument(metavar="NAME...", help="Samples, or sheets such as tests.csv or jan/tests.csv.")
     ],
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Take samples or sheets out of the study and its graph."""
+    """Take samples or sheets out of the study.
+
+    They leave its graph too. The files that they came from are not deleted.
+    """
     grainkg.Study(study).remove(*names)
     if as_json:
         print_json({"removed": names})

@@ -9,15 +9,16 @@ from grainkg.cli.output import print_json, say
 
 
 def report(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Its name ends in .html.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, whose name ends in .html.")],
     sample: Samples = None,
     version: Version = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Write the study's figures, scores, explanations and methods as one HTML file.
+    """Write a report of the study as one HTML file.
 
-    --sample names the samples to show in detail. By default they are those with the finest and the coarsest grains.
+    It has the figures, the model's scores and explanations, and the methods. --sample names the samples to show in
+    detail. By default they are those with the finest and the coarsest grains.
     """
     path = grainkg.Study(study).report(file, version, sample)
     if as_json:

@@ -2,24 +2,24 @@ from pathlib import Path
 
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
-from grainkg.cli.output import ACCEPTING, print_fields, print_join, print_json, say
+from grainkg.cli.output import HOW_TO_ACCEPT, print_fields, print_join, print_json, say
 
 
 def status(study: StudyPath = Path(), as_json: AsJson = False) -> None:
-    """Show what the study holds."""
-    held = grainkg.Study(study).status()
+    """Show what the study holds, and its warnings."""
+    contents = grainkg.Study(study).status()
     if as_json:
-        print_json(held)
+        print_json(contents)
         return
-    fields = {
-        key: held[key]
-        for key in ("study", "graph", "samples", "grains", "pairs", "conditions", "measurements", "models")
-    }
-    print_fields(fields | ({"data": "simulated"} if held["simulated"] else {}))
-    for sheet in held["sheets"]:
+    keys = ("study", "graph", "samples", "grains", "pairs", "conditions", "measurements", "models")
+    fields = {key: contents[key] for key in keys}
+    if contents["simulated"]:
+        fields["data"] = "simulated"
+    print_fields(fields)
+    for sheet in contents["sheets"]:
         say(f"Sheet: {sheet}")
-    print_join(held["columns"], held["rows_without_sample"], held["samples_without_row"])
-    for warning in held["warnings"]:
+    print_join(contents["columns"], contents["rows_without_sample"], contents["samples_without_row"])
+    for warning in contents["warnings"]:
         say(f"Warning: {warning}")
-    if held["notices"]:
-        say(ACCEPTING)
+    if contents["notices"]:
+        say(HOW_TO_ACCEPT)

@@ -7,7 +7,9 @@ from grainkg.cli.options import AsJson
 from grainkg.cli.output import print_json, say
 
 
-def template(file: Annotated[Path, typer.Argument(metavar="FILE.csv")], as_json: AsJson = False) -> None:
+def template(
+    file: Annotated[Path, typer.Argument(metavar="FILE.csv", help="The file to write.")], as_json: AsJson = False
+) -> None:
     """Write an empty sheet for a formability study."""
     from grainkg.demo.formability import write_template
 

@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 
 import pytest
 
@@ -20,6 +21,17 @@ def test_one_map_is_analysed_without_the_slow_imports(lab):
     _, compiled = (subprocess.run(command, capture_output=True, text=True, check=True).stderr for _ in range(2))
     imported = {line.rsplit("|")[-1].strip() for line in compiled.splitlines()}
     assert imported & {"numba", "pandas", "scipy.linalg", "matplotlib", "h5py"} == {"numba"}
+
+
+def test_a_map_is_summarised_from_python_without_the_slow_imports(lab):
+    script = "import sys, grainkg as g; g.summarise(g.reconstruct(g.read(sys.argv[1]))); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script, lab.maps / "c0_0.ctf"], text=True).split()
+    assert not {"pandas", "matplotlib", "torch"} & set(imported)
+
+
+def test_every_public_name_can_be_imported(cli):
+    assert all(getattr(grainkg, name) for name in grainkg.__all__)
+    assert cli("--version").out.strip() == version("grainkg")
 
 
 def test_only_learning_imports_torch(lab, tmp_path):
