@@ -32,6 +32,7 @@ ONES = np.ones(GRAIN.size)
 
 
 def truth():
+    """Return the microstructure that every format must give."""
     return reconstruct(made.ebsd(GRAIN, EULER_DEG, STEP), Recipe.raw())
 
 
@@ -58,7 +59,7 @@ def osc(path, width=10, with_length=False, phases=(("Magnesium", 62, LATTICE),),
     path.write_bytes(
         struct.pack("<7I", 0, 1, 0, 0, COLUMNS - 1, ROWS - 1, GRAIN.size)
         + mark + struct.pack("<IfI", 1, 1, len(phases)) + b"".join(records)
-        + mark + struct.pack("<I", 2) + struct.pack("<I", rows.nbytes + 8) * with_length
+        + mark + struct.pack("<I", 2) + (struct.pack("<I", rows.nbytes + 8) if with_length else b"")
         + struct.pack("<2f", STEP, STEP) + rows.tobytes()
     )  # fmt: skip
 
@@ -144,7 +145,7 @@ def _grains_and_pairs(microstructure):
 
 
 def atex(path, microstructure=None):
-    """The grain table at `path`, and the neighbours beside it."""
+    """Write the grain table at `path`, and the neighbours beside it."""
     grains, pairs = _grains_and_pairs(microstructure)
     pairs += [(b, a, length) for a, b, length in pairs]
     lines = ["#ID,Phase,Surface,Phi1,Phi,Phi2,Xg,Yg,GND12,NbNbg,...voisins..."]
@@ -160,7 +161,7 @@ def atex(path, microstructure=None):
 
 
 def oim(path, microstructure=None):
-    """The grain file at `path`, and beside it each boundary as two segments, one from each side."""
+    """Write the grain file at `path`, and beside it each boundary as two segments, one from each side."""
     grains, pairs = _grains_and_pairs(microstructure)
     path.write_text(
         "# Header: Simulated\n# Column 1: Integer identifying grain\n"
@@ -198,13 +199,14 @@ WRITERS = {
 
 
 def written(folder, name):
+    """Write the map in the format that `WRITERS` has under this name, and return its path."""
     folder.mkdir(parents=True, exist_ok=True)
     WRITERS[name](folder / name)
     return folder / name
 
 
 def assert_true(measured):
-    """The grains, orientations, boundaries and twins are those of the simulation."""
+    """Check that the grains, orientations, boundaries and twins are those of the simulation."""
     found, expected = reconstruct(measured, Recipe.raw()), truth()
     np.testing.assert_allclose(found.grains["area_um2"], expected.grains["area_um2"], rtol=1e-5)
     np.testing.assert_allclose(found.grains["x_um"], expected.grains["x_um"], atol=0.01)

@@ -19,7 +19,7 @@ CASES = Path(__file__).parents[1] / "cases"
 
 
 @pytest.mark.parametrize(
-    ("name", "expected", "told"),
+    ("name", "expected", "notice"),
     [
         ("stitched_offset.ctf", {"grains": 9, "pairs": 12, "diameter_mean_um": 6.77}, "fraction of a step"),
         ("rotated_10.ctf", {"grains": 9, "pairs": 12, "diameter_mean_um": 6.77}, "turned by 10°"),
@@ -29,11 +29,11 @@ CASES = Path(__file__).parents[1] / "cases"
         ("oim_excel_header", {"grains": 3, "diameter_mean_um": 12}, ""),
     ],
 )
-def test_a_case_gives_its_right_values(name, expected, told):
+def test_a_case_gives_its_right_values(name, expected, notice):
     with collecting() as notices:
         summary = summarise(reconstruct(grainkg.read(CASES / name, "m-3m" if name.endswith("txt") else None)))
     assert all(summary[key] == pytest.approx(value, abs=1e-3) for key, value in expected.items())
-    assert told in " ".join(map(str, notices))
+    assert notice in " ".join(map(str, notices))
 
 
 @pytest.mark.parametrize("hexagonal", [False, True])
@@ -41,18 +41,18 @@ def test_a_case_gives_its_right_values(name, expected, told):
 def test_stitched_or_turned_grids_keep_their_grains_and_their_frame(hexagonal, offset, turn_deg):
     parts, euler, *_ = made.twinned()
     row, column = np.indices(parts.shape).reshape(2, -1)
-    x, y = column + 0.5 * hexagonal * (row % 2), row * (0.75**0.5 if hexagonal else 1)
+    x, y = column + (0.5 if hexagonal else 0) * (row % 2), row * (0.75**0.5 if hexagonal else 1)
     angles = np.radians(euler)[parts.ravel()]
 
-    def analysed(x, y, angles):
+    def summary_of(x, y, angles):
         return summarise(reconstruct(map_from_points([x, y], {1: made.MG}, np.ones(len(x)), angles, {})))
 
-    plain = analysed(x, y, angles)
+    plain = summary_of(x, y, angles)
     moved = (x + offset * (column >= 80) + 1j * (y + 0.8 * offset * ((row >= 70) & (column < 80)))) * np.exp(
         1j * np.radians(turn_deg)
     )
     angles[:, 0] = (angles[:, 0] + np.radians(turn_deg)) % (2 * np.pi)
-    found = analysed(moved.real.round(4), moved.imag.round(4), angles)
+    found = summary_of(moved.real.round(4), moved.imag.round(4), angles)
     for name in ("grains", "pairs", "diameter_mean_um", "twin_trace_error_deg"):
         assert found[name] == pytest.approx(plain[name], rel=0.01)
 

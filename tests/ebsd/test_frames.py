@@ -17,15 +17,15 @@ PARTS, EULER_DEG, *_ = made.twinned()
 FRAMES = ("x y", "-x y", "-y -x", "y -x")
 
 
-def written(path, euler_axes, turn=None):
-    """The twinned map, with angles whose x and y lie along these axes of the map."""
-    back = (turn or Rotation.identity()) * Rotation.from_matrix(map_matrix(euler_axes).T)
+def write_twinned_map(path, euler_axes, rotation=None):
+    """Write the twinned map, with angles whose x and y lie along these axes of the map."""
+    back = (rotation or Rotation.identity()) * Rotation.from_matrix(map_matrix(euler_axes).T)
     euler = (back * Rotation.from_euler("ZXZ", EULER_DEG, degrees=True)).as_euler("ZXZ", degrees=True) % 360
     (write_ang if path.suffix == ".ang" else write_ctf)(path, PARTS, euler, 1.0)
     return path
 
 
-def analysed(path, **frame):
+def analyse(path, **frame):
     with collecting() as notices:
         found = reconstruct(grainkg.read_map(path), frame=Frame(**frame))
     return found, summarise(found), " ".join(map(str, notices))
@@ -34,17 +34,17 @@ def analysed(path, **frame):
 @pytest.mark.parametrize(("name", "usual"), [("a.ctf", "-x y"), ("a.ang", "-y -x")])
 @pytest.mark.parametrize("true", FRAMES)
 def test_the_twins_keep_the_vendors_frame_or_put_it_right(tmp_path, name, usual, true):
-    found, summary, told = analysed(written(tmp_path / name, true))
+    found, summary, notices_text = analyse(write_twinned_map(tmp_path / name, true))
     assert found.frame.euler_axes == true and summary["twin_trace_error_deg"] < 4
     assert summary["euler_axes_from"] == ("vendor" if true == usual else "twins")
-    assert ("that its format implies" in told) == (true != usual)
+    assert ("that its format implies" in notices_text) == (true != usual)
     np.testing.assert_allclose(found.frame.euler_to_specimen, np.eye(3))  # RD is what the vendor shows
 
 
 def test_a_users_frame_is_used_and_the_twins_say_if_it_is_wrong(tmp_path):
-    found, summary, told = analysed(written(tmp_path / "a.ctf", "-x y"), euler_axes="x y")
+    found, summary, notices_text = analyse(write_twinned_map(tmp_path / "a.ctf", "-x y"), euler_axes="x y")
     assert found.frame.euler_axes == "x y" and summary["twin_trace_error_deg"] > 20
-    assert "with euler_axes '-x y', not with the 'x y' that is set" in told
+    assert "with euler_axes '-x y', not with the 'x y' that is set" in notices_text
 
 
 def test_maps_with_no_twins_never_change_their_frame():
@@ -53,14 +53,14 @@ def test_maps_with_no_twins_never_change_their_frame():
         assert reconstruct(made.ebsd(grain, euler, phase=phase_named("Ni"))).origin.twins_favour is None
 
 
-def test_a_map_whose_chance_neighbours_line_up_in_another_frame_keeps_its_own(tmp_path):
+def test_a_map_whose_chance_neighbours_line_up_in_another_frame_keeps_its_frame(tmp_path):
     write_map(tmp_path / "a.ctf", 492, 2750, seed=72)
-    assert analysed(tmp_path / "a.ctf")[1]["euler_axes_from"] == "vendor"
+    assert analyse(tmp_path / "a.ctf")[1]["euler_axes_from"] == "vendor"
 
 
 def test_two_vendors_maps_of_one_mounting_agree_once_the_mounting_is_given(tmp_path, study):
-    files = written(tmp_path / "a.ctf", "-x y"), written(tmp_path / "b.ang", "-y -x")
-    oxford, edax = (analysed(file, map_axes="RD ND")[1] for file in files)
+    files = write_twinned_map(tmp_path / "a.ctf", "-x y"), write_twinned_map(tmp_path / "b.ang", "-y -x")
+    oxford, edax = (analyse(file, map_axes="RD ND")[1] for file in files)
     for name in ("kearns_rd", "kearns_td", "schmid_basal_area_weighted", "intercept_RD_um"):
         assert oxford[name] == pytest.approx(edax[name], abs=1e-3)
     assert any("RD is taken along the map's y" in warning for warning in study.ingest(*files).warnings)
@@ -68,22 +68,22 @@ def test_two_vendors_maps_of_one_mounting_agree_once_the_mounting_is_given(tmp_p
 
 @pytest.mark.parametrize("surface", [(0, 90, 0), (30, 0, 0), (90, 90, 0)])
 def test_a_stated_specimen_orientation_is_honoured_in_each_oxford_format(tmp_path, surface):
-    turn = Rotation.from_euler("ZXZ", surface, degrees=True)
-    path = written(tmp_path / "a.ctf", "-x y", turn)
+    rotation = Rotation.from_euler("ZXZ", surface, degrees=True)
+    path = write_twinned_map(tmp_path / "a.ctf", "-x y", rotation)
     stated = "".join(f"AcqE{place}\t{angle}\n" for place, angle in enumerate(surface, 1))
     path.write_text(path.read_text().replace("Phases\t1", stated + "Phases\t1"))
-    found, summary, told = analysed(path)
-    assert summary["twin_trace_error_deg"] < 4 and not told
-    np.testing.assert_allclose(found.frame.map_to_specimen, turn.as_matrix() @ map_matrix("-x y").T, atol=2e-4)
+    found, summary, notices_text = analyse(path)
+    assert summary["twin_trace_error_deg"] < 4 and not notices_text
+    np.testing.assert_allclose(found.frame.map_to_specimen, rotation.as_matrix() @ map_matrix("-x y").T, atol=2e-4)
 
     cpr, h5oina = (vendors.written(tmp_path, name) for name in ("channel.cpr", "aztec.h5oina"))
     stated = "".join(f"Euler{place}={angle}\n" for place, angle in enumerate(surface, 1))
     cpr.write_text(f"{cpr.read_text()}[Acquisition Surface]\n{stated}")
     vendors.hdf5(h5oina, "1/EBSD/Header", {"Specimen Orientation Euler": np.radians([surface])})
     for other in (cpr, h5oina):  # whose angles refer to the surface
-        frame = analysed(other)[0].frame
+        frame = analyse(other)[0].frame
         np.testing.assert_allclose(frame.map_to_specimen, found.frame.map_to_specimen, atol=2e-4)
-        np.testing.assert_allclose(frame.euler_to_specimen, turn.as_matrix(), atol=2e-4)
+        np.testing.assert_allclose(frame.euler_to_specimen, rotation.as_matrix(), atol=2e-4)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_stated_specimen_orientation_is_honoured_in_each_oxford_format(tmp_pat
 )
 def test_a_frame_that_the_file_states_is_used(tmp_path, name, place, value, axes, source):
     vendors.hdf5(path := vendors.written(tmp_path, name), "", {place: np.array([value], np.float32)})
-    found, summary, _ = analysed(path)
+    found, summary, _ = analyse(path)
     assert (found.frame.euler_axes, summary["euler_axes_from"]) == (axes, source)
 
 
@@ -124,8 +124,8 @@ def test_oblique_axes_are_vectors():
 
 
 def test_the_traces_are_drawn_along_the_boundaries(tmp_path, cli):
-    path = written(tmp_path / "a.ang", "-y -x")
-    found, summary, _ = analysed(path)
+    path = write_twinned_map(tmp_path / "a.ang", "-y -x")
+    found, summary, _ = analyse(path)
     axes = grainkg.figures.twin_map(found, traces=True).axes[0]
     bars = next(patch for patch in axes.patches if patch.get_label().startswith("Trace")).get_path().vertices
     along = np.diff(bars.reshape(-1, 2, 2), axis=1)[:, 0]
@@ -146,9 +146,8 @@ def test_the_traces_are_drawn_along_the_boundaries(tmp_path, cli):
     ],
 )
 def test_measured_twins_lie_along_their_traces_and_expose_any_other_frame(shared, name, axes, most_deg):
-    found, summary, told = analysed(shared / "ebsd" / name)
-    assert found.frame.euler_axes == axes and summary["twin_trace_error_deg"] < most_deg and not told
+    found, summary, notices_text = analyse(shared / "ebsd" / name)
+    assert found.frame.euler_axes == axes and summary["twin_trace_error_deg"] < most_deg and not notices_text
     assert all(
-        analysed(shared / "ebsd" / name, euler_axes=other)[0].origin.twins_favour == axes
-        for other in {*FRAMES} - {axes}
+        analyse(shared / "ebsd" / name, euler_axes=other)[0].origin.twins_favour == axes for other in {*FRAMES} - {axes}
     )

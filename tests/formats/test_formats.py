@@ -41,10 +41,12 @@ def test_a_given_crystal_frame_overrides_only_an_assumed_one(tmp_path, name, cap
     assumed = {"bruker.h5": "a*", "atex.csv": "a*"}
     assumed |= dict.fromkeys(["seven.dream3d", "eight.dream3d", "plain.csv", "spaced.txt"], "a")
     path = written(tmp_path, name)
-    for x, turn in (("a", 30), ("a*", -30)):
+    for x, rotation_deg in (("a", 30), ("a*", -30)):
         found = reconstruct(read_one(path, f"Mg:{x}"), Recipe.raw())
         change = (found.grains["phi2_deg"] - vendors.truth().grains["phi2_deg"] + 180) % 360 - 180
-        assert change.tolist() == pytest.approx([0 if assumed.get(name, x) == x else turn] * len(change), abs=0.05)
+        assert change.tolist() == pytest.approx(
+            [0 if assumed.get(name, x) == x else rotation_deg] * len(change), abs=0.05
+        )
     assert "assumed" not in caplog.text
 
 
@@ -53,7 +55,7 @@ def test_a_study_follows_a_change_of_crystal_frame(tmp_path, study, caplog):
     vendors.truth().boundaries.to_csv(tmp_path / "boundaries.csv")
     paths = written(tmp_path / "maps", "plain.csv"), tmp_path / "grains.csv"
     assert len(study.ingest(*paths, phase="Mg").added) == 2
-    assert "--phase 'Magnesium:a' or 'Magnesium:a*'" in caplog.text
+    assert "`phase` setting: 'Magnesium:a' or 'Magnesium:a*'" in caplog.text
     assert len(study.ingest(*paths, phase="Mg:a*").replaced) == 2
     with pytest.raises(GrainKGError, match="unknown crystal frame"):
         study.ingest(*paths, phase="Mg:b")
@@ -94,7 +96,7 @@ def test_a_laue_class_is_checked_against_the_lattice(tmp_path, caplog):
     assert_true(read_map(path))
     assert "does not fit its lattice" in caplog.text
     path.write_text(path.read_text().replace("\t11\t194", "\t11\t225"))
-    with pytest.raises(GrainKGError, match=r"m-3m stated for the phase 'Magnesium' does not fit.*--phase"):
+    with pytest.raises(GrainKGError, match=r"m-3m stated for the phase 'Magnesium' does not fit.*Give it with .*phase"):
         read_map(path)
     assert_true(read_map(path, "6/mmm"))
 
@@ -212,7 +214,7 @@ def test_a_dream3d_with_only_quaternions(tmp_path):
 def test_numbered_phases_with_no_symmetry_stay_distinct(tmp_path):
     path = written(tmp_path, "seven.dream3d")
     hdf5(path, "DataContainers/Mine", {"Kinds": None, "Points/Phases": cells(1 + (X > 3))})
-    with pytest.raises(GrainKGError, match="--phase"):
+    with pytest.raises(GrainKGError, match=r"Give it with .*phase"):
         read_map(path)
     ebsd = read_map(path, "Fe")
     assert [(phase.name, phase.laue) for phase in ebsd.phases] == [("Ferrite (1)", "m-3m"), ("Ferrite (2)", "m-3m")]

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,4 +90,4 @@ def test_numbered_phases_stay_distinct(study, tmp_path):
 
 def test_a_table_needs_a_phase(study, tmp_path):
     (fault,) = study.ingest(folder(tmp_path / "t")).failed
-    assert "--phase" in fault
+    assert re.search("Give it with .*phase", fault)

@@ -56,7 +56,7 @@ def test_a_hexagonal_table(tmp_path):
 @pytest.mark.parametrize(
     ("header", "columns", "phase", "cause"),
     [
-        ("x,y,phi1,Phi,phi2", [X, Y, DEGREES], None, "--phase"),
+        ("x,y,phi1,Phi,phi2", [X, Y, DEGREES], None, "Give it with .*phase"),
         ("x,y,phi1,Phi,phi2", [X, Y, ONES, ONES, ONES], "Mg", "degrees or radians"),
         ("x,y,phi1_rad,Phi_rad,phi2_rad", [X, Y, DEGREES], "Mg", "not in this format's unit"),
         ("x,y,phi1_rad,Phi_deg,phi2", [X, Y, DEGREES], "Mg", "all be in deg or all in rad"),

@@ -67,7 +67,10 @@ def test_a_stack_is_one_sample_unless_its_files_are_named(tmp_path, caplog):
 def test_separate_maps_are_a_stack_only_when_told(tmp_path, kind):
     for n in range(30):
         grain, euler = made.voronoi(0 if kind in ("copies", "unnumbered") else n, side=12)
-        euler = euler / 200 + 40 if kind == "one texture" else euler + (kind == "unnumbered") * n / 100
+        if kind == "one texture":
+            euler = euler / 200 + 40
+        elif kind == "unnumbered":
+            euler = euler + n / 100
         write_ang(tmp_path / f"{'m' * n if kind == 'unnumbered' else 'map'}{n + 1:02}.ang", grain, euler, 1)
     assert len(names(tmp_path)) == 30
     assert names(tmp_path, slice_um=1) == [tmp_path.name]
@@ -103,8 +106,8 @@ def test_a_sheet_may_name_a_map_with_any_extension():
 
 
 @pytest.mark.parametrize("name", ["tests.csv", "tests.TSV", "tests.txt", "tests.xlsx"])
-def test_a_sheet_given_as_a_map_points_to_its_option(tmp_path, study, name):
+def test_a_sheet_given_as_a_map_says_how_to_ingest_it(tmp_path, study, name):
     (tmp_path / name).write_text("sample,yield_MPa\na,100\n")
     (fault,) = study.ingest(tmp_path / name).failed
     assert fault.startswith(str(tmp_path / name))
-    assert "--sheet" in fault
+    assert "ingest it as a sheet" in fault

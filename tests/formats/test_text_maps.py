@@ -28,8 +28,8 @@ def test_ctf_and_ang_give_the_true_orientations_in_one_crystal_frame(tmp_path):
     truth = reconstruct(made.ebsd(grain, euler))
     for name in ("a.ctf", "a.ang"):
         found = reconstruct(read_map(made.map_file(tmp_path / name)))
-        gap = symmetry.misorientation(found.orientations, truth.orientations)
-        assert symmetry.angle_to_nearest_deg(gap, made.MG.operators).max() < 0.01
+        misorientation = symmetry.misorientation(found.orientations, truth.orientations)
+        assert symmetry.angle_to_nearest_deg(misorientation, made.MG.operators).max() < 0.01
         assert found.grains["area_um2"].equals(truth.grains["area_um2"])
 
 
@@ -115,7 +115,7 @@ def test_a_hexagonal_grid_with_rounded_positions(tmp_path):
 
 def test_a_file_with_no_symmetry_asks_for_it(tmp_path):
     path = rewritten(made.map_file(tmp_path / "a.ang"), lambda data: data.replace(b"# Symmetry 62\n", b""))
-    with pytest.raises(GrainKGError, match="--phase"):
+    with pytest.raises(GrainKGError, match=r"Give it with .*phase"):
         read_map(path)
     assert read_map(path, "Ti").phases[0].name == "Titanium"
     assert read_map(tmp_path / "a.ang", "Ti").phases[0].name == "Magnesium"

@@ -1,1 +1,1 @@
-"""A measured map: its points, grid and frame, and how it is cleaned."""
+"""A measured map: its points, their properties, its grid and its frame."""

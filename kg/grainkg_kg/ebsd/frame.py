@@ -19,14 +19,27 @@ _VECTOR = rf"\[\s*({_NUMBER})[\s,;]+({_NUMBER})[\s,;]+({_NUMBER})\s*\]"
 
 
 class Frame(Checked):
-    """Each setting gives where an x and a y point, with - for the opposite way; z completes a right-handed frame.
+    """The way in which a map lies in its specimen, and in which its Euler angles lie in the map.
 
-    `map_axes` is how the specimen was cut and mounted, such as "ED -ND". `euler_axes` belongs to the microscope, such
-    as "-y -x". Oblique axes are two vectors, as in "[1 1 0] [-1 1 0]". With "auto", the file and the map's twins
-    decide; a microstructure's own frame says what they decided.
+    Each setting gives where an x and a y point, with - for the opposite way; z completes a right-handed frame.
+    Oblique axes are two vectors, as in "[1 1 0] [-1 1 0]". With "auto", the file and the map's twins decide, and the
+    frame of the microstructure says what they decided.
 
     Orientations are stored in specimen axes: x is RD (or ED), y is TD and z is ND. Positions and boundary normals stay
     in the map's axes.
+
+    Parameters
+    ----------
+    map_axes
+        Where the map's x (right) and y (down) point in the specimen, such as "ED -ND". It follows from how the
+        specimen was cut and mounted.
+    euler_axes
+        Where the x and y of the Euler angles point in the map, such as "-y -x". It belongs to the microscope.
+
+    Examples
+    --------
+    >>> Frame(map_axes="rd, -nd").map_axes
+    'RD -ND'
     """
 
     map_axes: str = Field(
@@ -39,19 +52,21 @@ class Frame(Checked):
     @field_validator("map_axes")
     @classmethod
     def _specimen_axes(cls, text: str) -> str:
-        return _two_axes(text.upper(), _SPECIMEN, "specimen axes, as 'RD TD' or 'ED -ND' do")
+        return _parse_axes(text.upper(), _SPECIMEN, "specimen axes, as 'RD TD' or 'ED -ND' do")
 
     @field_validator("euler_axes")
     @classmethod
     def _map_axes(cls, text: str) -> str:
-        return _two_axes(text.lower(), _MAP, "axes of the map, as 'x y' or '-y -x' do")
+        return _parse_axes(text.lower(), _MAP, "axes of the map, as 'x y' or '-y -x' do")
 
     @property
     def map_to_specimen(self) -> Array:
+        """The rotation matrix, of shape (3, 3), that takes a vector from the map's axes to the specimen's."""
         return specimen_matrix(self.map_axes)
 
     @property
     def euler_to_specimen(self) -> Array:
+        """The rotation matrix, of shape (3, 3), from the axes of the file's Euler angles to the specimen's."""
         return np.asarray(self.map_to_specimen @ map_matrix(self.euler_axes))
 
 
@@ -84,20 +99,22 @@ def frame_of_format_1(settings: dict[str, Any]) -> dict[str, Any]:
 
 def map_matrix(axes: str) -> Array:
     """Give the rotation whose first two columns are these axes of the map, such as "-y -x"."""
-    return _matrix(axes, _MAP)
+    return _axes_to_matrix(axes, _MAP)
 
 
 def specimen_matrix(axes: str) -> Array:
     """Give the rotation whose first two columns are these axes of the specimen, such as "RD -ND"."""
-    return _matrix(axes, _SPECIMEN)
+    return _axes_to_matrix(axes, _SPECIMEN)
 
 
 def as_map_axes(matrix: Array) -> str:
-    return _text(matrix, tuple(_MAP))
+    """Write a rotation matrix as two axes of the map, such as "-y -x"."""
+    return _matrix_to_axes(matrix, tuple(_MAP))
 
 
 def as_specimen_axes(matrix: Array, names: tuple[str, str, str] = SPECIMEN_AXES) -> str:
-    return _text(matrix, names)
+    """Write a rotation matrix as two axes of the specimen, such as "RD -ND"."""
+    return _matrix_to_axes(matrix, names)
 
 
 def each_axis(axes: str) -> list[str]:
@@ -105,7 +122,7 @@ def each_axis(axes: str) -> list[str]:
     return re.findall(r"\[[^]]*\]|\S+", axes)
 
 
-def _two_axes(text: str, axes: dict[str, int], wanted: str) -> str:
+def _parse_axes(text: str, axes: dict[str, int], wanted: str) -> str:
     text = text.strip().replace("−", "-")
     if text.lower() == AUTO:
         return AUTO
@@ -122,7 +139,7 @@ def _two_axes(text: str, axes: dict[str, int], wanted: str) -> str:
     return "{}{} {}{}".format(*match.groups())
 
 
-def _matrix(text: str, axes: dict[str, int]) -> Array:
+def _axes_to_matrix(text: str, axes: dict[str, int]) -> Array:
     if text == AUTO:
         raise GrainKGError("a frame of 'auto' has no axes until a map is read. Use the frame of a microstructure")
     if text.startswith("["):
@@ -131,11 +148,11 @@ def _matrix(text: str, axes: dict[str, int]) -> Array:
         y -= (x @ y) * x
         y /= np.linalg.norm(y)
     else:
-        x, y = (np.eye(3)[axes[name.lstrip("-")]] * (-1 if name[0] == "-" else 1) for name in text.split())
+        x, y = (np.eye(3)[axes[name.lstrip("-")]] * (-1 if name.startswith("-") else 1) for name in text.split())
     return np.stack([x, y, np.cross(x, y)], axis=1)
 
 
-def _text(matrix: Array, names: tuple[str, ...]) -> str:
+def _matrix_to_axes(matrix: Array, names: tuple[str, ...]) -> str:
     columns = matrix.T[:2]
     if np.abs(columns - np.rint(columns)).max() < 1e-4:
         return " ".join(("-" if axis.sum() < 0 else "") + names[np.abs(axis).argmax()] for axis in columns)

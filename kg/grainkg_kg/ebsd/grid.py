@@ -14,29 +14,45 @@ _BLOCK = 1 << 16
 
 
 def check_size(points: float) -> None:
+    """Refuse a map that claims more points than the limit."""
     if points > MAX_POINTS:
         raise GrainKGError(f"it claims {points:,.0f} points, and the limit is {MAX_POINTS:,}")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Points are numbered with x fastest. On a hexagonal grid, every second row is shifted by half a step in x."""
+    """The square or hexagonal grid of a map. Its points are numbered with x fastest, then y, then z.
 
-    shape: tuple[int, int, int]  # slices, rows, columns
-    step_um: tuple[float, float, float]  # x, y, z
+    Attributes
+    ----------
+    shape
+        The numbers of slices, rows and columns.
+    step_um
+        The steps along x, y and z, in µm.
+    origin_um
+        The x, y and z of the first point, in µm.
+    shifted_rows
+        On a hexagonal grid, 1 if the odd rows are shifted by half a step in x, and 0 if the even ones are.
+    """
+
+    shape: tuple[int, int, int]
+    step_um: tuple[float, float, float]
     origin_um: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    shifted_rows: int | None = None  # hexagonal grids only: 1 if the odd rows are shifted, 0 if the even ones are
+    shifted_rows: int | None = None
 
     @property
     def size(self) -> int:
+        """The number of places on the grid."""
         return self.shape[0] * self.shape[1] * self.shape[2]
 
     @property
     def dimensions(self) -> int:
+        """The number of dimensions: 3 if there are several slices, and otherwise 2."""
         return 3 if self.shape[0] > 1 else 2
 
     @property
     def hexagonal(self) -> bool:
+        """Whether every second row is shifted by half a step."""
         return self.shifted_rows is not None
 
     @property
@@ -46,19 +62,23 @@ class Grid:
 
     @property
     def row_shifts(self) -> Array:
-        """How many steps the even and the odd rows are shifted in x."""
-        return np.array([0.5 * (self.shifted_rows == parity) for parity in (0, 1)])
+        """The shifts in x of the even and of the odd rows, in steps."""
+        return np.array([0.5 if self.shifted_rows == parity else 0.0 for parity in (0, 1)])
 
     @property
     def neighbour_vectors(self) -> Array:
-        """The way to each neighbour, in steps of x, y, z. The second half is the opposite of the first."""
-        forward = [[1, 0, 0], [0.5, 1, 0], [-0.5, 1, 0]] if self.hexagonal else [[1, 0, 0], [0, 1, 0]]
-        half = np.array(forward + [[0, 0, 1]] * (self.dimensions == 3), float)
+        """The vector to each neighbour, in steps of x, y, z. The second half is the opposite of the first."""
+        forward: list[list[float]] = (
+            [[1, 0, 0], [0.5, 1, 0], [-0.5, 1, 0]] if self.hexagonal else [[1, 0, 0], [0, 1, 0]]
+        )
+        if self.dimensions == 3:
+            forward.append([0, 0, 1])
+        half = np.array(forward, float)
         return np.concatenate([half, -half])
 
     @property
     def stencil(self) -> Array:
-        """Index offsets (column, row, slice) to each neighbour, for a point in an even and in an odd row."""
+        """The index offsets (column, row, slice) to each neighbour, for a point in an even and in an odd row."""
         vectors, shifts = self.neighbour_vectors, self.row_shifts
         offsets = np.array([vectors, vectors])
         for parity in (0, 1):
@@ -79,12 +99,12 @@ class Grid:
         hexagon = [(0.5, -1 / 3), (0.5, 1 / 3), (0, 2 / 3), (-0.5, 1 / 3), (-0.5, -1 / 3), (0, -2 / 3)]
         outline = hexagon if self.hexagonal else [(0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)]
         cell = np.array([(x, y, z) for z in ((-0.5, 0.5) if self.dimensions == 3 else (0,)) for x, y in outline])
-        reach = cell @ (self.neighbour_vectors * [1, 0.75 if self.hexagonal else 1, 1]).T
-        return [cell[along > along.max() - 1e-9] for along in reach.T]
+        distances = cell @ (self.neighbour_vectors * [1, 0.75 if self.hexagonal else 1, 1]).T
+        return [cell[along > along.max() - 1e-9] for along in distances.T]
 
 
 def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] | None:
-    """The grid of these positions and each one's place on it, or None if they are scattered.
+    """Return the grid of these positions (µm) and each one's place on it, or None if they are scattered.
 
     Headers are often wrong about the grid, so only the positions count.
     """
@@ -95,6 +115,7 @@ def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] |
     (column, x0, dx), (row, y0, dy) = fitted[:2]
     layer, z0, dz = fitted[2] if z is not None else (np.zeros(1, np.int32), 0.0, 0.0)
     shifted_rows = None
+    # A hexagonal grid fills one colour of a chessboard of half steps. The first 100 points rule most grids out.
     if dx and dy and all(np.ptp((column[:n] + row[:n]) & 1) == 0 for n in (100, None)):
         shifted_rows, column, dx = int((column[0] + row[0] + 1) & 1), column >> 1, 2 * dx
     shape = (int(layer.max()) + 1, int(row.max()) + 1, int(column.max()) + 1)
@@ -111,7 +132,7 @@ def fit_grid(x: Array, y: Array, z: Array | None = None) -> tuple[Grid, Array] |
 
 
 def is_connected(grid: Grid, place: Array) -> bool:
-    """Whether most points have neighbours on this 2D grid. If not, it is finer than the one that they lie on."""
+    """Tell whether most points have neighbours on this 2D grid. If not, it is finer than their true grid."""
     if grid.hexagonal and abs(grid.step_um[1] / grid.step_um[0] - 0.5) < 0.02:  # a square grid, turned by 45°
         return False
     if len(place) > 0.9 * grid.size or 1 in grid.shape[1:]:
@@ -122,7 +143,7 @@ def is_connected(grid: Grid, place: Array) -> bool:
 
 
 def _fit_axis(values: Array) -> tuple[Array, float, float] | None:
-    """Each value's index, the first position and the step; positions may be printed with too few digits."""
+    """Return each value's index, the first position and the step. Positions may be printed with too few digits."""
     blocks = [np.unique(values[start : start + _BLOCK]) for start in range(0, len(values), _BLOCK)]
     positions = np.unique(np.concatenate(blocks)).astype(float)
     if not np.isfinite(positions).all():
@@ -132,9 +153,9 @@ def _fit_axis(values: Array) -> tuple[Array, float, float] | None:
     if len(positions) == 1:
         return np.zeros(len(values), np.int32), float(positions[0]), 0.0
     gaps = np.diff(positions)
-    rough = np.quantile(gaps[gaps > 0.05 * np.quantile(gaps, 0.9, method="lower")], 0.5, method="lower")
-    rough = gaps[np.abs(gaps / rough - 1) < 0.55].mean()
-    index = np.concatenate([[0], np.cumsum(np.rint(gaps / rough))])
+    rough_step = np.quantile(gaps[gaps > 0.05 * np.quantile(gaps, 0.9, method="lower")], 0.5, method="lower")
+    rough_step = gaps[np.abs(gaps / rough_step - 1) < 0.55].mean()
+    index = np.concatenate([[0], np.cumsum(np.rint(gaps / rough_step))])
     # Positions are single precision: seven digits is all that they can say of the step.
     step = float(f"{(positions[-1] - positions[0]) / index[-1]:.7g}")
     if index[-1] > MAX_POINTS or np.abs(positions - positions[0] - index * step).max() > 0.35 * step:

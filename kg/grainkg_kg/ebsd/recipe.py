@@ -25,10 +25,44 @@ class Checked(BaseModel):
             raise GrainKGError(f"{'.'.join(map(str, fault['loc']))}: {cause}") from None
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy in which the settings named by the keywords have these values."""
         return type(self)(**self.model_dump() | changes)
 
 
 class Recipe(Checked):
+    """The settings that turn a map into grains, boundaries and classes.
+
+    Parameters
+    ----------
+    threshold_deg
+        Neighbouring points with a larger misorientation, in degrees, lie in two grains.
+    min_confidence
+        A grain needs one point with at least this confidence index.
+    max_mad_deg, min_contrast
+        Points with a larger mean angular deviation, in degrees, or a lower band contrast or image quality are dropped.
+    min_points
+        Grains with fewer points count as unindexed.
+    fill_steps
+        Gaps up to twice this many points wide are filled.
+    edge_grains, merge_twins
+        Whether the grain size counts the grains on the map's edge, and whether it counts twins with their parent.
+    recrystallised_spread_deg
+        A grain with less orientation spread, in degrees, is recrystallised.
+    load
+        The load for Schmid factors and slip transfer, such as "TD", "45" or "ND compression".
+    strong_share
+        A boundary is strong if it takes at least this share of the grain's perimeter.
+    size_class_um, size_classes
+        The width in µm and the number of the size classes. The last class is open-ended.
+    orientation_classes
+        The numbers of bins of φ1, Φ and φ2.
+
+    Examples
+    --------
+    >>> Recipe(threshold_deg=5).min_points
+    5
+    """
+
     threshold_deg: float = Field(
         default=10.0, gt=0, le=60, description="Neighbouring points further apart are in two grains"
     )
@@ -57,7 +91,6 @@ class Recipe(Checked):
 
     @classmethod
     def raw(cls, threshold_deg: float = 10.0, **others: Any) -> "Recipe":
-        """No quality cut, no filling and no minimum size."""
-        return cls(threshold_deg=threshold_deg, min_confidence=0, max_mad_deg=1e9, min_points=1, fill_steps=0).but(
-            **others
-        )
+        """Return a recipe with no quality cut, no filling and no minimum size. `others` are further settings."""
+        uncleaned = cls(threshold_deg=threshold_deg, min_confidence=0, max_mad_deg=1e9, min_points=1, fill_steps=0)
+        return uncleaned.but(**others)

@@ -9,27 +9,31 @@ from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
 from grainkg_kg.ebsd.frame import OXFORD
 from grainkg_kg.ebsd.map import Map, map_from_points, map_on_grid
 from grainkg_kg.formats.common import angles, oxford, raster
-from grainkg_kg.formats.common.hdf5_tree import Node
+from grainkg_kg.formats.common.hdf5_tree import Node, read_properties
 from grainkg_kg.notices import notify
 
+_EULER = ("phi1", "PHI", "phi2")
 _QUALITY = {"MAD": "mad_deg", "RadonQuality": "contrast"}
 _USUAL_SYSTEM = 5
 
 
 def read(scan: Node, fallback: Phase | None) -> Map:
+    """Read the map. `fallback` is the phase to use if the file states no symmetry."""
     data, header = scan / "Data", scan / "Header"
     phases = {
         number: stated_phase(
-            (own / "Name").text, None, (own / "LatticeConstants").numbers, fallback, (own / "IT").number
+            (group / "Name").text, None, (group / "LatticeConstants").numbers, fallback, (group / "IT").number
         )
-        for number, own in (header / "Phases").numbered().items()
+        for number, group in (header / "Phases").numbered().items()
     } or {1: unstated_phase(fallback)}
     number = (data / "Phase").array()
     count = len(number)
-    euler = np.stack([(data / name).array(count) for name in ("phi1", "PHI", "phi2")], -1)
+    euler = np.stack([(data / name).array(count) for name in _EULER], -1)
     a_star = angles.x_is_a_star(scan.file, phases.values(), fallback, "a*")
     number, euler = oxford.convert(phases, number, angles.from_degrees(scan.file, euler), a_star)
-    quality = {ours: (data / theirs).array(count) for theirs, ours in _QUALITY.items() if data / theirs}
+    properties = {ours: (data / theirs).array(count) for theirs, ours in _QUALITY.items() if data / theirs}
+    used = [data / name for name in ("Phase", *_EULER, *_QUALITY)]
+    properties |= read_properties(data.others(*used), count)
     frame = OXFORD._replace(stated=(header / "Coordinate Systems" / "ID").number == _USUAL_SYSTEM)
     beams = [group for group in (scan / "SEM", scan.beside("SEM"), data) if group]
     pixels = _pixels(beams, count)
@@ -46,16 +50,16 @@ def read(scan: Node, fallback: Phase | None) -> Map:
         positions = [
             values // stride * step for values, stride, step in zip(pixels, strides, grid.step_um, strict=False)
         ]
-        return map_from_points(positions, phases, number, euler, quality, frame)
-    return raster.laid_out(scan.file, map_on_grid(None, phases, number, euler, quality, frame), grid)
+        return map_from_points(positions, phases, number, euler, properties, frame)
+    return raster.lay_out(scan.file, map_on_grid(None, phases, number, euler, properties, frame), grid)
 
 
 def _pixels(groups: list[Node], count: int) -> list[Array]:
-    """Each point's column and row in the image, if the file gives them: a region is not stored row by row."""
+    """Give each point's column and row in the image, if the file has them: a region is not stored row by row."""
     for group in groups:
         stored = [group.first(f"I{axis}", f"SEM I{axis}", f"{axis} BEAM") for axis in "XY"]
-        if count and all(math.prod(own.shape) == count and own for own in stored):
-            pixels = [np.nan_to_num(own.array(count)).clip(0, 1e9).astype(np.int64) for own in stored]
+        if count and all(math.prod(node.shape) == count and node for node in stored):
+            pixels = [np.nan_to_num(node.array(count)).clip(0, 1e9).astype(np.int64) for node in stored]
             pixels = [values - values.min() for values in pixels]
             if all(values.any() for values in pixels):
                 return pixels

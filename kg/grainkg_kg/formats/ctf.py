@@ -6,17 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
+from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
 from grainkg_kg.ebsd.grid import check_size
 from grainkg_kg.ebsd.map import Map, map_from_points
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.common import angles, oxford, raster, text
+from grainkg_kg.formats.common.properties import name_properties
 
 _REQUIRED = ["phase", "x", "y", "euler1", "euler2", "euler3"]
 _QUALITY = {"mad": "mad_deg", "bc": "contrast"}
 
 
 def read(path: Path, fallback: Phase | None) -> Map:
+    """Read the map. `fallback` is the phase to use if the file states no symmetry."""
     header = text.read_header(path, lambda _, above: _column_names(above) is not None)
     names = _column_names(header.lines)
     if names is None:
@@ -28,23 +31,31 @@ def read(path: Path, fallback: Phase | None) -> Map:
         names.remove("z")
     if missing := [name for name in _REQUIRED if name not in names]:
         raise GrainKGError(f"it has no column {missing[0].capitalize()}")
-    wanted = [name for name in (*_REQUIRED, "z", *_QUALITY) if name in names]
-    values = text.read_columns(path, header, [names.index(name) for name in wanted], max(len(names), header.width))
-    columns = dict(zip(wanted, values, strict=True))
-    del values
-
+    columns, properties = _read_columns(path, header, names)
     euler = np.stack([columns.pop(name) for name in _REQUIRED[3:]], -1)
     number, euler = oxford.convert(phases, columns.pop("phase"), angles.from_degrees(path, euler))
-    if "z" not in columns and (slices := _setting(header.lines, "zcells")) > 1 and len(number) > claimed / slices > 0:
+    slices = _setting(header.lines, "zcells")
+    if "z" not in columns and slices > 1 and len(number) > claimed / slices > 0:
         step = _setting(header.lines, "zstep")
         columns["z"] = np.arange(len(number)) // (claimed / slices) * step
-    quality = {ours: columns[theirs] for theirs, ours in _QUALITY.items() if theirs in columns}
     surface = [math.radians(_setting(header.lines, f"acqe{angle}")) for angle in "123"]
     on_surface = any(re.match(r"euler angles refer to[^\t]*cs1", line, re.IGNORECASE) for line in header.lines)
     frame = oxford.file_frame(surface, in_specimen=not on_surface)
-    ebsd = map_from_points([columns[axis] for axis in "xyz" if axis in columns], phases, number, euler, quality, frame)
+    positions = [columns[axis] for axis in "xyz" if axis in columns]
+    ebsd = map_from_points(positions, phases, number, euler, properties, frame)
     raster.note_missing(path, ebsd.points, claimed)
     return ebsd
+
+
+def _read_columns(path: Path, header: text.Header, names: list[str]) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Read the phase, position and angles by their names in the file, and apart from them the properties."""
+    headings = names + [f"column {place + 1}" for place in range(len(names), header.width)]
+    needed = {name: names.index(name) for name in (*_REQUIRED, "z") if name in names}
+    optional = {ours: names.index(theirs) for theirs, ours in _QUALITY.items() if theirs in names}
+    used = {*needed.values(), *optional.values()}
+    optional |= name_properties((heading, place) for place, heading in enumerate(headings) if place not in used)
+    values = text.read_columns(path, header, [*needed.values(), *optional.values()], len(headings))
+    return dict(zip(needed, values, strict=False)), dict(zip(optional, values[len(needed) :], strict=True))
 
 
 def _column_names(lines: list[str]) -> list[str] | None:
@@ -57,7 +68,7 @@ def _column_names(lines: list[str]) -> list[str] | None:
 
 def _setting(lines: list[str], key: str) -> float:
     named = (line[len(key) :] for line in lines if re.match(rf"{key}\b", line, re.IGNORECASE))
-    return text.number_in(next(named, ""))
+    return text.first_number(next(named, ""))
 
 
 def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
@@ -67,5 +78,5 @@ def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
         fields = line.split("\t") if "\t" in line else re.split(r"\s{2,}", line)
         edges, corners, name, code, group = [*(field.strip(' "') for field in fields), "", "", "", ""][:5]
         lattice = tuple(text.numbers_in(f"{edges} {corners}"))
-        phases[number] = stated_phase(name, oxford.laue_class(code), lattice, fallback, text.number_in(group))
+        phases[number] = stated_phase(name, oxford.laue_class(code), lattice, fallback, text.first_number(group))
     return phases or {1: unstated_phase(fallback)}

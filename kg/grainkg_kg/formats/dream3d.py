@@ -11,7 +11,7 @@ from grainkg_kg.ebsd.grid import FURTHEST_UM, Grid
 from grainkg_kg.ebsd.map import UNINDEXED, Map, map_on_grid
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.common import angles, edax, oxford, raster
-from grainkg_kg.formats.common.hdf5_tree import Node
+from grainkg_kg.formats.common.hdf5_tree import Node, read_properties
 
 _LAUE_CODES = dict(enumerate(("6/mmm", "m-3m", "6/m", "m-3", "-1", "2/m", "mmm", "4/m", "4/mmm", "-3", "-3m")))
 _ORIENTATIONS = ("EulerAngles", "Eulers", "Quats")
@@ -21,10 +21,12 @@ _METRES = 10
 
 
 def is_scan(container: Node) -> bool:
+    """Tell whether this group is a grid whose cells have orientations."""
     return bool(_geometry(container, "DIMENSIONS")) and bool(_cell_groups(container))
 
 
 def read(container: Node, fallback: Phase | None) -> Map:
+    """Read the map. `fallback` is the phase to use if the file states no symmetry."""
     grid = _grid(container)
     cells, *others = _cell_groups(container)
     if others:
@@ -34,22 +36,22 @@ def read(container: Node, fallback: Phase | None) -> Map:
         euler = rotations.to_euler(rotations.inverse(np.roll(stored.array(grid.size, 4), 1, -1)))
     else:
         euler = stored.array(grid.size, 3)
-    quality = {ours: own.array(grid.size) for ours, names in _QUALITY.items() if (own := cells.first(*names))}
+    quality = {ours: cells.first(*names) for ours, names in _QUALITY.items()}
+    numbers, mask = cells.first("Phases", "Phase"), cells.first("Mask", "GoodVoxels")
+    properties = {name: node.array(grid.size) for name, node in quality.items() if node}
+    properties |= read_properties(cells.others(numbers, mask, *quality.values()), grid.size)
 
-    ones = np.ones(grid.size, np.float32)
-    number = own.array(grid.size) if (own := cells.first("Phases", "Phase")) else ones
+    number = numbers.array(grid.size) if numbers else np.zeros(grid.size, np.float32)
     if not number.any():  # a lone phase keeps the 0 of the .ang that it came from
-        number = ones
-    indexed = (number > 0) & ~edax.marked_unindexed(
-        euler, quality.get("contrast", ones), quality.get("confidence", ones)
-    )
-    if mask := cells.first("Mask", "GoodVoxels"):
+        number = np.ones(grid.size, np.float32)
+    indexed = (number > 0) & ~edax.marked_unindexed(euler, properties)
+    if mask:
         indexed &= mask.array(grid.size) != 0
     phases = _phases(container, np.unique(number[indexed]), fallback)
     # The frame is in doubt where the map came from an Oxford file, since converting that is optional in DREAM.3D.
-    if angles.x_is_a_star(container.file, phases.values() if "mad_deg" in quality else (), fallback, "a"):
+    if angles.x_is_a_star(container.file, phases.values() if "mad_deg" in properties else (), fallback, "a"):
         euler = oxford.from_a_star(phases, number, euler)
-    return map_on_grid(grid, phases, np.where(indexed, number, np.float32(UNINDEXED)), euler, quality)
+    return map_on_grid(grid, phases, np.where(indexed, number, np.float32(UNINDEXED)), euler, properties)
 
 
 def _geometry(container: Node, name: str) -> tuple[float, ...]:
@@ -57,7 +59,7 @@ def _geometry(container: Node, name: str) -> tuple[float, ...]:
 
 
 def _cell_groups(container: Node) -> list[Node]:
-    """Grains have orientations too, but only the cells' arrays are shaped z, y, x, component."""
+    """Find the groups of cells. Grains have orientations too, but not in the shape z, y, x, component."""
     return [group for group in container.children if len(group.first(*_ORIENTATIONS).shape) == 4]
 
 

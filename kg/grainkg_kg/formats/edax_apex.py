@@ -8,10 +8,13 @@ from grainkg_kg.ebsd.map import Map
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats import edax_h5
 from grainkg_kg.formats.common import raster
-from grainkg_kg.formats.common.hdf5_tree import Node
+from grainkg_kg.formats.common.hdf5_tree import Node, read_properties
+
+_QUALITY = {"CI": "confidence", "IQ": "contrast"}
 
 
 def is_scan(group: Node) -> bool:
+    """Tell whether this group holds a table of orientations where APEX puts one."""
     for name in ("EBSD", "ANG", "DATA", "DATA"):
         if not (children := [child for child in group.children if child.name == name]):
             return False
@@ -20,19 +23,20 @@ def is_scan(group: Node) -> bool:
 
 
 def read(scan: Node, fallback: Phase | None) -> Map:
+    """Read the map. `fallback` is the phase to use if the file states no symmetry."""
     table, header = scan / "EBSD" / "ANG" / "DATA" / "DATA", scan / "EBSD" / "ANG" / "HEADER"
     euler = _bunge_angles(table.field("Orientations").array(width=9))
     count = len(euler)
-    contrast, confidence, number = (
-        table.field(name).array(count) if name in table.fields else np.ones(count, np.float32)
-        for name in ("IQ", "CI", "Phase")
-    )
-    columns = [*euler.T, *_positions(scan, count), contrast, confidence, number]
-    return edax_h5.assemble([header, scan / "Sample", scan], fallback, columns)
+    fields = {name: table.field(name) for name in table.fields}
+    number = fields.pop("Phase").array(count) if "Phase" in fields else np.ones(count, np.float32)
+    properties = {ours: fields.pop(theirs).array(count) for theirs, ours in _QUALITY.items() if theirs in fields}
+    properties |= read_properties(fields, count)
+    columns = [*euler.T, *_positions(scan, count), number]
+    return edax_h5.assemble([header, scan / "Sample", scan], fallback, columns, properties)
 
 
 def _bunge_angles(matrices: Array) -> Array:
-    """Each row is a matrix from specimen to crystal, row by row. One that is no rotation gives NaN."""
+    """Convert matrices from specimen to crystal, each in one row, to radians. One that is no rotation gives NaN."""
     g11, g12, g13, _, _, g23, g31, g32, g33 = matrices.T
     sine = np.hypot(g31, g32)
     flat = sine < 1e-5
@@ -48,12 +52,12 @@ def _positions(scan: Node, count: int) -> tuple[Array, Array]:
     grid = raster.stated_grid(cells, [(sample / "Step X").number, (sample / "Step Y").number])
     hexagonal = "hex" in (sample / "Grid Type").text.lower()
     # The shifted rows of a hexagonal scan are one point shorter, unless the table is as long as a square one.
-    short = int(hexagonal and count != grid.size)
+    short = 1 if hexagonal and count != grid.size else 0
     expected = grid.size - short * (grid.shape[1] // 2)
     if count > expected:
         raise GrainKGError(f"it holds {count:,} points, but its header describes {expected:,}")
     raster.note_missing(scan.file, count, expected)
     pair, place = np.divmod(np.arange(count), 2 * grid.shape[2] - short)
     odd = place >= grid.shape[2]
-    column = place - odd * (grid.shape[2] - 0.5 * hexagonal)
-    return column * grid.step_um[0], (2 * pair + odd) * grid.step_um[1]
+    column = np.where(odd, place - grid.shape[2] + (0.5 if hexagonal else 0), place)
+    return column * grid.step_um[0], np.where(odd, 2 * pair + 1, 2 * pair) * grid.step_um[1]

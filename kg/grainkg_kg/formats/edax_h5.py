@@ -10,39 +10,41 @@ from grainkg_kg.ebsd.frame import EDAX, FileFrame
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.common import edax, raster
-from grainkg_kg.formats.common.hdf5_tree import Node
+from grainkg_kg.formats.common.hdf5_tree import Node, read_properties
 
 _NOWHERE = -1111111  # the position of a place on the grid that has no measurement
 _SETTINGS = {1.0: "y x", 2.0: "-y -x", 3.0: "x -y", 4.0: "-x y"}
 
 
 def read(scan: Node, fallback: Phase | None) -> Map:
+    """Read the map. `fallback` is the phase to use if the file states no symmetry."""
     data, header = scan / "Data", scan / "Header"
     phi1 = (data / "Phi1").array()
     count = len(phi1)
     x, y = _positions(data, header, count)
-    optional = [data.first("IQ", "Image Quality"), data.first("CI", "Confidence Index"), data / "Phase"]
-    columns = [phi1, (data / "Phi").array(count), (data / "Phi2").array(count), x, y]
-    columns += [own.array(count) if own else np.ones(count, np.float32) for own in optional]
+    number = (data / "Phase").array(count) if data / "Phase" else np.ones(count, np.float32)
+    columns = [phi1, (data / "Phi").array(count), (data / "Phi2").array(count), x, y, number]
+    quality = {"confidence": data.first("CI", "Confidence Index"), "contrast": data.first("IQ", "Image Quality")}
+    properties = {name: node.array(count) for name, node in quality.items() if node}
+    used = [data / name for name in ("Phi1", "Phi", "Phi2", "X Position", "Y Position", "Phase")]
+    properties |= read_properties(data.others(*used, *quality.values()), count)
     if not (measured := x != _NOWHERE).all():
         columns = [column[measured] for column in columns]
-    ebsd = assemble([header], fallback, columns)
-    for name, stored in zip(("contrast", "confidence"), optional, strict=False):
-        if not stored:
-            del ebsd.quality[name]
-    return ebsd
+        properties = {name: values[measured] for name, values in properties.items()}
+    return assemble([header], fallback, columns, properties)
 
 
-def assemble(headers: list[Node], fallback: Phase | None, columns: list[Array]) -> Map:
+def assemble(headers: list[Node], fallback: Phase | None, columns: list[Array], properties: dict[str, Array]) -> Map:
     """Make a map of the columns that `edax.assemble` takes, in the frames that any of these groups state."""
 
     def stated(*names: str) -> Node:
-        return next((found for header in headers if (found := header.first(*names))), headers[0].first(*names))
+        nodes = (header.first(*names) for header in headers)
+        return next(filter(None, nodes), headers[0].first(*names))
 
-    phases = {number: _phase(own, fallback) for number, own in stated("Phase", "Phases").numbered().items()}
+    phases = {number: _phase(group, fallback) for number, group in stated("Phase", "Phases").numbered().items()}
     phases = phases or {1: unstated_phase(fallback)}
     setting = _SETTINGS.get((stated("Coordinate System") / "ID").number)
-    ebsd = edax.assemble(phases, columns, FileFrame(setting, stated=True) if setting else EDAX)
+    ebsd = edax.assemble(phases, columns, properties, FileFrame(setting, stated=True) if setting else EDAX)
     if alignment := stated("Cartesian Alignment").text:
         for number, phase in enumerate(ebsd.phases):
             ebsd.euler[ebsd.phase == number] = phase.from_alignment(ebsd.euler[ebsd.phase == number], alignment)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
 from grainkg_kg.crystal.symmetry import LAUE_CLASSES
 from grainkg_kg.ebsd.map import ABSENT, Map, map_from_points, map_on_grid
 from grainkg_kg.formats.common import oxford, raster
-from grainkg_kg.formats.common.hdf5_tree import Node
+from grainkg_kg.formats.common.hdf5_tree import Node, read_properties
 from grainkg_kg.notices import notify
 
 CLEANED = "Data Processing"
@@ -22,9 +23,9 @@ def read(scan: Node, fallback: Phase | None) -> Map:
         notify(scan.file, f"the map is read as cleaned in its {CLEANED!r}, not as acquired")
 
     def newest(group: str, name: str) -> Node:
-        return next((found for layer in layers if (found := layer / group / name)), scan / group / name)
+        return next(filter(None, (layer / group / name for layer in layers)), scan / group / name)
 
-    phases = {number: _phase(own, fallback) for number, own in newest("Header", "Phases").numbered().items()}
+    phases = {number: _phase(group, fallback) for number, group in newest("Header", "Phases").numbered().items()}
     phases = phases or {1: unstated_phase(fallback)}
     euler = newest("Data", "Euler").array(width=3)
     count = len(euler)
@@ -34,27 +35,39 @@ def read(scan: Node, fallback: Phase | None) -> Map:
     if error := newest("Data", "Error"):
         outside &= error.array(count) == _NOT_ANALYSED
     number, euler = oxford.convert(phases, newest("Data", "Phase").array(count), euler)
-    quality = {}
-    if deviation := layers[0] / "Data" / "Mean Angular Deviation":  # that of a point before cleaning says nothing
-        quality["mad_deg"] = np.nan_to_num(np.degrees(deviation.array(count)))
-    if contrast := newest("Data", "Band Contrast"):
-        quality["contrast"] = np.nan_to_num(contrast.array(count))
-    turn = newest("Header", "Scanning Rotation Angle")
+    properties = _properties([layer / "Data" for layer in layers], count)
+    rotation = newest("Header", "Scanning Rotation Angle")
     frame = oxford.file_frame(
         newest("Header", "Specimen Orientation Euler").numbers,
-        scan_rad=turn.number if turn and turn.text.lower() != "nan" else np.nan,
+        scan_rad=rotation.number if rotation and rotation.text.lower() != "nan" else np.nan,
     )
 
     data, header = scan / "Data", scan / "Header"
     if data / "X" and data / "Y":
         x, y = (data / "X").array(count), (data / "Y").array(count)
         inside = np.isfinite(x + y) & (~outside | outside.all())
-        quality = {name: values[inside] for name, values in quality.items()}
-        return map_from_points([x[inside], y[inside]], phases, number[inside], euler[inside], quality, frame)
+        properties = {name: values[inside] for name, values in properties.items()}
+        return map_from_points([x[inside], y[inside]], phases, number[inside], euler[inside], properties, frame)
     cells, steps = ([(header / f"{axis} {key}").number for axis in "XY"] for key in ("Cells", "Step"))
-    listed = map_on_grid(None, phases, number, euler, quality, frame)
-    listed.phase[outside] = ABSENT
-    return raster.laid_out(scan.file, listed, raster.stated_grid(cells, steps))
+    unplaced = map_on_grid(None, phases, number, euler, properties, frame)
+    unplaced.phase[outside] = ABSENT
+    return raster.lay_out(scan.file, unplaced, raster.stated_grid(cells, steps))
+
+
+def _properties(layers: list[Node], count: int) -> dict[str, Array]:
+    """Read each property from the first of these groups that has it."""
+    properties = {}
+    deviations = [data / "Mean Angular Deviation" for data in layers]
+    # The deviation of a point before it was cleaned must not decide whether it is kept.
+    for name, deviation in zip(("mad_deg", "acquired_mad_deg"), deviations, strict=False):
+        if deviation:
+            properties[name] = np.nan_to_num(np.degrees(deviation.array(count)))
+    if contrast := next(filter(None, (data / "Band Contrast" for data in layers)), None):
+        properties["contrast"] = np.nan_to_num(contrast.array(count))
+    others: dict[str, Node] = {}
+    for data in reversed(layers):
+        others |= data.others(*deviations, *(data / name for name in ("Phase", "X", "Y", "Band Contrast")))
+    return properties | read_properties(others, count)
 
 
 def _phase(group: Node, fallback: Phase | None) -> Phase:

@@ -16,39 +16,43 @@ _LAYOUT = ("EBSD", "DataContainers", "DataStructure")  # groups that every scan 
 
 
 def scans(path: Path) -> list[str]:
-    return list(_scans(path))
+    """Return the names of the scans in the file."""
+    return list(_find_scans(path))
 
 
 def read(path: Path, fallback: Phase | None, scan: str | None = None) -> Map:
-    found = _scans(path)
-    if scan is None and len(found) > 1:
-        raise GrainKGError(f"it holds {len(found)} scans ({listed(found)}). Choose one with `scan`, or ingest them all")
-    if scan is not None and scan not in found:
-        raise GrainKGError(f"it has no scan {scan!r}, only {listed(found)}")
-    group, reader = found[next(iter(found)) if scan is None else scan]
+    """Read the named scan, or the only one. `fallback` is the phase to use if the file states no symmetry."""
+    readers = _find_scans(path)
+    if scan is None and len(readers) > 1:
+        raise GrainKGError(
+            f"it holds {len(readers)} scans ({listed(readers)}). Choose one with the `scan` setting, or ingest them all"
+        )
+    if scan is not None and scan not in readers:
+        raise GrainKGError(f"it has no scan {scan!r}, only {listed(readers)}")
+    group, reader = readers[next(iter(readers)) if scan is None else scan]
     return reader(group, fallback)
 
 
-def _scans(path: Path) -> dict[str, tuple[Node, _Reader]]:
+def _find_scans(path: Path) -> dict[str, tuple[Node, _Reader]]:
     groups = list(open_tree(path).walk())
-    found = [(group, reader) for group in groups if (reader := _reader(group))]
+    readers = [(group, reader) for group in groups if (reader := _choose_reader(group))]
     # A link in the place of a scan must not pass for a file with one scan fewer.
-    beside = {group.place[:depth] for group, _ in found for depth in range(len(group.place))}
+    ancestors = {group.place[:depth] for group, _ in readers for depth in range(len(group.place))}
     for link in groups:
-        if link.outline.get("elsewhere") and (not found or (link.name == "EBSD" or link.place[:-1] in beside)):
+        if link.outline.get("elsewhere") and (not readers or (link.name == "EBSD" or link.place[:-1] in ancestors)):
             raise GrainKGError(f"{link} is a link to data kept elsewhere, which is not followed")
-    if not found:
+    if not readers:
         raise GrainKGError("it holds no EBSD map in the layout of Oxford, EDAX, Bruker or DREAM.3D")
-    places = [[part.strip() for part in group.place if part not in _LAYOUT] or ["1"] for group, _ in found]
+    places = [[part.strip() for part in group.place if part not in _LAYOUT] or ["1"] for group, _ in readers]
     names = [place[-1] for place in places]
     if len(set(names)) < len(names):
         names = [" ".join(place) for place in places]
     if len(set(names)) < len(names):
         names = [f"{name} {number}" for number, name in enumerate(names, 1)]
-    return dict(sorted(zip(names, found, strict=True), key=lambda item: natural_order(item[0])))
+    return dict(sorted(zip(names, readers, strict=True), key=lambda named: natural_order(named[0])))
 
 
-def _reader(group: Node) -> _Reader | None:
+def _choose_reader(group: Node) -> _Reader | None:
     if dream3d.is_scan(group):
         return dream3d.read
     if edax_apex.is_scan(group):

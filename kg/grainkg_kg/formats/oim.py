@@ -5,16 +5,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from grainkg_kg.errors import GrainKGError
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.formats.grain_tables import BOUNDARIES, GRAINS, Layout
 from grainkg_kg.formats.tables.cells import read_text
+from grainkg_kg.formats.tables.columns import parse_extra_columns
 from grainkg_kg.grains.microstructure import Columns
+from grainkg_kg.notices import notify
 
 # Excel takes "Column 12:" for a time, and saves it as "Column 12:00".
-_COLUMN = re.compile(r"#\s*column\s+([0-9]{1,3})[\s\d+-]*:(?:00(?::00)?\b)?([^#]*)")
+_COLUMN = re.compile(r"#\s*column\s+([0-9]{1,3})([\s\d+-]*):(?:00(?::00)?\b)?([^#]*)")
 _PHASE = re.compile(r"#\s*([0-9]{1,3})\s+-\s+(\S.*)")
 _EULER = ("phi1", "phi", "phi2")
-_GRAINS = {
+_NEIGHBOURS = "grains neighboring"
+_GRAIN_COLUMNS = {
     r"identifying grain": ("grain",),
     r"^average orientation \(": _EULER,
     r"^average position": ("x", "y"),
@@ -23,7 +28,7 @@ _GRAINS = {
     r"^area of grain": ("area",),
     r"^diameter of grain": ("diameter",),
 }
-_BOUNDARIES = {
+_BOUNDARY_COLUMNS = {
     r"^right hand average orientation": _EULER,
     r"^length": ("length",),
     r"^ids of right hand": ("grain_a", "grain_b"),
@@ -32,35 +37,40 @@ _BOUNDARIES = {
 
 class _File(NamedTuple):
     comments: list[str]
-    described: dict[str, int]  # each description's first column, from 0
+    described: dict[str, range]  # the columns of each description, from 0
     rows: dict[int, list[str]]  # by line number
 
 
 def read_grains(path: Path) -> tuple[Columns, Columns]:
-    """The grains, and the pairs that they list if the file has the column of neighbours."""
-    file = _split(path)
-    grains = _columns(file, _GRAINS, ("grain", "phi1"))
+    """Read the grains, and the pairs that they list if the file has the column of neighbours."""
+    file = _parse_file(path)
+    grains = _read_columns(file, _GRAIN_COLUMNS, ("grain", "phi1"))
     if "area" not in grains and "diameter" not in grains:
         raise GrainKGError("it has no column with the grains' area or diameter. Export it again with one")
     if "phase" in grains:
         names = {float(match[1]): match[2] for line in file.comments if (match := _PHASE.match(line))}
         lone = next(iter(names.values())) if len(names) == 1 else ""  # a lone phase is 0 or 1
-        grains["phase"] = np.array([lone or names.get(own, f"{own:.0f}") for own in grains["phase"]], object)
+        grains["phase"] = np.array([lone or names.get(n, f"{n:.0f}") for n in grains["phase"]], object)
     pairs = []
-    if (start := next((at for words, at in file.described.items() if "grains neighboring" in words), None)) is not None:
+    if lists := [places for description, places in file.described.items() if _NEIGHBOURS in description]:
+        start = lists[0].start
         for grain, (line, row) in zip(grains["grain"], file.rows.items(), strict=True):
             count = _number(row, start, line)
             pairs += [(grain, _number(row, start + 1 + i, line)) for i in range(int(np.clip(count, 0, len(row))))]
     a, b = np.array(pairs, float).reshape(-1, 2).T
+    grains |= _extra_columns(path, file, GRAINS, [*_GRAIN_COLUMNS, _NEIGHBOURS])
     return grains, {"grain_a": a, "grain_b": b}
 
 
 def read_boundaries(path: Path) -> Columns:
-    return _columns(_split(path), _BOUNDARIES, ("grain_a",))
+    """Read the segments of boundary, with lengths in µm."""
+    file = _parse_file(path)
+    boundaries = _read_columns(file, _BOUNDARY_COLUMNS, ("grain_a",))
+    return boundaries | _extra_columns(path, file, BOUNDARIES, [*_BOUNDARY_COLUMNS, "^left hand average orientation"])
 
 
-def belong_together(grains: Columns, listed: Columns, boundaries: Columns) -> bool:
-    """Each segment repeats the orientation of one of its grains; not every version puts the right-hand one first."""
+def belong_together(grains: Columns, pairs: Columns, boundaries: Columns) -> bool:
+    """Tell whether the segments repeat the orientations of these grains. Either side's may come first."""
     tilt = dict(zip(grains["grain"], grains["phi"], strict=True))
     sides = np.array([[tilt.get(grain, np.nan) for grain in boundaries[side]] for side in ("grain_a", "grain_b")])
     known = np.isfinite(sides).all(0)
@@ -69,22 +79,26 @@ def belong_together(grains: Columns, listed: Columns, boundaries: Columns) -> bo
 
 
 def as_pairs(boundaries: Columns) -> Columns:
-    """Each segment is listed once, from either side; one that is shorter than the printed digits has no length."""
+    """Put the lower grain of each segment first, and drop those that are shorter than the printed digits."""
     a, b = boundaries["grain_a"], boundaries["grain_b"]
-    pairs = {"grain_a": np.minimum(a, b), "grain_b": np.maximum(a, b)}
-    if "length" not in boundaries:
+    pairs = {name: values for name, values in boundaries.items() if name not in _EULER}
+    pairs |= {"grain_a": np.minimum(a, b), "grain_b": np.maximum(a, b)}
+    if "length" not in pairs:
         return pairs
-    return {name: own[boundaries["length"] != 0] for name, own in (pairs | {"length": boundaries["length"]}).items()}
+    return {name: values[pairs["length"] != 0] for name, values in pairs.items()}
 
 
-def _split(path: Path) -> _File:
+def _parse_file(path: Path) -> _File:
     file = _File([], {}, {})
     for number, raw in enumerate(read_text(path).splitlines(), 1):
         line = raw.strip().strip('"\x1a;,').strip()
         if line.startswith("#"):
             file.comments.append(line)
-            for first, words in _COLUMN.findall(line.lower()):
-                file.described.setdefault(" ".join(words.split()), int(first) - 1)
+            for first, rest, description in _COLUMN.findall(line.lower()):
+                last = re.search(r"-\s*([0-9]{1,3})", rest)
+                file.described.setdefault(
+                    " ".join(description.split()), range(int(first) - 1, int(last[1] if last else first))
+                )
         elif line and (file.described or re.match(r"[-+]?\d+\s+[-+]?\d", line)):
             # Weights in brackets may follow the neighbours. With no spaces, commas part the cells.
             line = re.sub(r"\([^()]*\)", " ", line)
@@ -94,20 +108,39 @@ def _split(path: Path) -> _File:
     return file
 
 
-def _columns(file: _File, wanted: dict[str, tuple[str, ...]], required: tuple[str, ...]) -> Columns:
+def _read_columns(file: _File, wanted: dict[str, tuple[str, ...]], required: tuple[str, ...]) -> Columns:
     columns: Columns = {}
     for pattern, names in wanted.items():
-        words = next((words for words in file.described if re.search(pattern, words)), None)
-        if words is None:
+        description = next((description for description in file.described if re.search(pattern, description)), None)
+        if description is None:
             if names[0] in required:
                 raise GrainKGError(f"its comments describe no column for {names[0]}")
             continue
-        if names == _EULER and not re.search("radian|degree", words):
+        if names == _EULER and not re.search("radian|degree", description):
             raise GrainKGError("its comments do not say whether the angles are in degrees or radians")
-        for place, name in enumerate(names, file.described[words]):
+        for place, name in enumerate(names, file.described[description].start):
             values = np.array([_number(row, place, line) for line, row in file.rows.items()])
-            columns[name] = np.degrees(values) if "radian" in words else values
+            columns[name] = np.degrees(values) if "radian" in description else values
     return columns
+
+
+def _extra_columns(path: Path, file: _File, layout: Layout, known: list[str]) -> Columns:
+    """Read the columns whose description matches none of the `known` patterns. Those that share one are numbered."""
+    headings = {}
+    for description, places in file.described.items():
+        if not any(re.search(pattern, description) for pattern in known):
+            heading = description.replace("(in ", "(")
+            for number, place in enumerate(places, 1):
+                headings[place] = f"{heading} {number}" if len(places) > 1 else heading
+    width = min(map(len, file.rows.values()))  # so that one long row cannot make the whole table wide
+    if missing := [heading for place, heading in headings.items() if not 0 <= place < width]:
+        notify(path, f"these columns are left out, since some lines lack them: {listed(missing)}")
+    cells = {
+        heading: [row[place].replace(",", ".") for row in file.rows.values()]
+        for place, heading in headings.items()
+        if 0 <= place < width
+    }
+    return parse_extra_columns(path, pd.DataFrame(cells, list(file.rows), dtype="str"), layout.is_taken, ".")
 
 
 def _number(row: list[str], place: int, line: int) -> float:

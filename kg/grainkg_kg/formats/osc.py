@@ -21,6 +21,7 @@ _WIDTHS = range(8, 65)
 
 
 def read(path: Path, fallback: Phase | None) -> Map:
+    """Read the map. `fallback` is the phase to use if the file states no symmetry."""
     with path.open("rb") as file:
         head = file.read(_HEADER_BYTES)
     if (marker := head.find(_POINTS, _COUNT_AT + 4)) < 0:
@@ -34,11 +35,13 @@ def read(path: Path, fallback: Phase | None) -> Map:
     count = min(claimed, (path.stat().st_size - start) // (4 * width))
     raster.note_missing(path, count, claimed)
     rows = np.fromfile(path, "<f4", count * width, offset=start).reshape(count, width)
-    return edax.assemble(phases, list(rows.T[:8]))
+    places = {"confidence": 6, "contrast": 5} | edax.further_columns(width, edax.USUAL_HEADINGS)
+    properties = {name: rows[:, place] for name, place in places.items()}
+    return edax.assemble(phases, [*rows.T[:5], rows[:, 7]], properties)
 
 
 def _layout(values: Array, points: int) -> tuple[int, int]:
-    """How many values precede the rows, and a row's width. Versions differ in both; only one choice steps along x."""
+    """Find how many values precede the rows, and a row's width. Versions differ, but only one choice steps along x."""
 
     def regular_share(layout: tuple[int, int]) -> float:
         skipped, width = layout
@@ -55,12 +58,12 @@ def _layout(values: Array, points: int) -> tuple[int, int]:
 
 
 def _phases(section: bytes, fallback: Phase | None) -> dict[int, Phase]:
-    """Records vary in length, so each is known by its start: a name, a symmetry code and a likely lattice."""
-    found: list[Phase] = []
+    """Find the phases. Records vary in length, so each is known by a name, a symmetry code and a likely lattice."""
+    phases: list[Phase] = []
     for match in re.compile(rb"[\x01-\x3e](?=\0\0\0(.{24}))", re.DOTALL).finditer(section, _NAME_BYTES):
         lattice = tuple(float(f"{value:.7g}") for value in struct.unpack("<6f", match[1]))
         if all(0.1 < edge < 1000 for edge in lattice[:3]) and all(20 < angle < 160 for angle in lattice[3:]):
             field = section[match.start() - _NAME_BYTES : match.start()]
             name = field.partition(b"\0")[0].decode("cp1252", errors="replace")
-            found.append(stated_phase(name, edax.laue_class(str(match[0][0])), lattice, fallback))
-    return dict(enumerate(found or [unstated_phase(fallback)], 1))
+            phases.append(stated_phase(name, edax.laue_class(str(match[0][0])), lattice, fallback))
+    return dict(enumerate(phases or [unstated_phase(fallback)], 1))

@@ -1,6 +1,7 @@
 """A plain table with a row for each point, and named columns for its position and its Euler angles."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,21 +13,28 @@ from grainkg_kg.ebsd.map import UNINDEXED, Map, check_phases, map_from_points
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats import ctf
 from grainkg_kg.formats.common import angles, edax, oxford, text
+from grainkg_kg.formats.common.properties import name_properties
 from grainkg_kg.formats.discovery.kinds import POINT_COLUMNS, POINTS, column_name, headings_in, kind_of, names_points
-from grainkg_kg.formats.grain_tables import data_rows, numbers_of, unit_scale
 from grainkg_kg.formats.tables.cells import read_cells
+from grainkg_kg.formats.tables.columns import data_rows, parse_column, parse_numbers, unit_scale
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.formats.tables.numbers import with_decimal_points
+from grainkg_kg.formats.tables.numbers import decimal_marks_in, with_decimal_points
+from grainkg_kg.notices import notify
 
 _EULER = POINT_COLUMNS[2:]
 _QUALITY = {"confidence": "confidence", "contrast": "contrast", "band_contrast": "contrast", "mad_deg": "mad_deg"}
-_WANTED = (*POINT_COLUMNS, "z", "phase", *_QUALITY)
+_KNOWN = (*POINT_COLUMNS, "z", "phase", *_QUALITY)
 _NO_PHASE = ("", "notindexed", "not indexed", "unindexed", "zero solutions")
 
-_Columns = dict[str, tuple[str, Array]]  # by name: the unit in the heading, and the values
+
+class _Table(NamedTuple):
+    columns: dict[str, Array]  # those that the reader knows, by its names for them
+    units: dict[str, str]  # of those columns, as their headings give them
+    properties: dict[str, Array]  # the other columns
 
 
 def read(path: Path, fallback: Phase | None) -> Map:
+    """Read the map. `fallback` is the phase of the points whose phase is a number or is not given."""
     if (kind := kind_of(path)) != POINTS:
         if kind:
             raise GrainKGError(f"it is an {kind}, not a map of points")
@@ -34,68 +42,83 @@ def read(path: Path, fallback: Phase | None) -> Map:
     header = text.read_header(path, lambda _, above: names_points(next(filter(None, reversed(above)), "")))
     if header.lines[0].startswith("Channel Text File"):
         return ctf.read(path, fallback)
-    table = _bare_numbers(path, header) or _typed_cells(path)
-    columns = {name: values for name, (_, values) in table.items()}
+    table = _read_bare_numbers(path, header) or _read_cells(path)
+    columns = table.columns
     count = len(columns["x"])
     if not count:
         raise GrainKGError("it has a header but no points")
 
     euler = np.stack([columns[name] for name in _EULER], -1).astype(np.float32)
-    quality = {ours: np.nan_to_num(columns[theirs]) for theirs, ours in _QUALITY.items() if theirs in columns}
-    ones = np.ones(count, np.float32)
-    euler[edax.marked_unindexed(euler, quality.get("contrast", ones), quality.get("confidence", ones))] = np.nan
+    properties = {ours: np.nan_to_num(columns[theirs]) for theirs, ours in _QUALITY.items() if theirs in columns}
+    if "contrast" in columns and "band_contrast" in columns:
+        properties["image_quality"] = columns["contrast"]
+    properties |= table.properties
+    euler[edax.marked_unindexed(euler, properties)] = np.nan
     from_oxford = "mad_deg" in columns or "band_contrast" in columns
-    phases, number = _phases(columns.get("phase", ones), euler, from_oxford, fallback)
+    phases, number = _phases(columns.get("phase", np.ones(count, np.float32)), euler, from_oxford, fallback)
     euler[number < 0] = np.nan
-    if _unit([table[name][0] for name in _EULER], euler) == "deg":
+    if _angle_unit([table.units[name] for name in _EULER], euler) == "deg":
         euler = np.radians(euler)
     if angles.x_is_a_star(path, phases.values(), fallback, "a*" if from_oxford else "a"):
         euler = oxford.from_a_star(phases, number, euler)
-    positions = [columns[axis] * unit_scale(axis, table[axis][0]) for axis in "xyz" if axis in columns]
-    frame = OXFORD if from_oxford else EDAX if "confidence" in columns else AS_MAP
-    return map_from_points(positions, phases, number, euler, quality, frame)
+    positions = [columns[axis] * unit_scale(axis, table.units[axis]) for axis in "xyz" if axis in columns]
+    frame = EDAX if "confidence" in columns else AS_MAP
+    return map_from_points(positions, phases, number, euler, properties, OXFORD if from_oxford else frame)
 
 
-def _wanted(headings: list[str]) -> dict[str, int]:
+def _find_columns(headings: list[str]) -> tuple[dict[str, int], dict[str, int]]:
+    """Give the places of the columns that the reader knows, and those of the others, each by name."""
     names = list(map(column_name, headings))
     if twice := [name for name in (*POINT_COLUMNS, "z") if names.count(name) > 1]:
         same = [heading for heading, name in zip(headings, names, strict=True) if name == twice[0]]
         raise GrainKGError(f"it has several columns for {twice[0]}: {listed(same)}")
     if missing := [name for name in POINT_COLUMNS if name not in names]:
         raise GrainKGError(f"it has no column {missing[0]}; its columns are {listed(headings)}")
-    return {name: names.index(name) for name in _WANTED if name in names}
+    known = {name: names.index(name) for name in _KNOWN if name in names}
+    others = [(heading or f"column {place + 1}", place) for place, heading in enumerate(headings)]
+    return known, name_properties((heading, place) for heading, place in others if place not in known.values())
 
 
-def _bare_numbers(path: Path, header: text.Header) -> _Columns | None:
-    """The columns by the compiled parser, which is a hundred times faster; None if cells hold words or are blank."""
+def _read_bare_numbers(path: Path, header: text.Header) -> _Table | None:
+    """Read with the compiled parser, which is a hundred times faster. Return None if cells hold words or are blank."""
     line = next(filter(None, reversed(header.lines)), "")
     headings = headings_in(line)
     if not header.first_row or len(headings) != header.width:
         return None
-    wanted = _wanted(headings)
+    known, others = _find_columns(headings)
     try:
-        values = text.read_columns(path, header, list(wanted.values()))
+        values = text.read_columns(path, header, [*known.values(), *others.values()])
     except GrainKGError:
         if not any(mark in line for mark in "\t;,|"):  # columns aligned with spaces cannot have blank cells
             raise
         return None
-    return {name: (parse_heading(headings[wanted[name]]).unit, own) for name, own in zip(wanted, values, strict=True)}
+    units = {name: parse_heading(headings[place]).unit for name, place in known.items()}
+    return _Table(dict(zip(known, values, strict=False)), units, dict(zip(others, values[len(known) :], strict=True)))
 
 
-def _typed_cells(path: Path) -> _Columns:
+def _read_cells(path: Path) -> _Table:
+    """Read a table in which some cells hold words or are blank."""
     cells = data_rows(read_cells(path, lambda heading: column_name(heading) == "phi1"))
-    headings = {name: str(cells.columns[place]) for name, place in _wanted(list(cells.columns)).items()}
-    cells = with_decimal_points(cells, [heading for name, heading in headings.items() if name != "phase"])
+    known, others = _find_columns(list(cells.columns))
+    headings = {name: str(cells.columns[place]) for name, place in known.items()}
+    numeric = [heading for name, heading in headings.items() if name != "phase"]
+    marks = decimal_marks_in(cells, numeric) if others else set()
+    cells = with_decimal_points(cells, numeric)
+    table = _Table({}, {name: parse_heading(heading).unit for name, heading in headings.items()}, {})
+    for name, heading in headings.items():
+        column = cells[heading]
+        has_names = name == "phase" and pd.to_numeric(column[column != ""], errors="coerce").isna().any()
+        table.columns[name] = column.to_numpy(object) if has_names else parse_numbers(column)
+    for name, place in others.items():
+        values = parse_column(path, cells.iloc[:, place], marks)
+        if values.dtype != object:
+            table.properties[name] = values
+        elif any(values):
+            notify(path, f"its column {cells.columns[place]!r} is left out, since a map keeps only numbers")
+    return table
 
-    def values(name: str, column: pd.Series) -> Array:
-        if name == "phase" and pd.to_numeric(column[column != ""], errors="coerce").isna().any():
-            return column.to_numpy(object)
-        return numbers_of(column)
 
-    return {name: (parse_heading(heading).unit, values(name, cells[heading])) for name, heading in headings.items()}
-
-
-def _unit(stated: list[str], euler: Array) -> str:
+def _angle_unit(stated: list[str], euler: Array) -> str:
     units = set(stated) - {""}
     if len(units) > 1 or units - {"deg", "rad"}:
         raise GrainKGError(f"its Euler angles must all be in deg or all in rad, not in {listed(sorted(units))}")
@@ -107,16 +130,16 @@ def _unit(stated: list[str], euler: Array) -> str:
 
 
 def _phases(column: Array, euler: Array, from_oxford: bool, fallback: Phase | None) -> tuple[dict[int, Phase], Array]:
-    """The phases, numbered from 1, and each point's number."""
+    """Return the phases, numbered from 1, and each point's number."""
     if column.dtype == object:
-        codes, found = pd.factorize(np.array([name.casefold() for name in column], object))
-        check_phases(len(found))
-        names = ["" if name in _NO_PHASE else column[np.argmax(codes == i)] for i, name in enumerate(found)]
+        codes, labels = pd.factorize(np.array([name.casefold() for name in column], object))
+        check_phases(len(labels))
+        names = ["" if name in _NO_PHASE else column[np.argmax(codes == i)] for i, name in enumerate(labels)]
     else:
-        found, codes = np.unique(np.nan_to_num(column, nan=-1), return_inverse=True)
-        check_phases(len(found))
+        labels, codes = np.unique(np.nan_to_num(column, nan=-1), return_inverse=True)
+        check_phases(len(labels))
         # 0 is a phase in EDAX's numbering, and no phase in Oxford's, where its points have no angles.
-        zero_is_phase = not from_oxford and (len(found) == 1 or np.nan_to_num(euler[column == 0]).any())
-        names = [f"{value:.0f}" if value > 0 or (value == 0 and zero_is_phase) else "" for value in found]
+        zero_is_phase = not from_oxford and (len(labels) == 1 or np.nan_to_num(euler[column == 0]).any())
+        names = [f"{value:.0f}" if value > 0 or (value == 0 and zero_is_phase) else "" for value in labels]
     phases = {number: listed_phase(name, fallback) for number, name in enumerate(names, 1) if name}
     return phases, np.where(np.isin(codes + 1, list(phases)), codes + 1, UNINDEXED).astype(np.float32)

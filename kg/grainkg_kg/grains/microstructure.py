@@ -15,7 +15,7 @@ from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import GrainKGError, counted, listed
-from grainkg_kg.grains import classes, families
+from grainkg_kg.grains import classes, extra_columns, families
 from grainkg_kg.grains.traces import FrameOrigin
 from grainkg_kg.grains.versions import ANALYSIS_VERSION
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 EULER = ["phi1_deg", "Phi_deg", "phi2_deg"]
+NORMALS = ("normal_x", "normal_y", "normal_z")
 
 Columns = dict[str, Array]  # text is in arrays of objects, with None where there is none
 
@@ -39,14 +40,18 @@ MEASURES = {2: Measures("area_um2", "perimeter_um", "length_um"), 3: Measures("v
 
 
 class GrainMap(NamedTuple):
-    """A map, and the number of the grain at each of its points (0 for none)."""
+    """A map, and in `grain` the number of the grain at each of its points (0 for none)."""
 
     map: Map
     grain: Array
 
 
 class Connections(NamedTuple):
-    """Each boundary in both directions, a to b first. `source` and `target` are rows of the grain table."""
+    """Each boundary in both directions: first all from a to b, then all from b to a.
+
+    `source` and `target` are rows of the grain table. `share` is the boundary's share of the source's perimeter, and
+    `strong` says whether that reaches the recipe's `strong_share`.
+    """
 
     source: Array
     target: Array
@@ -56,11 +61,20 @@ class Connections(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Microstructure:
-    """`grains` is sorted by `grain`. `boundaries` has each pair once, sorted, with `grain_a` < `grain_b`.
+    """The grains of one sample and the boundaries between them.
 
-    Both are made from plain columns when first asked for, since importing pandas takes longer than a large map does.
-    `scan` has what was measured on the map's points; it is empty for a grain table. `origin` says how the `frame` was
-    settled, and `analysis` is the version of the analysis that made the tables.
+    Attributes
+    ----------
+    grain_columns, boundary_columns
+        The columns of `grains` and `boundaries` as NumPy arrays, which need no import of pandas.
+    phases, frame, recipe
+        The phases of the grains, and the frame and recipe that the tables were made with.
+    scan
+        What was measured on the map's points, such as `step_um`. It is empty for a grain table.
+    grain_map
+        The map and the grain at each of its points, if they are at hand.
+    origin, analysis
+        How the frame was settled, and the version of the analysis that made the tables.
     """
 
     grain_columns: Columns
@@ -75,20 +89,22 @@ class Microstructure:
 
     @cached_property
     def grains(self) -> "pd.DataFrame":
+        """A table with a row for each grain, sorted by `grain`. The names of its columns give their units."""
         return _data_frame(self.grain_columns)
 
     @cached_property
     def boundaries(self) -> "pd.DataFrame":
+        """A table with a row for each pair of neighbours, sorted, with `grain_a` < `grain_b`."""
         return _data_frame(self.boundary_columns)
 
     @cached_property
     def parents(self) -> "pd.DataFrame":
-        """A row for each parent: a grain together with its twins."""
+        """A table with a row for each parent, which is a grain together with its twins."""
         return _data_frame(self.parent_columns)
 
     @cached_property
     def parent_columns(self) -> Columns:
-        """The table of parents, sorted by `parent`. A grain with no twins is a parent of one part."""
+        """The columns of `parents`, sorted by `parent`. A grain with no twins is a parent of one part."""
         grains, size_name = self.grain_columns, self.measures.size
         numbers, parent = np.unique(grains["parent"], return_inverse=True)
         size, is_twin = np.bincount(parent, grains[size_name]), self.is_twin
@@ -120,20 +136,23 @@ class Microstructure:
         """Whether each grain is a twin in a parent."""
         grains = self.grain_columns
         # The first analysis knew only which part of a family was the largest.
-        return np.asarray(
-            grains["twin_law"].astype(bool) if "twin_law" in grains else grains["parent"] != grains["grain"]
-        )
+        if "twin_law" not in grains:
+            return np.asarray(grains["parent"] != grains["grain"])
+        return grains["twin_law"].astype(bool)
 
     @property
     def dimensions(self) -> int:
+        """The number of dimensions: 3 if the grains have volumes, and 2 if they have areas."""
         return 3 if MEASURES[3].size in self.grain_columns else 2
 
     @property
     def measures(self) -> Measures:
+        """The names of the columns for a grain's size, its perimeter and a boundary's size."""
         return MEASURES[self.dimensions]
 
     @cached_property
     def orientations(self) -> Array:
+        """Each grain's rotation from crystal to specimen, as unit quaternions (w, x, y, z) of shape (grains, 4)."""
         return orientations_in(self.grain_columns)
 
     @property
@@ -144,7 +163,7 @@ class Microstructure:
 
     @property
     def contacts(self) -> Array:
-        """Each boundary's length, or in 3D its area. All are 1 if they are not known."""
+        """Each boundary's length in µm, or in 3D its area in µm². All are 1 if they are not known."""
         return np.asarray(np.nan_to_num(self.boundary_columns[self.measures.contact], nan=1.0))
 
     @cached_property
@@ -162,6 +181,7 @@ class Microstructure:
         return np.searchsorted(numbers, boundaries["grain_a"]), np.searchsorted(numbers, boundaries["grain_b"])
 
     def connections(self) -> Connections:
+        """Return each boundary in both directions, with its share of the perimeter of the grain that it leaves."""
         a, b = self.pairs
         source = np.concatenate([a, b])
         contact = np.tile(self.boundary_columns[self.measures.contact], 2)
@@ -173,30 +193,61 @@ class Microstructure:
         return Connections(source, np.concatenate([b, a]), share, strong)
 
     def loaded(self, load: AnyLoad) -> "Microstructure":
-        """With the Schmid factors and slip transfer of another load, such as "TD", 45 or "ND compression"."""
-        crystals = (rotations.to_matrix(self.orientations), self.phases, self.phase_numbers, load_named(load))
-        transfer = {"slip_transfer": slip.slip_transfer(*crystals, *self.pairs)}
+        """Return a copy with the Schmid factors, twin ranks and slip transfer of another load.
+
+        Parameters
+        ----------
+        load
+            An axis such as "TD", an angle from RD in degrees such as 45, or either with "compression".
+        """
+        matrices, parsed = rotations.to_matrix(self.orientations), load_named(load)
+        factors = slip.schmid_factors(matrices, self.phases, self.phase_numbers, parsed)
+        transfer = slip.slip_transfer(matrices, self.phases, self.phase_numbers, parsed, *self.pairs)
         return replace(
             self,
-            grain_columns=self.grain_columns
-            | self._twin_ranks(crystals[0], crystals[3])
-            | slip.schmid_factors(*crystals),
-            boundary_columns=self.boundary_columns | transfer,
+            grain_columns=self.grain_columns | self._twin_ranks(matrices, parsed) | factors,
+            boundary_columns=self.boundary_columns | {"slip_transfer": transfer},
             recipe=self.recipe.but(load=load),
         )
 
-    def _twin_ranks(self, turn: Array, load: Load) -> Columns:
+    def _twin_ranks(self, matrices: Array, load: Load) -> Columns:
         grains = self.grain_columns
         if "twin_law" not in grains:
             return {}
-        parent = np.searchsorted(grains["grain"], grains["parent"]).clip(max=len(turn) - 1)
+        parent = np.searchsorted(grains["grain"], grains["parent"]).clip(max=len(matrices) - 1)
         # A subset may lack the parent.
         law = np.where(grains["grain"][parent] == grains["parent"], grains["twin_law"], np.array(None))
-        ranks = families.schmid_ranks(self.phases, self.phase_numbers, turn[parent], law, grains["twin_variant"], load)
+        variant = grains["twin_variant"]
+        ranks = families.schmid_ranks(self.phases, self.phase_numbers, matrices[parent], law, variant, load)
         return {"twin_schmid_rank": ranks}
 
+    def with_columns(self, /, **columns: ArrayLike) -> "Microstructure":
+        """Return a copy whose grains have further columns. An extra column that they have already is replaced.
+
+        Parameters
+        ----------
+        **columns
+            A number, boolean or text for each row of `grains`, in that order, with NaN or None for a blank.
+            The name of a column that grainkg works out is refused.
+        """
+        rows = len(self.grain_columns["grain"])
+        added = extra_columns.validate_columns(columns, rows, extra_columns.is_reserved_for_grains)
+        return replace(self, grain_columns=self.grain_columns | added)
+
+    def with_boundary_columns(self, /, **columns: ArrayLike) -> "Microstructure":
+        """Return a copy with further columns, as `with_columns` does, of a value for each row of `boundaries`."""
+        rows = len(self.boundary_columns["grain_a"])
+        added = extra_columns.validate_columns(columns, rows, extra_columns.is_reserved_for_boundaries)
+        return replace(self, boundary_columns=self.boundary_columns | added)
+
     def subset(self, grains: ArrayLike) -> "Microstructure":
-        """These grains and the boundaries between them. Shares still refer to the whole perimeters."""
+        """Return some of the grains and the boundaries between them, without the map.
+
+        Parameters
+        ----------
+        grains
+            Their numbers, as in the column `grain`. A boundary's share still refers to the whole perimeter.
+        """
         wanted, numbers = np.unique(grains), self.grain_columns["grain"]
         if len(unknown := np.setdiff1d(wanted, numbers)):
             raise GrainKGError(f"there is no grain {listed(unknown)}")
@@ -209,10 +260,11 @@ class Microstructure:
         )
 
     def without_map(self) -> "Microstructure":
+        """Return a copy without the map, which takes most of the memory."""
         return replace(self, grain_map=None)
 
     def header(self) -> dict[str, Any]:
-        """Everything but the tables and the map, as JSON values."""
+        """Return everything but the tables and the map, as JSON values."""
         return {
             "phases": [
                 {"name": phase.name, "laue": phase.laue, "lattice": phase.lattice, "centring": phase.centring}
@@ -227,6 +279,7 @@ class Microstructure:
 
     @classmethod
     def from_header(cls, header: dict[str, Any], grains: Columns, boundaries: Columns) -> "Microstructure":
+        """Make a microstructure from what `header` returned and the columns of its two tables."""
         phases = tuple(
             Phase(**phase | {"lattice": phase["lattice"] and tuple(phase["lattice"])}) for phase in header["phases"]
         )
@@ -249,15 +302,17 @@ class Microstructure:
 
 
 def orientations_in(grains: Columns) -> Array:
+    """Return the quaternions of the Euler angles, in degrees, among these columns."""
     return rotations.from_euler(np.radians(np.stack([grains[name] for name in EULER], -1)))
 
 
 def equivalent_diameter(size: Array, dimensions: int) -> Array:
-    """Of the circle with this area, or the sphere with this volume."""
+    """Return the diameter (µm) of the circle with this area (µm²), or of the sphere with this volume (µm³)."""
     return np.asarray(np.sqrt(4 * size / np.pi) if dimensions == 2 else np.cbrt(6 * size / np.pi))
 
 
 def _data_frame(columns: Columns) -> "pd.DataFrame":
-    import pandas as pd
+    import pandas as pd  # which takes longer to import than a large map takes to analyse
 
-    return pd.DataFrame({name: pd.array(own, "str") if own.dtype == object else own for name, own in columns.items()})
+    texts = {name: pd.array(values, "str") for name, values in columns.items() if values.dtype == object}
+    return pd.DataFrame(columns | texts)

@@ -1,18 +1,20 @@
 """Several fields of one material as one microstructure, with intervals that treat the fields as the sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
+from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal.likeness import known_phases, likest_phase
 from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.grains.extra_columns import is_reserved_for_boundaries, is_reserved_for_grains
 from grainkg_kg.grains.microstructure import Columns, Microstructure
 from grainkg_kg.grains.summary import summarise
 
 _MOST_LEFT_OUT = 10  # more fields than this are left out in groups
-_NUMBERS = ("grain", "parent", "grain_a", "grain_b")
+_GRAIN_NUMBERS = ("grain", "parent", "grain_a", "grain_b")
 _COUNTS = (
     "grains",
     "pairs",
@@ -37,45 +39,43 @@ _NOT_POOLED = (
 )
 
 
-def pooled(fields: Sequence[Microstructure]) -> Microstructure:
-    """Put the grains of all the fields into one table, with the columns that they all have."""
+def _pool(fields: Sequence[Microstructure]) -> Microstructure:
+    """Put the grains of all the fields into one table, with the derived columns that they all have."""
     phases = known_phases(field.phases for field in fields)
     starts = np.cumsum([0, *(field.grain_columns["grain"].max() + 1 for field in fields[:-1])])
 
-    def joined(tables: list[Columns]) -> Columns:
-        names = [name for name in tables[0] if all(name in table for table in tables)]
-        return {
-            name: np.concatenate(
-                [
-                    table[name] + start if name in _NUMBERS else table[name]
-                    for table, start in zip(tables, starts, strict=True)
-                ]
-            )
-            for name in names
-        }
+    def join(tables: list[Columns], is_derived: Callable[[str], bool]) -> Columns:
+        joined = {}
+        for name in tables[0]:
+            if is_derived(name) and all(name in table for table in tables):
+                parts = [table[name] for table in tables]
+                if name in _GRAIN_NUMBERS:
+                    parts = [numbers + start for numbers, start in zip(parts, starts, strict=True)]
+                joined[name] = np.concatenate(parts)
+        return joined
 
-    grains = joined([field.grain_columns | {"phase": _phase_names(field, phases)} for field in fields])
-    boundaries = joined([field.boundary_columns for field in fields])
+    tables = [field.grain_columns | {"phase": _phase_names(field, phases)} for field in fields]
+    grains = join(tables, is_reserved_for_grains)
+    boundaries = join([field.boundary_columns for field in fields], is_reserved_for_boundaries)
     return Microstructure(grains, boundaries, tuple(phases), fields[0].frame, fields[0].recipe)
 
 
 def pooled_descriptors(fields: Sequence[Microstructure]) -> dict[str, Any]:
     """Describe the pooled grains. Each `NAME_ci95` is the jackknife's, from leaving out one field at a time."""
     groups = min(len(fields), _MOST_LEFT_OUT)
-    whole = descriptors_of_one(summarise(pooled(fields)))
+    whole = descriptors_of_one(summarise(_pool(fields)))
     without = [
-        summarise(pooled([field for place, field in enumerate(fields) if place % groups != group]))
+        summarise(_pool([field for place, field in enumerate(fields) if place % groups != group]))
         for group in range(groups)
     ]
-    for name, value in list(whole.items()):
-        values = np.array([summary.get(name) for summary in without], float) if f"{name}_ci95" in whole else None
-        if values is not None and np.isfinite(values).all():
-            reach = stdtrit(groups - 1, 0.975) * np.sqrt(groups - 1) * values.std()
-            lowest, highest = (
-                (-np.inf if name.startswith("astm") else 0),
-                (1 if "share" in name or "kearns" in name else np.inf),
-            )
-            whole[f"{name}_ci95"] = np.clip([value - reach, value + reach], lowest, highest).tolist()
+    for name in [name for name in whole if f"{name}_ci95" in whole]:
+        values = np.array([summary.get(name) for summary in without], float)
+        if np.isfinite(values).all():
+            half_width = stdtrit(groups - 1, 0.975) * np.sqrt(groups - 1) * values.std()
+            lowest = -np.inf if name.startswith("astm") else 0
+            highest = 1 if "share" in name or "kearns" in name else np.inf
+            interval = [whole[name] - half_width, whole[name] + half_width]
+            whole[f"{name}_ci95"] = np.clip(interval, lowest, highest).tolist()
     return whole
 
 
@@ -90,7 +90,7 @@ def descriptors_of_one(summary: Mapping[str, Any]) -> dict[str, Any]:
     return descriptors
 
 
-def _phase_names(field: Microstructure, phases: Sequence[Phase]) -> Any:
+def _phase_names(field: Microstructure, phases: Sequence[Phase]) -> Array:
     """Name each grain's phase as the pool does, since one file's "Mg" is another's "Magnesium"."""
     names = np.array([phases[likest_phase(phase, phases)].name for phase in field.phases], object)
-    return names[field.phase_numbers]
+    return np.asarray(names[field.phase_numbers])

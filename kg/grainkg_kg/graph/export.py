@@ -1,7 +1,7 @@
 """Reading microstructures back from the graph."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from typing import Any
@@ -21,7 +21,7 @@ _HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis")
 
 @contextmanager
 def microstructures(folder: StudyFolder, chosen: Selection | None) -> Iterator[Iterator[tuple[str, Microstructure]]]:
-    """The chosen samples and grains, or else all, while the study is locked. From Neo4j, unless it is off."""
+    """Yield the chosen samples and grains, or all, while the study is locked. They come from Neo4j unless it is off."""
     with ExitStack() as stack:
         graph = None if folder.settings.graph == "off" else stack.enter_context(synced(folder))
         stack.enter_context(folder.locked())
@@ -30,15 +30,16 @@ def microstructures(folder: StudyFolder, chosen: Selection | None) -> Iterator[I
         if gone := [name for name in grains_of if name not in records]:
             raise GrainKGError(f"the study has no sample {listed(gone)}")
         sizes = {name: records[name].summary["grains"] for name in grains_of}
-        each = export(graph, sizes) if graph else ((name, folder.load(name)) for name in sizes)
-        yield (
-            (name, whole if (grains := grains_of[name]) is None else whole.subset(sorted(grains)))
-            for name, whole in each
-        )
+        samples = export(graph, sizes) if graph else ((name, folder.load(name)) for name in sizes)
+        yield ((name, _chosen_part(whole, grains_of[name])) for name, whole in samples)
+
+
+def _chosen_part(whole: Microstructure, grains: Collection[int] | None) -> Microstructure:
+    return whole if grains is None else whole.subset(sorted(grains))
 
 
 def selection_of(folder: StudyFolder, query: str | None, parameters: Mapping[str, Any] | None) -> Selection | None:
-    """Run the query once, if there is one."""
+    """Return the samples and grains that a query selects, or None if there is no query."""
     if not query:
         return None
     with synced(folder) as graph:
@@ -46,7 +47,7 @@ def selection_of(folder: StudyFolder, query: str | None, parameters: Mapping[str
 
 
 def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Microstructure]]:
-    """These samples in order, each given with its number of grains. A request takes a few."""
+    """Read these samples from the graph in order, a few in each request. `sizes` has their numbers of grains."""
     request = dict(zip(sizes, np.cumsum(list(sizes.values())) // _GRAINS_AT_ONCE, strict=True))
     for _, names in groupby(sizes, request.get):
         ids = [graph.key(name) for name in names]
@@ -54,14 +55,14 @@ def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Micros
             types = sample["column_types"]
             header = {part: json.loads(sample[part]) for part in _HEADER if part in sample}
             tables = (
-                _table(sample["grain_columns"], types[: len(grains)], grains, keys=1),
-                _table(sample["boundary_columns"], types[len(grains) :], boundaries, keys=2),
+                _sorted_table(sample["grain_columns"], types[: len(grains)], grains, keys=1),
+                _sorted_table(sample["boundary_columns"], types[len(grains) :], boundaries, keys=2),
             )
             yield sample["name"], Microstructure.from_header(header, *tables)
 
 
-def _table(names: list[str], types: list[str], columns: list[list[Any]], keys: int) -> Columns:
-    """Sorted by its first `keys` columns, since the graph keeps no order."""
+def _sorted_table(names: list[str], types: list[str], columns: list[list[Any]], keys: int) -> Columns:
+    """Make a table that is sorted by its first `keys` columns, since the graph keeps no order."""
     arrays = [np.array(values, kind) for values, kind in zip(columns, types, strict=True)]
     order = np.lexsort(arrays[:keys][::-1])
     return {name: values[order] for name, values in zip(names, arrays, strict=True)}

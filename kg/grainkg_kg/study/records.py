@@ -24,8 +24,9 @@ from grainkg_kg.grains.summary import summarise
 from grainkg_kg.grains.traces import FrameOrigin
 
 _NOTES = b"grainkg"
-_PLACE = b"grainkg_place"
+_LOCATION = b"grainkg_place"
 _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
+_PROPERTY = "property:"  # before its name, which may be that of another column. Format 1 has bare names
 
 
 class Missing(GrainKGError):
@@ -51,11 +52,12 @@ class Record:
 
     @property
     def origin(self) -> FrameOrigin | None:
-        """How it came by its frame, which the first analysis did not record."""
+        """How the sample came by its frame, or None if it is of the first analysis, which did not record that."""
         return FrameOrigin.from_json(self.header["origin"]) if self.header.get("origin") else None
 
     @property
     def has_map(self) -> bool:
+        """Whether the sample came from a map, and not from a grain table."""
         return bool(self.header["scan"])
 
 
@@ -68,6 +70,7 @@ class Packed(NamedTuple):
 
 
 def fingerprint(microstructure: Microstructure) -> str:
+    """Hash everything in a microstructure, with the points of its map."""
     content = hashlib.sha256()
     for table in (microstructure.grain_columns, microstructure.boundary_columns):
         for name, values in table.items():
@@ -75,22 +78,25 @@ def fingerprint(microstructure: Microstructure) -> str:
             content.update(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
     if microstructure.grain_map:
         ebsd = microstructure.grain_map.map
+        content.update(repr(list(ebsd.quality)).encode())
         for values in (ebsd.phase, ebsd.euler, *ebsd.quality.values()):
-            content.update(values.data)
+            content.update(np.ascontiguousarray(values).data)
     return digest(microstructure.header(), content.hexdigest())
 
 
-def record_of(name: str, source: str, source_digest: str, made: Microstructure, notices: list[list[str]]) -> Record:
-    return Record(name, source, source_digest, fingerprint(made), made.header(), summarise(made), notices)
+def record_of(name: str, source: str, source_digest: str, sample: Microstructure, notices: list[list[str]]) -> Record:
+    """Make the record of a sample that has just been analysed."""
+    return Record(name, source, source_digest, fingerprint(sample), sample.header(), summarise(sample), notices)
 
 
 def packed(record: Record, microstructure: Microstructure, study: Path | None = None) -> Packed:
+    """Make the bytes of a sample's files, for the study in the folder `study`."""
     points = _grain_map_file(microstructure.grain_map) if microstructure.grain_map else None
     return Packed(record, _sample_file(record, microstructure, study), points)
 
 
 def _sample_file(record: Record, microstructure: Microstructure, study: Path | None) -> bytes:
-    """One row, whose two cells are the tables, so that one rename replaces both."""
+    """Make a file of one row, whose two cells are the tables, so that one rename replaces both."""
 
     def cell(table: Columns) -> Any:
         arrays = [pa.array(values, pa.string() if values.dtype == object else None) for values in table.values()]
@@ -101,11 +107,13 @@ def _sample_file(record: Record, microstructure: Microstructure, study: Path | N
 
 
 def read_record(path: Path) -> Record:
+    """Read a sample's record without its tables."""
     with _reading(path):
-        return Record(**_notes(path, pq.read_metadata(path).metadata))
+        return Record(**_parse_notes(path, pq.read_metadata(path).metadata))
 
 
 def read_sample(path: Path) -> tuple[Record, Microstructure]:
+    """Read a sample's record and its tables, without its map."""
     table, notes = read_table(path)
     grains, boundaries = (
         {column.name: np.array(rows.field(column.name)) for column in rows.type}
@@ -118,48 +126,54 @@ def _grain_map_file(grain_map: GrainMap) -> bytes:
     ebsd = grain_map.map
     assert ebsd.grid
     columns = {"grain": grain_map.grain, "phase": ebsd.phase, **dict(zip(_ANGLES, ebsd.euler.T, strict=True))}
-    return parquet_file(pa.table(columns | ebsd.quality), asdict(ebsd.grid))
+    columns |= {_PROPERTY + name: values for name, values in ebsd.quality.items()}
+    return parquet_file(pa.table(columns), asdict(ebsd.grid))
 
 
 def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
+    """Read the stored map of this microstructure."""
     table, notes = read_table(path)
     grid = Grid(tuple(notes["shape"]), tuple(notes["step_um"]), tuple(notes["origin_um"]), notes["shifted_rows"])
     columns = {name: np.array(table[name]) for name in table.column_names}
-    grain, phase, euler = columns.pop("grain"), columns.pop("phase"), np.stack([columns.pop(a) for a in _ANGLES], -1)
+    grain, phase = columns.pop("grain"), columns.pop("phase")
+    euler = np.stack([columns.pop(name) for name in _ANGLES], -1)
+    properties = {name.removeprefix(_PROPERTY): values for name, values in columns.items()}
     frame = microstructure.origin.of_file if microstructure.origin else AS_MAP
-    return GrainMap(Map(grid, microstructure.phases, phase, euler, columns, frame), grain)
+    return GrainMap(Map(grid, microstructure.phases, phase, euler, properties, frame), grain)
 
 
 def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:
-    """With `study`, the source in the notes can be found again after both have been moved."""
-    place = _place(study, notes["source"]) if study else {}
-    noted, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | place), io.BytesIO()
-    pq.write_table(noted, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
+    """Make a Parquet file with notes. With `study`, their source is found again after both have been moved."""
+    place = _source_location(study, notes["source"]) if study else {}
+    annotated, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | place), io.BytesIO()
+    pq.write_table(annotated, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
     return file.getvalue()
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[str, Any]]:
+    """Read the Arrow table and the notes of a file that `parquet_file` made."""
     with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(columns, use_threads=False), _notes(path, file.metadata.metadata)
+        return file.read(columns, use_threads=False), _parse_notes(path, file.metadata.metadata)
 
 
-def _place(study: Path, source: str) -> dict[bytes, str]:
-    """Where the study is, and the way from there to the source."""
+def _source_location(study: Path, source: str) -> dict[bytes, str]:
+    """Note where the study is, and the relative path from there to the source."""
     with suppress(ValueError):  # it is on another drive
-        return {_PLACE: json.dumps([str(study), Path(os.path.relpath(source, study)).as_posix()])}
+        return {_LOCATION: json.dumps([str(study), Path(os.path.relpath(source, study)).as_posix()])}
     return {}
 
 
-def _notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
-    """A source that has been moved together with the study is given where it is now.
+def _parse_notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    """Return a file's notes. A source that has been moved together with the study is given where it is now.
 
     If the study was only copied, a sheet's notes say under `beside` where the copy of its source would be.
     """
     notes: dict[str, Any] = json.loads(metadata[_NOTES])
-    written_in, way = json.loads(metadata.get(_PLACE, "[null, null]"))
-    if way and written_in != str(study := path.parents[1]):
+    written_in, relative = json.loads(metadata.get(_LOCATION, "[null, null]"))
+    if relative and written_in != str(study := path.parents[1]):
         with suppress(OSError):
-            if (beside := (study / way).resolve()).exists() and not Path(notes["source"]).exists():
+            beside = (study / relative).resolve()
+            if beside.exists() and not Path(notes["source"]).exists():
                 notes["source"] = str(beside)
             elif "order" in notes:
                 notes["beside"] = beside

@@ -6,13 +6,15 @@ CALL () {
   RETURN collect(g) AS grains
 }
 UNWIND $rows.parents AS row
-WITH grains, row[0] AS parts, row[1] AS properties
+WITH grains, row[0] AS parts, row[1] AS properties, row[2] AS twins
 CREATE (p:StagedGrain:StagedParent)
 SET p = properties
-FOREACH (g IN [place IN parts | grains[place]] |
-  CREATE (g)-[:PART_OF]->(p)
-  FOREACH (law IN [law IN [g.twin_law] WHERE law IS NOT NULL] |
-    CREATE (g)-[:TWIN_OF {law: law, variant: toInteger(g.twin_variant), schmid_rank: toInteger(g.twin_schmid_rank)}]->(p)
-  )
-)
+FOREACH (g IN [place IN parts | grains[place]] | CREATE (g)-[:PART_OF]->(p))
+WITH grains, p, twins
+CALL (grains, p, twins) {
+  UNWIND twins AS twin
+  WITH p, grains[twin[0]] AS g, twin[1] AS properties
+  CREATE (g)-[r:TWIN_OF]->(p)
+  SET r = properties
+}
 RETURN collect(elementId(p)) AS ids

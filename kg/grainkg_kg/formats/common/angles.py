@@ -14,7 +14,7 @@ _FULL_TURN = 2 * np.pi + 0.01
 
 
 def evident_unit(euler: Array) -> str | None:
-    """`deg` or `rad`, or None if the angles are too few or too small to tell."""
+    """Return `deg` or `rad`, or None if the angles are too few or too small to tell."""
     if np.any(euler[:: len(euler) // 100 + 1] > _FULL_TURN):  # the usual case, at a glance
         return "deg"
     largest = max(np.fmax.reduce(euler, None, initial=0), -np.fmin.reduce(euler, None, initial=0))
@@ -26,7 +26,7 @@ def evident_unit(euler: Array) -> str | None:
 
 
 def from_degrees(path: Path, euler: Array) -> Array:
-    """Radians, in place, for a format that has degrees; some converters write radians into it all the same."""
+    """Convert the angles to radians in place, unless a converter has written radians in place of degrees."""
     if evident_unit(euler) == "rad":
         notify(path, "its Euler angles should be in degrees, but all are below 2π: they are read as radians")
         return euler
@@ -34,7 +34,7 @@ def from_degrees(path: Path, euler: Array) -> Array:
 
 
 def x_is_a_star(path: Path, phases: Iterable[Phase], fallback: Phase | None, usual: str) -> bool:
-    """Whether a file that states no crystal frame has x ∥ a*: as the user says, or else as is usual for its kind."""
+    """Tell whether a file that states no crystal frame has x ∥ a*: as the user says, or else as is `usual`."""
     if fallback and fallback.given_x:
         return fallback.given_x == "a*"
     # The wrong frame changes no grain and no misorientation angle, so nothing else would show it.
@@ -43,6 +43,6 @@ def x_is_a_star(path: Path, phases: Iterable[Phase], fallback: Phase | None, usu
         notify(
             path,
             f"it states no crystal frame; x ∥ {usual} is assumed. Twins and slip systems depend on it",
-            f"Settle it with --phase '{name}:a' or '{name}:a*'",
+            f"Settle it with the `phase` setting: '{name}:a' or '{name}:a*'",
         )
     return usual == "a*"

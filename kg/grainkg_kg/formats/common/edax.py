@@ -1,6 +1,6 @@
 """What EDAX's formats share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.crystal.symmetry import LAUE_CLASSES
 from grainkg_kg.ebsd.frame import EDAX, FileFrame
 from grainkg_kg.ebsd.map import UNINDEXED, Map, map_from_points
+from grainkg_kg.formats.common.properties import name_properties
+
+USUAL_HEADINGS = ("SEM signal", "Fit")  # of the ninth and tenth columns
 
 _CODES = {
     "1": "-1",
@@ -33,32 +36,45 @@ _CODES |= {str(100 + n): str(laue) for n, laue in enumerate(np.repeat(LAUE_CLASS
 
 
 def laue_class(code: str) -> str | None:
+    """Return the Laue class of a symmetry code or point group, or None if it is not known."""
     code = code.strip().lower()
     return code if code in LAUE_CLASSES else (_CODES | _POINT_GROUPS).get(code)
 
 
-def marked_unindexed(euler: Array, contrast: Array, confidence: Array) -> Array:
-    """A negative confidence index, angles of 4π, or nothing but zeros."""
+def marked_unindexed(euler: Array, properties: Mapping[str, Array]) -> Array:
+    """Tell which points have a negative confidence index, angles of 4π, or nothing but zeros."""
     marked = np.abs(euler[:, 0] - 4 * np.pi) < 1e-3
     if marked.any():  # in a file that is in degrees, 12.566 is just an angle
         marked &= np.abs(euler[:, 1] - 4 * np.pi) < 1e-3
-    blank = (contrast == 0) & (confidence == 0)
-    blank[blank] = ~euler[blank].any(1)
-    return np.asarray(marked | blank | (confidence < 0))
+    if "confidence" in properties:
+        marked |= properties["confidence"] < 0
+        if "contrast" in properties:
+            blank = (properties["contrast"] == 0) & (properties["confidence"] == 0)
+            marked[blank] |= ~euler[blank].any(1)
+    return np.asarray(marked)
 
 
 def centring(reflectors: Sequence[Sequence[float]]) -> str | None:
     """Tell a face-centred lattice (F) from a body-centred one (I) by the planes that it reflects from."""
     parities = np.array([indices[:3] for indices in reflectors if len(indices) >= 3]).reshape(-1, 3) % 2
     face, body = bool(np.all(parities == parities[:, :1])), bool(np.all(parities.sum(axis=1) % 2 == 0))
-    return None if face == body else "F" if face else "I"
+    if face == body:
+        return None
+    return "F" if face else "I"
 
 
-def assemble(phases: dict[int, Phase], columns: list[Array], frame: FileFrame = EDAX) -> Map:
-    """A map from the columns φ1, Φ, φ2, x, y, image quality, confidence index and phase."""
-    x, y, contrast, confidence, number = columns[3:8]
-    euler = np.stack(columns[:3], -1)
-    unindexed = marked_unindexed(euler, contrast, confidence) | (number < 0)
+def further_columns(width: int, headings: Sequence[str]) -> dict[str, int]:
+    """Name the columns after the first eight of an .ang or .osc, by these headings or else by their numbers."""
+    numbered = [f"column {place + 1}" for place in range(8 + len(headings), width)]
+    return name_properties(zip([*headings, *numbered], range(8, width), strict=False))
+
+
+def assemble(
+    phases: dict[int, Phase], columns: list[Array], properties: dict[str, Array], frame: FileFrame = EDAX
+) -> Map:
+    """Make a map of the columns φ1, Φ, φ2 (radians), x, y (µm) and phase."""
+    euler, (x, y, number) = np.stack(columns[:3], -1), columns[3:]
+    unindexed = marked_unindexed(euler, properties) | (number < 0)
     if len(phases) == 1:  # a lone phase is 0 in some files and 1 in others
         number = np.where(number <= 1, np.float32(next(iter(phases))), number)
     elif 0 not in phases:
@@ -67,4 +83,4 @@ def assemble(phases: dict[int, Phase], columns: list[Array], frame: FileFrame = 
         else:  # the points count their phases from 0, and the header from 1
             number = number + 1
     number = np.where(unindexed, np.float32(UNINDEXED), number)
-    return map_from_points([x, y], phases, number, euler, {"confidence": confidence, "contrast": contrast}, frame)
+    return map_from_points([x, y], phases, number, euler, properties, frame)

@@ -1,6 +1,6 @@
 """A script that prints an HDF5 file's structure and small values as JSON.
 
-The HDF5 library can crash or loop for ever on a damaged file, so this runs as a process of its own, and imports
+The HDF5 library can crash or loop for ever on a damaged file, so this runs as a separate process, and imports
 nothing of the project in order to start quickly.
 """
 
@@ -41,17 +41,17 @@ def _dataset(dataset: Any) -> dict[str, Any]:
     return node
 
 
-def _outline(item: Any, seen: set[Any], depth: int = 0) -> dict[str, Any]:
-    node = _dataset(item) if isinstance(item, h5py.Dataset) else {}
-    names = [name for name in _ATTRIBUTES if name in item.attrs and _is_small(item.attrs.get_id(name))]
-    node["attributes"] = {name: _plain(item.attrs[name]) for name in names}
-    if isinstance(item, h5py.Group) and item.id not in seen and depth < _DEEPEST:
-        seen.add(item.id)
+def _outline(stored: Any, seen: set[Any], depth: int = 0) -> dict[str, Any]:
+    node = _dataset(stored) if isinstance(stored, h5py.Dataset) else {}
+    names = [name for name in _ATTRIBUTES if name in stored.attrs and _is_small(stored.attrs.get_id(name))]
+    node["attributes"] = {name: _plain(stored.attrs[name]) for name in names}
+    if isinstance(stored, h5py.Group) and stored.id not in seen and depth < _DEEPEST:
+        seen.add(stored.id)
         node["children"] = {
-            name: _outline(item[name], seen, depth + 1)
-            if isinstance(item.get(name, getlink=True), h5py.HardLink)
+            name: _outline(stored[name], seen, depth + 1)
+            if isinstance(stored.get(name, getlink=True), h5py.HardLink)
             else {"elsewhere": True}
-            for name in item
+            for name in stored
             if isinstance(name, str)
         }
     return node

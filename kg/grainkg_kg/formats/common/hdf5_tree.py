@@ -1,7 +1,7 @@
 """Safe access to an HDF5 file: nothing outside it is followed, and sizes are checked before anything is read."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,8 +13,11 @@ import numpy as np
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg._runtime.isolation import read_apart
 from grainkg_kg.ebsd.grid import check_size
-from grainkg_kg.errors import GrainKGError
-from grainkg_kg.formats.common.text import decoded, number_in
+from grainkg_kg.ebsd.map import limit_properties
+from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.formats.common.properties import name_properties
+from grainkg_kg.formats.common.text import decode_header, first_number
+from grainkg_kg.notices import notify
 
 _BEST_COMPRESSION = 2000  # zlib reaches about 1,000
 
@@ -34,10 +37,10 @@ class Node:
         return self.first(name)
 
     def first(self, *names: str) -> "Node":
-        """The child with the first of these names that is there."""
-        found = {_key(child.name): child for child in self.children}
+        """Give the child with the first of these names that is there."""
+        by_key = {_name_key(child.name): child for child in self.children}
         missing = Node(self.file, (*self.place, names[0]), {})
-        child = next((found[key] for name in names if (key := _key(name)) in found), missing)
+        child = next((by_key[key] for name in names if (key := _name_key(name)) in by_key), missing)
         if child.outline.get("elsewhere"):
             raise GrainKGError(f"{child} is a link to data kept elsewhere, which is not followed")
         return child
@@ -55,7 +58,8 @@ class Node:
 
     @property
     def children(self) -> list["Node"]:
-        return [Node(self.file, (*self.place, name), own) for name, own in self.outline.get("children", {}).items()]
+        outlines = self.outline.get("children", {})
+        return [Node(self.file, (*self.place, name), outline) for name, outline in outlines.items()]
 
     @property
     def fields(self) -> dict[str, list[int]]:
@@ -63,6 +67,7 @@ class Node:
         return dict(self.outline.get("fields", {}))
 
     def field(self, name: str) -> "Node":
+        """Give one column of a table as a dataset."""
         shape = [*self.shape, *self.fields[name]]
         return Node(self.file, self.place, self.outline | {"shape": shape, "numeric": True, "field": name})
 
@@ -73,10 +78,17 @@ class Node:
             group = next(child for child in group.children if child.place[-1] == step)
         return group / name
 
+    def others(self, *used: "Node") -> dict[str, "Node"]:
+        """Give the children by their names, without those that the reader has used."""
+        places = {node.place for node in used}
+        return {child.name: child for child in self.children if child.place not in places}
+
     def numbered(self) -> dict[int, "Node"]:
+        """Give the children whose names are numbers, such as the phases."""
         return {int(child.name): child for child in self.children if child.name.isdecimal() and len(child.name) < 7}
 
     def walk(self) -> Iterator["Node"]:
+        """Yield this node and every node below it."""
         yield self
         for child in self.children:
             yield from child.walk()
@@ -88,7 +100,8 @@ class Node:
     @property
     def texts(self) -> list[str]:
         return [
-            decoded(str(value).encode(errors="surrogateescape")).strip() for value in self.outline.get("values", [])
+            decode_header(str(value).encode(errors="surrogateescape")).strip()
+            for value in self.outline.get("values", [])
         ]
 
     @property
@@ -97,22 +110,22 @@ class Node:
 
     @property
     def numbers(self) -> tuple[float, ...]:
-        """Rounded to the seven digits of single precision, in which most are stored."""
-        return tuple(float(f"{number_in(text):.7g}") for text in self.texts)
+        """The values of a small dataset, rounded to the seven digits of single precision, in which most are stored."""
+        return tuple(float(f"{first_number(text):.7g}") for text in self.texts)
 
     @property
     def number(self) -> float:
         return next(iter(self.numbers), 0.0)
 
     def array(self, points: int | None = None, width: int = 1) -> Array:
-        """One value or `width` values for each point, in single precision."""
+        """Read one value or `width` values for each point, in single precision."""
         if not self.outline.get("numeric"):
             raise GrainKGError(f"it has no array of numbers at {self}")
         size = math.prod(self.shape)
         check_size(min(size, 10**30) // width)
         if size % width or size != width * (size // width if points is None else points):
             raise GrainKGError(f"{self} has {size:,} values, which is not {width} for each point")
-        if self.outline["bytes"] > max(_BEST_COMPRESSION * self.file.stat().st_size, 1 << 24):
+        if self.outline["bytes"] > _most_bytes(self.file):
             raise GrainKGError(f"{self} claims {size:,} values, far more than the file can hold")
         try:
             with h5py.File(self.file, "r", locking=False) as file:
@@ -122,7 +135,35 @@ class Node:
         return values.reshape((-1, width) if width > 1 else -1)
 
 
+def read_properties(datasets: Mapping[str, Node], points: int) -> dict[str, Array]:
+    """Read those of these datasets that have one number for each point. Together they count as one array in size."""
+    # Arrays of three axes are diffraction patterns, which the outline has not checked for damage.
+    fitting = [
+        (heading, node)
+        for heading, node in datasets.items()
+        if node.outline.get("numeric") and math.prod(node.shape) == points and len(node.shape) != 3
+    ]
+    properties: dict[str, Array] = {}
+    too_large = []
+    for name, node in limit_properties(name_properties(fitting), points).items():
+        if 4 * points * (len(properties) + 1) > _most_bytes(node.file):
+            too_large.append(name)
+            continue
+        try:
+            properties[name] = node.array(points)
+        except GrainKGError as error:
+            notify(node.file, f"the property {name} is left out, since {error}")
+    if too_large:
+        notify(node.file, f"these properties claim more than the file can hold, and are left out: {listed(too_large)}")
+    return properties
+
+
+def _most_bytes(file: Path) -> int:
+    return max(_BEST_COMPRESSION * file.stat().st_size, 1 << 24)
+
+
 def open_tree(path: Path) -> Node:
+    """Return the root group of an HDF5 file."""
     status = path.stat()
     if not h5py.is_hdf5(path):
         raise GrainKGError("it is not an HDF5 file" if status.st_size else "the file is empty")
@@ -135,5 +176,5 @@ def _outline(path: Path, *version: int) -> dict[str, Any]:
     return outline
 
 
-def _key(name: str) -> str:
+def _name_key(name: str) -> str:
     return name.replace(" ", "").replace("_", "").casefold()

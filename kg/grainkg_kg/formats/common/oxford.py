@@ -9,12 +9,13 @@ from grainkg_kg.crystal import rotations
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.crystal.symmetry import LAUE_CLASSES
 from grainkg_kg.ebsd.frame import OXFORD, FileFrame, as_map_axes, as_specimen_axes, map_matrix
-from grainkg_kg.ebsd.map import UNINDEXED, occurring
+from grainkg_kg.ebsd.map import UNINDEXED, phases_in_use
 
 _CODES = {str(code): laue for code, laue in enumerate(LAUE_CLASSES[:11], 1)}
 
 
 def laue_class(code: str) -> str | None:
+    """Return the Laue class of one of Oxford's codes, 1 to 11, or None for any other text."""
     return _CODES.get(code.strip().removesuffix(".0"))
 
 
@@ -34,16 +35,16 @@ def file_frame(surface_rad: Sequence[float], in_specimen: bool = False, scan_rad
 
 
 def convert(phases: dict[int, Phase], number: Array, euler: Array, a_star: bool = True) -> tuple[Array, Array]:
-    """Phase numbers with 0 marked as unindexed, and angles turned to x ∥ a if they have x ∥ a*."""
+    """Return the phase numbers with 0 marked as unindexed, and the angles turned to x ∥ a if they have x ∥ a*."""
     euler = from_a_star(phases, number, euler) if a_star else euler
     return np.where(number > 0, number, np.float32(UNINDEXED)), euler
 
 
 def from_a_star(phases: dict[int, Phase], number: Array, euler: Array) -> Array:
-    """Angles in radians, turned from x ∥ a* to x ∥ a, perhaps in place."""
+    """Turn angles in radians from x ∥ a* to x ∥ a, perhaps in place."""
     if len(phases) == 1:
         return next(iter(phases.values())).from_oxford_frame(euler)
-    for key, phase in occurring(phases, number).items():
-        own = number == key
-        euler[own] = phase.from_oxford_frame(euler[own])
+    for key, phase in phases_in_use(phases, number).items():
+        of_phase = number == key
+        euler[of_phase] = phase.from_oxford_frame(euler[of_phase])
     return euler

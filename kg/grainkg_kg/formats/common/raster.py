@@ -7,13 +7,13 @@ import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.ebsd.grid import FURTHEST_UM, LEAST_STEP_UM, Grid, check_size
-from grainkg_kg.ebsd.map import ABSENT, Map
+from grainkg_kg.ebsd.map import ABSENT, Map, limit_properties
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.notices import notify
 
 
 def stated_grid(cells: Sequence[float], steps_um: Sequence[float]) -> Grid:
-    """The grid of these counts and steps along x, y (and z). An axis with one point needs no step."""
+    """Make the grid of these counts and steps along x, y (and z). An axis with one point needs no step."""
     counts, steps = [*cells, 1][:3], [*steps_um, 0][:3]
     if not all(count >= 1 and count % 1 == 0 for count in counts):
         raise GrainKGError(f"its header gives no size of the map ({' × '.join(f'{count:g}' for count in cells)})")
@@ -25,9 +25,9 @@ def stated_grid(cells: Sequence[float], steps_um: Sequence[float]) -> Grid:
     return Grid((int(counts[2]), int(counts[1]), int(counts[0])), (dx, dy, dz))
 
 
-def laid_out(path: Path, listed: Map, grid: Grid) -> Map:
+def lay_out(path: Path, unplaced: Map, grid: Grid) -> Map:
     """Put the points on the grid in order. A scan that was stopped ends with its last row."""
-    count, (slices, _, columns) = len(listed.phase), grid.shape
+    count, (slices, _, columns) = len(unplaced.phase), grid.shape
     if count > grid.size or (count < grid.size and (slices > 1 or count < columns)):
         raise GrainKGError(f"it holds {count:,} points, but its header describes {grid.size:,}")
     note_missing(path, count, grid.size)
@@ -38,10 +38,13 @@ def laid_out(path: Path, listed: Map, grid: Grid) -> Map:
         rest = np.full((grid.size - count, *values.shape[1:]), blank, values.dtype)
         return np.concatenate([values, rest]) if len(rest) else values
 
-    quality = {name: filled(values) for name, values in listed.quality.items()}
-    return Map(grid, listed.phases, filled(listed.phase, ABSENT), filled(listed.euler), quality, listed.frame)
+    properties = {name: filled(values) for name, values in limit_properties(unplaced.quality, grid.size).items()}
+    return Map(
+        grid, unplaced.phases, filled(unplaced.phase, ABSENT), filled(unplaced.euler), properties, unplaced.frame
+    )
 
 
 def note_missing(path: Path, points: int, claimed: float) -> None:
+    """Give a notice if the file holds fewer points than its header claims."""
     if points < claimed:
         notify(path, f"it holds {points:,} of the {claimed:,.0f} points in its header", "If it was cut, copy it again")

@@ -21,6 +21,8 @@ _TAB, _LF, _CR, _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _SEMICOLON, _E, _N
 
 
 class Header(NamedTuple):
+    """The lines above the numbers of a text map, and its first row of numbers."""
+
     lines: list[str]
     first_row: str
     offset: int  # of the first row, in bytes
@@ -35,7 +37,7 @@ class Header(NamedTuple):
 
 
 def read_header(path: Path, is_row: Callable[[str, list[str]], bool]) -> Header:
-    """The lines before the first one of which `is_row(line, lines_so_far)` is true."""
+    """Read the lines before the first one of which `is_row(line, lines_so_far)` is true."""
     with path.open("rb") as file:
         head = file.read(_HEADER_BYTES)
     if not head.strip():
@@ -43,7 +45,7 @@ def read_header(path: Path, is_row: Callable[[str, list[str]], bool]) -> Header:
     lines: list[str] = []
     offset = 0
     for raw in head.splitlines(keepends=True):
-        line = decoded(raw).strip()
+        line = decode_header(raw).strip()
         if line and is_row(line, lines):
             return Header(lines, line, offset)
         lines.append(line)
@@ -51,7 +53,7 @@ def read_header(path: Path, is_row: Callable[[str, list[str]], bool]) -> Header:
     return Header(lines, "", offset)
 
 
-def decoded(raw: bytes) -> str:
+def decode_header(raw: bytes) -> str:
     """Read a header, which the vendors' programs write in UTF-8 or in the code page of Western Windows."""
     if raw.isascii():  # which spares most maps the time to import the library
         return raw.decode()
@@ -61,16 +63,17 @@ def decoded(raw: bytes) -> str:
 
 
 def numbers_in(text: str) -> list[float]:
+    """Return every number in the text, whether it has a decimal point or a decimal comma."""
     return [float(number.replace(",", ".")) for number in re.findall(_NUMBER, text)]
 
 
-def number_in(text: str) -> float:
-    """The first number, or 0 if there is none."""
+def first_number(text: str) -> float:
+    """Return the first number in the text, or 0 if there is none."""
     return next(iter(numbers_in(text)), 0.0)
 
 
 def read_columns(path: Path, header: Header, wanted: list[int], width: int | None = None) -> list[Array]:
-    """The columns at these positions, in single precision. Rows must be `width` wide, or as wide as the first."""
+    """Read the columns at these positions, in single precision. Rows must be `width` wide, or as wide as the first."""
     width = width or header.width
     slot = np.full(width, -1)
     slot[wanted] = np.arange(len(wanted))
@@ -85,7 +88,9 @@ def read_columns(path: Path, header: Header, wanted: list[int], width: int | Non
             chunk = rest + fresh
             # Whole lines only, and never half of a CR LF.
             end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1 if fresh else len(chunk)
-            chunk, rest = chunk[:end] + b"\n" * (not fresh), chunk[end:]
+            chunk, rest = chunk[:end], chunk[end:]
+            if not fresh:
+                chunk += b"\n"
             if len(rest) > _CHUNK_BYTES:
                 raise GrainKGError(f"line {line} does not end: the file is damaged or is not text")
             text = np.frombuffer(chunk, np.uint8)
@@ -98,10 +103,8 @@ def read_columns(path: Path, header: Header, wanted: list[int], width: int | Non
             line, rows = line + lines, rows + parsed
             if stop < len(chunk):
                 faulty, *following = chunk[stop:].splitlines()
-                if (
-                    any(more.strip(b" \t\r\n\0\x1a") for more in (*following, rest, file.read(_CHUNK_BYTES)))
-                    or not rows
-                ):
+                after = (*following, rest, file.read(_CHUNK_BYTES))
+                if not rows or any(part.strip(b" \t\r\n\0\x1a") for part in after):
                     shown = faulty[:80].decode("utf-8", errors="replace").expandtabs(2)
                     raise GrainKGError(f"line {line} should be {width} numbers, but reads {shown!r}")
                 notify(path, "the last line is cut short, and was left out")
@@ -125,7 +128,8 @@ def _parse(text: Array, slot: Array, comma_separated: bool, powers: Array, out: 
         if c == _LF or c == _CR:  # noqa: SIM109 (a tuple test is slow when compiled)
             if 0 < column < len(slot) or column > len(slot):
                 return row, lines, line_start
-            row += column > 0
+            if column > 0:
+                row += 1
             i += one
             if c == _CR and i < np.uint64(len(text)) and text[i] == _LF:
                 i += one

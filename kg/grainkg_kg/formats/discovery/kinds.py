@@ -32,12 +32,13 @@ _SPELLINGS = {
 
 @lru_cache(maxsize=4096)
 def column_name(heading: str) -> str:
-    """The name that the readers use for a heading, or else its letters and digits."""
+    """Return the name that the readers use for a heading, or else its letters and digits."""
     plain = parse_heading(re.sub("[φϕΦ]", "phi", heading)).quantity.replace("_", "")
     return next((name for name, spelling in _SPELLINGS.items() if re.fullmatch(spelling, plain)), plain)
 
 
 def headings_in(line: str) -> list[str]:
+    """Split a line of headings at its separators, or else at its spaces."""
     line = line.lstrip("#% ")
     if re.search(r"[\t;,|]", line):
         return [cell.strip(' "') for cell in re.split(r"[\t;,|]", line)]
@@ -46,13 +47,13 @@ def headings_in(line: str) -> list[str]:
 
 
 def names_points(line: str) -> bool:
-    """A table of grains has positions and angles too, but also a size."""
+    """Tell whether this line heads a table of points. One of grains has positions and angles too, but also a size."""
     names = set(map(column_name, headings_in(line))) if len(line) < 2000 and "x" in line.lower() else set()
     return names >= set(POINT_COLUMNS) and "size" not in names
 
 
 def kind_of(path: Path) -> str | None:
-    """One of this module's kinds, or None for any other file."""
+    """Return one of this module's kinds, or None for any other file."""
     if path.suffix.lower() in WORKBOOKS and path.is_file():
         return _kind_of_workbook(path, path.stat().st_mtime_ns)
     if path.suffix.lower() not in TEXT_TABLES or not path.is_file():
@@ -69,7 +70,8 @@ def kind_of(path: Path) -> str | None:
     for line in head.splitlines()[:200]:
         if names_points(line):
             return POINTS
-        if re.search("idgrain|phi1", line, re.IGNORECASE) and len(line) < 2000 and (kind := _atex(headings_in(line))):
+        may_be_header = len(line) < 2000 and re.search("idgrain|phi1", line, re.IGNORECASE)
+        if may_be_header and (kind := _atex_kind(headings_in(line))):
             return kind
     return None
 
@@ -80,10 +82,10 @@ def _kind_of_workbook(path: Path, _modified: int) -> str | None:
         cells = read_cells(path, lambda heading: column_name(heading) in ("id", "idgrain"))
     except (GrainKGError, OSError):
         return None
-    return _atex(list(map(str, cells.columns)))
+    return _atex_kind(list(map(str, cells.columns)))
 
 
-def _atex(headings: list[str]) -> str | None:
+def _atex_kind(headings: list[str]) -> str | None:
     names = set(map(column_name, headings))
     if names >= {"idgrain", "idneighbor"}:
         return ATEX_NEIGHBOURS

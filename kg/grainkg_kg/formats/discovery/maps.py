@@ -31,10 +31,24 @@ def read_map(
     slice_um: float | None = None,
     scan: str | None = None,
 ) -> Map:
-    """Read an EBSD map, or a folder of slices that lie `slice_um` apart as one 3D map.
+    """Read an EBSD map, or a folder of slices as one 3D map.
 
-    `phase` is a material or a Laue class, used only if the file states no symmetry; `Mg:a` or `Mg:a*` also gives the
-    crystal frame, if the format leaves it open. `scan` names one of several scans in an HDF5 file.
+    Parameters
+    ----------
+    path
+        A map in any known format, or a folder of 2D maps.
+    phase
+        A material or a Laue class, such as "Mg" or "m-3m". It is used only if the file states no symmetry. "Mg:a" or
+        "Mg:a*" also gives the crystal frame, if the format leaves it open.
+    slice_um
+        The distance between the slices of a stack, in µm. By default it is one step.
+    scan
+        The name of one of several scans in an HDF5 file.
+
+    Returns
+    -------
+    Map
+        The points, with positions in µm, Euler angles in radians, and every other property that the file has.
     """
     path, fallback = Path(path), phase_named(phase) if isinstance(phase, str) else phase
     if path.is_dir():
@@ -43,7 +57,7 @@ def read_map(
             if not slices:
                 raise GrainKGError(f"it holds no maps ({', '.join(FORMATS)})")
         return stacks.read_stack(path, slices, lambda file: read_map(file, fallback, scan=scan), slice_um)
-    # Damaged bytes make any number at all, and the readers' own checks refuse them.
+    # Damaged bytes make any number at all, and the readers' checks refuse them.
     with naming(path), np.errstate(all="ignore"):
         size, module = path.stat().st_size, FORMATS.get(path.suffix.lower())
         if module is None or not path.is_file():
@@ -52,19 +66,19 @@ def read_map(
             raise GrainKGError("the file is empty")
         if scan is not None and module != "hdf5":
             raise GrainKGError("only HDF5 files have scans to choose from")
-        ebsd: Map = import_module(f"grainkg_kg.formats.{module}").read(
-            path, fallback, *([] if scan is None else [str(scan)])
-        )
+        # Only the reader that is needed is imported, so that a .ctf or an .ang does not wait for pandas or h5py.
+        read = import_module(f"grainkg_kg.formats.{module}").read
+        ebsd: Map = read(path, fallback) if scan is None else read(path, fallback, str(scan))
         return ebsd
 
 
 def map_files(paths: list[Path]) -> list[Path]:
-    """Those of a folder's files that are maps, in the order of `FORMATS`. A .cpr stands for its .crc."""
+    """Return those of a folder's files that are maps, in the order of `FORMATS`. A .cpr stands for its .crc."""
     headers = {path.stem.casefold() for path in paths if path.suffix.lower() == ".cpr"}
 
     def is_map(path: Path) -> bool:
         if path.suffix.lower() in TEXT_TABLES:
-            from grainkg_kg.formats.discovery.kinds import POINTS, kind_of
+            from grainkg_kg.formats.discovery.kinds import POINTS, kind_of  # which needs pandas
 
             return kind_of(path) == POINTS
         return path.suffix.lower() != ".crc" or path.stem.casefold() not in headers
@@ -73,7 +87,7 @@ def map_files(paths: list[Path]) -> list[Path]:
 
 
 def slice_files(maps: list[Path]) -> list[Path]:
-    """Each map once, though it be saved in several formats, in the natural order of the names."""
+    """Return each map once, even if it is saved in several formats, in the natural order of the names."""
     first: dict[str, Path] = {}
     for path in maps:
         first.setdefault(path.stem, path)

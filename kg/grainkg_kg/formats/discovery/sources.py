@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from grainkg_kg._runtime.files import digest, file_digest
 from grainkg_kg.crystal.phase import Phase, phase_named
@@ -18,10 +17,8 @@ from grainkg_kg.errors import GrainKGError, listed, naming
 from grainkg_kg.formats import stacks
 from grainkg_kg.formats.discovery.folders import TEXT_TABLES, WORKBOOKS, channel_pair, children, table_file
 from grainkg_kg.formats.discovery.maps import FORMATS, map_files, read_map, slice_files
+from grainkg_kg.grains.table import GrainTable
 from grainkg_kg.notices import collecting, notify
-
-if TYPE_CHECKING:
-    from grainkg_kg.grains.table import GrainTable
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Source:
 
     name: str
     path: Path
-    read: Callable[[], "Map | GrainTable"]
+    read: Callable[[], Map | GrainTable]
     files: tuple[Path, ...]
     options: tuple[str | float | None, ...] = ()
 
@@ -43,7 +40,7 @@ class Source:
 
 
 def sample_key(name: str) -> str:
-    """Names that differ only in letter case are one sample, as they are one file on Windows and macOS."""
+    """Return what identifies a sample. Letter case does not count, as with files on Windows and macOS."""
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
@@ -53,8 +50,26 @@ def read_one(
     *,
     slice_um: float | None = None,
     scan: str | None = None,
-) -> "Map | GrainTable":
-    """Read one sample of any kind: a map, a folder of slices, a grain file, or a folder of grain tables."""
+) -> Map | GrainTable:
+    """Read one sample of any kind, ready for `reconstruct`.
+
+    Parameters
+    ----------
+    path
+        A map, a folder of slices, a grain file of ATEX or OIM, or a folder of grain tables.
+    phase
+        A material or a Laue class, such as "Mg" or "m-3m". It is used only if the file states no symmetry. "Mg:a" or
+        "Mg:a*" also gives the crystal frame, if the format leaves it open.
+    slice_um
+        The distance between the slices of a stack, in µm. By default it is one step.
+    scan
+        The name of one of several scans in an HDF5 file.
+
+    Returns
+    -------
+    Map or GrainTable
+        The points of a map or stack, or else the grains and boundaries that the files list.
+    """
     path, fallback = Path(path), phase_named(phase) if isinstance(phase, str) else phase
     with naming(path):
         is_map = bool(map_files(children(path))) if path.is_dir() else not _may_hold_grains(path)
@@ -71,20 +86,20 @@ def read_one(
 def find_sources(
     paths: Iterable[Path], fallback: Phase | None, slice_um: float | None = None, may_be_empty: bool = False
 ) -> tuple[list[Source], list[str]]:
-    """The samples under `paths`, and a message for each file or folder that cannot be used.
+    """Return the samples under `paths`, and a message for each file or folder that cannot be used.
 
     Files named one by one are separate samples. With `slice_um`, each named folder is a stack of slices; without, a
     folder is one if its maps show it.
     """
     search = _Search(list(paths), fallback, slice_um)
-    found: dict[str, Source] = {}
+    by_key: dict[str, Source] = {}
     faults = search.faults
     for path in search.named:
-        before = len(found), len(faults)
-        again = False
+        before = len(by_key), len(faults)
+        seen_before = False
         for source in search.walk(path):
-            first = found.setdefault(sample_key(source.name), source)
-            again |= first is not source
+            first = by_key.setdefault(sample_key(source.name), source)
+            seen_before |= first is not source
             if first.path.resolve() == source.path.resolve() and first.options == source.options:
                 continue
             if first.path.parent == source.path.parent and first.path.suffix.lower() != source.path.suffix.lower():
@@ -93,15 +108,16 @@ def find_sources(
                         first.path, f"its {source.path.suffix} is the same map in another format, and is passed over"
                     )
                 else:
-                    found.setdefault(sample_key(with_ending(source).name), with_ending(source))
+                    by_key.setdefault(sample_key(with_ending(source).name), with_ending(source))
                     cause = f"{first.path.name} is another map than {source.path.name}, so one is named with its ending"
                     notify(source.path, cause, "To choose the samples' names, rename a file")
             else:
                 faults.append(f"{source.path}: {first.path} is also the sample {source.name!r}. Rename one of them")
-        if (len(found), len(faults)) == before and not (again or may_be_empty):
+        if (len(by_key), len(faults)) == before and not (seen_before or may_be_empty):
             faults.append(f"{path}: it holds no maps ({', '.join(FORMATS)}) and no grain tables")
     frame = (fallback.given_x,) if fallback and fallback.given_x else ()
-    return [replace(own, options=own.options + frame) for own in found.values()], list(dict.fromkeys(faults))
+    sources = [replace(source, options=source.options + frame) for source in by_key.values()]
+    return sources, list(dict.fromkeys(faults))
 
 
 def with_ending(source: Source) -> Source:
@@ -110,7 +126,7 @@ def with_ending(source: Source) -> Source:
 
 
 def is_one_map(read_first: Callable[[], object], read_second: Callable[[], object]) -> bool:
-    """Whether two readers give one scan. One that cannot be read is kept, and then reports its own fault."""
+    """Tell whether two readers give one scan. One that cannot be read is kept, and then reports its fault."""
     try:
         with collecting():
             maps = read_first(), read_second()
@@ -124,7 +140,7 @@ def _may_hold_grains(path: Path) -> bool:
     return end in TEXT_TABLES + WORKBOOKS or (end not in FORMATS and path.stem.lower() in ("grains", "boundaries"))
 
 
-def _with_records(path: Path) -> tuple[Path, ...]:
+def _files_of_map(path: Path) -> tuple[Path, ...]:
     with naming(path):
         return channel_pair(path) if FORMATS.get(path.suffix.lower()) == "cpr" and path.is_file() else (path,)
 
@@ -148,9 +164,9 @@ class _Search:
             inside = children(folder)
         maps = map_files(inside)
         slices, read = slice_files(maps), partial(read_map, phase=self.fallback)
-        told = self.slice_um is not None and folder in self.named and len(slices) > 1
-        if told or stacks.looks_like_stack(folder, slices, read):
-            files = tuple(file for path in slices for file in _with_records(path))
+        is_stated_stack = self.slice_um is not None and folder in self.named and len(slices) > 1
+        if is_stated_stack or stacks.looks_like_stack(folder, slices, read):
+            files = tuple(file for path in slices for file in _files_of_map(path))
             stack = partial(stacks.read_stack, folder, slices, read, self.slice_um)
             yield Source(folder.resolve().name, folder, stack, files, (self.slice_um,))
             others = []
@@ -181,14 +197,14 @@ class _Search:
         elif end in TEXT_TABLES + WORKBOOKS and path.is_file() and path.stat().st_size and not map_files([path]):
             raise GrainKGError(
                 f"{path}: it is not a map or a grain file; a table of points needs the columns x, y, phi1, Phi and "
-                "phi2. If it lists alloys or tests, give it as `ingest --sheet FILE`"
+                "phi2. If it lists alloys or tests, ingest it as a sheet"
             )
         else:
-            files = _with_records(path)
+            files = _files_of_map(path)
             yield Source(files[0].stem.strip(), files[0], partial(read_map, files[0], self.fallback), files)
 
     def _is_export(self, path: Path) -> bool:
-        """Whether ATEX or OIM wrote it, as a table of grains or of boundaries."""
+        """Tell whether ATEX or OIM wrote the file, as a table of grains or of boundaries."""
         if path.suffix.lower() not in TEXT_TABLES + WORKBOOKS or path.name.startswith("~$"):
             return False
         from grainkg_kg.formats.discovery import kinds
@@ -196,7 +212,7 @@ class _Search:
         return kinds.kind_of(path) not in (None, kinds.POINTS)
 
     def _partners(self, path: Path) -> list[Path]:
-        """Files that the user named together are matched first, which settles what their folder leaves open."""
+        """Find the partners of a grain or boundary file, first among the named files and then in its folder."""
         from grainkg_kg.formats.grain_files import match_files
 
         for scope in (None, path.parent) if path in self.named else (path.parent,):
@@ -227,7 +243,7 @@ class _Search:
     def _tables(self, folder: Path) -> Iterator[Source]:
         from grainkg_kg.formats.grain_tables import SampleRows, from_a_star, read_grain_tables
 
-        def read(rows: SampleRows) -> "GrainTable":
+        def read(rows: SampleRows) -> GrainTable:
             with naming(f"{folder}, sample {rows.name}"):
                 return from_a_star(rows.table()) if self.fallback and self.fallback.given_x == "a*" else rows.table()
 

@@ -41,9 +41,9 @@ def read_worksheets(path: Path, most_cells: int) -> list[Worksheet]:
     """Read every worksheet that has anything in it."""
     _check_size(path)
     if path.suffix.lower() in WORKBOOKS:
-        worksheets = _worksheets(path)
+        worksheets = _read_workbook(path)
     elif path.suffix.lower() in TEXT_TABLES:
-        worksheets = [Worksheet("", _delimited(path, most_cells))]
+        worksheets = [Worksheet("", _read_delimited(path, most_cells))]
     else:
         raise GrainKGError(f"it is not a table in a known format ({', '.join(TEXT_TABLES + WORKBOOKS)})")
     worksheets = [
@@ -55,7 +55,7 @@ def read_worksheets(path: Path, most_cells: int) -> list[Worksheet]:
 
 
 def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
-    """The table under its header, indexed by line number, with "" for a blank.
+    """Read the table under its header as text, indexed by line number, with "" for a blank.
 
     `is_key` knows a column name that marks the header row, and the worksheet to read.
     """
@@ -74,7 +74,7 @@ def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
 
 
 def read_text(path: Path, most_bytes: int | None = None) -> str:
-    """The text of a table, or its start."""
+    """Read the text of a table, or only its first `most_bytes`."""
     if most_bytes is None:
         _check_size(path)
     with path.open("rb") as file:
@@ -90,11 +90,12 @@ def _check_size(path: Path) -> None:
 
 
 def most_cells_in(path: Path) -> int:
-    """A large table of grains or points is welcome, but not a small file that unfolds into one."""
+    """Return the limit on cells, which admits a large table but not a small file that unfolds into one."""
     return max(MAX_CELLS, 10 * path.stat().st_size)
 
 
 def check_cells(count: int, most: int) -> None:
+    """Refuse a table with more cells than the limit."""
     if count > most:
         raise GrainKGError(f"it has more than the limit of {most:,} cells")
 
@@ -104,7 +105,7 @@ def _check_columns(count: int) -> None:
         raise GrainKGError(f"it has {count:,} columns, and the limit is {MAX_COLUMNS:,}")
 
 
-def _worksheets(path: Path) -> list[Worksheet]:
+def _read_workbook(path: Path) -> list[Worksheet]:
     try:
         sheets = read_apart(Path(__file__).with_name("workbook_rows.py"), path, path.stat().st_size)
     except GrainKGError as error:
@@ -114,7 +115,7 @@ def _worksheets(path: Path) -> list[Worksheet]:
     return [Worksheet(*sheet) for sheet in sheets]
 
 
-def _delimited(path: Path, most_cells: int) -> Lines:
+def _read_delimited(path: Path, most_cells: int) -> Lines:
     text = read_text(path)
 
     def split(part: str, separator: str) -> Iterator[list[str]]:
@@ -130,9 +131,10 @@ def _delimited(path: Path, most_cells: int) -> Lines:
         separator = max("\t;|,", key=lines_that_agree)
         check_cells(text.count(separator) // 20, most_cells)  # Excel writes many blanks around a table
         for line, row in enumerate(split(text, separator), 1):
-            if any(row) and any(row := [cell.strip() for cell in row]):
-                lines.append((line, row))
-                filled += len(row) - row.count("")
+            texts = [cell.strip() for cell in row] if any(row) else []
+            if any(texts):
+                lines.append((line, texts))
+                filled += len(texts) - texts.count("")
                 check_cells(filled - 50 * MAX_COLUMNS, most_cells)  # the header and the titles do not count
     except csv.Error as error:
         raise GrainKGError(f"it cannot be read as CSV ({error}). Is a quotation mark left open?") from error
@@ -165,8 +167,9 @@ def table_of(header: list[str], body: Lines, most_cells: int, source: Path | str
     Columns with no heading and no value are never made, since one stray cell may lie beyond thousands.
     """
     used = set(compress(range(len(header)), header))
-    for _, row in body if len(used) < len(header) else []:
-        used.update(compress(range(len(header)), row))
+    if len(used) < len(header):
+        for _, row in body:
+            used.update(compress(range(len(header)), row))
     _check_columns(len(places := sorted(used)))
     check_cells(len(places) * (len(body) - 1), most_cells)  # one row may be of units
     columns = {place: [row[place] if place < len(row) else "" for _, row in body] for place in places}
@@ -176,11 +179,11 @@ def table_of(header: list[str], body: Lines, most_cells: int, source: Path | str
     if any(units) and all(is_unit(unit) for unit in units if unit):
         headings = [with_unit(name, unit) for name, unit in zip(headings, units, strict=True)]
         table = table.iloc[1:]
-    table.columns = pd.Index(_unique(dict(zip(places, headings, strict=True)), source))
+    table.columns = pd.Index(_unique_headings(dict(zip(places, headings, strict=True)), source))
     return table[[name for name, given in zip(table, headings, strict=True) if given or table[name].ne("").any()]]
 
 
-def _unique(headings: dict[int, str], source: Path | str) -> list[str]:
+def _unique_headings(headings: dict[int, str], source: Path | str) -> list[str]:
     names: dict[str, None] = {}
     for place, heading in headings.items():
         name = written = " ".join(heading.split())

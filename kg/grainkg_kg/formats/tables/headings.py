@@ -35,9 +35,12 @@ _UNITS = {
     "mrd": r"m\.?[ru]\.?d\.?",
 }
 _ANY_UNIT = "|".join(_UNITS.values())
+_LONGEST_KEY = 100
 
 
 class Heading(NamedTuple):
+    """What a column heading says: a quantity and its unit."""
+
     quantity: str  # lower case, with _ between words
     unit: str  # "" if it has none
 
@@ -48,12 +51,14 @@ class Heading(NamedTuple):
 
 
 def unit_named(text: str) -> str:
+    """Return the standard spelling of a unit, or the text itself if it is no known unit."""
     plain = _plain(text)
     return next((unit for unit, spelling in _UNITS.items() if re.fullmatch(spelling, plain, re.IGNORECASE)), plain)
 
 
 @lru_cache(maxsize=4096)
 def parse_heading(text: str) -> Heading:
+    """Split a heading such as "Area (µm²)" or "area_um2" into its quantity and its unit."""
     plain = re.sub(r"(?i)^property:\s*(?=\S)", "", _plain(text))  # as Citrination's tables head their columns
     # The quantity never ends in a separator, or a long run of them would be tried from each of its places.
     match = re.fullmatch(r"(.(?:.*?[^\s_])??)[\s_]*[(\[]([^()\[\]]+)[)\]]", plain) or re.fullmatch(
@@ -63,14 +68,23 @@ def parse_heading(text: str) -> Heading:
     return Heading(re.sub(r"[\W_]+", "_", quantity.casefold()).strip("_") or "column", unit)
 
 
+def column_key(heading: str) -> str:
+    """Name a column after its heading, as `hardness_HV` after "Hardness (HV)" and `grain_id` after "grainId"."""
+    heading = heading[:_LONGEST_KEY]
+    if re.fullmatch(r"[a-z][a-z0-9_]*", heading):
+        return heading
+    return parse_heading(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading)).key
+
+
 def is_unit(text: str) -> bool:
+    """Tell whether a cell holds only a unit."""
     return unit_named(text) in _UNITS or bool(re.fullmatch(r"[(\[].*[)\]]|[a-zA-Zµμ]{1,3}/[a-z]{1,3}[23²³]?", text))
 
 
 def with_unit(heading: str, unit: str) -> str:
-    """The heading with the unit from the row below it, unless it says that already."""
-    unit, own = unit.strip("()[]"), parse_heading(heading).unit
-    repeats = unit_named(unit) == own or (unit_named(unit) == "pct" and own.endswith("pct"))
+    """Add the unit from the row below to a heading, unless the heading says it already."""
+    unit, stated = unit.strip("()[]"), parse_heading(heading).unit
+    repeats = unit_named(unit) == stated or (unit_named(unit) == "pct" and stated.endswith("pct"))
     return heading if repeats or not unit else f"{heading} ({unit})"
 
 

@@ -12,6 +12,7 @@ TABLE_FORMATS = ("csv", "parquet")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a table as CSV or Parquet, as the ending of the path says."""
     if path.suffix.lower().lstrip(".") not in TABLE_FORMATS:
         raise GrainKGError(f"{path}: a table must be .csv or .parquet")
     with naming(path):
@@ -19,13 +20,13 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
-    """CSV that Excel opens as UTF-8, and in which text is never taken for a formula."""
+    """Return CSV that Excel opens as UTF-8, and in which text is never taken for a formula."""
 
-    def inert(value: object) -> object:
+    def escape_formula(value: object) -> object:
         value = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
         return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
-    safe = pd.DataFrame(
-        {inert(name): own if pd.api.types.is_numeric_dtype(own) else own.map(inert) for name, own in table.items()}
-    )
-    return safe.to_csv(index=False).encode("utf-8-sig")
+    columns = {}
+    for name, column in table.items():
+        columns[escape_formula(name)] = column if pd.api.types.is_numeric_dtype(column) else column.map(escape_formula)
+    return pd.DataFrame(columns).to_csv(index=False).encode("utf-8-sig")

@@ -10,32 +10,32 @@ from grainkg_kg.errors import GrainKGError
 from grainkg_kg.grains import kernels
 
 
-def good_points(ebsd: Map, recipe: Recipe) -> Array:
-    """The phase at each point, with those that fail the quality cut unindexed."""
+def cut_poor_points(ebsd: Map, recipe: Recipe) -> Array:
+    """Return the phase at each point, with those that fail the quality cut marked as unindexed."""
     phase = ebsd.phase.copy()
-    if (deviation := _measured(ebsd, "mad_deg")) is not None:
+    if (deviation := _varying_property(ebsd, "mad_deg")) is not None:
         phase[deviation > recipe.max_mad_deg] = UNINDEXED
-    if recipe.min_contrast and (contrast := _measured(ebsd, "contrast")) is not None:
+    if recipe.min_contrast and (contrast := _varying_property(ebsd, "contrast")) is not None:
         phase[contrast < recipe.min_contrast] = UNINDEXED
     return phase
 
 
-def good_grains(ebsd: Map, label: Array, points: Array, recipe: Recipe) -> Array:
-    """Which grains are large and sure enough. A point of low confidence that agrees with a sure one is right."""
+def grains_to_keep(ebsd: Map, label: Array, points: Array, recipe: Recipe) -> Array:
+    """Tell which grains have enough points, and at least one point that was indexed with confidence."""
     kept = points >= recipe.min_points
     if len(points) and not kept.any():
         raise GrainKGError(f"no grain has {recipe.min_points} points or more. Is the phase right?")
-    if recipe.min_confidence and (confidence := _measured(ebsd, "confidence")) is not None:
-        sure = np.zeros(len(points) + 1, bool)
-        sure[label[confidence >= np.float32(recipe.min_confidence)]] = True
-        kept &= sure[:-1]
+    if recipe.min_confidence and (confidence := _varying_property(ebsd, "confidence")) is not None:
+        confident = np.zeros(len(points) + 1, bool)
+        confident[label[confidence >= np.float32(recipe.min_confidence)]] = True
+        kept &= confident[:-1]
     if not kept.any():
         raise GrainKGError("no grain passes the recipe's quality cut (min_confidence, max_mad_deg and min_contrast)")
     return kept
 
 
-def _measured(ebsd: Map, name: str) -> Array | None:
-    """Converters fill a column that they have no values for with one number."""
+def _varying_property(ebsd: Map, name: str) -> Array | None:
+    """Return the property, unless it is constant: converters fill a column that they lack with one number."""
     if (values := ebsd.quality.get(name)) is None:
         return None
     indexed = ebsd.phase >= 0
@@ -43,7 +43,7 @@ def _measured(ebsd: Map, name: str) -> Array | None:
 
 
 def keep_grains(label: Array, kept: Array) -> Array:
-    """Labels with only the grains marked in `kept`, numbered afresh."""
+    """Return the labels with only the grains marked in `kept`, numbered afresh."""
     if kept.all():
         return label
     renumbered = np.where(kept, np.cumsum(kept) - 1, -1)
@@ -72,8 +72,8 @@ def fill_gaps(grid: Grid, label: Array, absent: Array, steps: int) -> Array:
     return label
 
 
-def rejoined(grid: Grid, unfilled: Array, count: int, absent: Array, alike: Array) -> Array | None:
-    """New labels that make one grain of the pieces that only a gap had parted, or None if there are none.
+def rejoin_pieces(grid: Grid, unfilled: Array, count: int, absent: Array, alike: Array) -> Array | None:
+    """Return new labels that make one grain of the pieces that only a gap had parted, or None if there are none.
 
     `alike` is the pairs that touch after filling and are within the threshold. Those that met before it stay apart.
     """
