@@ -27,11 +27,13 @@ def ang(path, *further, comment="#"):
 )
 def test_one_measured_scan_has_the_same_properties_in_two_formats(shared, first, second, names):
     text, binary = (read_map(shared / "ebsd" / name) for name in (first, second))
-    indexed = (text.phase >= 0) & (binary.phase >= 0)
+    order = np.arange(binary.grid.size).reshape(binary.grid.shape[1:])
+    order = (order[::-1] if second.endswith(".cpr") else order).ravel()  # that export has its rows upside down
+    indexed = (text.phase >= 0) & (binary.phase[order] >= 0)
     assert set(text.quality) == names
     for name in names:
-        agree = np.isclose(text.quality[name], binary.quality[name], rtol=1e-3, atol=1e-3)
-        assert agree[indexed].mean() > 0.85, name  # one file of each pair was cleaned
+        agree = np.isclose(text.quality[name], binary.quality[name][order], rtol=1e-3, atol=1e-3)
+        assert agree[indexed].mean() > 0.85, name  # the .ang was cleaned
 
 
 @pytest.mark.parametrize(

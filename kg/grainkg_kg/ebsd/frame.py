@@ -74,7 +74,7 @@ class FileFrame(NamedTuple):
     """What a file says of its frame, or what is usual for its format.
 
     `euler_axes` is where the x and y of its Euler angles point in its map, and `specimen_axes` where they point in the
-    specimen that its own software shows. `stated` is false if `euler_axes` is only the usual one. `grid_turn_deg` is
+    specimen that the vendor shows. `stated` is false if `euler_axes` is only the usual one. `grid_turn_deg` is
     the angle from the file's x to the rows of its grid, which become the map's x.
     """
 
@@ -84,7 +84,7 @@ class FileFrame(NamedTuple):
     grid_turn_deg: float = 0.0
 
 
-AS_MAP = FileFrame()  # for angles that refer to the map's own axes
+AS_MAP = FileFrame()  # for angles that refer to the axes of the map
 OXFORD = FileFrame("-x y")
 EDAX = FileFrame("-y -x")
 
