@@ -54,10 +54,10 @@ def export_as_records(graph, names):
     graphs = {}
     with graph.driver.session(database=graph.database) as session:
         for name in names:
-            nodes = [record["g"] for record in session.run(f"{grains} RETURN g", id=graph.key(name))]
+            nodes = [record["g"] for record in session.run(f"{grains} RETURN g", id=graph.node_id(name))]
             row_of = {node.element_id: i for i, node in enumerate(nodes)}
             classes, edges = defaultdict(dict), defaultdict(list)
-            for (link,) in session.run(f"{grains}-[r]->() RETURN r", id=graph.key(name)):
+            for (link,) in session.run(f"{grains}-[r]->() RETURN r", id=graph.node_id(name)):
                 numbers, end = classes[link.type], link.end_node.element_id
                 target = row_of[end] if end in row_of else numbers.setdefault(end, len(numbers))
                 edges[link.type].append((row_of[link.start_node.element_id], target))

@@ -16,7 +16,7 @@ import pandas as pd
 
 import grainkg
 from benchmarks.simulated import PAPER_MAPS, write_map, write_paper_maps
-from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.graph.connection import local_server
 from grainkg_kg.study.folder import StudyFolder
 
@@ -60,10 +60,10 @@ def epoch(study, maps):
     from grainkg_learning.features.scaling import Scaling
     from grainkg_learning.models.networks.epochs import Lesson, Trainer
     from grainkg_learning.models.networks.model import NetworkModel
-    from grainkg_learning.models.networks.settings import NetworkSettings
+    from grainkg_learning.models.settings import NetworkSettings
 
     torch.set_num_threads(1)
-    samples, every = Shelf(study.stream()), np.ones((1, len(maps)), bool)
+    samples, every = SpillDict(study.stream()), np.ones((1, len(maps)), bool)
     rows = Rows(list(samples), samples, pd.DataFrame(index=range(len(maps))), [], next(iter(samples.values())).phases)
     scaling = Scaling.of_parts(graph.grains for graph in rows.graphs(True, True).values())
     model = NetworkModel("hggat-sym", {"hidden": 32}, scaling, Scaling.of(np.zeros((1, 0))), [[None]], np.ones(1), {})

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree, Voronoi
 from scipy.spatial.transform import Rotation
 
 import grainkg
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.grains.table import GrainTable
 
 PAPER_MAPS = 29  # which make 7 million points and 79,000 grains, as the first paper had
@@ -67,4 +67,4 @@ def grain_table(grains: int, seed: int = 0) -> grainkg.Microstructure:
     columns = {"grain": np.arange(grains), "phase": np.zeros(grains, int), "area_um2": random.lognormal(5, 1, grains)}
     columns |= dict(zip(["phi1_deg", "Phi_deg", "phi2_deg"], euler.T, strict=True))
     boundaries = {"grain_a": a, "grain_b": b, "length_um": random.exponential(5, len(a))}
-    return grainkg.reconstruct(GrainTable(columns, boundaries, (phase_named("Mg"),)))
+    return grainkg.reconstruct(GrainTable(columns, boundaries, (parse_phase("Mg"),)))

@@ -8,7 +8,7 @@ from typing import Any
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.graph.connection import connect, local_server
 from grainkg_kg.graph.local.server import USER, GraphUnavailable
-from grainkg_kg.graph.parameters import resolve
+from grainkg_kg.graph.parameters import resolve_query
 from grainkg_kg.graph.sync import SyncReport, sync
 from grainkg_kg.study.folder import SETTINGS_FILE, StudyFolder
 from grainkg_kg.study.settings import change_setting
@@ -85,7 +85,7 @@ class StudyGraph:
         text
             A `:param` line for each parameter, and then the query.
         """
-        text, values = resolve(self._folder, cypher, parameters or {})
+        text, values = resolve_query(self._folder, cypher, parameters or {})
         if invalid := [name for name in values if not name.isidentifier()]:
             raise GrainKGError(f"{invalid[0]!r} is not a parameter's name")
         values = {"study": self._folder.settings.id} | values

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from grainkg.workflows import predicting
-from grainkg.workflows.arguments import AnyPath, names_of, paths_of
+from grainkg.workflows.arguments import AnyPath, as_names, as_paths
 from grainkg.workflows.saving import out_of_date
 from grainkg.workflows.sheets import AnySheet
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.progress import log
+from grainkg_kg.results import DEFAULT_FORMATS, parse_formats
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.results import DEFAULT_FORMATS, known_formats
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel, read_held_out
 
@@ -35,7 +35,7 @@ class Model:
     """
 
     def __init__(self, path: AnyPath, _folder: StudyFolder | None = None) -> None:
-        (self.path,), self._folder = paths_of([path]), _folder
+        (self.path,), self._folder = as_paths([path]), _folder
         self.version = int(self.path.name) if self.path.name.isdecimal() else None
         self.card = Card.read(self.path)
 
@@ -95,7 +95,7 @@ class Model:
             each one's own. `outside` says why a row is unlike the training data. Files that could not be used are
             named in `attrs["failed"]`.
         """
-        prepared = self._prepare(predicting.Request(paths_of(paths), names_of(samples), sheet, phase, slice_um))
+        prepared = self._prepare(predicting.Request(as_paths(paths), as_names(samples), sheet, phase, slice_um))
         table = predicting.predict(self._fitted, prepared)
         table.attrs.update(failed=list(prepared.failed), out_of_date=self.out_of_date)
         return table
@@ -127,12 +127,12 @@ class Model:
         """
         from grainkg.workflows.explaining import explain  # it imports scikit-learn, which predicting does without
 
-        formats = known_formats(formats)
-        request = predicting.Request(paths_of(paths), names_of(samples), sheet, phase, slice_um)
+        formats = parse_formats(formats)
+        request = predicting.Request(as_paths(paths), as_names(samples), sheet, phase, slice_um)
         prepared = self._prepare(request, with_maps=bool(paths or samples or out))
         if prepared.failed:
             raise GrainKGError("nothing was explained, since some of the samples cannot be used")
-        return explain(self._fitted, prepared.rows, paths_of([out])[0] if out else None, formats)
+        return explain(self._fitted, prepared.rows, as_paths([out])[0] if out else None, formats)
 
     @cached_property
     def _fitted(self) -> FittedModel:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from grainkg.model import Model
 from grainkg.study_data import StudyData
 from grainkg.versions import Versions, sync_models
-from grainkg.workflows.arguments import AnyPath, names_of, paths_of
+from grainkg.workflows.arguments import AnyPath, as_names, as_paths
 from grainkg.workflows.saving import save_model
 from grainkg.workflows.sheets import AnySheet
 from grainkg_kg.ebsd.frame import Frame
@@ -19,14 +19,14 @@ from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.graph import export
 from grainkg_kg.progress import log
+from grainkg_kg.results import DEFAULT_FORMATS, parse_formats
 from grainkg_kg.study.arrivals import SETTLE_SECONDS
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.redoing import of_earlier_analysis
-from grainkg_kg.study.results import DEFAULT_FORMATS, known_formats
+from grainkg_kg.study.redoing import earlier_analysis_warning
 from grainkg_learning.data.examples import Columns
 from grainkg_learning.features.sets import FULL_GRAPH
 from grainkg_learning.models.networks.ranks import process_group
-from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.models.settings import NetworkSettings
 from grainkg_learning.store.card import Job
 
 if TYPE_CHECKING:
@@ -116,8 +116,10 @@ class Study(StudyData):
         """
         from grainkg.workflows.graphs import study_graphs
 
-        columns = Columns(names_of(targets), None if inputs is None else names_of(inputs))
-        return study_graphs(self._to_read, export.selection_of(self._folder, select, parameters), columns, features)
+        columns = Columns(as_names(targets), None if inputs is None else as_names(inputs))
+        return study_graphs(
+            self._to_read, export.run_selection_query(self._folder, select, parameters), columns, features
+        )
 
     def train(
         self,
@@ -166,15 +168,15 @@ class Study(StudyData):
 
         chosen = None
         if samples is not None:
-            grains_of = samples if isinstance(samples, Mapping) else dict.fromkeys(names_of(samples))
+            grains_of = samples if isinstance(samples, Mapping) else dict.fromkeys(as_names(samples))
             chosen = {
-                self._folder.name_of(name): None if grains is None else set(grains)
+                self._folder.stored_name(name): None if grains is None else set(grains)
                 for name, grains in grains_of.items()
             }
         job = Job(
             model=model,
-            baselines=None if baselines is None else names_of(baselines),
-            inputs=None if inputs is None else names_of(inputs),
+            baselines=None if baselines is None else as_names(baselines),
+            inputs=None if inputs is None else as_names(inputs),
             select=select,
             parameters=parameters,
             samples=None if select or chosen is None else list(chosen),
@@ -182,10 +184,10 @@ class Study(StudyData):
             split=split,
             settings=NetworkSettings(**settings),
         )
-        if of_earlier_analysis(self._folder.records()):
+        if earlier_analysis_warning(self._folder.records()):
             log.warning("The samples were made by an earlier grainkg, and are redone. %s", self.ingest().analysis or "")
         with process_group() as ranks:
-            fitted, version = train(self._folder, names_of(targets), job, device, chosen), 0
+            fitted, version = train(self._folder, as_names(targets), job, device, chosen), 0
             if ranks.rank == 0:
                 version = save_model(self._folder, fitted)
                 sync_models(self.graph)
@@ -212,8 +214,8 @@ class Study(StudyData):
         """
         from grainkg.workflows.retraining import retrain
 
-        sheet_path = paths_of([sheet])[0] if sheet else None
-        report = retrain(self._folder, partial(self.ingest, phase=phase), paths_of(paths), sheet_path, settle)
+        sheet_path = as_paths([sheet])[0] if sheet else None
+        report = retrain(self._folder, partial(self.ingest, phase=phase), as_paths(paths), sheet_path, settle)
         if report.trained:
             sync_models(self.graph)
         return report
@@ -247,13 +249,13 @@ class Study(StudyData):
         from grainkg.workflows.training import study_table
         from grainkg_learning.design.comparison import compare
 
-        formats, seed = known_formats(formats), NetworkSettings(seed=seed).seed
+        formats, seed = parse_formats(formats), NetworkSettings(seed=seed).seed
         if group and protocol == "paper":
             raise GrainKGError("the formability paper's protocol splits the rows at random, so it takes no `group`")
-        table = study_table(self._folder, Columns([target], names_of(inputs) or None, group))
-        comparison = compare(table, names_of(models), protocol, seed, self.simulated)
+        table = study_table(self._folder, Columns([target], as_names(inputs) or None, group))
+        comparison = compare(table, as_names(models), protocol, seed, self.simulated)
         if out:
-            save_result(comparison, paths_of([out])[0], target, formats)
+            save_result(comparison, as_paths([out])[0], target, formats)
         return comparison
 
     def suggest(
@@ -289,12 +291,12 @@ class Study(StudyData):
         from grainkg.workflows.explaining import save_result
         from grainkg.workflows.suggesting import suggest
 
-        formats = known_formats(formats)
+        formats = parse_formats(formats)
         suggestions = suggest(
             self._folder, target, lower, limits or {}, bounds or {}, candidates, count, elements, group, seed
         )
         if out:
-            save_result(suggestions, paths_of([out])[0], target, formats)
+            save_result(suggestions, as_paths([out])[0], target, formats)
         return suggestions
 
     def report(self, file: AnyPath, version: int | None = None, samples: Sequence[str] | None = None) -> Path:
@@ -307,4 +309,4 @@ class Study(StudyData):
         """
         from grainkg.report import write_report
 
-        return write_report(self._to_read, paths_of([file])[0], version, names_of(samples))
+        return write_report(self._to_read, as_paths([file])[0], version, as_names(samples))

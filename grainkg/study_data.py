@@ -8,19 +8,20 @@ from typing import Any
 import pandas as pd
 
 from grainkg.graph import StudyGraph
-from grainkg.workflows.arguments import AnyPath, names_of, paths_of
+from grainkg.workflows.arguments import AnyPath, as_names, as_paths
 from grainkg.workflows.exporting import export_samples, sample_table
-from grainkg.workflows.querying import answer
-from grainkg_kg._runtime.spill import Shelf
-from grainkg_kg.crystal.phase import phase_named
+from grainkg.workflows.querying import query_table
+from grainkg_kg import results
+from grainkg_kg._runtime.spill import SpillDict
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.graph import export, query
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.progress import log
-from grainkg_kg.study import ingest, notices, results
+from grainkg_kg.study import ingest, notices
 from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.redoing import of_earlier_analysis
+from grainkg_kg.study.redoing import earlier_analysis_warning
 from grainkg_kg.study.status import status
 
 _MOST_LOGGED = 20
@@ -47,7 +48,7 @@ class StudyData:
     @cached_property
     def _to_read(self) -> StudyFolder:
         """The folder, after one warning if an earlier analysis made its samples."""
-        if earlier := of_earlier_analysis(self._folder.records()):
+        if earlier := earlier_analysis_warning(self._folder.records()):
             log.warning("%s", earlier)
         return self._folder
 
@@ -84,10 +85,10 @@ class StudyData:
         IngestReport
             What was done. A file that cannot be used is named in its `failed`, and does not stop the rest.
         """
-        fallback = phase_named(phase) if phase else None
+        fallback = parse_phase(phase) if phase else None
         self.graph.launch()  # it starts while the maps are read
-        sheets = [] if sheet is None else paths_of([sheet])
-        report = ingest.ingest(self._folder, paths_of(paths), sheets, fallback, replace, slice_um, skip, inbox)
+        sheets = [] if sheet is None else as_paths([sheet])
+        report = ingest.ingest(self._folder, as_paths(paths), sheets, fallback, replace, slice_um, skip, inbox)
         if not self.graph.off:
             try:
                 self.graph.sync()
@@ -104,7 +105,7 @@ class StudyData:
 
     def remove(self, *names: str) -> None:
         """Take the named samples or sheets out of the study and its graph. The files that they came from stay."""
-        ingest.remove(self._folder, names_of(names))
+        ingest.remove(self._folder, as_names(names))
         if not self.graph.off:
             try:
                 self.graph.sync()
@@ -123,7 +124,7 @@ class StudyData:
 
     def accept(self, *ids: str, accepted: bool = True) -> None:
         """Stop the notices with these ids, or "all", from being shown. With `accepted=False` they come back."""
-        notices.accept(self._folder, names_of(ids), accepted)
+        notices.accept(self._folder, as_names(ids), accepted)
 
     def samples(self) -> pd.DataFrame:
         """Return a row for each sample, with the descriptors of `summarise`."""
@@ -139,27 +140,27 @@ class StudyData:
             interval over the fields. `measurements` holds the `mean`, `sd` and `n` of each property in each direction
             and test, and `hall_petch` the lines that the condition lies on.
         """
-        return pd.DataFrame(Conditions.of(self._to_read).rows(), dtype=object).infer_objects()
+        return pd.DataFrame(Conditions.from_folder(self._to_read).rows(), dtype=object).infer_objects()
 
     def test_results(self) -> pd.DataFrame:
         """Return a row for each condition, property and test, with the `mean`, `sd` and `n` of its replicates."""
-        return Conditions.of(self._to_read).results_table()
+        return Conditions.from_folder(self._to_read).results_table()
 
     def measurements(self) -> pd.DataFrame:
         """Return a row for each single value, with its sheet and line. One from a raw curve has the curve too."""
-        return Conditions.of(self._to_read).measurements_table()
+        return Conditions.from_folder(self._to_read).measurements_table()
 
     def hall_petch(self) -> pd.DataFrame:
         """Return a row for each alloy, strength and test: `sigma0` and `k` (for sizes in µm), with 95% intervals."""
-        return pd.DataFrame(Conditions.of(self._to_read).lines)
+        return pd.DataFrame(Conditions.from_folder(self._to_read).hall_petch_lines)
 
     def export_conditions(self, folder: AnyPath, formats: str | Sequence[str] = "csv") -> list[Path]:
         """Write the tables `conditions`, `results`, `measurements` and `hall_petch`, and return the files."""
 
         def tables() -> dict[str, pd.DataFrame]:
-            return results.marked(Conditions.of(self._to_read).tables(), self.simulated)
+            return results.mark_simulated(Conditions.from_folder(self._to_read).tables(), self.simulated)
 
-        return results.write_results(Path(folder), str, results.known_formats(formats), tables, dict)
+        return results.write_results(Path(folder), str, results.parse_formats(formats), tables, dict)
 
     def export(
         self,
@@ -178,7 +179,7 @@ class StudyData:
         samples
             The names of the samples, by default all.
         """
-        return export_samples(self._to_read, Path(folder), names_of(samples), formats, traces)
+        return export_samples(self._to_read, Path(folder), as_names(samples), formats, traces)
 
     def query(
         self,
@@ -205,7 +206,7 @@ class StudyData:
             The answer. `attrs["capped"]` says whether rows were cut, and `attrs["notices"]` has what Neo4j said of
             labels and properties that it does not know.
         """
-        return answer(self._to_read, cypher, parameters or {}, timeout, max_rows)
+        return query_table(self._to_read, cypher, parameters or {}, timeout, max_rows)
 
     def microstructure(self, sample: str) -> Microstructure:
         """Return one sample with its map, for figures."""
@@ -221,7 +222,9 @@ class StudyData:
         select, parameters
             Cypher that returns conditions, samples or grains, and the values of its parameters. By default, all.
         """
-        with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as exported:
+        with export.microstructures(
+            self._to_read, export.run_selection_query(self._folder, select, parameters)
+        ) as exported:
             return dict(exported)
 
     def stream(
@@ -229,5 +232,7 @@ class StudyData:
     ) -> Iterator[tuple[str, Microstructure]]:
         """Yield the names and values of `microstructures` one at a time, for a study that memory cannot hold."""
         # All are set aside first, so that a slow loop neither locks the study nor sees it change.
-        with export.microstructures(self._to_read, export.selection_of(self._folder, select, parameters)) as exported:
-            return iter(Shelf(exported).items())
+        with export.microstructures(
+            self._to_read, export.run_selection_query(self._folder, select, parameters)
+        ) as exported:
+            return iter(SpillDict(exported).items())

@@ -8,7 +8,7 @@ from grainkg.graph import StudyGraph
 from grainkg.model import Model
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.registry import Registry, changing
+from grainkg_kg.study.model_versions import ModelVersions, changing_versions
 
 
 class Versions:
@@ -19,12 +19,12 @@ class Versions:
 
     def get(self, version: int | None = None) -> Model:
         """Return one version, by default the current one."""
-        registry = Registry.of(self._folder)
+        registry = ModelVersions.of(self._folder)
         return Model(registry.versions[registry.resolve(version)], self._folder)
 
     def table(self) -> pd.DataFrame:
         """Return a row for each version and target, oldest first, with its `status` and its held-out scores."""
-        registry, data, rows = Registry.of(self._folder), self._folder.data_fingerprint(), []
+        registry, data, rows = ModelVersions.of(self._folder), self._folder.data_fingerprint(), []
         for version, path in registry.versions.items():
             model = Model(path, self._folder)
             card, up_to_date = model.card, model.card.data == data and not model.out_of_date
@@ -38,14 +38,14 @@ class Versions:
 
     def pin(self, version: int | None = None) -> Model:
         """Make a version current, by default the current one, and keep it so whatever is trained later."""
-        with changing(self._folder) as registry:
+        with changing_versions(self._folder) as registry:
             registry.pinned = registry.resolve(version)
         sync_models(self._graph)
         return self.get()
 
     def unpin(self) -> Model:
         """Release the pinned model. It stays current until a better one is trained."""
-        with changing(self._folder) as registry:
+        with changing_versions(self._folder) as registry:
             registry.promote(registry.resolve(None))
             registry.pinned = None
         sync_models(self._graph)
@@ -53,7 +53,7 @@ class Versions:
 
     def roll_back(self) -> Model:
         """Go back to the model that was in use before the current one, and return it."""
-        with changing(self._folder) as registry:
+        with changing_versions(self._folder) as registry:
             registry.roll_back()
         sync_models(self._graph)
         return self.get()

@@ -8,11 +8,11 @@ from scipy.spatial.transform import Rotation
 
 import grainkg
 from grainkg.demo.writers import write_ang, write_ctf
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.ebsd.grid import Grid
 from grainkg_kg.ebsd.map import map_on_grid
 
-MG = phase_named("Mg")
+MG = parse_phase("Mg")
 
 
 def voronoi(seed, grains=12, side=32):

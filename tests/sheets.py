@@ -2,8 +2,8 @@
 
 import openpyxl
 
-from grainkg_kg.sheet.merge import merge_sheets
-from grainkg_kg.sheet.reading import read_workbook
+from grainkg_kg.sheet.merging.merge import merge_sheets
+from grainkg_kg.sheet.tables.reading import read_workbook
 
 
 def write_workbook(path, worksheets, merged=()):

@@ -198,7 +198,7 @@ WRITERS = {
 }
 
 
-def written(folder, name):
+def write_as(folder, name):
     """Write the map in the format that `WRITERS` has under this name, and return its path."""
     folder.mkdir(parents=True, exist_ok=True)
     WRITERS[name](folder / name)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import streamlit as st
 
 import grainkg
-from grainkg_dashboard.server import STUDY
+from grainkg_dashboard.server import STUDY_VARIABLE
 from grainkg_dashboard.services.state import StudyState, change_stamp
 
 _Value = TypeVar("_Value")
@@ -15,7 +15,7 @@ _Value = TypeVar("_Value")
 
 def study() -> grainkg.Study:
     """Open the study that is being served."""
-    return grainkg.Study(os.environ[STUDY])
+    return grainkg.Study(os.environ[STUDY_VARIABLE])
 
 
 def state() -> StudyState:

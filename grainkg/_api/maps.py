@@ -4,7 +4,7 @@ from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.formats.discovery.maps import read_map
-from grainkg_kg.formats.discovery.sources import read_one as read
+from grainkg_kg.formats.discovery.sources import read
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.reconstruct import reconstruct
 from grainkg_kg.grains.summary import summarise

@@ -32,7 +32,7 @@ from grainkg.cli import (
     train,
 )
 from grainkg.cli.output import StderrHandler
-from grainkg_kg.errors import GrainKGError, described
+from grainkg_kg.errors import GrainKGError, error_message
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (
@@ -86,7 +86,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="grainkg")
     except (GrainKGError, OSError) as error:
-        log.error("%s", described(error))
+        log.error("%s", error_message(error))
         sys.exit(1)
     finally:
         log.removeHandler(handler)

@@ -6,7 +6,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
-from grainkg.cli.output import SIMULATED, print_join, print_json, print_table, say
+from grainkg.cli.output import SIMULATED, print_join, print_json, print_line, print_table
 from grainkg_kg.errors import GrainKGError
 
 _DESCRIPTORS = {
@@ -42,20 +42,20 @@ def conditions(
     _print_microstructures(rows)
     _print_tests(rows)
     _print_lines(opened.hall_petch().to_dict("records"))
-    say()
+    print_line()
     for row in rows:
         for name, comparison in row["disagreeing"].items():
-            say(f"Warning: {name} disagrees with the other maps of {row['condition']}: it has {comparison}.")
+            print_line(f"Warning: {name} disagrees with the other maps of {row['condition']}: it has {comparison}.")
     print_join({}, [], opened.status()["samples_without_row"])
     if opened.simulated:
-        say(SIMULATED)
-    say(f"The tables are in {out}." if out else "For all the descriptors and each single value, give --out DIR.")
+        print_line(SIMULATED)
+    print_line(f"The tables are in {out}." if out else "For all the descriptors and each single value, give --out DIR.")
 
 
 def _print_microstructures(rows: list[Row]) -> None:
     names = {name: heading for name, heading in _DESCRIPTORS.items() if any(_is_known(row.get(name)) for row in rows)}
     if names:
-        say("The grains of each condition's maps, pooled, with 95% intervals over the maps")
+        print_line("The grains of each condition's maps, pooled, with 95% intervals over the maps")
         cells = [row | {name: _with_interval(row, name) for name in names} for row in rows]
         print_table(cells, {"condition": "condition", "samples": "maps", "grains": "grains"} | names)
 
@@ -71,7 +71,7 @@ def _print_tests(rows: list[Row]) -> None:
     for name, table in tables.items():
         tests = {test for _, test in table}
         only_test = next(iter(tests)) if len(tests) == 1 else None
-        say(f"\n{name}, {only_test}: mean ± SD (n)" if only_test else f"\n{name}: mean ± SD (n)")
+        print_line(f"\n{name}, {only_test}: mean ± SD (n)" if only_test else f"\n{name}: mean ± SD (n)")
         columns = dict.fromkeys(key for cells in table.values() for key in cells if key != "test" or len(tests) > 1)
         print_table([{key: cells.get(key) for key in columns} for cells in table.values()])
 
@@ -79,7 +79,7 @@ def _print_tests(rows: list[Row]) -> None:
 def _print_lines(lines: list[Row]) -> None:
     if not lines:
         return
-    say("\nHall-Petch, σ0 + k/√d with d the area-weighted diameter in µm, with 95% intervals")
+    print_line("\nHall-Petch, σ0 + k/√d with d the area-weighted diameter in µm, with 95% intervals")
     cells = [line | {name: _with_interval(line, name) for name in ("sigma0", "k")} for line in lines]
     names = [
         name
@@ -88,7 +88,9 @@ def _print_lines(lines: list[Row]) -> None:
     ]
     print_table(cells, {name: name for name in (*names, "conditions")} | {"sigma0": "σ0", "k": "k"})
     if any(line["conditions"] == 2 for line in lines):
-        say("Two conditions always lie on a line, and it credits size with all that differs between them, texture too.")
+        print_line(
+            "Two conditions always lie on a line, and it credits size with all that differs between them, texture too."
+        )
 
 
 def _format_mean(result: Row) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from grainkg.cli.options import AsJson
-from grainkg.cli.output import print_json, print_table, say
+from grainkg.cli.output import print_json, print_line, print_table
 from grainkg.cli.predict import print_predictions
 from grainkg.cli.train import print_training, training_report
 
@@ -31,7 +31,7 @@ def demo(
     from grainkg_kg.graph.local.server import GraphUnavailable
 
     log = logging.getLogger("grainkg")
-    heading = log.info if as_json else lambda text: say(f"\n{text}")
+    heading = log.info if as_json else lambda text: print_line(f"\n{text}")
     study = open_demo_study(folder, graph)
     study.graph.launch()
     heading("1. Writing simulated magnesium sheet as .ctf and .ang maps, with a sheet of simulated tensile tests")
@@ -84,12 +84,12 @@ def demo(
         return
     heading("Try next:")
     mine = shlex.quote(str(lab / "az31"))
-    say(f"  grainkg init {mine} --simulated")
-    say(
+    print_line(f"  grainkg init {mine} --simulated")
+    print_line(
         f"  grainkg ingest {shlex.quote(str(lab / 'maps'))} --sheet {shlex.quote(str(lab / 'tests.xlsx'))} "
         f"--study {mine}"
     )
-    say(f"  grainkg conditions --study {mine}")
+    print_line(f"  grainkg conditions --study {mine}")
     cypher = [] if study.graph.off else ["query", "query worst_predictions"]
     for command in (
         "status",
@@ -98,10 +98,10 @@ def demo(
         "explain --sample mg001 --out why",
         "train --target r_value",
     ):
-        say(f"  grainkg {command} --study {shlex.quote(str(folder))}")
+        print_line(f"  grainkg {command} --study {shlex.quote(str(folder))}")
     for command in (
         "explain --out why",
         f"compare --target {formability.TARGET} --out league",
         f"suggest --target {formability.TARGET} --limit yield_MPa=150: --bound Gd=0",
     ):
-        say(f"  grainkg {command} --study {shlex.quote(str(folder / 'formability'))}")
+        print_line(f"  grainkg {command} --study {shlex.quote(str(folder / 'formability'))}")

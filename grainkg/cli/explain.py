@@ -13,7 +13,15 @@ from grainkg.cli.options import (
     StudyPath,
     Version,
 )
-from grainkg.cli.output import SIMULATED, print_json, print_notes, print_outside, print_table, say, warn
+from grainkg.cli.output import (
+    SIMULATED,
+    log_warnings,
+    print_extrapolations,
+    print_json,
+    print_line,
+    print_notes,
+    print_table,
+)
 from grainkg.cli.predict import ModelFolder, open_model
 
 if TYPE_CHECKING:
@@ -45,14 +53,14 @@ def explain(
     options: dict[str, Any] = {"sheet": sheet, "phase": phase, "slice_um": slice_um, "out": out, "formats": formats}
     explanations = model.explain(*paths or [], samples=sample, **options)
     if as_json or not model.is_table:  # the text for a table model has all its notes
-        warn(model.card.doubts)
+        log_warnings(model.card.doubts)
     if as_json:
         print_json([(_table_document if model.is_table else _document)(explained) for explained in explanations])
         return
     if model.is_table:
         for table_explanation in explanations:
             _print_shap(table_explanation)
-        print_outside(zip(explanations[0].values.index, explanations[0].outside, strict=True))
+        print_extrapolations(zip(explanations[0].values.index, explanations[0].outside, strict=True))
         caveat = "The reference is the mean prediction in training. SHAP values describe the model, and are not causes."
         print_notes([*model.card.notes, caveat], model.card.simulated, out)
         return
@@ -60,40 +68,42 @@ def explain(
 
     print_table([_headline(explained) for explained in explanations])
     for explained in explanations if len(explanations) <= _IN_DETAIL else []:
-        say(f"\n{explained.target} of {', '.join(map(str, explained.given.values()))}")
+        print_line(f"\n{explained.target} of {', '.join(map(str, explained.given.values()))}")
         for what, table in (
             ("grains", explained.grains),
             ("size classes", explained.by_size),
             ("orientation classes", explained.by_orientation),
         ):
-            say(f"\nThe {what} that contribute most:")
+            print_line(f"\nThe {what} that contribute most:")
             print_table(table.loc[table["contribution"].abs().nlargest(_ROWS).index].to_dict("records"))
         if explained.attention:
-            say(f"\nAttention: {', '.join(f'{name} {share:.0%}' for name, share in explained.attention.items())}")
-    print_outside((explained.sample, explained.outside) for explained in explanations)
-    say(f"\nThe reference is {REFERENCE}. Contributions describe the model, and are not causes.")
-    say(f"Tables and figures are in {out}." if out else "For maps and tables, give --sample NAME --out DIR.")
+            print_line(
+                f"\nAttention: {', '.join(f'{name} {share:.0%}' for name, share in explained.attention.items())}"
+            )
+    print_extrapolations((explained.sample, explained.outside) for explained in explanations)
+    print_line(f"\nThe reference is {REFERENCE}. Contributions describe the model, and are not causes.")
+    print_line(f"Tables and figures are in {out}." if out else "For maps and tables, give --sample NAME --out DIR.")
     if model.card.simulated:
-        say(SIMULATED)
+        print_line(SIMULATED)
 
 
 def _print_shap(explained: "TableExplanation") -> None:
     if explained.is_overview:
-        say(f"What matters for {explained.target}, over {len(explained.values)} rows:")
+        print_line(f"What matters for {explained.target}, over {len(explained.values)} rows:")
         table = explained.tables()["ranking"]
         table["across_folds"] = table["best_rank"].astype("str") + " to " + table["worst_rank"].astype("str")
         shown = ["rank", "across_folds", "input", "group", "rank_in_group", "mean_abs_shap"]
         shown += ["sign_changes_at", "above_it"]
         print_table(table.to_dict("records"), {key: key.replace("_", " ") for key in shown})
-        say()
+        print_line()
         return
     for row, sample in enumerate(explained.values.index):
         value = explained.predicted[row]
-        say(f"{explained.target} of {sample} is {value:.4g}, from a reference of {explained.reference:.4g}:")
+        print_line(f"{explained.target} of {sample} is {value:.4g}, from a reference of {explained.reference:.4g}:")
         effects, given = explained.values.iloc[row], explained.inputs.iloc[row]
         largest = effects.abs().nlargest(2 * _ROWS).index
         print_table([{"input": name, "value": given[name], "SHAP": effects[name]} for name in largest])
-        say()
+        print_line()
 
 
 def _table_document(explained: "TableExplanation") -> dict[str, Any]:

@@ -5,7 +5,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Formats, Samples, StudyPath
-from grainkg.cli.output import print_json, say
+from grainkg.cli.output import print_json, print_line
 from grainkg_kg.errors import counted
 
 
@@ -25,4 +25,4 @@ def export(
     if as_json:
         print_json({"files": list(map(str, files))})
     else:
-        say(f"Wrote {counted(len(files), 'file')} to {folder}.")
+        print_line(f"Wrote {counted(len(files), 'file')} to {folder}.")

@@ -7,8 +7,8 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Formats, Out, PhaseName, SliceSpacing
-from grainkg.cli.output import print_fields, print_json, say
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg.cli.output import print_fields, print_json, print_line
+from grainkg_kg.errors import GrainKGError, errors_about
 
 
 def grains(
@@ -50,7 +50,7 @@ def grains(
     It prints the grain size, boundaries, twins and texture, and needs no study.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin, on matrices this small
-    from grainkg_kg.study.comparability import doubts
+    from grainkg_kg.study.comparability import find_doubts
 
     if traces and not out:
         raise GrainKGError("--traces draws a figure, so it needs --out DIR")
@@ -72,12 +72,12 @@ def grains(
         summary: dict[str, Any] = {"points": measured.points, "indexed": measured.indexed}
         summary |= dict.fromkeys(["grains", "pairs", "diameter_area_weighted_um", "twin_boundary_share"])
     else:
-        with naming(path):
+        with errors_about(path):
             microstructure = grainkg.reconstruct(measured, recipe, frame)
         absolute = path.resolve()
         name = (absolute.name if absolute.is_dir() else absolute.stem) + (f"_{scan}" if scan else "")
         summary, frame = grainkg.summarise(microstructure), microstructure.frame
-        for doubt in doubts({name: summary}):
+        for doubt in find_doubts({name: summary}):
             log.warning("%s", doubt)
         if out:
             files = grainkg.save_results(microstructure, out, name, formats, traces=traces)
@@ -86,7 +86,7 @@ def grains(
         print_json(summary | {"recipe": recipe.model_dump(), "frame": frame.model_dump()})
         return
     if is_map:
-        say(f"{measured!r}\n")
+        print_line(f"{measured!r}\n")
     used = {"threshold_deg": threshold if is_map else None, "load": recipe.load}
     print_fields(_readable(summary | frame.model_dump() | used))
 

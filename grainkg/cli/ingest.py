@@ -6,7 +6,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Paths, PhaseName, Scheduler, SliceSpacing, StudyPath
-from grainkg.cli.output import HOW_TO_ACCEPT, print_join, print_json, say
+from grainkg.cli.output import HOW_TO_ACCEPT, print_join, print_json, print_line
 from grainkg_kg.errors import counted, listed
 
 
@@ -40,15 +40,15 @@ def ingest(
         outcomes = {outcome: getattr(report, outcome) for outcome in ("added", "replaced", "redone", "unchanged")}
         for outcome, names in outcomes.items():
             if names:
-                say(f"{outcome.capitalize()} ({len(names)}): {listed(names, 8)}")
+                print_line(f"{outcome.capitalize()} ({len(names)}): {listed(names, 8)}")
         _print_changes(report.analysis, report.changes)
         for path, outcome in report.sheets.items():
-            say(f"Sheet {path}: {outcome}.")
+            print_line(f"Sheet {path}: {outcome}.")
         if not (any(outcomes.values()) or sheet or report.failed):
-            say("Nothing to do. Name maps or folders, or give a --sheet.")
+            print_line("Nothing to do. Name maps or folders, or give a --sheet.")
         print_join(report.columns if sheet else {}, report.rows_without_sample, report.samples_without_row)
         if report.notices:
-            say(HOW_TO_ACCEPT)
+            print_line(HOW_TO_ACCEPT)
     if report.failed:
         raise typer.Exit(1)
 
@@ -61,9 +61,9 @@ def _print_changes(analysis: str | None, changes: dict[str, dict[str, list[objec
         return abs(new - old) if isinstance(old, int | float) and isinstance(new, int | float) else 0
 
     if analysis:
-        say(analysis)
+        print_line(analysis)
     for name in dict.fromkeys(name for changed in changes.values() for name in changed):
         moved = {sample: changed[name] for sample, changed in changes.items() if name in changed}
         sample = max(moved, key=lambda sample: shift(moved[sample]))
         old, new = (f"{value:.4g}" if isinstance(value, float) else repr(value) for value in moved[sample])
-        say(f"  {name} changed in {counted(len(moved), 'sample')}: in {sample} from {old} to {new}.")
+        print_line(f"  {name} changed in {counted(len(moved), 'sample')}: in {sample} from {old} to {new}.")

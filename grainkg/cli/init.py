@@ -6,7 +6,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import GRAPH_HELP, AsJson
-from grainkg.cli.output import print_json, say
+from grainkg.cli.output import print_json, print_line
 
 
 def init(
@@ -20,6 +20,6 @@ def init(
     if as_json:
         print_json(study.status())
     else:
-        say(f"Made the study {study.path}. Its settings are in grainkg.toml.")
-        say(f"Next: grainkg ingest MAPS --sheet FILE --study {shlex.quote(str(folder))}")
-        say("A sheet with no maps will do too. `grainkg template FILE.csv` writes an empty one.")
+        print_line(f"Made the study {study.path}. Its settings are in grainkg.toml.")
+        print_line(f"Next: grainkg ingest MAPS --sheet FILE --study {shlex.quote(str(folder))}")
+        print_line("A sheet with no maps will do too. `grainkg template FILE.csv` writes an empty one.")

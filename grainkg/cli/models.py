@@ -5,7 +5,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
-from grainkg.cli.output import SIMULATED, print_json, print_table, say
+from grainkg.cli.output import SIMULATED, print_json, print_line, print_table
 from grainkg_kg.errors import GrainKGError
 
 
@@ -29,6 +29,6 @@ def models(
     elif rows:
         print_table(rows, {str(key): str(key).replace("_", " ") for key in rows[0] if key != "simulated"})
         if any(row["simulated"] for row in rows):
-            say(SIMULATED)
+            print_line(SIMULATED)
     else:
-        say("The study has no model yet. Train one with `grainkg train --target COLUMN`.")
+        print_line("The study has no model yet. Train one with `grainkg train --target COLUMN`.")

@@ -5,7 +5,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
-from grainkg.cli.output import print_json, say
+from grainkg.cli.output import print_json, print_line
 from grainkg_kg.errors import GrainKGError
 
 
@@ -33,6 +33,6 @@ def notices(
         print_json(rows)
         return
     for row in rows:
-        say(f"{row['id']}  {'accepted' if row['accepted'] else 'open    '}  {row['text']}")
+        print_line(f"{row['id']}  {'accepted' if row['accepted'] else 'open    '}  {row['text']}")
     if not rows:
-        say("The study has no notices.")
+        print_line("The study has no notices.")

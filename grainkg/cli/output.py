@@ -24,7 +24,7 @@ class StderrHandler(logging.Handler):
         print(_CONTROL.sub("?", prefix + record.getMessage()), file=sys.stderr)
 
 
-def say(text: str = "") -> None:
+def print_line(text: str = "") -> None:
     """Print text, with ? for control codes and for what the terminal cannot show."""
     encoding = sys.stdout.encoding or "utf-8"
     print(_CONTROL.sub("?", text).encode(encoding, "replace").decode(encoding), flush=True)
@@ -47,19 +47,19 @@ def print_table(rows: Sequence[Mapping[Any, Any]], headings: Mapping[str, str] |
         cells.insert(1, "-" * width)
         columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
     for line in zip(*columns, strict=True):
-        say("  ".join(line).rstrip())
+        print_line("  ".join(line).rstrip())
 
 
 def print_notes(notes: Iterable[str], simulated: bool, out: object) -> None:
     """Print a result's notes, and where its tables and figures are."""
     for note in notes:
-        say(note)
+        print_line(note)
     if simulated:
-        say(SIMULATED)
-    say(f"Tables and figures are in {out}." if out else "For tables and figures, give --out DIR.")
+        print_line(SIMULATED)
+    print_line(f"Tables and figures are in {out}." if out else "For tables and figures, give --out DIR.")
 
 
-def warn(warnings: Iterable[str]) -> None:
+def log_warnings(warnings: Iterable[str]) -> None:
     """Log each text as a warning."""
     for warning in warnings:
         logging.getLogger("grainkg").warning("%s", warning)
@@ -69,25 +69,25 @@ def print_fields(fields: Mapping[str, Any]) -> None:
     """Print a line for each name and its value."""
     width = max(map(len, fields))
     for name, value in fields.items():
-        say(f"{name:<{width}}  {_cell(value)}")
+        print_line(f"{name:<{width}}  {_cell(value)}")
 
 
 def print_join(columns: Mapping[str, str], rows: Iterable[str], samples: Iterable[str]) -> None:
     """Print the role of each column of the sheet, and the rows and maps that found no partner."""
     if columns:
-        say("Columns of the sheet (correct a role under [columns] in grainkg.toml):")
+        print_line("Columns of the sheet (correct a role under [columns] in grainkg.toml):")
         roles = dict.fromkeys(columns.values())
         print_fields({f"  {role}": listed((name for name in columns if columns[name] == role), 40) for role in roles})
     for label, names in (("Rows with no map", list(rows)), ("Maps with no row", list(samples))):
         if names:
-            say(f"{label} ({len(names)}): {listed(names, 40)}")
+            print_line(f"{label} ({len(names)}): {listed(names, 40)}")
 
 
-def print_outside(samples: Iterable[tuple[str, object]]) -> None:
+def print_extrapolations(samples: Iterable[tuple[str, object]]) -> None:
     """Print why each sample lies outside the training data, for those that have a reason."""
     for sample, reasons in dict.fromkeys(samples):
         if isinstance(reasons, str):
-            say(f"{sample} lies outside the training data, so do not trust its value or interval: {reasons}.")
+            print_line(f"{sample} lies outside the training data, so do not trust its value or interval: {reasons}.")
 
 
 def _cell(value: Any) -> str:

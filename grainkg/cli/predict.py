@@ -6,7 +6,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, InputSheet, Paths, PhaseName, Samples, SliceSpacing, StudyPath, Version
-from grainkg.cli.output import print_json, print_outside, print_table, say, warn
+from grainkg.cli.output import log_warnings, print_extrapolations, print_json, print_line, print_table
 from grainkg_kg.errors import GrainKGError, listed
 
 ModelFolder = Annotated[
@@ -39,17 +39,17 @@ def predict(
     model = open_model(study, version, model_folder)
     table = model.predict(*paths or [], samples=sample, sheet=sheet, phase=phase, slice_um=slice_um)
     (print_json if as_json else print_predictions)(table.to_dict("records"))
-    warn(model.card.doubts)
+    log_warnings(model.card.doubts)
     of_study = not paths and not (model.is_table and sheet)
     if of_study and (fitted := [name for name in table["sample"].unique() if name in model.card.samples]):
-        warn([f"The model was fitted on {listed(fitted, 4)}, so those values are no test of it."])
+        log_warnings([f"The model was fitted on {listed(fitted, 4)}, so those values are no test of it."])
     if table.attrs["failed"]:
         raise typer.Exit(1)
 
 
 def print_predictions(rows: list[dict[Any, Any]]) -> None:
     """Print predictions as a table, without the columns that say nothing."""
-    from grainkg_kg.sheet.elements import ELEMENTS
+    from grainkg_kg.sheet.vocabulary.elements import ELEMENTS
 
     names = {"low": "90% low", "high": "90% high"}
     hidden = [key for key in rows[0] if key.lower() in ELEMENTS and not any(row[key] for row in rows)]
@@ -69,7 +69,7 @@ def print_predictions(rows: list[dict[Any, Any]]) -> None:
             hidden.append("condition")
     print_table(shown, {key: names.get(key, key) for key in rows[0] if key not in hidden})
     if any(math.isnan(row["low"]) for row in rows):
-        say("There were too few independent conditions for an interval: it takes nine.")
-    print_outside((row["sample"], row["outside"]) for row in rows)
+        print_line("There were too few independent conditions for an interval: it takes nine.")
+    print_extrapolations((row["sample"], row["outside"]) for row in rows)
     if rows[0]["simulated"]:
-        say("The model was trained on simulated data.")
+        print_line("The model was trained on simulated data.")

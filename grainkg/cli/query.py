@@ -7,7 +7,7 @@ import typer
 import grainkg
 import grainkg_cypher as cypher
 from grainkg.cli.options import AsJson, Parameters, StudyPath, parse_parameters
-from grainkg.cli.output import SIMULATED, print_json, print_table, say
+from grainkg.cli.output import SIMULATED, print_json, print_line, print_table
 from grainkg_kg.errors import counted
 
 
@@ -32,7 +32,7 @@ def query(
     """
     rows: list[dict[Any, Any]]
     if show and text:
-        say(grainkg.Study(study).graph.for_browser(text, parse_parameters(parameters, text)))
+        print_line(grainkg.Study(study).graph.for_browser(text, parse_parameters(parameters, text)))
         return
     if text is None:
         rows = [
@@ -52,8 +52,8 @@ def query(
     if as_json:
         print_json(rows)
     elif out and text:
-        say(f"Wrote {counted(len(rows), 'row')} to {out}.")
+        print_line(f"Wrote {counted(len(rows), 'row')} to {out}.")
     elif rows:
         print_table(rows)
     else:
-        say("No rows.")
+        print_line("No rows.")

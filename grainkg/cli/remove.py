@@ -5,7 +5,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
-from grainkg.cli.output import print_json, say
+from grainkg.cli.output import print_json, print_line
 from grainkg_kg.errors import listed
 
 
@@ -24,4 +24,4 @@ def remove(
     if as_json:
         print_json({"removed": names})
     else:
-        say(f"Removed {listed(names)}.")
+        print_line(f"Removed {listed(names)}.")

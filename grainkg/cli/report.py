@@ -5,7 +5,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Samples, StudyPath, Version
-from grainkg.cli.output import print_json, say
+from grainkg.cli.output import print_json, print_line
 
 
 def report(
@@ -24,4 +24,4 @@ def report(
     if as_json:
         print_json({"file": str(path)})
     else:
-        say(f"Wrote {path}.")
+        print_line(f"Wrote {path}.")

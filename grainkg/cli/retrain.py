@@ -13,7 +13,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, PhaseName, Scheduler, StudyPath
-from grainkg.cli.output import SIMULATED, print_json, say
+from grainkg.cli.output import SIMULATED, print_json, print_line
 from grainkg_kg.errors import GrainKGError, listed
 
 if TYPE_CHECKING:
@@ -90,12 +90,12 @@ def _next_time(expression: str) -> datetime:
 
 def _print(report: "RetrainReport", simulated: bool) -> None:
     if report.ingested:
-        say(f"Took in {listed(report.ingested)}.")
+        print_line(f"Took in {listed(report.ingested)}.")
     for job in report.jobs:
-        say(job["verdict"])
+        print_line(job["verdict"])
     if report.busy:
-        say("Another run is at work on this study, so this one did nothing.")
+        print_line("Another run is at work on this study, so this one did nothing.")
     elif not (report.trained or report.failed):
-        say("The data have not changed, so there is nothing to do.")
+        print_line("The data have not changed, so there is nothing to do.")
     if simulated and report.trained:
-        say(SIMULATED)
+        print_line(SIMULATED)

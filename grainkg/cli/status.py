@@ -2,7 +2,7 @@ from pathlib import Path
 
 import grainkg
 from grainkg.cli.options import AsJson, StudyPath
-from grainkg.cli.output import HOW_TO_ACCEPT, print_fields, print_join, print_json, say
+from grainkg.cli.output import HOW_TO_ACCEPT, print_fields, print_join, print_json, print_line
 
 
 def status(study: StudyPath = Path(), as_json: AsJson = False) -> None:
@@ -17,9 +17,9 @@ def status(study: StudyPath = Path(), as_json: AsJson = False) -> None:
         fields["data"] = "simulated"
     print_fields(fields)
     for sheet in contents["sheets"]:
-        say(f"Sheet: {sheet}")
+        print_line(f"Sheet: {sheet}")
     print_join(contents["columns"], contents["rows_without_sample"], contents["samples_without_row"])
     for warning in contents["warnings"]:
-        say(f"Warning: {warning}")
+        print_line(f"Warning: {warning}")
     if contents["notices"]:
-        say(HOW_TO_ACCEPT)
+        print_line(HOW_TO_ACCEPT)

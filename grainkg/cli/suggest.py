@@ -6,7 +6,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Formats, Group, Out, Seed, StudyPath
-from grainkg.cli.output import print_json, print_notes, print_table, say
+from grainkg.cli.output import print_json, print_line, print_notes, print_table
 from grainkg_kg.errors import GrainKGError
 
 
@@ -54,7 +54,7 @@ def suggest(
         about = {key: getattr(suggestions, key) for key in ("target", "best", "notes", "simulated")}
         print_json(about | {"suggestions": rows, "scores": suggestions.scores.to_dict("records")})
         return
-    from grainkg_kg.sheet.elements import ELEMENTS
+    from grainkg_kg.sheet.vocabulary.elements import ELEMENTS
 
     hidden = ["outside", "nearest", "expected_improvement"]
     if not limit:
@@ -63,13 +63,13 @@ def suggest(
     shown = [key for key in suggestions.alloys.columns if key not in hidden and key.lower() not in ELEMENTS]
     print_table(rows, {key: ends.get(key, key) for key in shown})
     for row in (row for row in rows if isinstance(row["outside"], str)):
-        say(f"Number {row['rank']} lies outside the training data: {row['outside']}.")
+        print_line(f"Number {row['rank']} lies outside the training data: {row['outside']}.")
     chose = suggestions.scores["model"] == "auto"  # the chosen model's own score flatters
     quoted = (
         (suggestions.scores[chose] if chose.any() else suggestions.scores).drop_duplicates("target").dropna(subset="r2")
     )
     for name, r2 in zip(quoted["target"], quoted["r2"], strict=True):
-        say(f"From what is known before an alloy is made, {name} is predicted with R² {r2:.2f}.")
+        print_line(f"From what is known before an alloy is made, {name} is predicted with R² {r2:.2f}.")
     print_notes(suggestions.notes, suggestions.simulated, out)
 
 

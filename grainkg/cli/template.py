@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from grainkg.cli.options import AsJson
-from grainkg.cli.output import print_json, say
+from grainkg.cli.output import print_json, print_line
 
 
 def template(
@@ -17,4 +17,4 @@ def template(
     if as_json:
         print_json({"file": str(file)})
     else:
-        say(f"Wrote {file}. Fill in a row for each test, with Bal. under Mg. Add or delete columns as you need.")
+        print_line(f"Wrote {file}. Fill in a row for each test, with Bal. under Mg. Add or delete columns as you need.")

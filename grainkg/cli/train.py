@@ -5,7 +5,7 @@ import typer
 
 import grainkg
 from grainkg.cli.options import AsJson, Group, Parameters, Scheduler, Seed, StudyPath, parse_names, parse_parameters
-from grainkg.cli.output import SIMULATED, print_json, print_table, say
+from grainkg.cli.output import SIMULATED, print_json, print_line, print_table
 from grainkg_kg.errors import listed
 from grainkg_learning.models.networks.ranks import Ranks
 
@@ -87,10 +87,10 @@ def print_training(model: "grainkg.Model") -> None:
     """Print a model's scores and notes."""
     card = model.card
     inputs = f", with the inputs {listed(spec.name for spec in card.inputs)}" if card.inputs else ""
-    say(f"{card.name} on {len(_samples(model))} samples of {card.conditions} independent conditions{inputs}.")
+    print_line(f"{card.name} on {len(_samples(model))} samples of {card.conditions} independent conditions{inputs}.")
     print_table(card["scores"], _SCORES)
     for note in card.notes:
-        say(note)
+        print_line(note)
     if card.simulated:
-        say(SIMULATED)
-    say(f"Saved as model {model.version}, in {model.path}.")
+        print_line(SIMULATED)
+    print_line(f"Saved as model {model.version}, in {model.path}.")

@@ -12,7 +12,7 @@ from grainkg.report.blocks import Block, split_code
 from grainkg.report.methods import method_paragraphs
 from grainkg.report.snapshot import Snapshot
 from grainkg_kg._runtime.files import write_text
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.progress import progress
 from grainkg_kg.study.folder import StudyFolder
 
@@ -22,7 +22,7 @@ def write_report(folder: StudyFolder, path: Path, version: int | None, samples: 
     if path.suffix.lower() not in (".html", ".htm"):
         raise GrainKGError(f"{path}: the report's name must end in .html")
     html = report_html(Snapshot(folder), version, samples)
-    with naming(path):
+    with errors_about(path):
         write_text(path, html)
     return path
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from grainkg_kg.plotting.files import data_address, figure_bytes
-from grainkg_kg.plotting.labels import column_format, labelled, number
+from grainkg_kg.plotting.files import data_url, figure_bytes
+from grainkg_kg.plotting.labels import column_format, column_heading, format_number
 
 _MAX_ROWS, _DPI, _PIXELS_PER_INCH = 300, 170, 112
 # Only plain words count as code, so that markup in a user's text gains nothing from standing between backticks.
@@ -46,7 +46,7 @@ def split_code(message: str) -> list[tuple[str, bool]]:
 def figure_block(figures: dict[str, Figure]) -> Block:
     """Render these figures, each under the name that describes it."""
     images = [
-        Image(name, data_address(figure_bytes(figure, dpi=_DPI)), round(_PIXELS_PER_INCH * figure.get_figwidth()))
+        Image(name, data_url(figure_bytes(figure, dpi=_DPI)), round(_PIXELS_PER_INCH * figure.get_figwidth()))
         for name, figure in figures.items()
     ]
     return Block("figures", images)
@@ -58,13 +58,15 @@ def table_blocks(heading: str, table: pd.DataFrame) -> Iterator[Block]:
     numeric = [pd.api.types.is_numeric_dtype(column) for _, column in table.items()]
     texts = [_as_text(column) for _, column in table[:_MAX_ROWS].items()]
     yield Block("heading", heading)
-    yield Block("table", Table([labelled(name) for name in table.columns], numeric, list(zip(*texts, strict=True))))
+    yield Block(
+        "table", Table([column_heading(name) for name in table.columns], numeric, list(zip(*texts, strict=True)))
+    )
     if len(table) > _MAX_ROWS:
         yield Block("text", f"These are the first {_MAX_ROWS} of {len(table):,} rows.")
 
 
 def _as_text(column: pd.Series) -> list[str]:
     if column.dtype != float:
-        return [number(value) for value in column.tolist()]
+        return [format_number(value) for value in column.tolist()]
     pattern = column_format(column)
     return ["–" if pd.isna(value) else pattern % value for value in column.tolist()]

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from grainkg.model import Model
 from grainkg.report import scores
 from grainkg.report.snapshot import Snapshot
-from grainkg_kg.ebsd.frame import Frame, each_axis
+from grainkg_kg.ebsd.frame import Frame, split_axes
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import counted, listed
 from grainkg_kg.study.records import Record
@@ -64,7 +64,7 @@ def _grain_sentences(recipe: Recipe, frame: Frame, records: list[Record], name_s
         f"with twins {twins} and grains at the map's edge {edge}."
     )
     yield "Pole densities are weighted by grain size, and use a de la Vallée Poussin kernel of 10° half-width."
-    specimen, euler = (" and ".join(each_axis(axes)) for axes in (frame.map_axes, frame.euler_axes))
+    specimen, euler = (" and ".join(split_axes(axes)) for axes in (frame.map_axes, frame.euler_axes))
     yield f"The map's x and y lay along {specimen}, and the Euler angles' x and y along the map's {euler}."
     errors = [record.summary["twin_trace_error_deg"] for record in records if record.summary.get("twin_traces")]
     if errors:

@@ -10,7 +10,7 @@ from grainkg.report.blocks import Block, figure_block, table_blocks
 from grainkg.report.snapshot import Snapshot
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.plotting import comparisons, plots, standard_figures
-from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.plotting.labels import column_heading
 from grainkg_kg.study.notices import study_notices
 
 MAX_DETAILED_SAMPLES = 12
@@ -23,7 +23,7 @@ def detailed_samples(snapshot: Snapshot, requested: Sequence[str] = ()) -> list[
     if len(requested) > MAX_DETAILED_SAMPLES:
         raise GrainKGError(f"a report shows up to {MAX_DETAILED_SAMPLES} samples in detail. For all, export the study")
     if requested:
-        return list(dict.fromkeys(map(snapshot.folder.name_of, requested)))
+        return list(dict.fromkeys(map(snapshot.folder.stored_name, requested)))
     by_size = list(tables.sample_table(snapshot).sort_values(tables.DIAMETER)["sample"])
     return list(dict.fromkeys(by_size[:1] + by_size[-1:]))
 
@@ -71,7 +71,7 @@ def microstructure(snapshot: Snapshot, samples: list[str], model: Model | None) 
         standard = standard_figures(snapshot.folder.load(sample, with_map=True), sample, simulated)
         kept = [key for key in standard if key in ("ipf_map", "phase_map") or not key.endswith("_map")]
         yield Block("heading", f"Sample {sample}")
-        yield figure_block({f"{labelled(key)} of {sample}": standard[key] for key in kept})
+        yield figure_block({f"{column_heading(key)} of {sample}": standard[key] for key in kept})
 
 
 def validation(snapshot: Snapshot, model: Model) -> Iterator[Block]:
@@ -81,7 +81,7 @@ def validation(snapshot: Snapshot, model: Model) -> Iterator[Block]:
     yield from (Block("note", note) for note in card.notes)
     for target, split in scores.test_sets(model):
         ranking = scores.ranked(model, target, split)
-        yield from table_blocks(f"{labelled(target)}: {split}", ranking)
+        yield from table_blocks(f"{column_heading(target)}: {split}", ranking)
         errors = plots.baseline_errors(ranking, model.card.quoted_model, target, card.simulated)
         yield figure_block({"Errors": errors, "Parity": plots.parity(model.held_out, target, split, card.simulated)})
     if len(snapshot.models) > 1:
@@ -101,7 +101,7 @@ def explanations(model: Model, samples: list[str]) -> Iterator[Block]:
 
 def _shap_values(model: Model) -> Iterator[Block]:
     for explanation in model.explain()[:_MAX_PROPERTIES]:
-        yield Block("heading", f"SHAP values of {labelled(explanation.target)}")
+        yield Block("heading", f"SHAP values of {column_heading(explanation.target)}")
         reasons = zip(explanation.values.index, explanation.outside, strict=True)
         if flagged := [str(row) for row, reason in reasons if reason]:
             yield Block("note", f"Out of the range of the training data: {listed(dict.fromkeys(flagged))}.")
@@ -119,7 +119,7 @@ def _grain_contributions(model: Model, sample: str) -> Iterator[Block]:
         figures = explanation.figures()
         if explanation.attention:
             figures["attention"] = plots.attention(explanation.attention, explanation.simulated)
-        yield Block("heading", f"{labelled(explanation.target)} of {sample}")
+        yield Block("heading", f"{column_heading(explanation.target)} of {sample}")
         if explanation.outside:
             yield Block("note", f"Out of range, so do not trust this prediction: {explanation.outside}.")
         yield figure_block({f"Contributions: {key}": figure for key, figure in figures.items()})

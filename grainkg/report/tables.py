@@ -3,7 +3,7 @@
 import pandas as pd
 
 from grainkg.report.snapshot import Snapshot
-from grainkg_kg.sheet.units import shown
+from grainkg_kg.sheet.vocabulary.units import display_unit
 
 DIAMETER = "diameter_area_weighted_um"
 DESCRIPTORS = ["grains", DIAMETER, "texture_max_mrd_10deg", "twin_boundary_share"]
@@ -35,7 +35,7 @@ def column_table(snapshot: Snapshot) -> pd.DataFrame:
     sheet, rows = snapshot.sheet, []
     for name, role in sheet.roles.items():
         filled = sheet.cells[name][sheet.cells[name] != ""]
-        rows.append((name, role, shown(sheet.units[name]), len(filled), ", ".join(filled.unique()[:4])))
+        rows.append((name, role, display_unit(sheet.units[name]), len(filled), ", ".join(filled.unique()[:4])))
     return pd.DataFrame(rows, columns=["column", "role", "unit", "filled_rows", "first_values"])
 
 
@@ -48,7 +48,7 @@ def version_table(snapshot: Snapshot) -> pd.DataFrame:
 
 def hall_petch_points(snapshot: Snapshot, column: str) -> pd.DataFrame:
     """Return a row for each condition and test that has both a value of `column` and a grain size."""
-    points = snapshot.conditions.points
+    points = snapshot.conditions.hall_petch_points
     points = points[points["property"] == column]
     test = points["direction"]
     if points["test"].nunique() > 1:

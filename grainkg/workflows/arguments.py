@@ -9,7 +9,7 @@ from grainkg_kg.errors import GrainKGError
 AnyPath = str | PathLike[str]
 
 
-def paths_of(arguments: Iterable[AnyPath | Iterable[AnyPath]]) -> list[Path]:
+def as_paths(arguments: Iterable[AnyPath | Iterable[AnyPath]]) -> list[Path]:
     """Flatten paths and lists of paths into one list, with `~` expanded."""
     paths = []
     for argument in arguments:
@@ -17,14 +17,14 @@ def paths_of(arguments: Iterable[AnyPath | Iterable[AnyPath]]) -> list[Path]:
             paths.append(Path(argument).expanduser())
         # Bytes and DataFrames can be iterated too, but not into paths.
         elif isinstance(argument, Iterable) and not hasattr(argument, "columns") and not isinstance(argument, bytes):
-            paths += paths_of(argument)
+            paths += as_paths(argument)
         else:
             raise GrainKGError(f"a {type(argument).__name__} is not a path. Save it as a file, and name that")
     return paths
 
 
-def names_of(arguments: str | Iterable[str | Iterable[str]] | None) -> list[str]:
+def as_names(arguments: str | Iterable[str | Iterable[str]] | None) -> list[str]:
     """Flatten None, a name, or nested lists of names into one list."""
     if arguments is None or isinstance(arguments, str):
         return [arguments] if arguments else []
-    return [name for argument in arguments for name in names_of(argument)]
+    return [name for argument in arguments for name in as_names(argument)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from grainkg_kg.errors import counted
 from grainkg_kg.progress import progress
-from grainkg_kg.study.results import marked, write_results
+from grainkg_kg.results import mark_simulated, write_results
 from grainkg_learning.data.rows import GrainRows, Rows, TableRows
 from grainkg_learning.explanation.grains import explain_grains
 from grainkg_learning.explanation.tables import explain_table
@@ -34,7 +34,7 @@ def save_result(result: Result, folder: Path, name: str, formats: Sequence[str])
     """Write each table and figure as NAME_what.FORMAT."""
 
     def tables() -> dict[str, pd.DataFrame]:
-        return marked(result.tables(), result.simulated)
+        return mark_simulated(result.tables(), result.simulated)
 
     write_results(folder, lambda what: f"{name}_{what[:80]}", formats, tables, result.figures)
 

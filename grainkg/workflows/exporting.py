@@ -12,7 +12,7 @@ from grainkg_kg.formats.tables.writing import TABLE_FORMATS, write_table
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.summary import summarise
 from grainkg_kg.progress import progress
-from grainkg_kg.study.results import DEFAULT_FORMATS, known_formats, marked, split_intervals, write_results
+from grainkg_kg.results import DEFAULT_FORMATS, mark_simulated, parse_formats, split_intervals, write_results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +60,7 @@ def save_results(
         tables = {"grains": microstructure.grains, "boundaries": microstructure.boundaries, "summary": summary}
         if microstructure.is_twin.any():
             tables["parents"] = microstructure.parents
-        return marked(tables, True) if simulated else tables
+        return mark_simulated(tables, True) if simulated else tables
 
     def make_figures() -> dict[str, "Figure"]:
         from grainkg_kg.plotting import standard_figures, twin_map
@@ -70,7 +70,7 @@ def save_results(
             figures["twin_traces"] = twin_map(microstructure, traces=True, title=name, simulated=simulated)
         return figures
 
-    return write_results(Path(folder), lambda what: f"{name}_{what}", known_formats(formats), make_tables, make_figures)
+    return write_results(Path(folder), lambda what: f"{name}_{what}", parse_formats(formats), make_tables, make_figures)
 
 
 def sample_table(study: "StudyFolder") -> pd.DataFrame:
@@ -83,8 +83,8 @@ def export_samples(
     study: "StudyFolder", out: Path, samples: Sequence[str], formats: str | Sequence[str], traces: bool
 ) -> list[Path]:
     """Write the tables and figures of these samples, or else of all, and one table of every sample."""
-    formats, table, simulated = known_formats(formats), sample_table(study), study.settings.simulated
-    names = [study.name_of(name) for name in samples] or list(table.index)
+    formats, table, simulated = parse_formats(formats), sample_table(study), study.settings.simulated
+    names = [study.stored_name(name) for name in samples] or list(table.index)
     if not names:
         raise GrainKGError("the study has no samples")
     files = []

@@ -4,8 +4,8 @@ import pandas as pd
 from torch_geometric.data import HeteroData
 
 from grainkg.workflows.training import study_grains
-from grainkg_kg._runtime.spill import Shelf
-from grainkg_kg.crystal.likeness import known_phases
+from grainkg_kg._runtime.spill import SpillDict
+from grainkg_kg.crystal.phase_matching import distinct_phases
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.graph import export
 from grainkg_kg.graph.selection import Selection
@@ -27,10 +27,10 @@ def study_graphs(
     if columns.inputs:
         raise GrainKGError("`inputs` are those of each test, so they need `targets`")
     with export.microstructures(folder, chosen) as exported:
-        microstructures = Shelf(exported)
+        microstructures = SpillDict(exported)
     if not microstructures:
         return {}
-    phases = known_phases(microstructure.phases for microstructure in microstructures.values())
+    phases = distinct_phases(microstructure.phases for microstructure in microstructures.values())
     rows = GrainRows(pd.DataFrame(index=list(microstructures)), [], microstructures, phases)
     return dict(zip(microstructures, row_graphs(features, rows)[0].values(), strict=True))
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import pandas as pd
 
 from grainkg.workflows.sheets import AnySheet, for_each_sample, given_sheet
-from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg._runtime.workers import in_parallel
-from grainkg_kg.crystal.phase import phase_named
-from grainkg_kg.errors import GrainKGError, listed, naming
+from grainkg_kg.crystal.phase import parse_phase
+from grainkg_kg.errors import GrainKGError, errors_about, listed
 from grainkg_kg.formats.discovery.sources import Source, find_sources
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.reconstruct import reconstruct
 from grainkg_kg.grains.summary import summarise
 from grainkg_kg.progress import log
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.study.fields import Fields
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning.data.new_inputs import inputs_of_maps
 from grainkg_learning.data.rows import GrainRows, Rows, TableRows
@@ -67,19 +67,21 @@ def prepare(card: Card, folder: StudyFolder | None, request: Request, with_maps:
             rows = GrainRows(table, card.inputs, microstructures, card.domain.phases)
     if sheet is None:
         return Prepared(rows, None, failed=failed)
-    return Prepared(rows, sheet, sheet.excluded_maps if request.paths else Fields(stored, sheet).left_out, failed)
+    return Prepared(
+        rows, sheet, sheet.excluded_maps if request.paths else ConditionMaps(stored, sheet).left_out, failed
+    )
 
 
 def _microstructures(
     card: Card, folder: StudyFolder | None, request: Request, with_maps: bool
 ) -> tuple[Mapping[str, Microstructure], Sheet | None, list[str]]:
     """Make the files' or the study's grains by the model's recipe. Also return their sheet, and what failed."""
-    phase = phase_named(request.phase) if request.phase else None
+    phase = parse_phase(request.phase) if request.phase else None
     sources, failed = find_sources(request.paths, phase, request.slice_um)
     names, sheet = [source.name for source in sources], None
     if folder and not request.paths:
         stored = list(folder.records())
-        names, sheet = [folder.name_of(name) for name in request.samples] or stored, folder.sheet(stored)
+        names, sheet = [folder.stored_name(name) for name in request.samples] or stored, folder.sheet(stored)
     if request.sheet is not None and names:
         sheet = for_each_sample(given_sheet(request.sheet, names, folder, card), names)
         if not (request.paths or sheet.sample.isin(names).any()):
@@ -91,20 +93,20 @@ def _microstructures(
 
     def from_file(source: Source) -> tuple[str, Microstructure]:
         measured = source.read()
-        with naming(source.path):
+        with errors_about(source.path):
             card.domain.check(microstructure := reconstruct(measured, card.recipe, frames[source.name]))
         return source.name, microstructure if with_maps else microstructure.without_map()
 
     def from_study(name: str) -> tuple[str, Microstructure]:
         assert folder
-        with naming(name):
-            card.domain.check(microstructure := folder.load_as(name, card.recipe, with_map=with_maps))
+        with errors_about(name):
+            card.domain.check(microstructure := folder.load_with_recipe(name, card.recipe, with_map=with_maps))
         return name, microstructure if with_maps else microstructure.without_map()
 
     if request.paths:
-        microstructures = Shelf(in_parallel("Reconstructing grains", from_file, sources, failed))
+        microstructures = SpillDict(in_parallel("Reconstructing grains", from_file, sources, failed))
     else:
-        microstructures = Shelf(in_parallel("Reading the study", from_study, names, failed))
+        microstructures = SpillDict(in_parallel("Reading the study", from_study, names, failed))
     if not microstructures:
         raise GrainKGError("\n".join(failed) or "the study has no samples. Name the maps to predict for")
     for fault in failed:
@@ -121,10 +123,10 @@ def _rows_of_sheet(card: Card, folder: StudyFolder | None, request: Request) -> 
     else:
         assert folder
         sheet = folder.sheet(list(records))
-        maps, together = set(sheet.sample) - {"", *Fields(records, sheet).left_out}, sheet.condition
+        maps, together = set(sheet.sample) - {"", *ConditionMaps(records, sheet).left_out}, sheet.condition
     summaries = {name: records[name].summary for name in maps}
     if folder and folder.settings.recipe != card.recipe:
-        summaries = {name: summarise(folder.load_as(name, card.recipe)) for name in maps}
+        summaries = {name: summarise(folder.load_with_recipe(name, card.recipe)) for name in maps}
 
     names, kept = sheet.specimen.str.casefold(), pd.Series(True, sheet.cells.index)
     if unknown := [name for name in request.samples if not (names == name.casefold()).any()]:
@@ -132,7 +134,7 @@ def _rows_of_sheet(card: Card, folder: StudyFolder | None, request: Request) -> 
     if request.samples:
         kept = names.isin([name.casefold() for name in request.samples])
     elif request.sheet is None:  # the rows of a condition's tests speak for its maps, and for those of other tests
-        targets = [column for column in map(sheet.column_meant, card.targets) if column]
+        targets = [column for column in map(sheet.match_column, card.targets) if column]
         tested = sheet.values[targets].notna().any(axis=1)
         spoken_for = ~tested & tested.groupby(sheet.condition).transform("any")
         only_lists_map = ~sheet.has_result & (sheet.origins["table"].nunique() > 1)
@@ -174,5 +176,5 @@ def predict(model: FittedModel, prepared: Prepared) -> pd.DataFrame:
 def _only_direction(card: Card, sheet: Sheet) -> str | None:
     """Return the one direction that the targets were measured in. An Erichsen value has none."""
     tests = sheet.measurements.table
-    directions = tests["direction"][tests["property"].isin(list(map(sheet.column_meant, card.targets)))].unique()
+    directions = tests["direction"][tests["property"].isin(list(map(sheet.match_column, card.targets)))].unique()
     return str(directions[0]) if list(directions) == [card.basis.fixed.get("direction")] else None

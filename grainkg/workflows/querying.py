@@ -6,19 +6,19 @@ from typing import Any
 import pandas as pd
 
 from grainkg_kg.graph import query
-from grainkg_kg.graph.parameters import resolve
-from grainkg_kg.graph.sync import synced
+from grainkg_kg.graph.parameters import resolve_query
+from grainkg_kg.graph.sync import synced_graph
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
 
 
-def answer(
+def query_table(
     folder: StudyFolder, cypher: str, parameters: Mapping[str, Any], timeout: float, max_rows: int
 ) -> pd.DataFrame:
     """Run read-only Cypher, or a query of the library by its name."""
-    text, values = resolve(folder, cypher, parameters)
-    with synced(folder) as graph:
-        result = query.guarded(graph, text, values, timeout, max_rows)
+    text, values = resolve_query(folder, cypher, parameters)
+    with synced_graph(folder) as graph:
+        result = query.run_read_only(graph, text, values, timeout, max_rows)
     if result.capped:
         log.warning("The result was cut at the cap of %s rows. Set `max_rows` for more.", f"{max_rows:,}")
     # The library's queries name properties that a study may well lack.

@@ -14,13 +14,13 @@ from grainkg.workflows.predicting import Request, predict, prepare
 from grainkg.workflows.saving import out_of_date, save_model
 from grainkg.workflows.training import train
 from grainkg_kg._runtime.files import append_line
-from grainkg_kg.errors import DiskFull, GrainKGError, described, listed
+from grainkg_kg.errors import DiskFull, GrainKGError, error_message, listed
 from grainkg_kg.progress import log
-from grainkg_kg.study.arrivals import unsettled
+from grainkg_kg.study.arrivals import files_still_changing
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
-from grainkg_kg.study.redoing import outdated
-from grainkg_kg.study.registry import Registry
+from grainkg_kg.study.model_versions import ModelVersions
+from grainkg_kg.study.redoing import outdated_samples
 from grainkg_learning.evaluation.promotion import Contest, contest
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel, read_held_out
@@ -62,13 +62,13 @@ def retrain(
     try:
         with folder.locked("retrain", wait=False):
             records = folder.records()
-            if paths or sheet or outdated(records, folder.settings, folder.sheet(list(records))):
-                if growing := unsettled([*paths, *filter(None, [sheet])], settle):
+            if paths or sheet or outdated_samples(records, folder.settings, folder.sheet(list(records))):
+                if growing := files_still_changing([*paths, *filter(None, [sheet])], settle):
                     log.info("Left for the next run, since they are still being written: %s", listed(sorted(growing)))
                 settled_sheet = None if sheet and sheet.resolve() in growing else sheet
                 taken = ingest(*paths, sheet=settled_sheet, skip=growing, inbox=True)
                 report.ingested, report.failed = taken.added + taken.replaced + taken.redone, taken.failed
-            registry = Registry.of(folder)
+            registry = ModelVersions.of(folder)
             registry.resolve(None)  # a study with no model is refused
             for version in registry.champions:
                 try:
@@ -80,7 +80,7 @@ def retrain(
     except Timeout:
         report.busy = True
     except (GrainKGError, OSError) as error:
-        _fail(report, described(error))
+        _fail(report, error_message(error))
     except BaseException as error:
         report.failed.append(f"stopped by {type(error).__name__}")
         raise
@@ -89,7 +89,7 @@ def retrain(
             with folder.locked("log"):
                 append_line(folder.path / LOG, json.dumps({"started": started, **asdict(report)}))
         except (GrainKGError, OSError) as error:
-            _fail(report, described(error))
+            _fail(report, error_message(error))
     return report
 
 
@@ -100,7 +100,7 @@ def _fail(report: RetrainReport, cause: str) -> None:
 
 
 def _repeat(folder: StudyFolder, champion: int, report: RetrainReport) -> None:
-    registry = Registry.of(folder)
+    registry = ModelVersions.of(folder)
     card = Card.read(registry.versions[champion])
     newest = max(version for version, job in registry.jobs.items() if job == registry.jobs[champion])
     obsolete = out_of_date(card, folder)
@@ -113,7 +113,7 @@ def _repeat(folder: StudyFolder, champion: int, report: RetrainReport) -> None:
     result = None if obsolete else _contest(folder, registry.versions[champion], challenger)
     version = save_model(folder, challenger, result is None or result.won, over=champion)
 
-    registry = Registry.of(folder)
+    registry = ModelVersions.of(folder)
     promoted = version in registry.promoted
     outcome = "replaces" if promoted else "does not replace"
     pinned = ", which is pinned" if registry.pinned == champion else ""

@@ -3,8 +3,8 @@
 from grainkg_kg.grains.versions import ANALYSIS_VERSION
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.model_versions import changing_versions
 from grainkg_kg.study.models import new_model_folder
-from grainkg_kg.study.registry import changing
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel
 
@@ -13,7 +13,7 @@ def save_model(folder: StudyFolder, model: FittedModel, promote: bool = True, ov
     """Save the model as the next version, and return that. It becomes current, or takes the place of `over`."""
     # The registry is written first, and passes over a version that is not there. So the renaming of the model's
     # folder saves it and promotes it at once, and a kill cannot come between the two.
-    with new_model_folder(folder) as (version, path), changing(folder) as registry:
+    with new_model_folder(folder) as (version, path), changing_versions(folder) as registry:
         model.save(path)
         if promote and (over is None or (over in registry.champions and over != registry.pinned)):
             registry.promote(version, over)

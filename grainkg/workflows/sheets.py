@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import pandas as pd
 
-from grainkg.workflows.arguments import AnyPath, paths_of
+from grainkg.workflows.arguments import AnyPath, as_paths
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.progress import log
-from grainkg_kg.sheet.merge import merge_sheets
-from grainkg_kg.sheet.reading import read_workbook, understand_cells
-from grainkg_kg.sheet.roles import Role
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.sheet.units import shown
+from grainkg_kg.sheet.merging.merge import merge_sheets
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.tables.reading import parse_cells, read_workbook
+from grainkg_kg.sheet.tables.roles import Role
+from grainkg_kg.sheet.vocabulary.units import display_unit
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning.store.card import Card
 
@@ -28,10 +28,10 @@ def given_sheet(sheet: AnySheet, samples: Iterable[str], folder: StudyFolder | N
     if folder:
         roles |= folder.settings.columns
     if isinstance(sheet, str | PathLike):
-        path = paths_of([sheet])[0]
+        path = as_paths([sheet])[0]
         workbooks = {path.name: read_workbook(path, roles)}
     else:
-        workbooks = {"The sheet": understand_cells(_typed_cells(sheet, card), roles)}
+        workbooks = {"The sheet": parse_cells(_typed_cells(sheet, card), roles)}
     merged = merge_sheets(workbooks, list(samples))
     for notice in merged.notices:
         log.warning("%s", notice)
@@ -49,7 +49,9 @@ def _typed_cells(rows: TypedRows, card: Card) -> pd.DataFrame:
             texts = cells[spec.name]
             if len(unread := texts[pd.to_numeric(texts, errors="coerce").isna() & (texts != "")]):
                 raise GrainKGError(f"{spec.name} must be a number, not {unread.iloc[0]!r}")
-    return cells.rename(columns={symbol: f"{symbol} ({shown(card.basis.unit)})" for symbol in card.basis.elements})
+    return cells.rename(
+        columns={symbol: f"{symbol} ({display_unit(card.basis.unit)})" for symbol in card.basis.elements}
+    )
 
 
 def for_each_sample(sheet: Sheet, samples: Sequence[str]) -> Sheet:

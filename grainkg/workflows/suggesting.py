@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from grainkg.workflows.arguments import names_of
+from grainkg.workflows.arguments import as_names
 from grainkg.workflows.sheets import AnySheet, given_sheet
 from grainkg.workflows.training import provenance, study_table
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.elements import element_of
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.sheet.units import converted, shown, standard
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.units import convert_units, display_unit, standard_unit
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning import trainer
 from grainkg_learning.data.dataset import Dataset
@@ -24,8 +24,8 @@ from grainkg_learning.data.inputs import GRAIN_SIZE, TEXTURE
 from grainkg_learning.data.rows import TableRows
 from grainkg_learning.data.tables import BEFORE_MAKING, sheet_rows
 from grainkg_learning.design import suggestion
-from grainkg_learning.models.networks.settings import NetworkSettings
 from grainkg_learning.models.registry import AUTO
+from grainkg_learning.models.settings import NetworkSettings
 from grainkg_learning.store.card import Job
 
 _MOST = 200
@@ -69,15 +69,15 @@ def suggest(
 def _bound(name: str, given: Any, sheet: Sheet, table: Dataset) -> tuple[str, Any]:
     """Return the input that is meant, and the bounds in its unit."""
     roles, unit = table.examples.roles, ""
-    if (element := element_of(name)) and element[0] in table.basis.elements:
+    if (element := parse_element_heading(name)) and element[0] in table.basis.elements:
         if element[1] not in ("", "pct", table.basis.unit):
-            raise GrainKGError(f"give the bounds of {element[0]} in {shown(table.basis.unit)}")
+            raise GrainKGError(f"give the bounds of {element[0]} in {display_unit(table.basis.unit)}")
         name = element[0]
     elif name not in (*roles, GRAIN_SIZE, TEXTURE) and not element:
         unit = parse_heading(name).unit
         column = sheet.find(parse_heading(name).quantity if unit and name not in sheet.roles else name)
         name, unit = sheet.input_name(column), unit or sheet.units[column]
-        if standard(unit) != standard(sheet.units[column]):
+        if standard_unit(unit) != standard_unit(sheet.units[column]):
             raise GrainKGError(f"the bounds of {name} cannot be in {unit}")
     if name not in roles:
         raise GrainKGError(
@@ -86,8 +86,8 @@ def _bound(name: str, given: Any, sheet: Sheet, table: Dataset) -> tuple[str, An
         )
     if table.examples.inputs[name].dtype != float:
         texts: Sequence[Any] = given.split("|") if isinstance(given, str) else np.atleast_1d(given).tolist()
-        return name, [text.strip() for text in names_of(map(str, texts))]
-    ends = converted(pd.Series(_range(name, given), dtype=float), unit, standard(unit))
+        return name, [text.strip() for text in as_names(map(str, texts))]
+    ends = convert_units(pd.Series(_range(name, given), dtype=float), unit, standard_unit(unit))
     return name, tuple(None if math.isnan(end) else end for end in ends)
 
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.versions import ANALYSIS_VERSION
 from grainkg_kg.graph import export
 from grainkg_kg.graph.selection import Selection
 from grainkg_kg.progress import log
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.study.fields import Fields
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.records import Record
-from grainkg_kg.study.redoing import outdated
+from grainkg_kg.study.redoing import outdated_samples
 from grainkg_learning import trainer
 from grainkg_learning.data.dataset import Dataset, grain_dataset
 from grainkg_learning.data.examples import Columns
@@ -38,12 +38,18 @@ def train(
         return trainer.train(name, study_table(folder, columns), about, fingerprints)
 
     if chosen is None:
-        chosen = dict.fromkeys(job.samples) if job.samples else export.selection_of(folder, job.select, job.parameters)
+        chosen = (
+            dict.fromkeys(job.samples)
+            if job.samples
+            else export.run_selection_query(folder, job.select, job.parameters)
+        )
     dataset, left_out = study_grains(folder, columns, chosen)
     current_ranks.get().check_same(list(dataset.microstructures))
-    about = about.but(left_out=left_out)
+    about = about.with_changes(left_out=left_out)
     if chosen is not None:
-        about = about.but(selection={key: None if grains is None else sorted(grains) for key, grains in chosen.items()})
+        about = about.with_changes(
+            selection={key: None if grains is None else sorted(grains) for key, grains in chosen.items()}
+        )
     return trainer.train(name, dataset, about, fingerprints, device)
 
 
@@ -63,26 +69,28 @@ def provenance(folder: StudyFolder, job: Job) -> Provenance:
 def study_table(folder: StudyFolder, columns: Columns) -> Dataset:
     """Make a table of the study's sheet, with the descriptors of its maps."""
     records, sheet = _current_data(folder)
-    fields = Fields(records, sheet)
+    fields = ConditionMaps(records, sheet)
     summaries = {name: record.summary for name, record in records.items() if name not in fields.left_out}
-    return table_dataset(sheet, summaries, columns, fields.original)
+    return table_dataset(sheet, summaries, columns, fields.original_of)
 
 
 def study_grains(folder: StudyFolder, columns: Columns, chosen: Selection | None) -> tuple[Dataset, dict[str, str]]:
     """Join the chosen microstructures to their tests. Also return each sample that is left out, with the reason."""
     records, sheet = _current_data(folder)
-    asked, fields = dict.fromkeys(records if chosen is None else chosen), Fields(records, sheet)
+    asked, fields = dict.fromkeys(records if chosen is None else chosen), ConditionMaps(records, sheet)
     # A copy stands in for its original if that was not chosen.
     left_out = {
         name: fields.left_out[name]
         for name in asked
-        if name in fields.left_out and (name in sheet.excluded_maps or fields.original.get(name, name) in asked)
+        if name in fields.left_out and (name in sheet.excluded_maps or fields.original_of.get(name, name) in asked)
     }
     for name, reason in left_out.items():
         log.warning("%s is left out: %s.", name, reason)
     with export.microstructures(folder, chosen) as exported:
-        microstructures = Shelf((name, grains) for name, grains in exported if name in asked and name not in left_out)
-    dataset = grain_dataset(sheet, microstructures, columns, fields.original)
+        microstructures = SpillDict(
+            (name, grains) for name, grains in exported if name in asked and name not in left_out
+        )
+    dataset = grain_dataset(sheet, microstructures, columns, fields.original_of)
     unlabelled = dict.fromkeys(dataset.examples.unlabelled, f"it has no value of {listed(columns.targets)}")
     return dataset, left_out | unlabelled
 
@@ -90,7 +98,7 @@ def study_grains(folder: StudyFolder, columns: Columns, chosen: Selection | None
 def _current_data(folder: StudyFolder) -> tuple[dict[str, Record], Sheet]:
     records = folder.records()
     sheet = folder.sheet(list(records))
-    if stale := outdated(records, folder.settings, sheet):
+    if stale := outdated_samples(records, folder.settings, sheet):
         raise GrainKGError(
             f"the settings or the analysis have changed since these were read: {listed(stale)}. Ingest to redo them"
         )

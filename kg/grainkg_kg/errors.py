@@ -27,7 +27,7 @@ class DiskFull(GrainKGError):
 
 
 @contextmanager
-def naming(source: Path | str) -> Iterator[None]:
+def errors_about(source: Path | str) -> Iterator[None]:
     """Put the name of the file or sample in front of whatever goes wrong with it."""
     try:
         yield
@@ -39,7 +39,7 @@ def naming(source: Path | str) -> Iterator[None]:
         raise GrainKGError(f"{source}: {error.strerror or error}") from error
 
 
-def described(error: Exception) -> str:
+def error_message(error: Exception) -> str:
     """Return an error's message, with the file's name and without the error number if it is an `OSError`."""
     if not isinstance(error, OSError):
         return str(error)

@@ -53,7 +53,7 @@ def notify(subject: Path | str, cause: str, remedy: str = "") -> None:
 
 
 @contextmanager
-def collecting() -> Iterator[list[Notice]]:
+def collecting_notices() -> Iterator[list[Notice]]:
     """Yield a list that receives this thread's notices in place of the log."""
     notices: list[Notice] = []
     token = _collected.set(notices)

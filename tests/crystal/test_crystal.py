@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from grainkg import GrainKGError, Recipe
 from grainkg_kg.crystal import rotations, symmetry, twins
-from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.crystal.phase import Phase, parse_phase
 from grainkg_kg.grains import classes
 
 ORDERS = dict(zip(symmetry.LAUE_CLASSES, [1, 2, 4, 4, 8, 3, 6, 6, 12, 12, 24, 6], strict=True))
@@ -75,7 +75,7 @@ def test_size_classes_have_fixed_edges_and_an_open_end():
     ],
 )
 def test_twins_are_known_by_their_textbook_axis_and_angle(material, axis, degrees, expected):
-    phase = phase_named(material)
+    phase = parse_phase(material)
     law = rotations.multiply(phase.operators[:, None], rotations.from_axis_angle(axis, np.radians(degrees)))
     variants = rotations.multiply(law, phase.operators).reshape(-1, 4)
     angles = symmetry.angle_to_nearest_deg(variants, phase.operators)
@@ -91,7 +91,7 @@ def test_oxford_angles_point_the_same_crystal_axes_the_same_way(lattice):
 
 
 def test_phases_are_named_by_material_or_laue_class():
-    assert phase_named(" mg") == phase_named("Magnesium")
-    assert phase_named("M-3M").laue == "m-3m"
+    assert parse_phase(" mg") == parse_phase("Magnesium")
+    assert parse_phase("M-3M").laue == "m-3m"
     with pytest.raises(GrainKGError, match="unknown phase 'Xx'"):
-        phase_named("Xx")
+        parse_phase("Xx")

@@ -4,15 +4,17 @@ from scipy.spatial.transform import Rotation
 
 from grainkg import Frame, GrainKGError, Recipe, reconstruct
 from grainkg_kg.crystal import slip
-from grainkg_kg.crystal.load import load_named
-from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.crystal.load import parse_load
+from grainkg_kg.crystal.phase import Phase, parse_phase
 from tests import made
 
 
 def factors(material, direction, sense=1):
-    phase = phase_named(material)
+    phase = parse_phase(material)
     along = phase.direction(direction)[None]
-    return {name: slip.resolved(family, along, sense).max() for name, family in slip.families(phase).items()}
+    return {
+        name: slip.system_schmid_factors(family, along, sense).max() for name, family in slip.families(phase).items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -21,7 +23,7 @@ def factors(material, direction, sense=1):
      ("Fe", [12, 12, 12]), ("m-3m", [12]), ("6/mmm", [3, 3]), ("mmm", [])],
 )  # fmt: skip
 def test_each_family_has_its_number_of_systems_and_shears_in_its_plane(material, counts):
-    families = slip.families(phase_named(material)).values()
+    families = slip.families(parse_phase(material)).values()
     assert [len(family.normal) for family in families] == counts
     assert all(np.allclose((family.normal * family.shear).sum(1), 0) for family in families)
 
@@ -77,7 +79,7 @@ def test_factors_and_transfer_equal_the_plain_definitions_along_any_load():
     ],
 )
 def test_slip_passes_into_a_bcc_phase_whose_system_is_parallel(material, plane, direction, other, expected):
-    phases = phase_named(material), phase_named(other)
+    phases = parse_phase(material), parse_phase(other)
     load = np.array([0.7, 0.7, 0.1])  # near 45° to both plane and direction, and off the ties
 
     def with_system_on_x_and_y(phase, plane, direction):
@@ -87,7 +89,7 @@ def test_slip_passes_into_a_bcc_phase_whose_system_is_parallel(material, plane, 
     matrices = np.array(
         [with_system_on_x_and_y(phases[0], plane, direction), with_system_on_x_and_y(phases[1], [1, -1, 0], [1, 1, 1])]
     )
-    transfer = slip.slip_transfer(matrices, phases, np.arange(2), load_named(load), np.array([0]), np.array([1]))
+    transfer = slip.slip_transfer(matrices, phases, np.arange(2), parse_load(load), np.array([0]), np.array([1]))
     assert transfer == pytest.approx([expected], nan_ok=True)
 
 
@@ -102,8 +104,8 @@ def test_the_load_is_in_specimen_axes():
 
 def test_loads_as_people_write_them():
     for text in ("45", "45°", "45 deg from RD", 45.0, "1, 1, 0", "DD"):
-        assert load_named(text).axis == pytest.approx([0.5**0.5, 0.5**0.5, 0])
-    assert load_named("Compression along nd").sense == -1
+        assert parse_load(text).axis == pytest.approx([0.5**0.5, 0.5**0.5, 0])
+    assert parse_load("Compression along nd").sense == -1
     for text in ("up", "0 0 0", "", "RD TD"):
         with pytest.raises(GrainKGError, match="not a load direction"):
             Recipe(load=text)

@@ -12,7 +12,7 @@ from streamlit.testing.v1 import AppTest
 import grainkg
 from grainkg.demo.formability import simulated_table
 from grainkg.report import sections
-from grainkg_dashboard.server import APP, STUDY
+from grainkg_dashboard.server import APP, STUDY_VARIABLE
 from grainkg_dashboard.services import background
 from grainkg_dashboard.services.assessment import input_labels
 from grainkg_dashboard.widgets import show
@@ -24,7 +24,7 @@ PAGES = ("study", "microstructure", "cypher", "models", "predict", "explain", "r
 @pytest.fixture
 def open_page(monkeypatch):
     def open_app(study, page="study", **tabs):
-        monkeypatch.setenv(STUDY, str(study.path))
+        monkeypatch.setenv(STUDY_VARIABLE, str(study.path))
         return go_to(AppTest.from_file(str(APP), default_timeout=240).run(), page, **tabs)
 
     return open_app
@@ -286,6 +286,6 @@ def test_a_model_of_grains_asks_for_composition_in_its_own_unit(study, lab):
 
 
 def test_a_message_shows_a_settings_name_as_code_and_all_else_as_text(study, monkeypatch):
-    monkeypatch.setenv(STUDY, str(study.path))
+    monkeypatch.setenv(STUDY_VARIABLE, str(study.path))
     assert show.message("the **x** needs `slice_um` set") == r"The \*\*x\*\* needs `slice_um` set\."
     assert show.message("`[x](y)` a`b`") == r"\`\[x\]\(y\)\` a\`b\`\."

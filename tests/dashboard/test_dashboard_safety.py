@@ -8,7 +8,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 
 import grainkg
-from grainkg_dashboard.server import PASSWORD
+from grainkg_dashboard.server import PASSWORD_VARIABLE
 from grainkg_dashboard.services import uploads
 from tests import made
 from tests.browser import serving
@@ -41,13 +41,13 @@ def test_another_address_needs_a_good_password_and_a_busy_port_is_named(cli, stu
 
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it went on to listen"))
     for password, words in (("", "needs a password"), ("short", "at least 12")):
-        monkeypatch.setenv(PASSWORD, password)
+        monkeypatch.setenv(PASSWORD_VARIABLE, password)
         result = cli("dashboard", "--host", "0.0.0.0", "--study", study.path)
         assert result.code == 1 and words in result.err
 
 
 def test_with_a_password_nothing_is_served_without_it(study):
-    with serving(study.path, **{PASSWORD: SECRET}) as address:
+    with serving(study.path, **{PASSWORD_VARIABLE: SECRET}) as address:
         for method, path in (
             ("GET", "/"),
             ("GET", "/models"),

@@ -11,7 +11,7 @@ from grainkg import GrainKGError, Recipe, read_map, reconstruct, summarise
 from grainkg_kg.crystal import slip, symmetry, twins
 from grainkg_kg.crystal.phase import stated_phase
 from grainkg_kg.ebsd.map import map_from_points
-from grainkg_kg.notices import collecting
+from grainkg_kg.notices import collecting_notices
 from tests import made, vendors
 from tests.vendors import COLUMNS, ONES, ROWS, STEP, X, Y
 
@@ -30,7 +30,7 @@ CASES = Path(__file__).parents[1] / "cases"
     ],
 )
 def test_a_case_gives_its_right_values(name, expected, notice):
-    with collecting() as notices:
+    with collecting_notices() as notices:
         summary = summarise(reconstruct(grainkg.read(CASES / name, "m-3m" if name.endswith("txt") else None)))
     assert all(summary[key] == pytest.approx(value, abs=1e-3) for key, value in expected.items())
     assert notice in " ".join(map(str, notices))
@@ -76,17 +76,17 @@ def test_drifting_tiles_and_rounded_positions_lose_no_point_and_cut_no_grain(ste
 
 
 def test_an_h5oina_is_read_as_it_was_cleaned(tmp_path):
-    path = vendors.written(tmp_path, "aztec.h5oina")
+    path = vendors.write_as(tmp_path, "aztec.h5oina")
     vendors.hdf5(path, "1", {"EBSD/Data/Phase": np.arange(len(X)) % 2, "Data Processing/Data/Phase": ONES})
     vendors.hdf5(path, "1", {"Data Processing/Data/Euler": vendors.OXFORD})
-    with collecting() as notices:
+    with collecting_notices() as notices:
         vendors.assert_true(read_map(path))
     assert "as cleaned" in str(notices[0])
 
 
 @pytest.mark.parametrize("positions", [{}, {"X": X, "Y": Y}])
 def test_the_outside_of_an_irregular_area_is_not_part_of_the_map(tmp_path, positions):
-    path, outside = vendors.written(tmp_path, "aztec.h5oina"), X + Y < 2
+    path, outside = vendors.write_as(tmp_path, "aztec.h5oina"), X + Y < 2
     euler = np.where(outside[:, None], np.nan, vendors.OXFORD)
     vendors.hdf5(path, "1/EBSD/Data", {"Euler": euler, "Phase": 1 * ~outside} | positions)
     found = reconstruct(read_map(path), Recipe(min_points=1))
@@ -96,7 +96,7 @@ def test_the_outside_of_an_irregular_area_is_not_part_of_the_map(tmp_path, posit
 @pytest.mark.parametrize("group", ["Scan 0/SEM", "Scan 0/EBSD/SEM"])
 @pytest.mark.parametrize("prefix", ["", "SEM "])
 def test_brukers_points_are_placed_by_their_pixels_whose_size_may_be_the_step(tmp_path, group, prefix):
-    path, order = vendors.written(tmp_path, "bruker.h5"), np.random.default_rng(0).permutation(len(X))
+    path, order = vendors.write_as(tmp_path, "bruker.h5"), np.random.default_rng(0).permutation(len(X))
     vendors.hdf5(
         path, "Scan 0/EBSD/Data", dict(zip(("phi1", "PHI", "phi2"), np.degrees(vendors.OXFORD[order]).T, strict=True))
     )
@@ -128,10 +128,10 @@ def test_atex_tables_may_be_workbooks(tmp_path):
 @pytest.mark.parametrize("name", ["Magnésium", "Mg–Zn (µ)", "Mischkristall ß ä"])
 def test_a_phases_name_is_read_in_either_encoding(tmp_path, encoding, name):
     for file in ("oxford.ctf", "edax.ang", "channel.cpr"):
-        path = vendors.written(tmp_path, file)
+        path = vendors.write_as(tmp_path, file)
         path.write_bytes(path.read_bytes().replace(b"Magnesium", name.encode(encoding)))
         assert read_map(path).phases[0].name == name
-    path = vendors.written(tmp_path, "oim.oh5")
+    path = vendors.write_as(tmp_path, "oim.oh5")
     vendors.hdf5(path, "Scan 1/EBSD/Header/Phase/1", {"MaterialName": np.array([name.encode(encoding)])})
     assert read_map(path).phases[0].name == name
 
@@ -168,7 +168,7 @@ def test_cubic_slip_follows_the_space_group(name, edge, space_group, twin):
 
 
 def test_an_angs_reflectors_tell_its_centring(tmp_path):
-    text = vendors.written(tmp_path, "edax.ang").read_text().replace("Symmetry 62", "Symmetry 43")
+    text = vendors.write_as(tmp_path, "edax.ang").read_text().replace("Symmetry 62", "Symmetry 43")
     planes = "".join(f"# hklFamilies {indices} 1 0.0\n" for indices in ("1 1 0", "2 0 0", "2 1 1"))
     cell = "3.2094 3.2094 5.2108 90.000 90.000 120.000\n"
     (path := tmp_path / "a.ang").write_text(text.replace(cell, f"3.6 3.6 3.6 90 90 90\n{planes}"))

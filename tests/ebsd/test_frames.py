@@ -8,9 +8,9 @@ import grainkg
 from benchmarks.simulated import write_map
 from grainkg import Frame, GrainKGError, reconstruct, summarise
 from grainkg.demo.writers import write_ang, write_ctf
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.ebsd.frame import map_matrix
-from grainkg_kg.notices import collecting
+from grainkg_kg.notices import collecting_notices
 from tests import made, vendors
 
 PARTS, EULER_DEG, *_ = made.twinned()
@@ -26,7 +26,7 @@ def write_twinned_map(path, euler_axes, rotation=None):
 
 
 def analyse(path, **frame):
-    with collecting() as notices:
+    with collecting_notices() as notices:
         found = reconstruct(grainkg.read_map(path), frame=Frame(**frame))
     return found, summarise(found), " ".join(map(str, notices))
 
@@ -50,7 +50,7 @@ def test_a_users_frame_is_used_and_the_twins_say_if_it_is_wrong(tmp_path):
 def test_maps_with_no_twins_never_change_their_frame():
     for seed in range(20):
         grain, euler = made.voronoi(seed, grains=400, side=200)
-        assert reconstruct(made.ebsd(grain, euler, phase=phase_named("Ni"))).origin.twins_favour is None
+        assert reconstruct(made.ebsd(grain, euler, phase=parse_phase("Ni"))).origin.twins_favour is None
 
 
 def test_a_map_whose_chance_neighbours_line_up_in_another_frame_keeps_its_frame(tmp_path):
@@ -76,7 +76,7 @@ def test_a_stated_specimen_orientation_is_honoured_in_each_oxford_format(tmp_pat
     assert summary["twin_trace_error_deg"] < 4 and not notices_text
     np.testing.assert_allclose(found.frame.map_to_specimen, rotation.as_matrix() @ map_matrix("-x y").T, atol=2e-4)
 
-    cpr, h5oina = (vendors.written(tmp_path, name) for name in ("channel.cpr", "aztec.h5oina"))
+    cpr, h5oina = (vendors.write_as(tmp_path, name) for name in ("channel.cpr", "aztec.h5oina"))
     stated = "".join(f"Euler{place}={angle}\n" for place, angle in enumerate(surface, 1))
     cpr.write_text(f"{cpr.read_text()}[Acquisition Surface]\n{stated}")
     vendors.hdf5(h5oina, "1/EBSD/Header", {"Specimen Orientation Euler": np.radians([surface])})
@@ -98,7 +98,7 @@ def test_a_stated_specimen_orientation_is_honoured_in_each_oxford_format(tmp_pat
     ],
 )
 def test_a_frame_that_the_file_states_is_used(tmp_path, name, place, value, axes, source):
-    vendors.hdf5(path := vendors.written(tmp_path, name), "", {place: np.array([value], np.float32)})
+    vendors.hdf5(path := vendors.write_as(tmp_path, name), "", {place: np.array([value], np.float32)})
     found, summary, _ = analyse(path)
     assert (found.frame.euler_axes, summary["euler_axes_from"]) == (axes, source)
 
@@ -107,7 +107,7 @@ def test_a_frame_that_the_file_states_is_used(tmp_path, name, place, value, axes
     ("alignment", "turn_deg"), [("X||a*", 30), ("X || a*, Z || c", 30), ("X||a", 0), ("Y||a", -90)]
 )
 def test_edaxs_crystal_alignment_is_honoured(tmp_path, alignment, turn_deg):
-    path = vendors.written(tmp_path, "oim.oh5")
+    path = vendors.write_as(tmp_path, "oim.oh5")
     phi2 = (vendors.EDAX[:, 2] + np.radians(turn_deg)) % (2 * np.pi)
     vendors.hdf5(path, "Scan 1/EBSD", {"Header/Cartesian Alignment": [alignment], "Data/Phi2": phi2})
     vendors.assert_true(grainkg.read_map(path))

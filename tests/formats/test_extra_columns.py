@@ -6,7 +6,7 @@ import pytest
 
 import grainkg
 from grainkg import GrainKGError, Recipe, reconstruct, summarise
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.formats.tables.cells import read_worksheets
 from grainkg_kg.grains.extra_columns import is_reserved_for_boundaries, is_reserved_for_grains
 from grainkg_kg.grains.pooling import pooled_descriptors
@@ -102,7 +102,11 @@ def test_a_study_keeps_them_through_a_new_recipe_and_exports_them(tmp_path, stud
     study.ingest(tables(tmp_path / "t", {"note": ["c", "a", "b"], "parent": 1}), phase="Mg")
     assert "in grains.csv" in " ".join(study.status()["warnings"])
     stored = study.microstructure("t")
-    assert reconstruct(GrainTable.of(stored), Recipe(load="TD")).grains["note"].tolist() == ["a", "b", "c"]
+    assert reconstruct(GrainTable.from_microstructure(stored), Recipe(load="TD")).grains["note"].tolist() == [
+        "a",
+        "b",
+        "c",
+    ]
     grainkg.save_results(stored.subset([1, 3]), tmp_path / "out", "t", "csv")
     assert pd.read_csv(tmp_path / "out" / "t_grains.csv")["note"].tolist() == ["a", "c"]
 
@@ -124,7 +128,7 @@ def test_a_user_adds_columns_in_python():
 @pytest.mark.parametrize("shape", [(32, 32), (4, 8, 32)])
 def test_every_derived_column_is_reserved(shape):
     grain, euler = made.voronoi(0)
-    found = reconstruct(made.ebsd(grain.reshape(shape), euler, phase=phase_named("Ni")))
+    found = reconstruct(made.ebsd(grain.reshape(shape), euler, phase=parse_phase("Ni")))
     assert all(map(is_reserved_for_grains, found.grains)) and all(map(is_reserved_for_boundaries, found.boundaries))
 
 

@@ -12,37 +12,37 @@ from scipy.spatial.transform import Rotation
 from grainkg import GrainKGError, Recipe, read_map, reconstruct
 from grainkg_kg._runtime import isolation
 from grainkg_kg.crystal import rotations
-from grainkg_kg.crystal.phase import phase_named, stated_phase
-from grainkg_kg.formats.discovery.sources import read_one
+from grainkg_kg.crystal.phase import parse_phase, stated_phase
+from grainkg_kg.formats.discovery.sources import read
 from tests import vendors
-from tests.vendors import EDAX, ONES, WRITERS, X, Y, assert_true, cells, hdf5, written
+from tests.vendors import EDAX, ONES, WRITERS, X, Y, assert_true, cells, hdf5, write_as
 
 CUBE = (3.6, 3.6, 3.6, 90, 90, 90)
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_same_grains_and_twins(tmp_path, name):
-    path = written(tmp_path / "Prøve 王", name)
+    path = write_as(tmp_path / "Prøve 王", name)
     states_symmetry = name not in ("plain.csv", "spaced.txt", "atex.csv")
-    assert_true(read_one(path.rename(path.with_suffix(path.suffix.upper())), "Cu" if states_symmetry else "Mg"))
+    assert_true(read(path.rename(path.with_suffix(path.suffix.upper())), "Cu" if states_symmetry else "Mg"))
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_empty_and_foreign_files_are_named(tmp_path, name):
-    path = written(tmp_path, name)
+    path = write_as(tmp_path, name)
     for content, cause in ((b"", "empty"), (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "is not")):
         path.write_bytes(content)
         with pytest.raises(GrainKGError, match=f"{name}: .*{cause}"):
-            read_one(path, "Mg")
+            read(path, "Mg")
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_given_crystal_frame_overrides_only_an_assumed_one(tmp_path, name, caplog):
     assumed = {"bruker.h5": "a*", "atex.csv": "a*"}
     assumed |= dict.fromkeys(["seven.dream3d", "eight.dream3d", "plain.csv", "spaced.txt"], "a")
-    path = written(tmp_path, name)
+    path = write_as(tmp_path, name)
     for x, rotation_deg in (("a", 30), ("a*", -30)):
-        found = reconstruct(read_one(path, f"Mg:{x}"), Recipe.raw())
+        found = reconstruct(read(path, f"Mg:{x}"), Recipe.raw())
         change = (found.grains["phi2_deg"] - vendors.truth().grains["phi2_deg"] + 180) % 360 - 180
         assert change.tolist() == pytest.approx(
             [0 if assumed.get(name, x) == x else rotation_deg] * len(change), abs=0.05
@@ -53,7 +53,7 @@ def test_a_given_crystal_frame_overrides_only_an_assumed_one(tmp_path, name, cap
 def test_a_study_follows_a_change_of_crystal_frame(tmp_path, study, caplog):
     vendors.truth().grains.to_csv(tmp_path / "grains.csv")
     vendors.truth().boundaries.to_csv(tmp_path / "boundaries.csv")
-    paths = written(tmp_path / "maps", "plain.csv"), tmp_path / "grains.csv"
+    paths = write_as(tmp_path / "maps", "plain.csv"), tmp_path / "grains.csv"
     assert len(study.ingest(*paths, phase="Mg").added) == 2
     assert "`phase` setting: 'Magnesium:a' or 'Magnesium:a*'" in caplog.text
     assert len(study.ingest(*paths, phase="Mg:a*").replaced) == 2
@@ -62,7 +62,7 @@ def test_a_study_follows_a_change_of_crystal_frame(tmp_path, study, caplog):
 
 
 def test_text_maps_are_read_without_the_slow_imports(tmp_path):
-    paths = [str(written(tmp_path, name)) for name in ("oxford.ctf", "edax.ang")]
+    paths = [str(write_as(tmp_path, name)) for name in ("oxford.ctf", "edax.ang")]
     script = f"import sys, grainkg; [*map(grainkg.read, {paths})]; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "grainkg_kg.formats.ang" in loaded
@@ -91,7 +91,7 @@ def test_oxford_angles_put_a_star_on_x_and_c_on_z_in_every_class(laue, lattice):
 
 
 def test_a_laue_class_is_checked_against_the_lattice(tmp_path, caplog):
-    path = written(tmp_path, "oxford.ctf")
+    path = write_as(tmp_path, "oxford.ctf")
     path.write_text(path.read_text().replace("\t9\t194", "\t11\t194"))
     assert_true(read_map(path))
     assert "does not fit its lattice" in caplog.text
@@ -107,11 +107,11 @@ def test_lattices_as_files_state_them():
     assert stated_phase("", "6/mmm", (2.779, 3.2089, 5.21, 90, 90, 120), None).lattice[0] == 3.2089
     calcite = stated_phase("", "-3m", (6.375, 6.375, 6.375, 46.08, 46.08, 46.08), None)
     assert calcite.lattice == pytest.approx((4.99, 4.99, 17.06, 90, 90, 120), abs=0.01)
-    assert stated_phase("", None, CUBE, phase_named("Mg"), 205).laue == "m-3"
+    assert stated_phase("", None, CUBE, parse_phase("Mg"), 205).laue == "m-3"
 
 
 def test_a_ctf_in_radians_or_in_slices(tmp_path, caplog):
-    path = written(tmp_path, "oxford.ctf")
+    path = write_as(tmp_path, "oxford.ctf")
     header = "\n".join(path.read_text().splitlines()[:9]) + "\nPhase\tX\tY\tZ\tEuler1\tEuler2\tEuler3"
     vendors.table(path, header, [ONES, X, Y, vendors.OXFORD], "\t")  # it names a Z that it lacks, too
     assert_true(read_map(path))
@@ -123,13 +123,13 @@ def test_a_ctf_in_radians_or_in_slices(tmp_path, caplog):
 
 
 def test_a_ctf_with_x_ray_columns(tmp_path):
-    path = written(tmp_path, "oxford.ctf")
+    path = write_as(tmp_path, "oxford.ctf")
     path.write_text(path.read_text().replace("\tBS", "\tMg Kα1 (counts)"), encoding="utf-8")
     assert_true(read_map(path))
 
 
 def test_an_ang_that_stops_early_is_reported(tmp_path, caplog):
-    path = written(tmp_path, "edax.ang")
+    path = write_as(tmp_path, "edax.ang")
     path.write_text("\n".join(path.read_text().splitlines()[:-20]))
     assert read_map(path).points == 134
     assert "134 of the 154" in caplog.text
@@ -174,24 +174,24 @@ def test_osc_versions_phases_and_sizes(tmp_path):
 
 
 def test_an_h5oina_of_irregular_shape_that_was_cleaned(tmp_path, caplog):
-    path = written(tmp_path, "aztec.h5oina")
+    path = write_as(tmp_path, "aztec.h5oina")
     hdf5(path, "1/EBSD/Data", {"X": np.where(X + Y < 1, np.nan, X), "Y": Y, "Phase": (X < 6.5).astype("u1")})
     hdf5(path, "1/Data Processing/Data", {"Euler": EDAX, "Phase": ONES, "Mean Angular Deviation": ONES / 100})
     ebsd = read_map(path.rename(tmp_path / "misnamed.h5"))
     assert (ebsd.points, ebsd.indexed) == (151, 151)
-    assert ebsd.quality["mad_deg"].max() == pytest.approx(np.degrees(0.01))
+    assert ebsd.properties["mad_deg"].max() == pytest.approx(np.degrees(0.01))
     assert "read as cleaned" in caplog.text
 
 
 def test_edax_points_that_were_never_measured(tmp_path):
-    path = written(tmp_path, "oim.oh5")
+    path = write_as(tmp_path, "oim.oh5")
     hdf5(path, "Scan 1/EBSD/Data", {"X Position": np.where(X + Y < 1, -1111111, X), "CI": np.where(X < 6.5, 1, -1)})
     ebsd = read_map(path)
     assert (ebsd.points, ebsd.indexed) == (151, 140)
 
 
 def test_bruker_points_out_of_order(tmp_path):
-    path, order = written(tmp_path, "bruker.h5"), np.random.default_rng(0).permutation(154)
+    path, order = write_as(tmp_path, "bruker.h5"), np.random.default_rng(0).permutation(154)
     data = dict(zip(("phi1", "PHI", "phi2"), np.degrees(vendors.OXFORD)[order].T, strict=True))
     hdf5(path, "Scan 0/EBSD/Data", data | {"X BEAM": 40 + 8 * X[order], "Y BEAM": 8 * Y[order]})
     assert_true(read_map(path))
@@ -205,14 +205,14 @@ def test_a_dream3d_volume_with_a_mask(tmp_path):
 
 
 def test_a_dream3d_with_only_quaternions(tmp_path):
-    path, quaternions = written(tmp_path, "seven.dream3d"), Rotation.from_euler("ZXZ", EDAX).inv().as_quat()
+    path, quaternions = write_as(tmp_path, "seven.dream3d"), Rotation.from_euler("ZXZ", EDAX).inv().as_quat()
     hdf5(path, "DataContainers/Mine/Points", {"EulerAngles": None, "Quats": cells(quaternions)})
     found = reconstruct(read_map(path), Recipe.raw())
     assert found.boundaries["twin"].equals(vendors.truth().boundaries["twin"])
 
 
 def test_numbered_phases_with_no_symmetry_stay_distinct(tmp_path):
-    path = written(tmp_path, "seven.dream3d")
+    path = write_as(tmp_path, "seven.dream3d")
     hdf5(path, "DataContainers/Mine", {"Kinds": None, "Points/Phases": cells(1 + (X > 3))})
     with pytest.raises(GrainKGError, match=r"Give it with .*phase"):
         read_map(path)
@@ -221,19 +221,19 @@ def test_numbered_phases_with_no_symmetry_stay_distinct(tmp_path):
 
 
 def test_no_scan_is_dropped(tmp_path, study):
-    path = written(tmp_path, "oim.oh5")
+    path = write_as(tmp_path, "oim.oh5")
     vendors.edax_h5(path, "Scan 2", step=4)
     with pytest.raises(GrainKGError, match=r"2 scans \(Scan 1, Scan 2\)"):
         read_map(path)
     with pytest.raises(GrainKGError, match="no scan 'Scan 3'"):
-        read_one(path, scan="Scan 3")
-    assert read_one(path, scan="Scan 2").grid.step_um[0] == 2
+        read(path, scan="Scan 3")
+    assert read(path, scan="Scan 2").grid.step_um[0] == 2
     assert study.ingest(path).added == ["oim_Scan 1", "oim_Scan 2"]
 
 
 @pytest.mark.parametrize("way", ["link", "linked scan", "storage", "virtual"])
 def test_data_outside_an_hdf5_file_are_not_followed(tmp_path, way):
-    other, path = written(tmp_path / "other", "oim.oh5"), written(tmp_path, "oim.oh5")
+    other, path = write_as(tmp_path / "other", "oim.oh5"), write_as(tmp_path, "oim.oh5")
     place = "Scan 1/EBSD/Data/Phi"
     EDAX[:, 1].tofile(raw := tmp_path / "raw")
     with h5py.File(path, "a") as file:
@@ -255,7 +255,7 @@ def test_data_outside_an_hdf5_file_are_not_followed(tmp_path, way):
 
 @pytest.mark.parametrize(("points", "cause"), [(10**11, "the limit is"), (9 * 10**7, "more than the file can hold")])
 def test_an_hdf5_array_is_sized_before_it_is_read(tmp_path, points, cause):
-    with h5py.File(path := written(tmp_path, "aztec.h5oina"), "a") as file:
+    with h5py.File(path := write_as(tmp_path, "aztec.h5oina"), "a") as file:
         del file["1/EBSD/Data/Euler"]
         file.create_dataset("1/EBSD/Data/Euler", (points, 3), "f4", chunks=(1000, 3))
     with pytest.raises(GrainKGError, match=cause):
@@ -269,15 +269,15 @@ def test_an_hdf5_file_that_is_foreign_cut_short_or_too_slow(tmp_path, monkeypatc
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(GrainKGError, match=r"a\.h5: it is damaged or cut short"):
         read_map(path)
-    monkeypatch.setattr(isolation, "PATIENCE_S", 0.001)
+    monkeypatch.setattr(isolation, "TIMEOUT_S", 0.001)
     with pytest.raises(GrainKGError, match="could not be read in"):
-        read_map(written(tmp_path, "bruker.h5"))
+        read_map(write_as(tmp_path, "bruker.h5"))
 
 
 def test_a_blanked_string_heap_is_refused(tmp_path, monkeypatch):
     """The HDF5 library steps through its heap by each entry's size, so zeros can keep it there for ever."""
-    monkeypatch.setattr(isolation, "PATIENCE_S", 2)
-    data = bytearray((path := written(tmp_path, "aztec.h5oina")).read_bytes())
+    monkeypatch.setattr(isolation, "TIMEOUT_S", 2)
+    data = bytearray((path := write_as(tmp_path, "aztec.h5oina")).read_bytes())
     start = data.index(b"GCOL") + 16
     data[start : start + 64] = bytes(64)
     path.write_bytes(data)

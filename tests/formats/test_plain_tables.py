@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from grainkg import GrainKGError, Recipe, read_map, reconstruct
-from grainkg_kg.formats.discovery.sources import find_sources, read_one
+from grainkg_kg.formats.discovery.sources import find_sources, read
 from tests import made, vendors
-from tests.vendors import EDAX, ONES, OXFORD, X, Y, assert_true, table, written
+from tests.vendors import EDAX, ONES, OXFORD, X, Y, assert_true, table, write_as
 
 DEGREES = np.degrees(EDAX)
 
@@ -27,7 +27,7 @@ def test_tables_as_they_are_headed(tmp_path, header, columns, separator):
 
 
 def test_a_table_as_excel_saves_it(tmp_path):
-    path = written(tmp_path, "plain.csv")
+    path = write_as(tmp_path, "plain.csv")
     path.write_text(path.read_text().replace(",", "\t").replace(".", ","), encoding="utf-16")
     assert_true(read_map(path, "Mg"))
 
@@ -89,7 +89,7 @@ def test_partners_are_found_by_content_or_said_to_be_open(tmp_path, write):
 
     (copy := tmp_path / "copy.txt").write_bytes(second.read_bytes())
     with pytest.raises(GrainKGError, match=r"copy\.txt, second\.txt could each be its partner"):
-        read_one(tmp_path / "a.txt", "Mg")
+        read(tmp_path / "a.txt", "Mg")
     (source,), faults = find_sources([tmp_path / "a.txt", copy], made.MG)
     assert (source.files[1], faults) == (copy, [])
     (source,), _ = find_sources([tmp_path / "a.txt", first], made.MG)
@@ -99,7 +99,7 @@ def test_partners_are_found_by_content_or_said_to_be_open(tmp_path, write):
 
 def test_grain_files_without_their_partner(tmp_path, caplog):
     vendors.atex(tmp_path / "a.csv").unlink()
-    pairs = reconstruct(read_one(tmp_path / "a.csv", "Mg"), Recipe.raw()).boundaries
+    pairs = reconstruct(read(tmp_path / "a.csv", "Mg"), Recipe.raw()).boundaries
     assert pairs[["grain_a", "grain_b"]].equals(vendors.truth().boundaries[["grain_a", "grain_b"]])
     assert "no boundary lengths" in caplog.text
 
@@ -107,11 +107,11 @@ def test_grain_files_without_their_partner(tmp_path, caplog):
     lines = path.read_text().splitlines()
     path.unlink()
     with pytest.raises(GrainKGError, match="no grain file beside it"):
-        read_one(partner)
+        read(partner)
     partner.unlink()
     column = "# Column 9+: Number of grains neighboring current grain and their grain IDs"
     path.write_text(
         "\n".join([*lines[:7], column, lines[7] + " 2 2 (0.4) 3 (0.6)", lines[8] + " 1 1", lines[9] + " 0"])
     )
-    boundaries = read_one(path).boundaries
+    boundaries = read(path).boundaries
     assert (boundaries["grain_a"].tolist(), boundaries["grain_b"].tolist()) == ([1, 1], [2, 3])

@@ -9,7 +9,7 @@ from grainkg_kg.ebsd import map as maps
 from grainkg_kg.study import records
 from grainkg_kg.study.folder import StudyFolder
 from tests import made, vendors
-from tests.vendors import EDAX, ONES, X, Y, hdf5, written
+from tests.vendors import EDAX, ONES, X, Y, hdf5, write_as
 
 OF_OXFORD = {"mad_deg", "contrast", "band_slope", "bands", "error"}
 OF_EDAX = {"confidence", "contrast", "sem_signal", "fit_deg"}
@@ -30,9 +30,9 @@ def test_one_measured_scan_has_the_same_properties_in_two_formats(shared, first,
     order = np.arange(binary.grid.size).reshape(binary.grid.shape[1:])
     order = (order[::-1] if second.endswith(".cpr") else order).ravel()  # that export has its rows upside down
     indexed = (text.phase >= 0) & (binary.phase[order] >= 0)
-    assert set(text.quality) == names
+    assert set(text.properties) == names
     for name in names:
-        agree = np.isclose(text.quality[name], binary.quality[name][order], rtol=1e-3, atol=1e-3)
+        agree = np.isclose(text.properties[name], binary.properties[name][order], rtol=1e-3, atol=1e-3)
         assert agree[indexed].mean() > 0.85, name  # the .ang was cleaned
 
 
@@ -47,24 +47,24 @@ def test_one_measured_scan_has_the_same_properties_in_two_formats(shared, first,
     ],
 )
 def test_an_hdf5_dataset_is_a_property_if_it_has_one_number_for_each_point(tmp_path, name, group, heading, expected):
-    path = written(tmp_path, name)
+    path = write_as(tmp_path, name)
     hdf5(path, group, {heading: X, "Patterns": np.zeros((len(X), 4, 4)), "Notes": ["a"] * len(X)})
     ebsd = read_map(path)
-    assert ebsd.quality[expected].tolist() == X.tolist()
-    assert not {"patterns", "notes", "phase", "phi1"} & set(ebsd.quality)
+    assert ebsd.properties[expected].tolist() == X.tolist()
+    assert not {"patterns", "notes", "phase", "phi1"} & set(ebsd.properties)
 
 
 def test_hdf5_properties_cannot_unfold_beyond_the_file(tmp_path, caplog):
-    with h5py.File(path := written(tmp_path, "oim.oh5"), "a") as file:
+    with h5py.File(path := write_as(tmp_path, "oim.oh5"), "a") as file:
         file.create_dataset("Scan 1/EBSD/Data/Vast", X.shape, "f4", maxshape=(None,), chunks=(10**8,))
-    assert "vast" not in read_map(path).quality
+    assert "vast" not in read_map(path).properties
     assert "vast is left out" in caplog.text
 
 
 def test_the_further_columns_of_an_ang_are_named_by_its_header_or_by_custom(tmp_path):
-    assert list(read_map(ang(tmp_path / "a.ang", X, Y, X)).quality)[2:] == ["sem_signal", "fit_deg", "column_11"]
+    assert list(read_map(ang(tmp_path / "a.ang", X, Y, X)).properties)[2:] == ["sem_signal", "fit_deg", "column_11"]
     comment = "# COLUMN_HEADERS: phi1, PHI, phi2, x, y, IQ, CI, Phase index, Fit, SEM, PRIAS Top Strip"
-    properties = read_map(ang(tmp_path / "a.ang", X, Y, X, comment=comment)).quality
+    properties = read_map(ang(tmp_path / "a.ang", X, Y, X, comment=comment)).properties
     assert list(properties)[2:] == ["fit_deg", "sem_signal", "prias_top_strip"]
     assert properties["sem_signal"].tolist() == Y.tolist()
 
@@ -75,7 +75,7 @@ def test_a_tables_other_columns_follow_their_points(tmp_path, caplog, with_text)
     vendors.table(path := tmp_path / "a.csv", "x,y,phi1,Phi,phi2,Strain (%),grain,grain", [rows])
     if with_text:
         path.write_text(path.read_text().replace("\n", ",note\n"))
-    properties = read_map(path, "Mg").quality
+    properties = read_map(path, "Mg").properties
     assert len(properties) == 3
     np.testing.assert_array_equal(properties["strain_pct"], X + Y)
     assert ("'note' is left out" in caplog.text) == with_text
@@ -83,26 +83,26 @@ def test_a_tables_other_columns_follow_their_points(tmp_path, caplog, with_text)
 
 def test_properties_beyond_the_limits_are_named(tmp_path, caplog, monkeypatch):
     ebsd = read_map(path := ang(tmp_path / "a.ang", *[X] * 120))
-    assert len(ebsd.quality) == 100 and "column_109" in caplog.text
+    assert len(ebsd.properties) == 100 and "column_109" in caplog.text
     monkeypatch.setattr(maps, "MAX_PROPERTY_VALUES", 3 * len(X))
-    assert list(read_map(path).quality) == ["confidence", "contrast", "sem_signal"]
+    assert list(read_map(path).properties) == ["confidence", "contrast", "sem_signal"]
 
 
 def test_a_stack_keeps_what_all_its_slices_have(tmp_path, caplog):
     ang(tmp_path / "1.ang", X, Y)
     ang(tmp_path / "2.ang", X + 1)
-    assert read_map(tmp_path, slice_um=1).quality["sem_signal"].tolist() == [*X, *(X + 1)]
+    assert read_map(tmp_path, slice_um=1).properties["sem_signal"].tolist() == [*X, *(X + 1)]
     assert "some slices lack them: fit_deg" in caplog.text
 
 
 def test_a_study_stores_the_files_properties_and_the_users(tmp_path, study):
-    study.ingest(path := written(tmp_path, "oxford.ctf"))
-    assert set(study.microstructure("oxford").grain_map.map.quality) == OF_OXFORD
+    study.ingest(path := write_as(tmp_path, "oxford.ctf"))
+    assert set(study.microstructure("oxford").grain_map.map.properties) == OF_OXFORD
     ebsd = read_map(path).with_properties(grain=vendors.GRAIN, phase=X)  # the names of stored columns
     microstructure, folder = reconstruct(ebsd), StudyFolder(study.path)
-    folder.save(records.packed(records.record_of("mine", str(path), "", microstructure, []), microstructure))
+    folder.save(records.pack_sample(records.make_record("mine", str(path), "", microstructure, []), microstructure))
     stored = folder.load("mine", with_map=True).grain_map
-    np.testing.assert_equal(stored.map.quality, ebsd.quality)
+    np.testing.assert_equal(stored.map.properties, ebsd.properties)
     np.testing.assert_equal(stored.grain, microstructure.grain_map.grain)
 
 

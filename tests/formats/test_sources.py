@@ -7,8 +7,8 @@ from scipy.spatial import KDTree
 from grainkg import GrainKGError, read_map
 from grainkg.demo.writers import write_ang
 from grainkg_kg.formats.discovery.maps import FORMATS
-from grainkg_kg.formats.discovery.sources import find_sources, read_one
-from grainkg_kg.sheet.names import name_key
+from grainkg_kg.formats.discovery.sources import find_sources, read
+from grainkg_kg.sheet.vocabulary.names import name_key
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import ingest
 from tests import made, vendors
@@ -33,7 +33,7 @@ def names(*paths, slice_um=None):
 
 def test_slices_are_stacked_in_natural_order(tmp_path, caplog):
     euler = sections(tmp_path)
-    ebsd = read_one(tmp_path, slice_um=2)
+    ebsd = read(tmp_path, slice_um=2)
     assert (ebsd.grid.shape, ebsd.grid.step_um, caplog.text) == ((11, 16, 16), (0.5, 0.5, 2), "")
     np.testing.assert_allclose(np.degrees(ebsd.euler), euler, atol=0.11)
     assert read_map(tmp_path).grid.step_um[2] == 0.5
@@ -78,7 +78,7 @@ def test_separate_maps_are_a_stack_only_when_told(tmp_path, kind):
 
 def test_a_folder_of_every_format_with_other_files(tmp_path, study):
     for name in vendors.WRITERS:
-        vendors.written(tmp_path / "all", name)
+        vendors.write_as(tmp_path / "all", name)
     (tmp_path / "all" / "README.txt").write_text("Maps of March: x, y and the angles.\n")
     (tmp_path / "all" / "tests.csv").write_text("sample,yield_MPa\noxford,120\n")
     (tmp_path / "all" / "sizes.csv").write_text("x,y,phi1,Phi,phi2,area\n0,0,10,20,30,5\n")
@@ -86,11 +86,11 @@ def test_a_folder_of_every_format_with_other_files(tmp_path, study):
     report = study.ingest(tmp_path / "all", phase="Mg")
     assert (sorted(report.added), report.failed) == (sorted(name.partition(".")[0] for name in vendors.WRITERS), [])
     with pytest.raises(GrainKGError, match="holds 14 samples"):
-        read_one(tmp_path, "Mg")
+        read(tmp_path, "Mg")
 
 
 def test_a_change_to_any_file_of_a_sample_is_a_change(tmp_path, study):
-    cpr = vendors.written(tmp_path / "maps", "channel.cpr")
+    cpr = vendors.write_as(tmp_path / "maps", "channel.cpr")
     sections(tmp_path / "maps" / "volume", 4)
     assert study.ingest(cpr.with_suffix(".crc"), cpr, tmp_path / "maps").added == ["channel", "volume"]
     assert study.ingest(tmp_path / "maps").unchanged == ["channel", "volume"]

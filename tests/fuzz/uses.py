@@ -9,36 +9,36 @@ import numpy as np
 
 from grainkg import Frame, GrainKGError, Recipe, Study, reconstruct
 from grainkg_kg._runtime import isolation
-from grainkg_kg.crystal.load import load_named
+from grainkg_kg.crystal.load import parse_load
 from grainkg_kg.formats import ang
-from grainkg_kg.formats.common.text import numbers_in
-from grainkg_kg.formats.discovery.kinds import headings_in
-from grainkg_kg.formats.discovery.sources import read_one
+from grainkg_kg.formats.common.kinds import split_headings
+from grainkg_kg.formats.common.text import find_numbers
+from grainkg_kg.formats.discovery.sources import read
 from grainkg_kg.formats.tables.headings import is_unit
 from grainkg_kg.grains.summary import summarise
-from grainkg_kg.sheet.elements import element_of
-from grainkg_kg.sheet.formulas import parse_formula
-from grainkg_kg.sheet.loads import direction_named
-from grainkg_kg.sheet.roles import named_role
-from grainkg_kg.sheet.values import VALUE
-from grainkg_kg.sheet.words import words_of
+from grainkg_kg.sheet.tables.roles import naming_role
+from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.formulas import parse_formula
+from grainkg_kg.sheet.vocabulary.loads import parse_direction
+from grainkg_kg.sheet.vocabulary.values import NUMBER_PATTERN
+from grainkg_kg.sheet.vocabulary.words import heading_words
 from tests import vendors
 from tests.sheets import read
 
 
 def warm_up():
     """Imports and compiling are no part of a case. The limits are lowered to fit inside the guard's."""
-    isolation.PATIENCE_S, isolation.MOST_BYTES = 8, 500_000_000
+    isolation.TIMEOUT_S, isolation.MEMORY_LIMIT_BYTES = 8, 500_000_000
     with TemporaryDirectory() as folder:
         for name in ("oxford.ctf", "plain.csv"):
-            path = vendors.written(Path(folder), name)
+            path = vendors.write_as(Path(folder), name)
             path.write_text(path.read_text().replace("\n1\t2.0000", "\n0\t2.0000"))  # a gap to fill
             assert analyse(path) is None
 
 
 def analyse(path, phase="Mg", raw=False):
     try:
-        measured = read_one(path, phase)
+        measured = read(path, phase)
     except GrainKGError as error:
         assert Path(path).parent.name in str(error), f"the message names no file: {error}"
         return str(error)
@@ -64,21 +64,29 @@ def interpret(*sheets):
     assert len(joined.measurements.results) <= len(joined.measurements.table)
     inputs = joined.inputs("composition", "processing", "microstructure", "test")
     assert len(inputs) == len(joined.loads()) == joined.condition.ne("").sum() == joined.condition.count() > 0
-    assert all(np.isfinite(load_named(load).axis).all() for load in joined.loads().dropna())
+    assert all(np.isfinite(parse_load(load).axis).all() for load in joined.loads().dropna())
     return None
 
 
 def understand(texts):
     """Each text as a heading, a unit, a number, a formula, a load, a frame and a line of a map."""
     for text in texts:
-        for reading in (named_role, element_of, words_of, is_unit, headings_in, numbers_in, ang._ROW.match):
+        for reading in (
+            naming_role,
+            parse_element_heading,
+            heading_words,
+            is_unit,
+            split_headings,
+            find_numbers,
+            ang._ROW.match,
+        ):
             reading(text)
-        if match := VALUE.fullmatch(text):
+        if match := NUMBER_PATTERN.fullmatch(text):
             float(match[1])
         if formula := parse_formula(text):
             assert abs(sum(formula.amounts.values()) - 100) < 1e-6, text
-        if direction := direction_named(text):
-            assert np.isfinite(load_named(direction).axis).all(), text
+        if direction := parse_direction(text):
+            assert np.isfinite(parse_load(direction).axis).all(), text
         with suppress(GrainKGError):
             Frame(map_axes=text)
 

@@ -3,10 +3,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from grainkg import Frame, Recipe, reconstruct, summarise
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.grains import sizes
 from grainkg_kg.grains.table import GrainTable
-from grainkg_kg.study.comparability import doubts
+from grainkg_kg.study.comparability import find_doubts
 from tests import made
 
 
@@ -48,7 +48,7 @@ def test_intervals_cover_the_truth_about_nineteen_times_in_twenty():
     for _ in range(300):
         area = np.pi / 4 * random.lognormal(0, sigma, 200) ** 2
         grains = {"grain": np.arange(200), "phase": np.zeros(200, int), "area_um2": area, **angles}
-        summary = sizes.size_descriptors(reconstruct(GrainTable(grains, none, (phase_named("-1"),))))
+        summary = sizes.size_descriptors(reconstruct(GrainTable(grains, none, (parse_phase("-1"),))))
         covered.append([np.searchsorted(summary[f"diameter_{k}_um_ci95"], np.exp(v)) == 1 for k, v in truth.items()])
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.04)
 
@@ -76,7 +76,7 @@ def test_boundaries_are_low_angle_high_angle_twin_or_phase():
     grains = {"grain": np.arange(5), "phase": np.array([0, 0, 0, 0, 1]), "area_um2": np.ones(5)}
     grains |= dict(zip(["phi1_deg", "Phi_deg", "phi2_deg"], euler.T, strict=True))
     boundaries = {"grain_a": np.arange(4), "grain_b": np.arange(1, 5), "length_um": np.array([1.0, 2, 3, 4])}
-    microstructure = reconstruct(GrainTable(grains, boundaries, (phase_named("Cu"), phase_named("Fe"))))
+    microstructure = reconstruct(GrainTable(grains, boundaries, (parse_phase("Cu"), parse_phase("Fe"))))
     kinds, summary = ["low_angle", "high_angle", "twin", "phase"], summarise(microstructure)
     assert microstructure.boundaries["kind"].tolist() == kinds
     assert [summary[f"{kind}_boundary_share"] for kind in kinds] == pytest.approx([0.1, 0.2, 0.3, 0.4])
@@ -96,13 +96,13 @@ def test_a_bent_grain_is_not_recrystallised_and_has_low_angle_boundaries_inside(
 
 def test_diameters_that_rest_on_few_of_the_grains_are_doubted():
     ebsd = made.ebsd(*made.voronoi(0, grains=110, side=160))
-    assert not doubts({"a": summarise(reconstruct(ebsd))})
-    (doubt,) = doubts({"a": summarise(reconstruct(ebsd, Recipe(edge_grains="exclude")))})
+    assert not find_doubts({"a": summarise(reconstruct(ebsd))})
+    (doubt,) = find_doubts({"a": summarise(reconstruct(ebsd, Recipe(edge_grains="exclude")))})
     assert "diameters rest on fewer" in doubt.reason
 
 
 @pytest.mark.parametrize(("threshold", "doubted"), [(10, True), (5, False)])
 def test_grains_that_ran_together_are_doubted(threshold, doubted):
     ebsd = made.ebsd(np.kron([np.arange(5)], np.ones((6, 6), int)), [[0, 8 * n, 0] for n in range(5)])
-    raised = doubts({"a": summarise(reconstruct(ebsd, Recipe(threshold_deg=threshold)))})
+    raised = find_doubts({"a": summarise(reconstruct(ebsd, Recipe(threshold_deg=threshold)))})
     assert any("lower threshold" in doubt.reason for doubt in raised) == doubted

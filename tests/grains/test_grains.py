@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from grainkg import Frame, GrainKGError, Recipe, reconstruct, summarise
 from grainkg_kg.crystal import rotations, symmetry
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.grains.table import GrainTable
 from tests import made
 
@@ -43,7 +43,7 @@ def plain_grains(ebsd, threshold):
 
 @given(st.integers(0, 10**6), st.sampled_from(list(GRIDS)), st.sampled_from(["Mg", "Cu", "2/m"]), st.floats(5, 55))
 def test_compiled_reconstruction_equals_the_plain_one(seed, kind, material, threshold):
-    random, (shape, grid), phase = np.random.default_rng(seed), GRIDS[kind], phase_named(material)
+    random, (shape, grid), phase = np.random.default_rng(seed), GRIDS[kind], parse_phase(material)
     count = int(np.prod(shape))
     group = Rotation.from_quat(phase.operators[random.integers(len(phase.operators), size=count)], scalar_first=True)
     noisy = Rotation.random(3, random)[random.integers(3, size=count)] * Rotation.from_rotvec(
@@ -101,7 +101,7 @@ def test_a_frame_turns_orientations_and_can_be_undone():
     ebsd = made.ebsd([[0] * 3 + [1] * 3] * 3, APART)
     turned = reconstruct(ebsd, frame=Frame(map_axes="ed, nd"))
     np.testing.assert_allclose(rotations.to_matrix(turned.orientations[0])[:, 2], [0, -1, 0], atol=1e-6)
-    undone = reconstruct(GrainTable.of(turned))
+    undone = reconstruct(GrainTable.from_microstructure(turned))
     assert np.abs((undone.orientations * reconstruct(ebsd).orientations).sum(1)) == pytest.approx([1, 1])
     with pytest.raises(GrainKGError, match="two specimen axes"):
         Frame(map_axes="RD ED")
@@ -142,11 +142,11 @@ def test_the_quality_cut_drops_bad_fits_and_grains_with_no_sure_point():
     grain = np.repeat([[0] * 4 + [1] * 4 + [2] * 4], 4, axis=0)
     confidence, deviation = np.full((2, 4, 12), [[[0.02]], [[0.5]]], np.float32)
     confidence[0, [0, 4]], deviation[1, 1] = 0.1, 2.5
-    ebsd = replace(made.ebsd(grain, APART), quality={"confidence": confidence.ravel(), "mad_deg": deviation.ravel()})
+    ebsd = replace(made.ebsd(grain, APART), properties={"confidence": confidence.ravel(), "mad_deg": deviation.ravel()})
     result = reconstruct(ebsd, Recipe(fill_steps=0))
     assert (result.grains["points"].tolist(), result.scan["dropped_share"]) == ([15, 16], 17 / 48)
     assert reconstruct(ebsd, Recipe.raw()).grains["points"].tolist() == [16, 16, 16]
-    assert len(reconstruct(replace(ebsd, quality={"confidence": np.zeros(48, np.float32)})).grains) == 3
+    assert len(reconstruct(replace(ebsd, properties={"confidence": np.zeros(48, np.float32)})).grains) == 3
     with pytest.raises(GrainKGError, match="quality cut"):
         reconstruct(ebsd, Recipe(min_confidence=0.9))
 

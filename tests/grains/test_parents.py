@@ -9,7 +9,7 @@ from grainkg import Recipe, reconstruct, summarise
 from grainkg.demo.lab import write_lab
 from grainkg.demo.writers import write_ctf
 from grainkg_kg.crystal import slip
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.graph import load
 from tests import made
 
@@ -115,7 +115,7 @@ def test_a_texture_of_twin_related_components_has_no_twins_and_keeps_its_frame(t
     rotations = Rotation.from_euler("ZXZ", np.array(variants)[random.integers(2, size=500)], degrees=True)
     rotations = Rotation.from_rotvec(random.normal(0, 2.5, (500, 3)), degrees=True) * rotations
     result = reconstruct(
-        made.ebsd(grain, euler_of(rotations), phase=phase_named("Al")), Recipe(threshold_deg=threshold_deg)
+        made.ebsd(grain, euler_of(rotations), phase=parse_phase("Al")), Recipe(threshold_deg=threshold_deg)
     )
     summary = summarise(result)
     assert (

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from grainkg import GrainKGError, Recipe, read_map, reconstruct, summarise
-from grainkg_kg.formats.discovery.sources import find_sources, read_one
+from grainkg_kg.formats.discovery.sources import find_sources, read
 
 # With the phase, for files that state no symmetry.
 SAMPLES = {
@@ -38,7 +38,7 @@ def reference(shared):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_counts_and_sizes_equal_the_reference(shared, reference, name):
     expected = reference.loc[name].dropna()
-    summary = summarise(reconstruct(read_one(shared / "ebsd" / name.removesuffix("+crc"), SAMPLES[name]), Recipe.raw()))
+    summary = summarise(reconstruct(read(shared / "ebsd" / name.removesuffix("+crc"), SAMPLES[name]), Recipe.raw()))
     counts = [count for count in ("points", "indexed", "grains", "pairs") if count in expected]
     assert {count: summary[count] for count in counts} == expected[counts].to_dict()
     if "d_area_weighted_um" in expected:

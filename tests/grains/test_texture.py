@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from grainkg import Frame, GrainKGError, Recipe, pole_density, read_map, reconstruct
 from grainkg_kg.crystal import symmetry
-from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.crystal.phase import Phase, parse_phase
 from grainkg_kg.grains.table import GrainTable, euler_columns
 from grainkg_kg.grains.textures import texture_of
 from grainkg_kg.texture.descriptors import texture_descriptors
@@ -20,7 +20,7 @@ from grainkg_kg.texture.poles import Texture, usual_planes
 from grainkg_kg.texture.uniform import random_max_mrd_10deg, random_misorientation_density
 from tests import made
 
-CU = phase_named("Cu")
+CU = parse_phase("Cu")
 OBLIQUE = {"-1": (5, 6, 7, 94, 112, 86), "2/m": (5, 6, 7, 90, 104, 90), "mmm": (5, 6, 7, 90, 90, 90)}
 PHASES = [Phase(laue, laue, OBLIQUE.get(laue, (5, 5, 7, 90, 90, 90))) for laue in symmetry.LAUE_CLASSES]
 PHASES.append(Phase("2/m about c", "2/m", (5, 6, 7, 90, 90, 104)))
@@ -156,7 +156,7 @@ def test_descriptors_are_of_the_largest_phase_and_always_have_the_same_names():
         (made.MG, ["1010"], r"i is -\(h \+ k\)"),
         (made.MG, ["000"], "every index is zero"),
         (CU, ["0001"], "three indices"),
-        (phase_named("6/mmm"), ["10-12"], "needs the lattice"),
+        (parse_phase("6/mmm"), ["10-12"], "needs the lattice"),
         (CU, ["111", 0], "half-width"),
         (CU, ["111", 10, "Iron"], "There are Copper"),
     ],

@@ -31,7 +31,7 @@ def test_extra_columns_are_properties_and_come_back(tmp_path, address, monkeypat
 def test_each_twin_is_tied_to_its_parent(tmp_path, address, monkeypatch, rows_at_once):
     monkeypatch.setattr(load, "ROWS_AT_ONCE", rows_at_once)
     study = grainkg.Study.create(tmp_path / "study", address)
-    study.ingest(vendors.written(tmp_path, "oxford.ctf"))
+    study.ingest(vendors.write_as(tmp_path, "oxford.ctf"))
     twins = study.microstructure("oxford").grains.dropna(subset="twin_law")
     answer = study.query(
         "MATCH (p:Parent)<-[:PART_OF]-(g:Grain {study: $study})-[r:TWIN_OF]->(p) "

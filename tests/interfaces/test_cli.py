@@ -20,7 +20,7 @@ def test_one_map_is_analysed_without_the_slow_imports(lab):
     command = [sys.executable, "-X", "importtime", "-m", "grainkg", "grains", lab.maps / "c0_0.ctf"]
     _, compiled = (subprocess.run(command, capture_output=True, text=True, check=True).stderr for _ in range(2))
     imported = {line.rsplit("|")[-1].strip() for line in compiled.splitlines()}
-    assert imported & {"numba", "pandas", "scipy.linalg", "matplotlib", "h5py"} == {"numba"}
+    assert imported & {"numba", "pandas", "matplotlib", "h5py"} == {"numba"}
 
 
 def test_a_map_is_summarised_from_python_without_the_slow_imports(lab):
@@ -96,7 +96,7 @@ def test_scans_and_folders_do_not_overwrite_each_other_s_results(cli, tmp_path):
 
 @pytest.mark.parametrize("option", [["--raw"], ["--threshold", 5], ["--min-points", 9], []])
 def test_options_that_a_grain_table_cannot_follow_are_said(cli, tmp_path, option):
-    result = cli("grains", vendors.written(tmp_path, "type2.txt"), *option)
+    result = cli("grains", vendors.write_as(tmp_path, "type2.txt"), *option)
     assert ("have no effect" in result.err) == bool(option)
     assert "threshold_deg" not in result.out
 

@@ -12,7 +12,7 @@ from torch_geometric.loader import DataLoader
 import grainkg
 from grainkg import GrainKGError
 from grainkg.workflows.predicting import Request, prepare
-from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.spill import SpillDict
 from grainkg_learning.features import sets
 from grainkg_learning.models import registry
 from grainkg_learning.models.networks import fitting
@@ -119,7 +119,7 @@ def test_our_networks_take_what_a_users_data_loader_gives(tested, name):
 
 def test_graphs_that_wait_in_a_file_come_back_whole(tested):
     graph = tested.graphs(targets="yield_MPa")["c0_0, RD"]
-    back = Shelf([(0, graph)], 0)[0]
+    back = SpillDict([(0, graph)], 0)[0]
     assert back is not graph and back.grain_feature_names == graph.grain_feature_names
     torch.testing.assert_close(back.collect("features"), graph.collect("features"))
     torch.testing.assert_close(back.edge_index_dict, graph.edge_index_dict)

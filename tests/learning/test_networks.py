@@ -10,7 +10,7 @@ from torch_geometric.data import Batch
 
 from benchmarks import training as stock
 from grainkg import Frame, Recipe, reconstruct, to_hetero
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.grains.table import GrainTable
 from grainkg_learning.data.inputs import Input
 from grainkg_learning.data.rows import GrainRows
@@ -22,10 +22,10 @@ from grainkg_learning.models.networks.batch import PlainBatch
 from grainkg_learning.models.networks.epochs import Epochs, Labels
 from grainkg_learning.models.networks.hggat import HGGAT, HGGATLayer
 from grainkg_learning.models.networks.model import NetworkModel, base_features, network_inputs
-from grainkg_learning.models.networks.settings import NetworkSettings
 from grainkg_learning.models.registry import MODELS, NetworkSpec
 from grainkg_learning.models.regression.frozen import Linear
 from grainkg_learning.models.regression.model import Regression
+from grainkg_learning.models.settings import NetworkSettings
 from tests import made
 
 NETWORKS = {name: spec.design for name, spec in MODELS.items() if isinstance(spec, NetworkSpec)}
@@ -126,7 +126,7 @@ def test_numbering_and_batch_leave_a_prediction_alone_but_rewiring_does_not(devi
     def predicted(*microstructures):
         return model.by_member(rows_of(microstructures), device)[0, :, 0]
 
-    table, (a, b) = GrainTable.of(sample), sample.pairs
+    table, (a, b) = GrainTable.from_microstructure(sample), sample.pairs
     new = np.random.default_rng(0).permutation(len(sample.grains))
     rewired = with_ends(table, new[a] + 1, new[b] + 1)
     shuffled = {key: values[np.argsort(new)] for key, values in table.grains.items()} | {"grain": table.grains["grain"]}
@@ -138,7 +138,7 @@ def test_numbering_and_batch_leave_a_prediction_alone_but_rewiring_does_not(devi
 
 @pytest.mark.parametrize("material", ["Mg", "Ti", "Fe", "m-3m", "4/mmm", "2/m"])
 def test_equivalent_orientations_give_the_same_prediction(device, material):
-    (grain, euler), phase = made.voronoi(0, grains=25), phase_named(material)
+    (grain, euler), phase = made.voronoi(0, grains=25), parse_phase(material)
     turns = Rotation.from_quat(phase.operators, scalar_first=True)[np.arange(25) % len(phase.operators)]
     other = (Rotation.from_euler("ZXZ", euler, degrees=True) * turns).as_euler("ZXZ", degrees=True)
     rows = rows_of([reconstruct(made.ebsd(grain, angles, phase=phase)) for angles in (euler, other, euler[::-1])], "30")

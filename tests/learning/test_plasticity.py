@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from grainkg import reconstruct
-from grainkg_kg.crystal.likeness import known_phases
-from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.crystal.phase import Phase, parse_phase
+from grainkg_kg.crystal.phase_matching import distinct_phases
 from grainkg_learning.data.loaded import Loaded, match_phases
 from grainkg_learning.features import plasticity
 from tests import made
@@ -23,7 +23,7 @@ def test_the_aggregate_carries_a_uniaxial_stress_at_a_unit_rate():
 
 
 def test_a_random_cubic_aggregate_lies_between_the_bounds_of_sachs_and_taylor():
-    weight, (stress, _) = solved(made.ebsd(*made.voronoi(0, grains=300, side=128), phase=phase_named("Cu")))
+    weight, (stress, _) = solved(made.ebsd(*made.voronoi(0, grains=300, side=128), phase=parse_phase("Cu")))
     assert 2.0 < 1.5**0.5 * (weight @ stress[:, 0]) < 3.06
 
 
@@ -52,8 +52,8 @@ def test_a_basal_sheet_is_weaker_in_compression_where_it_can_twin():
 
 def test_a_phase_is_known_by_its_lattice_whatever_its_name():
     spelled = made.ebsd([[0] * 5], [[0, 0, 0]], phase=Phase("Mg-hcp", "6/mmm", (3.21, 3.21, 5.2, 90, 90, 120)))
-    titanium = made.ebsd([[0] * 5], [[0, 0, 0]], phase=phase_named("Ti"))
+    titanium = made.ebsd([[0] * 5], [[0, 0, 0]], phase=parse_phase("Ti"))
     samples = [reconstruct(ebsd) for ebsd in (made.ebsd([[0] * 5], [[0, 0, 0]]), titanium, spelled)]
-    known = known_phases(sample.phases for sample in samples)
+    known = distinct_phases(sample.phases for sample in samples)
     assert [phase.name for phase in known] == ["Magnesium", "Titanium"]
     assert [match_phases(sample, known).item() for sample in samples] == [0, 1, 0]

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from grainkg import Frame, GrainKGError, Recipe, read_map, reconstruct
 from grainkg_kg import plotting as figures
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.plotting import boundaries
 from grainkg_kg.plotting.section import section
 from tests import made
@@ -32,7 +32,7 @@ def drawn(grain=QUARTERS, euler=PRIMARIES, frame=None, **grid):
 def two_phases():
     ebsd = made.ebsd(*made.voronoi(0))
     phase = (np.arange(ebsd.grid.size) % 32 > 20).astype(np.int8)
-    return reconstruct(replace(ebsd, phases=(made.MG, replace(phase_named("Cu"), name="Cu $x_$")), phase=phase))
+    return reconstruct(replace(ebsd, phases=(made.MG, replace(parse_phase("Cu"), name="Cu $x_$")), phase=phase))
 
 
 def colours_at(figure, places):
@@ -228,5 +228,5 @@ def test_a_real_map_has_a_key_for_each_phase_with_grains(shared):
 def test_the_schmid_map_is_that_of_the_main_phase(materials, family):
     ebsd = made.ebsd(QUARTERS, PRIMARIES)
     phase = np.where(QUARTERS < 0, -1, QUARTERS > 0).ravel().astype(np.int8)
-    sample = reconstruct(replace(ebsd, phases=tuple(map(phase_named, materials)), phase=phase))
+    sample = reconstruct(replace(ebsd, phases=tuple(map(parse_phase, materials)), phase=phase))
     assert any(family in text.get_text() for text in figures.standard_figures(sample)["schmid_map"].findobj(Text))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from grainkg_kg.sheet.formulas import nominal_composition
+from grainkg_kg.sheet.vocabulary.formulas import nominal_composition
 from grainkg_kg.sheet.vocabulary.treatments import parse_treatment
 from tests.sheets import notice_text, read, read_text, write_workbook
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from grainkg_kg.crystal.load import load_named
-from grainkg_kg.sheet.formulas import parse_formula
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.crystal.load import parse_load
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.vocabulary.formulas import parse_formula
 from tests.sheets import notice_text, read, read_text
 
 INPUTS = ("composition", "processing", "microstructure", "test")
@@ -150,7 +150,7 @@ def test_loads(tmp_path):
     )
     assert sheet.loads().tolist() == ["TD compression", "45", "TD", None, None, None, "ND compression"]
     assert sheet.load_columns == ["Orientation", "Mode"]
-    assert load_named(sheet.loads()[0]).sense == -1
+    assert parse_load(sheet.loads()[0]).sense == -1
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import io
 import pandas as pd
 import pytest
 
-from grainkg_kg.sheet.merge import merge_sheets
-from grainkg_kg.sheet.reading import understand_cells
+from grainkg_kg.sheet.merging.merge import merge_sheets
+from grainkg_kg.sheet.tables.reading import parse_cells
 from tests.sheets import notice_text, read_text
 
 
@@ -70,7 +70,7 @@ def cells(text):
 
 
 def merged(*texts):
-    return merge_sheets({f"{n}.csv": understand_cells(cells(text), {}) for n, text in enumerate(texts)}, list("abc"))
+    return merge_sheets({f"{n}.csv": parse_cells(cells(text), {}) for n, text in enumerate(texts)}, list("abc"))
 
 
 def test_a_newer_sheet_replaces_only_what_it_gives():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grainkg_kg.sheet.properties import known_property
+from grainkg_kg.sheet.vocabulary.properties import known_property
 from tests.sheet.layouts import ALLOYS, IE, LAYOUTS, MAPS, SAMPLES, YIELD, anneal, usual
 from tests.sheets import notice_text, read, write_workbook
 

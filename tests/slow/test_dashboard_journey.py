@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import grainkg
-from grainkg_dashboard.server import PASSWORD
+from grainkg_dashboard.server import PASSWORD_VARIABLE
 from tests import made
 from tests.browser import CHROMIUM, browsing, go, pick, press, serving, settle
 
@@ -30,7 +30,7 @@ def test_upload_query_train_predict_explain(tmp_path, address, lab):
     (lab.maps / "c1_0.ctf").rename(lab.maps / "=1+1.ctf")
     sheet.replace({"c0_0": "__x__", "c1_0": "=1+1", "C0": MARKUP}).to_csv(lab.sheet, index=False)
 
-    with serving(study.path, **{PASSWORD: "a long password"}) as home, browsing() as page:
+    with serving(study.path, **{PASSWORD_VARIABLE: "a long password"}) as home, browsing() as page:
         asked, main = [], page.get_by_test_id("stMain")
         page.on("request", lambda request: asked.append(request.url))
         page.goto(home)

@@ -6,7 +6,7 @@ import pytest
 
 import grainkg
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.records import packed
+from grainkg_kg.study.records import pack_sample
 from tests import made
 
 
@@ -43,7 +43,7 @@ def test_a_study_that_moved_alone_does_not_take_a_stranger_for_its_file(project,
 
 def test_a_command_whose_study_is_moved_under_it_stops_and_writes_nothing_at_the_old_place(project, tmp_path):
     study, folder = grainkg.Study(project / "study"), StudyFolder(project / "study")
-    sample = packed(folder.records()["c0_0"], folder.load("c0_0", with_map=True), study.path)
+    sample = pack_sample(folder.records()["c0_0"], folder.load("c0_0", with_map=True), study.path)
     study.path.rename(tmp_path / "elsewhere")
     for write in (lambda: folder.save(sample), study.models.pin, lambda: study.remove("c0_0")):
         with pytest.raises(grainkg.GrainKGError, match="has been moved or deleted"):

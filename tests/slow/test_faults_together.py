@@ -6,11 +6,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from grainkg.overview import Overview
 from streamlit.testing.v1 import AppTest
 
 import grainkg
-from grainkg.overview import Overview
-from grainkg_dashboard.server import APP, STUDY
+from grainkg_dashboard.server import APP, STUDY_VARIABLE
 from grainkg_kg.study import records
 from grainkg_kg.study.folder import StudyFolder
 from tests import faults, made
@@ -23,7 +23,7 @@ def test_two_ingests_a_retrain_the_dashboard_and_queries_at_once(tmp_path, addre
     maps = sorted(lab.maps.iterdir())
     study.ingest(*maps[:8], sheet=lab.sheet)
     study.train("yield_MPa", model="hall-petch")
-    monkeypatch.setenv(STUDY, str(study.path))
+    monkeypatch.setenv(STUDY_VARIABLE, str(study.path))
     dashboard, seen = AppTest.from_file(str(APP), default_timeout=faults.PATIENCE).run(), []
 
     commands = [

@@ -62,7 +62,7 @@ def test_maps_and_grain_files(guard, tmp_path, name):
 @pytest.mark.parametrize("name", HDF5)
 def test_hdf5_files(guard, tmp_path, name):
     changes = edits(*damage.HDF5) | edits(*damage.HDF5) | edits(damage.overwrite)
-    fuzz(guard, vendors.written(tmp_path, name), 4, changes)  # each case starts a process
+    fuzz(guard, vendors.write_as(tmp_path, name), 4, changes)  # each case starts a process
 
 
 @pytest.mark.parametrize("name", ["oxford.ctf", "hexagonal.ang"])

@@ -12,13 +12,13 @@ import pytest
 from grainkg import GrainKGError, read_map
 from grainkg_kg._runtime import isolation
 from grainkg_kg.ebsd.grid import Grid
-from grainkg_kg.formats.discovery.sources import read_one
+from grainkg_kg.formats.discovery.sources import read
 from grainkg_kg.formats.tables.cells import read_cells
 from grainkg_kg.grains import kernels
-from grainkg_kg.sheet import conditions
-from grainkg_kg.sheet.merge import merge_sheets
-from grainkg_kg.sheet.reading import understand_cells
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.merge import merge_sheets
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.tables import grouping as conditions
+from grainkg_kg.sheet.tables.reading import parse_cells
 from tests import made, vendors
 from tests.fuzz import damage, sheets, uses
 from tests.fuzz.guard import Fault, Guard
@@ -72,7 +72,7 @@ def test_a_grain_with_many_earlier_neighbours(guard):
 
 
 def test_a_header_with_endless_phases(guard, tmp_path):
-    path = vendors.written(tmp_path, "oxford.ctf")
+    path = vendors.write_as(tmp_path, "oxford.ctf")
     path.write_text(path.read_text().replace("Phase\tX", "?\n" * 60_000 + "Phase\tX"))
     assert guard(uses.analyse, path, seconds=3) is None
 
@@ -121,9 +121,9 @@ def test_a_parquet_table_with_an_index_or_a_damaged_note(tmp_path):
     table, path = grain_table(tmp_path), tmp_path / "grains.parquet"
     for index in (pd.RangeIndex(1, 7, name="grain"), pd.Index([1, 2, 3, 5, 8, 13], name="grain")):
         table.drop(columns="grain").set_axis(index).to_parquet(path)
-        assert read_one(tmp_path, "Mg").grains["grain"].tolist() == index.tolist()
+        assert read(tmp_path, "Mg").grains["grain"].tolist() == index.tolist()
     pq.write_table(pa.table(table).replace_schema_metadata({"pandas": "{"}), path)
-    assert len(read_one(tmp_path, "Mg").grains["grain"]) == 6
+    assert len(read(tmp_path, "Mg").grains["grain"]) == 6
 
 
 def test_a_small_parquet_file_of_endless_rows(guard, tmp_path):
@@ -147,7 +147,7 @@ def test_a_workbook_with_a_stray_cell(guard, tmp_path):
 
 
 def test_a_workbook_is_stopped_at_the_limit_of_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(isolation, "MOST_BYTES", 50_000_000)
+    monkeypatch.setattr(isolation, "MEMORY_LIMIT_BYTES", 50_000_000)
     with pytest.raises(GrainKGError, match=r"limit of 0\.05 GB of memory"):
         read(with_stray_cell(tmp_path / "a.xlsx", "CV", 200_000))
 
@@ -185,7 +185,7 @@ def test_merging_thousands_of_like_rows(guard, tmp_path):
 def test_rows_that_agree_in_most_results_are_paired_first():
     old = pd.DataFrame({"alloy": "A", "ys": "1", "uts": ["", "2"], "el": "3"}, dtype="str")
     new = pd.DataFrame({"alloy": "A", "ys": ["1"], "uts": "2", "el": "3", "hv": "5"}, dtype="str")
-    merged = merge_sheets({"old": understand_cells(old, {}), "new": understand_cells(new, {})}, [])
+    merged = merge_sheets({"old": parse_cells(old, {}), "new": parse_cells(new, {})}, [])
     assert merged.cells["hv"].tolist() == ["", "5"]
 
 

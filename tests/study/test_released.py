@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import grainkg
-from grainkg_kg.ebsd.frame import frame_of_format_1
-from grainkg_kg.notices import collecting
+from grainkg_kg.ebsd.frame import migrate_format_1_frame
+from grainkg_kg.notices import collecting_notices
 from grainkg_kg.study import records
 from grainkg_kg.study.folder import StudyFolder
 from tests import made, vendors
@@ -60,14 +60,14 @@ def test_retraining_replaces_the_models_of_an_earlier_analysis(stored):
 
 
 def test_a_sample_whose_file_is_still_there_gets_the_frame_that_the_file_states(study, tmp_path):
-    vendors.hdf5(path := vendors.written(tmp_path, "oim.oh5"), "Scan 1/EBSD/Header", {"Coordinate System/ID": [3]})
+    vendors.hdf5(path := vendors.write_as(tmp_path, "oim.oh5"), "Scan 1/EBSD/Header", {"Coordinate System/ID": [3]})
     study.ingest(path, gone := made.map_file(tmp_path / "gone.ctf"))
     gone.unlink()
     folder = StudyFolder(study.path)
     for name, record in folder.records().items():  # as the first analysis stored them
         del record.header["origin"], record.header["analysis"]
-        folder.save(records.packed(record, folder.load(name, with_map=True), folder.path))
-    with collecting():
+        folder.save(records.pack_sample(record, folder.load(name, with_map=True), folder.path))
+    with collecting_notices():
         report = study.ingest()
     assert study.samples()["euler_axes"].to_dict() == {"gone": "-x y", "oim": "x -y"}
     assert [notice["subjects"] for notice in report.notices if "file is gone" in notice["cause"]] == [["gone"]]
@@ -81,4 +81,4 @@ def test_a_sample_whose_file_is_still_there_gets_the_frame_that_the_file_states(
     [(("RD TD", "x y"), ("auto", "auto")), (("ED ND", "x y"), ("ED ND", "auto")), (("RD TD", "-y -x"),) * 2],
 )
 def test_only_the_old_defaults_become_auto(old, new):
-    assert tuple(frame_of_format_1({"map_axes": old[0], "euler_axes": old[1]}).values()) == new
+    assert tuple(migrate_format_1_frame({"map_axes": old[0], "euler_axes": old[1]}).values()) == new

@@ -6,7 +6,7 @@ import pytest
 
 import grainkg
 from grainkg_kg._runtime import spill
-from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg._runtime.workers import LOCAL_WORKERS, TASKS_AHEAD
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning.features.scaling import Scaling
@@ -16,16 +16,16 @@ from tests import made
 def test_what_is_spilled_comes_back_the_same():
     with_map = grainkg.reconstruct(made.ebsd(*made.voronoi(0)))
     samples = {"map": with_map, "lone grain": made.microstructure(grains=1), "table": made.microstructure(1)}
-    spilled = Shelf(samples.items(), room=0)
+    spilled = SpillDict(samples.items(), room=0)
     assert spilled == samples
     assert spilled["map"] is not with_map
     assert np.array_equal(spilled["map"].grain_map.map.euler, with_map.grain_map.map.euler)
-    assert Shelf(samples.items())["map"] is with_map
+    assert SpillDict(samples.items())["map"] is with_map
 
 
 def test_memory_holds_no_more_than_its_room():
     tracemalloc.start()
-    spilled = Shelf(((n, {"x": np.full(2**17, n, float)}) for n in range(64)), room=4 << 20)
+    spilled = SpillDict(((n, {"x": np.full(2**17, n, float)}) for n in range(64)), room=4 << 20)
     total = sum(value["x"][-1] for value in spilled.values())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -36,7 +36,7 @@ def test_memory_holds_no_more_than_its_room():
 def test_spilling_with_no_disk_says_where_it_wanted_one(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     with pytest.raises(grainkg.GrainKGError, match=r"absent.*TMPDIR"):
-        Shelf([(0, np.ones(3))], room=0)
+        SpillDict([(0, np.ones(3))], room=0)
 
 
 def test_a_read_that_fails_does_not_leave_the_study_locked(study, lab, tmp_path, monkeypatch):

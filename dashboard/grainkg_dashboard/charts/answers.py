@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from grainkg_dashboard.services.query_results import Network
 from grainkg_kg.errors import GrainKGError
-from grainkg_kg.graph.answers import Network
-from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.plotting.labels import column_heading
 from grainkg_kg.plotting.plots import PALETTE
 
 MAX_NODES, MAX_BARS = 300, 200
@@ -36,7 +36,7 @@ def chart(table: pd.DataFrame, x: str, y: str, colour_by: str | None, simulated:
             figure.add_bar(x=rows.index, hovertext=rows[x].map(_escaped), hoverinfo="text+y", **style)
     if not numeric:
         figure.update_xaxes(tickvals=table.index, ticktext=table[x].map(_escaped))
-    return figure.update_layout(xaxis_title=_escaped(labelled(x)), yaxis_title=_escaped(labelled(y)))
+    return figure.update_layout(xaxis_title=_escaped(column_heading(x)), yaxis_title=_escaped(column_heading(y)))
 
 
 def network(answer: Network, simulated: bool) -> Any:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.plotting.files import data_address, figure_bytes
+from grainkg_kg.plotting.files import data_url, figure_bytes
 from grainkg_kg.plotting.section import Cells, section
 
 MAX_BOUNDARIES = 40_000  # to draw as a graph
@@ -58,7 +58,7 @@ def map_picture(figure: Figure, microstructure: Microstructure, layer: int | Non
             positions[here, :2], positions[here, 2] = axes.transData.transform(points_um[here]) / figure.dpi, strip
         return positions
 
-    (width, height), address = figure.get_size_inches(), data_address(figure_bytes(figure, dpi=_DPI))
+    (width, height), address = figure.get_size_inches(), data_url(figure_bytes(figure, dpi=_DPI))
     spots = to_inches(np.concatenate([centres[largest], points[extra]]))
     return MapPicture(address, (width, height), to_inches(centres), spots, np.concatenate([largest, row[extra]]))
 

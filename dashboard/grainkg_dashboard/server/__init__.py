@@ -19,7 +19,7 @@ from grainkg_dashboard.services.uploads import MAX_UPLOAD_MB
 from grainkg_kg.errors import GrainKGError
 
 APP = Path(__file__).parents[1] / "app.py"
-STUDY, PASSWORD = "GRAINKG_DASHBOARD_STUDY", "GRAINKG_DASHBOARD_PASSWORD"  # environment variables
+STUDY_VARIABLE, PASSWORD_VARIABLE = "GRAINKG_DASHBOARD_STUDY", "GRAINKG_DASHBOARD_PASSWORD"  # environment variables
 MIN_PASSWORD_LENGTH = 12
 
 # These overrule any Streamlit settings of the user's own.
@@ -53,11 +53,13 @@ SETTINGS: dict[str, Any] = {
 
 def serve(study: Path, host: str, port: int, browser: bool) -> None:
     """Serve a study's dashboard until Ctrl+C, and open it in a browser if asked."""
-    password = os.environ.pop(PASSWORD, "") or None  # so that no child process inherits it
+    password = os.environ.pop(PASSWORD_VARIABLE, "") or None  # so that no child process inherits it
     if password is None and not is_loopback(host):
-        raise GrainKGError(f"other machines could reach {host!r}, so the dashboard needs a password. Set {PASSWORD}")
+        raise GrainKGError(
+            f"other machines could reach {host!r}, so the dashboard needs a password. Set {PASSWORD_VARIABLE}"
+        )
     if password and len(password) < MIN_PASSWORD_LENGTH:
-        raise GrainKGError(f"{PASSWORD} must have at least {MIN_PASSWORD_LENGTH} characters")
+        raise GrainKGError(f"{PASSWORD_VARIABLE} must have at least {MIN_PASSWORD_LENGTH} characters")
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
@@ -78,7 +80,7 @@ def serve(study: Path, host: str, port: int, browser: bool) -> None:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         yield
 
-    os.environ[STUDY], sys.argv = str(study), [str(APP)]
+    os.environ[STUDY_VARIABLE], sys.argv = str(study), [str(APP)]
     app = st.App(APP, lifespan=announce, middleware=[Middleware(Guard, password=password, port=port)])
     with suppress(KeyboardInterrupt):
         app.run(config=SETTINGS | {"server.address": host, "server.port": port})

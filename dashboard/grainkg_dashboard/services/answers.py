@@ -8,11 +8,12 @@ import pandas as pd
 
 from grainkg.report.snapshot import Snapshot
 from grainkg.report.tables import DESCRIPTORS
-from grainkg_kg.graph import answers, query
-from grainkg_kg.graph.parameters import resolve
-from grainkg_kg.graph.selection import Selection, selected
-from grainkg_kg.graph.sync import synced
-from grainkg_kg.notices import collecting
+from grainkg_dashboard.services import query_results
+from grainkg_kg.graph import query
+from grainkg_kg.graph.parameters import resolve_query
+from grainkg_kg.graph.selection import Selection, selection_from_records
+from grainkg_kg.graph.sync import synced_graph
+from grainkg_kg.notices import collecting_notices
 from grainkg_kg.study.folder import StudyFolder
 
 
@@ -24,7 +25,7 @@ class Answer:
     parameters: dict[str, Any]
     table: pd.DataFrame
     capped: bool
-    network: answers.Network
+    network: query_results.Network
     selection: Selection  # what training on this answer uses
     remarks: list[str]
 
@@ -46,15 +47,15 @@ class Answer:
 
 def ask(folder: StudyFolder, cypher: str, parameters: Mapping[str, Any]) -> Answer:
     """Run read-only Cypher, or a named query, within the same limits as `Study.query`."""
-    with collecting() as notices:
-        text, values = resolve(folder, cypher, parameters)
-    with synced(folder) as graph:
-        result = query.guarded(graph, text, values, query.TIMEOUT_SECONDS, query.MAX_ROWS)
-        selection = selected(result.records, folder)
+    with collecting_notices() as notices:
+        text, values = resolve_query(folder, cypher, parameters)
+    with synced_graph(folder) as graph:
+        result = query.run_read_only(graph, text, values, query.TIMEOUT_SECONDS, query.MAX_ROWS)
+        selection = selection_from_records(result.records, folder)
     remarks = [str(notice) for notice in notices]
     if text == cypher:  # a named query may well mention properties that this study lacks
         remarks += [f"Neo4j: {remark}." for remark in result.remarks]
-    table, network = answers.flat_table(result), answers.network_of(result)
+    table, network = query_results.flat_table(result), query_results.to_network(result)
     return Answer(cypher, dict(parameters), table, result.capped, network, selection, remarks)
 
 

@@ -13,10 +13,10 @@ import pandas as pd
 from grainkg.model import Model
 from grainkg.workflows.predicting import Request, predict
 from grainkg.workflows.sheets import AnySheet
-from grainkg_kg.crystal.phase import phase_named
+from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.formats.discovery.sources import find_sources
-from grainkg_kg.plotting.labels import labelled, number
-from grainkg_kg.sheet.units import shown
+from grainkg_kg.plotting.labels import column_heading, format_number
+from grainkg_kg.sheet.vocabulary.units import display_unit
 from grainkg_learning.data.rows import Rows
 
 _SIMILAR_COUNT = 5
@@ -45,7 +45,7 @@ class Assessment:
     def describe_inputs(self, row: int) -> str:
         """Return the inputs that one row was predicted for, in words."""
         labels, values = input_labels(self.model), self.rows.records()[row]
-        return "; ".join(f"{label}: {number(values[name])}" for name, label in labels.items() if name in values)
+        return "; ".join(f"{label}: {format_number(values[name])}" for name, label in labels.items() if name in values)
 
     def similar(self, row: int) -> pd.DataFrame:
         """Return the nearest training samples with their results: by texture or, for a table model, by inputs."""
@@ -76,7 +76,7 @@ def assess(
     """Predict for new maps, or with none for a typed-in alloy. A `sheet` takes the place of the `typed` inputs."""
     given: AnySheet | None = sheet
     if sheet is None and typed:
-        sources = find_sources(paths, phase_named(phase) if phase else None)[0]
+        sources = find_sources(paths, parse_phase(phase) if phase else None)[0]
         names = [source.name for source in sources] or ["Typed-in alloy"]
         given = [{"sample": name, **typed} for name in names]
     prepared = model._prepare(Request(paths, sheet=given, phase=phase), with_maps=True)
@@ -88,8 +88,8 @@ def assess(
 def input_labels(model: Model) -> dict[str, str]:
     """Return each input's label for a form, with its unit."""
     card = model.card
-    unit = shown(card.basis.unit)
+    unit = display_unit(card.basis.unit)
     return {
-        column.name: f"{column.name} ({unit})" if column.role == "composition" else labelled(column.name)
+        column.name: f"{column.name} ({unit})" if column.role == "composition" else column_heading(column.name)
         for column in card.inputs
     }

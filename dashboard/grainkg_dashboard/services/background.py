@@ -15,7 +15,7 @@ import psutil
 
 from grainkg.study import Study
 from grainkg_kg._runtime.files import write_text
-from grainkg_kg.errors import DiskFull, GrainKGError, described
+from grainkg_kg.errors import DiskFull, GrainKGError, error_message
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
 
@@ -133,7 +133,7 @@ def _train(study: Study) -> None:
     try:
         run.version = study.train(*run.targets, **run.options).version
     except (GrainKGError, OSError) as error:
-        run.error = described(error)
+        run.error = error_message(error)
     with StudyFolder(study.path).locked("training"):
         _write_state(home, run)
 

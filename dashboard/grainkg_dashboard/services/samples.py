@@ -5,12 +5,12 @@ import pandas as pd
 from grainkg.report.snapshot import Snapshot
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.study.notices import study_notices
-from grainkg_kg.study.redoing import outdated
+from grainkg_kg.study.redoing import outdated_samples
 
 
-def outdated_samples(snapshot: Snapshot) -> list[str]:
+def samples_to_redo(snapshot: Snapshot) -> list[str]:
     """Return the samples that were made with other settings or an earlier analysis."""
-    return outdated(snapshot.records, snapshot.settings, snapshot.sheet)
+    return outdated_samples(snapshot.records, snapshot.settings, snapshot.sheet)
 
 
 def warnings_by_sample(snapshot: Snapshot) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from grainkg.report.snapshot import Snapshot
 from grainkg.study import Study
 from grainkg_kg._runtime.files import digest
-from grainkg_kg.sheet.roles import Role
+from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.study.folder import SETTINGS_FILE, StudyFolder
 from grainkg_kg.study.models import CARD
 from grainkg_kg.study.settings import change_setting

@@ -12,9 +12,9 @@ from typing import Protocol
 
 from grainkg.study import Study
 from grainkg_kg.errors import GrainKGError
+from grainkg_kg.results import safe_file_name
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
-from grainkg_kg.study.results import file_name
 
 MAX_UPLOAD_MB = 500  # for each file
 
@@ -42,7 +42,7 @@ def safe_name(name: str) -> str:
         or _DEVICES.fullmatch(last)
     ):
         raise GrainKGError(f"{name[:80]!r} cannot be a file's name. Rename the file")
-    return file_name(last) if sys.platform == "win32" else last
+    return safe_file_name(last) if sys.platform == "win32" else last
 
 
 @contextmanager

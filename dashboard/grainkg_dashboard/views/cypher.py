@@ -14,8 +14,8 @@ from grainkg_dashboard.widgets import show
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.graph.query import MAX_ROWS, TIMEOUT_SECONDS
-from grainkg_kg.plotting.colourings import lit_map
-from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.plotting.colourings import query_result_map
+from grainkg_kg.plotting.labels import column_heading
 
 EXAMPLE = """\
 // The largest grain and its neighbours
@@ -43,7 +43,9 @@ Question = tuple[str, dict[str, Any]]  # Cypher or a query's name, and its param
 
 def named_query_form() -> Question | None:
     queries = cypher.named_queries()
-    name = st.selectbox("Question", list(queries), list(queries).index("largest_grains"), labelled, key="question")
+    name = st.selectbox(
+        "Question", list(queries), list(queries).index("largest_grains"), column_heading, key="question"
+    )
     st.caption(show.literal(queries[name].description))
     with st.form(f"parameters of {name}", border=False):
         with st.container(horizontal=True):
@@ -57,8 +59,8 @@ def named_query_form() -> Question | None:
 def parameter_field(query: str, name: str, default: Any) -> Any:
     options: dict[str, Any] = {"value": default, "key": f"parameter {query} {name}", "width": 170}
     if isinstance(default, str):
-        return st.text_input(labelled(name), **options)
-    return st.number_input(labelled(name), format="%g" if isinstance(default, float) else None, **options)
+        return st.text_input(column_heading(name), **options)
+    return st.number_input(column_heading(name), format="%g" if isinstance(default, float) else None, **options)
 
 
 def editor_form() -> Question | None:
@@ -97,7 +99,9 @@ def map_tab(state: StudyState, grains: dict[str, set[int]]) -> None:
     microstructure = cache.microstructure(state, sample)
     key = (state.stamp, sample, *sorted(grains[sample]))
     with st.container(width=700):
-        show.figure(key, lambda: lit_map(microstructure, grains[sample], sample, state.simulated), "returned grains")
+        show.figure(
+            key, lambda: query_result_map(microstructure, grains[sample], sample, state.simulated), "returned grains"
+        )
 
 
 def show_answer(state: StudyState, answer: Answer) -> None:

@@ -10,7 +10,7 @@ from grainkg_dashboard.services.assessment import Assessment
 from grainkg_dashboard.services.state import StudyState
 from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.plotting import plots, shap_values
-from grainkg_kg.plotting.labels import labelled, number
+from grainkg_kg.plotting.labels import column_heading, format_number
 from grainkg_kg.plotting.section import has_positions
 from grainkg_learning.explanation.grains import REFERENCE, GrainExplanation
 
@@ -35,7 +35,9 @@ def by_grain(state: StudyState, model: grainkg.Model, assessment: Assessment | N
 
     def label(index: int) -> str:
         explanation = explanations[index]
-        return ", ".join([labelled(explanation.target), *(str(explanation.given[test]) for test in model.card.tests)])
+        return ", ".join(
+            [column_heading(explanation.target), *(str(explanation.given[test]) for test in model.card.tests)]
+        )
 
     index = toolbar.selectbox("Prediction", range(len(explanations)), format_func=label, width=280)
     show_contributions(explanations[index], (*key, index))
@@ -50,10 +52,10 @@ def show_contributions(explanation: GrainExplanation, key: tuple[Hashable, ...])
         show.figure(key, lambda: explanation.figures()["classes"], "attribution by class")
     with right:
         with st.container(horizontal=True):
-            st.metric("Reference", number(explanation.reference), help=f"It is {REFERENCE}.")
+            st.metric("Reference", format_number(explanation.reference), help=f"It is {REFERENCE}.")
             sign = "+" if explanation.value > explanation.reference else ""
-            st.metric("The grains add", sign + number(explanation.value - explanation.reference, 3))
-            st.metric("Prediction", number(explanation.value))
+            st.metric("The grains add", sign + format_number(explanation.value - explanation.reference, 3))
+            st.metric("Prediction", format_number(explanation.value))
         st.subheader("The grains that count most")
         grains = explanation.grains.sort_values("contribution", key=abs, ascending=False)
         show.table(grains[["grain", "diameter_um", "contribution"]][:6])

@@ -16,8 +16,8 @@ from grainkg_dashboard.services.state import StudyState
 from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.plotting import comparisons, plots
-from grainkg_kg.plotting.colourings import coloured_map, colourings
-from grainkg_kg.plotting.labels import labelled, number
+from grainkg_kg.plotting.colourings import coloured_map, colouring_choices
+from grainkg_kg.plotting.labels import column_heading, format_number
 
 
 def pick_sample(state: StudyState) -> str:
@@ -26,7 +26,10 @@ def pick_sample(state: StudyState) -> str:
 
 def sample_details(state: StudyState, sample: str) -> None:
     descriptors = state.cached(tables.sample_table).set_index("sample").loc[[sample]].dropna(axis="columns")
-    rows = [(labelled(str(name)), number(value, 3)) for name, value in descriptors.to_dict("records")[0].items()]
+    rows = [
+        (column_heading(str(name)), format_number(value, 3))
+        for name, value in descriptors.to_dict("records")[0].items()
+    ]
     st.caption("The whole sample")
     st.table(pd.DataFrame(rows).map(show.literal), border="horizontal", hide_header=True)
     for warning in state.cached(warnings_by_sample)[sample]:
@@ -40,7 +43,7 @@ def grain_details(microstructure: Microstructure, grain: int) -> None:
         return
     row = matches.iloc[0]
     with st.container(horizontal=True):
-        st.metric("Diameter", f"{number(row['diameter_um'])} µm")
+        st.metric("Diameter", f"{format_number(row['diameter_um'])} µm")
         st.metric("Neighbours", int(row["neighbours"]))
     angles = ", ".join(f"{row[f'{name}_deg']:.0f}°" for name in ("phi1", "Phi", "phi2"))
     st.caption(show.literal(f"{row['phase']}, with the Bunge angles {angles}"))
@@ -52,7 +55,7 @@ def grain_map(state: StudyState) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         sample = pick_sample(state)
         microstructure = cache.microstructure(state, sample)
-        labels = colourings([microstructure])
+        labels = colouring_choices([microstructure])
         colouring = st.selectbox("Colour by", list(labels), format_func=labels.__getitem__, key="colouring", width=340)
         grid = microstructure.grain_map.map.grid if microstructure.grain_map else None
         layers = grid.shape[0] if grid else 1
@@ -109,7 +112,7 @@ def texture(state: StudyState) -> None:
     left, right = st.columns(2)
     with left:
         show.figure(key, lambda: figures.misorientation_histogram(microstructure, **options), "misorientation")
-    if schmid := next((name for name in colourings([microstructure]) if name.startswith("schmid_")), None):
+    if schmid := next((name for name in colouring_choices([microstructure]) if name.startswith("schmid_")), None):
         with right:
             show.figure(key, lambda: figures.histogram(microstructure, schmid, **options), "Schmid factor")
 
@@ -123,7 +126,7 @@ def conditions(state: StudyState) -> None:
         st.info("Choose the conditions to compare.")
         return
     chosen, key = {name: samples[name] for name in names}, (state.stamp, *names)
-    labels = colourings([state.folder.load(samples[name][0]) for name in names])
+    labels = colouring_choices([state.folder.load(samples[name][0]) for name in names])
     colouring = right.selectbox("Colour by", list(labels), format_func=labels.__getitem__)
 
     def draw_maps() -> Figure:
@@ -147,7 +150,7 @@ def hall_petch(state: StudyState) -> None:
     with left:
         show.figure((state.stamp, column), lambda: plots.hall_petch(points, column, state.simulated), "Hall-Petch")
     with right:
-        show.table(points.rename(columns={"value": labelled(column)}), "Hall-Petch points")
+        show.table(points.rename(columns={"value": column_heading(column)}), "Hall-Petch points")
 
 
 state = cache.state()

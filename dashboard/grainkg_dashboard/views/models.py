@@ -13,7 +13,7 @@ from grainkg_dashboard.services.state import StudyState
 from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.errors import counted
 from grainkg_kg.plotting import plots
-from grainkg_kg.plotting.labels import labelled, number
+from grainkg_kg.plotting.labels import column_heading, format_number
 
 
 def training_form(state: StudyState) -> None:
@@ -27,7 +27,7 @@ def training_form(state: StudyState) -> None:
             }
     left, right = st.columns(2)
     preferred = state.cached(choices.strengths_first) if state.records else state.measured_columns
-    targets = left.multiselect("Properties to predict", state.measured_columns, preferred[:1], labelled)
+    targets = left.multiselect("Properties to predict", state.measured_columns, preferred[:1], column_heading)
     hint = "`auto` chooses inside the training folds. Every model is scored beside simple baselines."
     options["model"] = right.selectbox("Kind of model", state.cached(choices.model_kinds), help=hint)
     with st.expander("Validation and inputs"):
@@ -60,7 +60,7 @@ def training_progress(state: StudyState) -> None:
     if not (run and run.running):
         st.rerun()
     minutes, seconds = divmod(int(time.time() - run.started), 60)
-    st.subheader(show.literal(f"Training for {', '.join(map(labelled, run.targets))}"))
+    st.subheader(show.literal(f"Training for {', '.join(map(column_heading, run.targets))}"))
     st.caption(f"{minutes}:{seconds:02} so far. You can leave this page or close the browser: it goes on.")
     for step in run.steps[-6:-1]:
         st.markdown(f":green[:material/check:] {show.literal(step)}")
@@ -76,18 +76,18 @@ def validation(state: StudyState) -> None:
         model = choose.model(state)
     card, reported = model.card, model.card.quoted_model
     target, split = right.selectbox(
-        "Property and test", scores.test_sets(model), format_func=lambda test: f"{labelled(test[0])}, {test[1]}"
+        "Property and test", scores.test_sets(model), format_func=lambda test: f"{column_heading(test[0])}, {test[1]}"
     )
     ranking = scores.ranked(model, target, split)
     score = ranking.set_index("model").to_dict("index")[reported]
     facts = {
         "R², held out": score["r2"],
-        f"Mean absolute error: {labelled(target)}": score["mae"],
+        f"Mean absolute error: {column_heading(target)}": score["mae"],
         "In the 90% interval (%)": score["coverage_pct"],
         "Independent conditions": card.conditions,
     }
     for cell, (label, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
-        cell.metric(show.literal(label), number(value, 3), border=True)
+        cell.metric(show.literal(label), format_number(value, 3), border=True)
     show.doubts(model)
     if notes := [note for note in card.notes if note not in card.doubts]:
         st.info("\n".join(f"- {show.message(note)}" for note in notes))

@@ -13,7 +13,7 @@ from grainkg_dashboard.services.assessment import Assessment, assess
 from grainkg_dashboard.services.state import StudyState
 from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.errors import listed
-from grainkg_kg.plotting.labels import labelled, number
+from grainkg_kg.plotting.labels import column_heading, format_number
 
 
 def from_maps(state: StudyState, model: grainkg.Model) -> None:
@@ -68,9 +68,9 @@ def show_assessment(assessment: Assessment) -> None:
         if assessment.model.card.conditions < 9:
             no_interval += ": that takes nine independent conditions"
         for prediction in assessment.predictions_of(row):
-            interval = f"90% interval: {number(prediction['low'])} to {number(prediction['high'])}"
+            interval = f"90% interval: {format_number(prediction['low'])} to {format_number(prediction['high'])}"
             with st.container(border=True, gap=None):
-                st.metric(show.literal(labelled(prediction["target"])), number(prediction["value"]))
+                st.metric(show.literal(column_heading(prediction["target"])), format_number(prediction["value"]))
                 st.text(no_interval if math.isnan(prediction["low"]) else interval)
         show.out_of_range(prediction["outside"])
         if not isinstance(prediction["outside"], str):
@@ -91,7 +91,7 @@ def show_assessment(assessment: Assessment) -> None:
 def suggestions(state: StudyState) -> None:
     st.caption("Alloys that have not been made yet, from a model of composition and processing alone.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        target = st.selectbox("Property", state.measured_columns, format_func=labelled, key="goal", width=260)
+        target = st.selectbox("Property", state.measured_columns, format_func=column_heading, key="goal", width=260)
         lower = st.selectbox("Aim", ["Raise it", "Lower it"], width=150) == "Lower it"
         count = st.number_input("How many", 1, 30, 10, width=130)
     left, right = st.columns(2)
@@ -116,9 +116,11 @@ def suggestions(state: StudyState) -> None:
 
 def range_fields(label: str, names: list[str]) -> dict[str, tuple[float | None, float | None]]:
     chosen: dict[str, tuple[float | None, float | None]] = {}
-    for name in st.multiselect(label, names, format_func=labelled, placeholder="None"):
+    for name in st.multiselect(label, names, format_func=column_heading, placeholder="None"):
         low, high = (
-            cell.number_input(f"{show.literal(labelled(name))}, {end}", value=None, format="%g", key=f"{end} {name}")
+            cell.number_input(
+                f"{show.literal(column_heading(name))}, {end}", value=None, format="%g", key=f"{end} {name}"
+            )
             for cell, end in zip(st.columns(2), ("at least", "at most"), strict=True)
         )
         if low is not None or high is not None:

@@ -6,7 +6,7 @@ from grainkg.report import report_html
 from grainkg.report.sections import MAX_DETAILED_SAMPLES, detailed_samples
 from grainkg_dashboard import cache
 from grainkg_dashboard.widgets import choose, show
-from grainkg_kg.study.results import file_name
+from grainkg_kg.results import safe_file_name
 
 state = cache.state()
 show.heading("Report", "One HTML file to send or print: figures, tables, scores, explanations and a methods section.")
@@ -23,5 +23,5 @@ with st.container(border=True, width=700):
         with st.spinner("Drawing the figures", show_time=True):
             content = report_html(state, version, samples).encode()
         st.success(f"The report is ready ({len(content) / 1e6:.1f} MB). It opens in any browser, with no network.")
-        name = f"{file_name(state.study.path.name)}.html"
+        name = f"{safe_file_name(state.study.path.name)}.html"
         st.download_button("Download the report", content, name, on_click="ignore", icon=":material/download:")

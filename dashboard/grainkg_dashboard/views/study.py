@@ -9,14 +9,14 @@ import streamlit as st
 from grainkg.report import tables
 from grainkg_dashboard import cache
 from grainkg_dashboard.services import uploads
-from grainkg_dashboard.services.samples import outdated_samples, warnings_by_sample
+from grainkg_dashboard.services.samples import samples_to_redo, warnings_by_sample
 from grainkg_dashboard.services.state import StudyState, set_role
 from grainkg_dashboard.widgets import choose, show
 from grainkg_kg.errors import counted, listed
 from grainkg_kg.plotting.comparisons import thumbnail
 from grainkg_kg.plotting.files import figure_bytes
 from grainkg_kg.plotting.section import has_positions
-from grainkg_kg.sheet.roles import Role
+from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.study.ingest import IngestReport
 
 MAPS_PER_ROW, MAPS_PER_PAGE = 6, 12
@@ -175,7 +175,7 @@ for cell, (label, key) in zip(st.columns(len(counts)), shown.items(), strict=Fal
 with st.expander("Add maps or a sheet", bool(report and report.failed), icon=":material/upload:"):
     add_files(state)
 redo_label = "Ingest again, to redo the samples that were made with other settings or an earlier grainkg"
-if state.cached(outdated_samples) and st.button(redo_label, type="primary"):
+if state.cached(samples_to_redo) and st.button(redo_label, type="primary"):
     with st.spinner("Finding the grains again", show_time=True):
         st.session_state["ingested"] = state.study.ingest()
     st.rerun()

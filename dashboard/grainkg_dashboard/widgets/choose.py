@@ -13,7 +13,7 @@ from grainkg_dashboard.services.state import StudyState
 from grainkg_dashboard.services.uploads import MAX_UPLOAD_MB, Upload
 from grainkg_dashboard.widgets import show
 from grainkg_kg.formats.discovery.maps import FORMATS
-from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.plotting.labels import column_heading
 from grainkg_learning.data.inputs import Input
 
 _ROLE_HEADINGS = {"named": "Other inputs", "microstructure": "Microstructure, if it has been measured"}
@@ -40,7 +40,9 @@ def model(state: StudyState) -> grainkg.Model:
 
 def target(names: Sequence[str], key: str) -> str:
     """Ask for a property, unless there is only one."""
-    return names[0] if len(names) == 1 else st.selectbox("Property", names, format_func=labelled, key=key, width=320)
+    return (
+        names[0] if len(names) == 1 else st.selectbox("Property", names, format_func=column_heading, key=key, width=320)
+    )
 
 
 def maps(key: str) -> Sequence[Upload]:

@@ -16,8 +16,8 @@ from grainkg_dashboard.services.uploads import without_folders
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.tables.writing import csv_bytes
 from grainkg_kg.plotting.files import figure_bytes
-from grainkg_kg.plotting.labels import column_format, labelled
-from grainkg_kg.study.results import file_name
+from grainkg_kg.plotting.labels import column_format, column_heading
+from grainkg_kg.results import safe_file_name
 
 _DPI, _PIXELS_PER_INCH = 200, 135
 # Emoji codes, bare links and arrows are found after escapes are read. An invisible joiner breaks them up.
@@ -84,7 +84,7 @@ def table(rows: pd.DataFrame, download: str | None = None, headings: bool = True
     """Show a table, with a button to save it if `download` names a file. `headings` rewords the columns' names."""
     columns: dict[Any, Any] = {}
     for name, values in rows.items():
-        label = labelled(str(name)) if headings else str(name)
+        label = column_heading(str(name)) if headings else str(name)
         is_float = values.dtype == float
         columns[name] = st.column_config.NumberColumn(label, format=column_format(values)) if is_float else label
     st.dataframe(rows, hide_index=True, column_config=columns, placeholder="–")
@@ -121,7 +121,7 @@ def save_figure(make: Callable[[], Figure], name: str) -> None:
 def _download_button(label: str, content: Callable[[], bytes], file: str, key: str) -> None:
     """Offer a file, whose content is made only when the button is pressed."""
     options: dict[str, Any] = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
-    st.download_button(label, content, file_name(file).replace(" ", "_"), key=f"save {key} {label}", **options)
+    st.download_button(label, content, safe_file_name(file).replace(" ", "_"), key=f"save {key} {label}", **options)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from grainkg_kg._runtime.workers import TASKS_AHEAD, Item, Result, Workers, current_workers, in_order
+from grainkg_kg._runtime.workers import TASKS_AHEAD, Item, Result, Workers, current_workers, results_in_order
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.progress import log, progress
 
@@ -59,7 +59,7 @@ class _DaskWorkers(Workers):
         with self._translating_errors():
             remote_work = self._submit(partial(_identity, work))
             futures = (self._submit(partial(_run_and_capture_log, item), remote_work) for item in items)
-            for result, messages in in_order(futures, TASKS_AHEAD * max(sum(client.nthreads().values()), 8)):
+            for result, messages in results_in_order(futures, TASKS_AHEAD * max(sum(client.nthreads().values()), 8)):
                 for level, message in messages:
                     log.log(level, "%s", message)
                 yield result

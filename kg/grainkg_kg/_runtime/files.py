@@ -12,20 +12,20 @@ from pathlib import Path
 
 from grainkg_kg.errors import DiskFull
 
-SCRATCH = ".*.partial"
+SCRATCH_PATTERN = ".*.partial"
 
 
-def scratch_in(folder: Path) -> Path:
-    """Return a new path in the folder for an unfinished write. It matches the pattern `SCRATCH`."""
-    return folder / SCRATCH.replace("*", uuid.uuid4().hex)
+def scratch_path(folder: Path) -> Path:
+    """Return a new path in the folder for an unfinished write. It matches the pattern `SCRATCH_PATTERN`."""
+    return folder / SCRATCH_PATTERN.replace("*", uuid.uuid4().hex)
 
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only once it is whole and on disk."""
-    with needing_room(path):
+    with reporting_full_disk(path):
         make_folder(path.parent)
-        scratch = scratch_in(path.parent)
+        scratch = scratch_path(path.parent)
         try:
             yield scratch
             with scratch.open("r+b") as written:
@@ -33,7 +33,7 @@ def _replacing(path: Path) -> Iterator[Path]:
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
-        flush_names(path.parent)
+        flush_folder(path.parent)
 
 
 def make_folder(path: Path) -> None:
@@ -41,23 +41,23 @@ def make_folder(path: Path) -> None:
     missing = [folder for folder in (path, *path.parents) if not folder.exists()]
     path.mkdir(parents=True, exist_ok=True)
     for folder in missing:
-        flush_names(folder.parent)
+        flush_folder(folder.parent)
 
 
-def mark(path: Path) -> None:
+def write_marker(path: Path) -> None:
     """Make an empty marker file, which even a full disk can take."""
-    with needing_room(path), path.open("wb") as empty:
+    with reporting_full_disk(path), path.open("wb") as empty:
         os.fsync(empty.fileno())
-    flush_names(path.parent)
+    flush_folder(path.parent)
 
 
 def delete(path: Path) -> None:
     """Delete a file, so that a power cut cannot bring it back."""
     path.unlink()
-    flush_names(path.parent)
+    flush_folder(path.parent)
 
 
-def flush_names(folder: Path) -> None:
+def flush_folder(folder: Path) -> None:
     """Flush a folder to disk. Until then, a power cut can undo a file's making, renaming or deletion."""
     with suppress(OSError):  # Windows and some network drives cannot
         descriptor = os.open(folder, os.O_RDONLY)
@@ -68,7 +68,7 @@ def flush_names(folder: Path) -> None:
 
 
 @contextmanager
-def needing_room(path: Path) -> Iterator[None]:
+def reporting_full_disk(path: Path) -> Iterator[None]:
     """Turn a full disk, a quota or a limit on the size of files into `DiskFull`."""
     try:
         yield
@@ -84,13 +84,13 @@ def needing_room(path: Path) -> Iterator[None]:
 
 def check_room(folder: Path, size: int) -> None:
     """Raise `DiskFull` unless `size` bytes can be written. Free space alone says nothing of quotas."""
-    with needing_room(folder), tempfile.TemporaryFile(dir=folder) as trial:
+    with reporting_full_disk(folder), tempfile.TemporaryFile(dir=folder) as trial:
         trial.write(os.urandom(size))
 
 
 def append_line(path: Path, line: str) -> None:
     """Append a whole line or nothing. The caller must keep other writers out meanwhile."""
-    with needing_room(path):
+    with reporting_full_disk(path):
         path.touch()
         size = path.stat().st_size
         try:

@@ -12,18 +12,18 @@ import psutil
 
 from grainkg_kg.errors import GrainKGError
 
-PATIENCE_S = 30.0
-MOST_BYTES = 2_000_000_000
+TIMEOUT_S = 30.0
+MEMORY_LIMIT_BYTES = 2_000_000_000
 
 _SLOWEST_BYTES_PER_S = 100_000
 
 
-def read_apart(script: Path, path: Path, read_bytes: int = 0) -> Any:
+def read_in_subprocess(script: Path, path: Path, read_bytes: int = 0) -> Any:
     """Run a script on a file in a subprocess, and return the JSON that it prints.
 
     The limits on time and memory grow with `read_bytes`, which is how much of the file the script has to read.
     """
-    seconds, most_bytes = PATIENCE_S + read_bytes / _SLOWEST_BYTES_PER_S, MOST_BYTES + 20 * read_bytes
+    seconds, most_bytes = TIMEOUT_S + read_bytes / _SLOWEST_BYTES_PER_S, MEMORY_LIMIT_BYTES + 20 * read_bytes
     # -P keeps the modules beside the script from shadowing those of the standard library.
     command = [sys.executable, "-P", str(script), str(path)]
     deadline = time.monotonic() + seconds

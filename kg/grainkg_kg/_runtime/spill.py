@@ -19,7 +19,7 @@ _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
 
-class Shelf(Mapping[_Key, _Value]):
+class SpillDict(Mapping[_Key, _Value]):
     """A mapping that holds up to `room` bytes of arrays in memory, and those of later values in a temporary file.
 
     Do not change a value in place: one that comes from the file is a copy.
@@ -34,16 +34,16 @@ class Shelf(Mapping[_Key, _Value]):
             self[key] = value
 
     def __setitem__(self, key: _Key, value: _Value) -> None:
-        walk(value, self._count)
+        map_leaves(value, self._count)
         if self._room < 0:
-            self._values[key] = True, walk(value, lambda leaf: put_away(leaf, self._write))
+            self._values[key] = True, map_leaves(value, lambda leaf: spill_array(leaf, self._write))
         else:
             self._values[key] = False, value
 
     def __getitem__(self, key: _Key) -> _Value:
         is_spilled, value = self._values[key]
         if is_spilled:
-            value = walk(value, lambda leaf: leaf.fetch() if isinstance(leaf, Filed) else leaf)
+            value = map_leaves(value, lambda leaf: leaf.fetch() if isinstance(leaf, SpilledArray) else leaf)
         return cast(_Value, value)
 
     def __contains__(self, key: object) -> bool:
@@ -56,13 +56,13 @@ class Shelf(Mapping[_Key, _Value]):
         return len(self._values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shelf, (), None, None, iter(self.items())  # a cluster's worker spills to its own disk
+        return SpillDict, (), None, None, iter(self.items())  # a cluster's worker spills to its own disk
 
     def _count(self, value: Any) -> Any:
         self._room -= getattr(value, "nbytes", 0)
         return value
 
-    def _write(self, array: Array) -> "Filed":
+    def _write(self, array: Array) -> "SpilledArray":
         with self._lock:
             try:
                 if self._file is None:
@@ -82,10 +82,10 @@ class Shelf(Mapping[_Key, _Value]):
                 file.seek(start)
                 return np.fromfile(file, dtype, size).reshape(shape)
 
-        return Filed(fetch)
+        return SpilledArray(fetch)
 
 
-class Filed:
+class SpilledArray:
     """A placeholder for an array in the temporary file. `fetch()` reads the array back."""
 
     __slots__ = ("fetch",)
@@ -95,7 +95,7 @@ class Filed:
 
 
 @singledispatch
-def put_away(value: Any, write: Callable[[Array], Filed]) -> Any:
+def spill_array(value: Any, write: Callable[[Array], SpilledArray]) -> Any:
     """Write an array to the file and return its placeholder, or any other value as it is. Tensors register here."""
     if not isinstance(value, np.ndarray):
         return value
@@ -104,16 +104,16 @@ def put_away(value: Any, write: Callable[[Array], Filed]) -> Any:
     code_of_text: dict[Any, int] = {}
     codes = write(np.array([code_of_text.setdefault(text, len(code_of_text)) for text in value.tolist()], np.int32))
     texts = np.array(list(code_of_text), object)
-    return Filed(lambda: texts[codes.fetch()])
+    return SpilledArray(lambda: texts[codes.fetch()])
 
 
 @singledispatch
-def walk(value: Any, change: Callable[[Any], Any]) -> Any:
+def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     """Return a copy of nested containers with `change` applied to each leaf. Other containers register here."""
     if isinstance(value, dict):
-        return {key: walk(member, change) for key, member in value.items()}
+        return {key: map_leaves(member, change) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))([walk(member, change) for member in value])
+        return getattr(value, "_make", type(value))([map_leaves(member, change) for member in value])
     if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{field.name: walk(getattr(value, field.name), change) for field in fields(value)})
+        return replace(value, **{field.name: map_leaves(getattr(value, field.name), change) for field in fields(value)})
     return change(value)

@@ -29,7 +29,7 @@ class Workers:
             return
         pool = ThreadPoolExecutor(threads)
         try:
-            yield from in_order((pool.submit(work, item) for item in items), TASKS_AHEAD * threads)
+            yield from results_in_order((pool.submit(work, item) for item in items), TASKS_AHEAD * threads)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
@@ -38,7 +38,7 @@ LOCAL_WORKERS = Workers()
 current_workers: ContextVar[Workers] = ContextVar("workers", default=LOCAL_WORKERS)
 
 
-def in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
+def results_in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
     """Yield the results of futures in order, with no more than `ahead` of them submitted and unread."""
     waiting: deque[Any] = deque()
     for future in futures:

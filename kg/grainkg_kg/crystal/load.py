@@ -27,7 +27,7 @@ class Load(NamedTuple):
     sense: float
 
 
-def load_named(load: AnyLoad) -> Load:
+def parse_load(load: AnyLoad) -> Load:
     """Parse RD, TD or ND, an angle in degrees from RD towards TD, or a vector. Text may add "compression"."""
     text = " ".join(map(str, np.ravel(load))).lower()
     sense = -1.0 if "compress" in text else 1.0

@@ -191,13 +191,13 @@ def _normalised_name(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-def phase_named(name: str) -> Phase:
+def parse_phase(name: str) -> Phase:
     """Parse a material ("Mg", "Titanium") or a Laue class ("m-3m"), perhaps with a crystal frame ("Mg:a*")."""
     material, colon, x = (part.strip() for part in name.rpartition(":"))
     if colon:
         if x not in ("a", "a*"):
             raise GrainKGError(f"unknown crystal frame in {name!r}. Give {material}:a for x ∥ a, or {material}:a*")
-        return replace(phase_named(material), given_x=x)
+        return replace(parse_phase(material), given_x=x)
     wanted = _SPELLINGS.get(_normalised_name(name), name.strip())
     if wanted.lower() in symmetry.LAUE_CLASSES:
         return Phase(wanted.lower(), wanted.lower())
@@ -249,17 +249,17 @@ def stated_phase(
     return Phase(name or chosen, chosen, lattice, centring if chosen in symmetry.CUBIC else None)
 
 
-def unstated_phase(fallback: Phase | None) -> Phase:
+def require_user_phase(fallback: Phase | None) -> Phase:
     """Return the user's phase for a file that describes none, or raise if the user gave none."""
     return stated_phase("", None, None, fallback)
 
 
-def listed_phase(name: str, fallback: Phase | None) -> Phase:
+def phase_of_row(name: str, fallback: Phase | None) -> Phase:
     """Return the phase of a table's row, which gives a name, a number or nothing, and no symmetry."""
     if not name or name.replace(".", "").isdecimal():
-        return unstated_phase(fallback)
+        return require_user_phase(fallback)
     try:
-        return phase_named(name)
+        return parse_phase(name)
     except GrainKGError:
         return replace(stated_phase(name, None, None, fallback), name=name)
 

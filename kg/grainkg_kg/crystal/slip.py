@@ -38,7 +38,7 @@ def family(phase: Phase, plane: list[int], direction: list[int], one_way: bool) 
     return Family(normal[first], shear[first], one_way)
 
 
-def resolved(family: Family, load_in_crystal: Array, sense: float) -> Array:
+def system_schmid_factors(family: Family, load_in_crystal: Array, sense: float) -> Array:
     """Return the Schmid factor of each system (rows) in each grain (columns), negative if a twin cannot form."""
     load = np.ascontiguousarray(load_in_crystal.T)
     factors = np.einsum("si,ig->sg", family.normal, load) * np.einsum("si,ig->sg", family.shear, load)
@@ -55,7 +55,9 @@ def schmid_factors(matrices: Array, phases: tuple[Phase, ...], phase_numbers: Ar
         load_in_crystal = load.axis @ matrices[phase_numbers == number]
         for name, family in families(phase).items():
             column = columns.setdefault(f"schmid_{name}", np.full(len(matrices), np.nan))
-            column[phase_numbers == number] = resolved(family, load_in_crystal, load.sense).max(axis=0, initial=0)
+            column[phase_numbers == number] = system_schmid_factors(family, load_in_crystal, load.sense).max(
+                axis=0, initial=0
+            )
     return columns
 
 
@@ -69,7 +71,7 @@ def slip_transfer(
         if not families(phase):
             continue
         in_phase, easiest = phase_numbers == number, next(iter(families(phase).values()))
-        system = resolved(easiest, load.axis @ matrices[in_phase], load.sense).argmax(axis=0)
+        system = system_schmid_factors(easiest, load.axis @ matrices[in_phase], load.sense).argmax(axis=0)
         normal[in_phase] = np.einsum("gij,gj->gi", matrices[in_phase], easiest.normal[system])
         shear[in_phase] = np.einsum("gij,gj->gi", matrices[in_phase], easiest.shear[system])
         # Plane and direction swap roles between fcc and bcc. That changes m′ only across a phase boundary.

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.ebsd.recipe import Checked
+from grainkg_kg.ebsd.recipe import StrictSettings
 from grainkg_kg.errors import GrainKGError
 
 AUTO = "auto"
@@ -18,7 +18,7 @@ _NUMBER = r"[-+]?(?:\d{1,9}(?:\.\d*)?|\.\d+)"
 _VECTOR = rf"\[\s*({_NUMBER})[\s,;]+({_NUMBER})[\s,;]+({_NUMBER})\s*\]"
 
 
-class Frame(Checked):
+class Frame(StrictSettings):
     """The way in which a map lies in its specimen, and in which its Euler angles lie in the map.
 
     Each setting gives where an x and a y point, with - for the opposite way; z completes a right-handed frame.
@@ -89,7 +89,7 @@ OXFORD = FileFrame("-x y")
 EDAX = FileFrame("-y -x")
 
 
-def frame_of_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+def migrate_format_1_frame(settings: dict[str, Any]) -> dict[str, Any]:
     """Format 1 wrote its defaults out, as though the user had chosen them. Give those back their meaning of "auto"."""
     if Frame(euler_axes=settings.get("euler_axes", "x y")).euler_axes != "x y":
         return {"map_axes": "RD TD"} | settings
@@ -117,7 +117,7 @@ def as_specimen_axes(matrix: Array, names: tuple[str, str, str] = SPECIMEN_AXES)
     return _matrix_to_axes(matrix, names)
 
 
-def each_axis(axes: str) -> list[str]:
+def split_axes(axes: str) -> list[str]:
     """Split a setting into where x points and where y points."""
     return re.findall(r"\[[^]]*\]|\S+", axes)
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal import rotations
-from grainkg_kg.crystal.likeness import is_same
 from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.crystal.phase_matching import is_same_phase
 from grainkg_kg.ebsd.frame import AS_MAP, FileFrame
 from grainkg_kg.ebsd.grid import Grid, fit_grid, is_connected
 from grainkg_kg.ebsd.lattice import fit_lattice
@@ -44,7 +44,7 @@ class Map:
         Each point's index into `phases`. It is -1 where nothing was indexed, and -2 where the scan never went.
     euler
         Bunge angles in radians, of shape (points, 3), in the crystal frame x ∥ a whatever the file used.
-    quality
+    properties
         Every other value that the file has for each point, by name, such as `contrast`, `mad_deg` or `fit_deg`. They
         are 0 where the scan never went. The recipe's quality cut uses `confidence`, `mad_deg` and `contrast`.
     frame
@@ -55,7 +55,7 @@ class Map:
     phases: tuple[Phase, ...]
     phase: Array
     euler: Array
-    quality: dict[str, Array] = field(default_factory=dict)
+    properties: dict[str, Array] = field(default_factory=dict)
     frame: FileFrame = AS_MAP
 
     @property
@@ -80,7 +80,7 @@ class Map:
         Examples
         --------
         >>> ebsd = Map(Grid((1, 1, 2), (1, 1, 0)), (), np.array([-1, -1]), np.zeros((2, 3)))
-        >>> ebsd.with_properties(strain=[[0.25, 0.5]]).quality["strain"].tolist()
+        >>> ebsd.with_properties(strain=[[0.25, 0.5]]).properties["strain"].tolist()
         [0.25, 0.5]
         """
         shapes: list[tuple[int, ...]] = [self.phase.shape]
@@ -95,7 +95,7 @@ class Map:
                 wanted = " or ".join(map(str, shapes[:2]))
                 raise GrainKGError(f"the property {name!r} has the shape {values.shape}, and the map needs {wanted}")
             added[name] = values.astype(np.float32).ravel()
-        return replace(self, quality=self.quality | added)
+        return replace(self, properties=self.properties | added)
 
     def __repr__(self) -> str:
         lines = [f"Map of {self.points:,} points, {self.indexed / self.points:.1%} indexed"]
@@ -104,8 +104,8 @@ class Map:
             lines[0] += f", {size} {'hexagonal' if self.grid.hexagonal else 'square'}, {self.grid.step_um[0]:g} µm step"
         for number, phase in enumerate(self.phases):
             lines.append(f"  {phase.name:<24} {phase.laue:<6} {np.sum(self.phase == number) / self.points:6.1%}")
-        if self.quality:
-            lines.append(f"  Properties: {listed(self.quality)}")
+        if self.properties:
+            lines.append(f"  Properties: {listed(self.properties)}")
         return "\n".join(lines)
 
 
@@ -152,7 +152,7 @@ def _place_points(unplaced: Map, grid: Grid, place: Array) -> Map:
         return full
 
     phase, euler = spread(unplaced.phase, ABSENT), spread(unplaced.euler, 0)
-    properties = {name: spread(values, 0) for name, values in limit_properties(unplaced.quality, grid.size).items()}
+    properties = {name: spread(values, 0) for name, values in limit_properties(unplaced.properties, grid.size).items()}
     placed = Map(grid, unplaced.phases, phase, euler, properties, unplaced.frame)
     if repeated := len(place) - placed.points:
         differing = (phase[place] != unplaced.phase) | (euler[place] != unplaced.euler).any(axis=1)
@@ -222,7 +222,7 @@ def is_same_scan(first: Map, second: Map) -> bool:
         return False
     here, there = np.random.default_rng(0).choice(both, (2, 2000))
     pairs = set(zip(first.phase[here].tolist(), second.phase[here].tolist(), strict=True))
-    if not all(is_same(first.phases[ours], second.phases[theirs]) for ours, theirs in pairs):
+    if not all(is_same_phase(first.phases[ours], second.phases[theirs]) for ours, theirs in pairs):
         return False
     cosines = [
         np.abs(np.sum(rotations.from_euler(ebsd.euler[here]) * rotations.from_euler(ebsd.euler[there]), axis=1))

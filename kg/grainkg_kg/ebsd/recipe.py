@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from grainkg_kg.crystal.load import AnyLoad, load_named
+from grainkg_kg.crystal.load import AnyLoad, parse_load
 from grainkg_kg.errors import GrainKGError
 
 _Bins = Annotated[int, Field(ge=1, le=36)]
 
 
-class Checked(BaseModel):
+class StrictSettings(BaseModel):
     """Immutable settings that refuse an unknown name or a bad value with a plain message."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -24,12 +24,12 @@ class Checked(BaseModel):
             cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
             raise GrainKGError(f"{'.'.join(map(str, fault['loc']))}: {cause}") from None
 
-    def but(self, **changes: Any) -> Self:
+    def with_changes(self, **changes: Any) -> Self:
         """Return a copy in which the settings named by the keywords have these values."""
         return type(self)(**self.model_dump() | changes)
 
 
-class Recipe(Checked):
+class Recipe(StrictSettings):
     """The settings that turn a map into grains, boundaries and classes.
 
     Parameters
@@ -86,11 +86,11 @@ class Recipe(Checked):
     @classmethod
     def _known_load(cls, load: AnyLoad) -> str:
         text = " ".join(map(str, np.ravel(load)))
-        load_named(text)
+        parse_load(text)
         return text
 
     @classmethod
     def raw(cls, threshold_deg: float = 10.0, **others: Any) -> "Recipe":
         """Return a recipe with no quality cut, no filling and no minimum size. `others` are further settings."""
         uncleaned = cls(threshold_deg=threshold_deg, min_confidence=0, max_mad_deg=1e9, min_points=1, fill_steps=0)
-        return uncleaned.but(**others)
+        return uncleaned.with_changes(**others)

@@ -73,9 +73,9 @@ def _phases(entries: list[tuple[str, str]], fallback: Phase | None) -> dict[int,
         int(block.get("phase", position)): stated_phase(
             block.get("materialname", ""),
             edax.laue_class(block.get("symmetry", "")),
-            tuple(text.numbers_in(block.get("latticeconstants", ""))) or None,
+            tuple(text.find_numbers(block.get("latticeconstants", ""))) or None,
             fallback,
-            centring=edax.centring([text.numbers_in(line) for line in block.get("hklfamilies", "").splitlines()]),
+            centring=edax.centring([text.find_numbers(line) for line in block.get("hklfamilies", "").splitlines()]),
         )
         for position, block in enumerate(blocks, 1)
     }

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
+from grainkg_kg.crystal.phase import Phase, require_user_phase, stated_phase
 from grainkg_kg.ebsd.frame import OXFORD
 from grainkg_kg.ebsd.map import Map, map_from_points, map_on_grid
 from grainkg_kg.formats.common import angles, oxford, raster
@@ -25,7 +25,7 @@ def read(scan: Node, fallback: Phase | None) -> Map:
             (group / "Name").text, None, (group / "LatticeConstants").numbers, fallback, (group / "IT").number
         )
         for number, group in (header / "Phases").numbered().items()
-    } or {1: unstated_phase(fallback)}
+    } or {1: require_user_phase(fallback)}
     number = (data / "Phase").array()
     count = len(number)
     euler = np.stack([(data / name).array(count) for name in _EULER], -1)

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import LATTICE_CONSTANTS, Phase, stated_phase, unstated_phase
+from grainkg_kg.crystal.phase import LATTICE_CONSTANTS, Phase, require_user_phase, stated_phase
 from grainkg_kg.ebsd.grid import check_size
 from grainkg_kg.ebsd.map import Map, map_from_points, map_on_grid
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.common import oxford, raster
 from grainkg_kg.formats.common.text import decode_header, first_number
-from grainkg_kg.formats.discovery.folders import channel_pair
+from grainkg_kg.formats.folders import channel_pair
 from grainkg_kg.notices import notify
 
 _Section = defaultdict[str, str]
@@ -112,4 +112,4 @@ def _phases(sections: dict[str, _Section], fallback: Phase | None) -> dict[int, 
         for name, section in sections.items()
         if re.fullmatch(r"phase[1-9][0-9]{0,2}", name)
     }
-    return phases or {1: unstated_phase(fallback)}
+    return phases or {1: require_user_phase(fallback)}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
+from grainkg_kg.crystal.phase import Phase, require_user_phase, stated_phase
 from grainkg_kg.ebsd.grid import check_size
 from grainkg_kg.ebsd.map import Map, map_from_points
 from grainkg_kg.errors import GrainKGError
@@ -77,6 +77,6 @@ def _phases(lines: list[str], fallback: Phase | None) -> dict[int, Phase]:
     for number, line in enumerate([line for line in lines[start + 1 :] if line][:-1], 1):
         fields = line.split("\t") if "\t" in line else re.split(r"\s{2,}", line)
         edges, corners, name, code, group = [*(field.strip(' "') for field in fields), "", "", "", ""][:5]
-        lattice = tuple(text.numbers_in(f"{edges} {corners}"))
+        lattice = tuple(text.find_numbers(f"{edges} {corners}"))
         phases[number] = stated_phase(name, oxford.laue_class(code), lattice, fallback, text.first_number(group))
-    return phases or {1: unstated_phase(fallback)}
+    return phases or {1: require_user_phase(fallback)}

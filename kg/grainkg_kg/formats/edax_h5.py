@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import LATTICE_CONSTANTS, Phase, stated_phase, unstated_phase
+from grainkg_kg.crystal.phase import LATTICE_CONSTANTS, Phase, require_user_phase, stated_phase
 from grainkg_kg.ebsd.frame import EDAX, FileFrame
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.errors import GrainKGError
@@ -42,7 +42,7 @@ def assemble(headers: list[Node], fallback: Phase | None, columns: list[Array], 
         return next(filter(None, nodes), headers[0].first(*names))
 
     phases = {number: _phase(group, fallback) for number, group in stated("Phase", "Phases").numbered().items()}
-    phases = phases or {1: unstated_phase(fallback)}
+    phases = phases or {1: require_user_phase(fallback)}
     setting = _SETTINGS.get((stated("Coordinate System") / "ID").number)
     ebsd = edax.assemble(phases, columns, properties, FileFrame(setting, stated=True) if setting else EDAX)
     if alignment := stated("Cartesian Alignment").text:

@@ -10,14 +10,13 @@ import numpy as np
 
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import EDAX
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.formats import atex, oim
-from grainkg_kg.formats.common import angles
-from grainkg_kg.formats.discovery import kinds
+from grainkg_kg.formats.common import angles, kinds
 from grainkg_kg.formats.grain_tables import SampleRows, from_a_star
 from grainkg_kg.grains.microstructure import Columns
 from grainkg_kg.grains.table import GrainTable
-from grainkg_kg.notices import collecting, notify
+from grainkg_kg.notices import collecting_notices, notify
 
 _PARTNERS = {kinds.ATEX_GRAINS: kinds.ATEX_NEIGHBOURS, kinds.OIM_GRAINS: kinds.OIM_BOUNDARIES}
 _ROLE_WORDS = re.compile(r"infos|grains?|file|type[\W_]?2|gf2|neighbou?rs?|reconstructed|boundar(?:y|ies)|r[cg]?b\b")
@@ -52,12 +51,12 @@ def read_grain_file(path: Path, partner: Path | None, fallback: Phase | None) ->
     is_atex = kinds.kind_of(path) == kinds.ATEX_GRAINS
     reader = atex if is_atex else oim
     with np.errstate(all="ignore"):
-        with naming(path):
+        with errors_about(path):
             grains, pairs = reader.read_grains(path)
             if not len(grains["grain"]):
                 raise GrainKGError("it has a header but no grains")
         if partner:
-            with naming(partner):
+            with errors_about(partner):
                 boundaries = reader.read_boundaries(partner)
                 if not reader.belong_together(grains, pairs, boundaries):
                     raise GrainKGError(f"its grains are not those of {path.name}. Export both from the same grains")
@@ -65,7 +64,7 @@ def read_grain_file(path: Path, partner: Path | None, fallback: Phase | None) ->
         else:
             lacking = "boundary lengths" if len(pairs["grain_a"]) else "neighbours"
             notify(path, f"no file of boundaries was found beside it, so its grains have no {lacking}")
-        with naming(path):
+        with errors_about(path):
             table = SampleRows(path.stem, grains, _drop_unlisted(path, grains, pairs), fallback).table()
     if not is_atex:
         return replace(table, frame=EDAX)
@@ -81,7 +80,7 @@ def _match_partners(grains: list[Path], boundaries: list[Path], kind: str) -> li
 
     def fit(a: Path, b: Path) -> bool:
         try:
-            with collecting():  # notices are given when the files are read as a sample
+            with collecting_notices():  # notices are given when the files are read as a sample
                 return bool(reader.belong_together(*read_grains(a), read_boundaries(b)))
         except (GrainKGError, OSError):  # reading it as a sample reports the fault
             return False

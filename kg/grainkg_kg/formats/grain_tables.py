@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import Phase, listed_phase, unstated_phase
+from grainkg_kg.crystal.phase import Phase, phase_of_row, require_user_phase
 from grainkg_kg.ebsd.map import check_phases
-from grainkg_kg.errors import GrainKGError, listed, naming
+from grainkg_kg.errors import GrainKGError, errors_about, listed
 from grainkg_kg.formats.common import oxford
-from grainkg_kg.formats.discovery.folders import table_file
+from grainkg_kg.formats.folders import table_file
 from grainkg_kg.formats.tables.cells import read_cells
 from grainkg_kg.formats.tables.columns import data_rows, parse_extra_columns, parse_numbers, unit_scale
 from grainkg_kg.formats.tables.headings import parse_heading
@@ -22,7 +22,7 @@ from grainkg_kg.formats.tables.parquet import read_parquet
 from grainkg_kg.grains.extra_columns import is_reserved_for_boundaries, is_reserved_for_grains
 from grainkg_kg.grains.microstructure import EULER, MEASURES, NORMALS, Columns
 from grainkg_kg.grains.table import GrainTable
-from grainkg_kg.notices import collecting, notify
+from grainkg_kg.notices import collecting_notices, notify
 
 _SYNONYMS = {"grain_id": "grain", "id": "grain", "euler1": "phi1", "euler2": "phi", "euler3": "phi2", "file": "sample"}
 _TEXT = ("sample", "phase")
@@ -84,13 +84,13 @@ def from_a_star(table: GrainTable) -> GrainTable:
 def read_grain_tables(folder: Path, fallback: Phase | None) -> Iterator[SampleRows]:
     """Read a folder's two tables, and yield the rows of each sample."""
     grains, boundaries = _read_table(folder, "grains", GRAINS), _read_table(folder, "boundaries", BOUNDARIES)
-    with naming(folder):
+    with errors_about(folder):
         if not len(grains["grain"]):
             raise GrainKGError("the grain table has no rows")
         if not {"area", "volume", "diameter"} & set(grains):
             raise GrainKGError("the grain table needs a column area, volume or diameter")
         if "phase" not in grains:
-            unstated_phase(fallback)
+            require_user_phase(fallback)
         if "sample" in grains and "sample" not in boundaries and len(set(grains["sample"])) > 1:
             raise GrainKGError("the grain table has several samples, but the boundary table has no column sample")
     default = grains["sample"][0] if "sample" in grains else folder.resolve().name
@@ -118,7 +118,7 @@ def _quantity(heading: str) -> str:
 def _read_table(folder: Path, stem: str, layout: Layout) -> Columns:
     if (path := table_file(folder, stem)) is None:
         raise GrainKGError(f"{folder}: it has no {stem} table (.csv, .parquet or .xlsx)")
-    with naming(path), collecting() as notices:
+    with errors_about(path), collecting_notices() as notices:
         columns = _read_columns(path, layout)
     for notice in notices:  # a study stores those about the folder with its samples
         notify(folder, f"in {path.name}, {notice.cause}", notice.remedy)
@@ -200,7 +200,7 @@ def _note_unused(sample: str, layout: Layout, rows: Columns, used: tuple[str, ..
 def _distinct_phases(names: list[str], fallback: Phase | None) -> tuple[tuple[Phase, ...], list[int]]:
     """Return the phases of a column's values, and each value's place among them. Numbers stay distinct phases."""
     check_phases(len(names))
-    named = [listed_phase(name, fallback) for name in names]
+    named = [phase_of_row(name, fallback) for name in names]
     numbered = [i for i, name in enumerate(names) if not name or name.replace(".", "").isdecimal()]
     if len(numbered) > 1:
         if "" in names:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
+from grainkg_kg.crystal.phase import Phase, require_user_phase, stated_phase
 from grainkg_kg.crystal.symmetry import LAUE_CLASSES
 from grainkg_kg.ebsd.map import ABSENT, Map, map_from_points, map_on_grid
 from grainkg_kg.formats.common import oxford, raster
@@ -26,7 +26,7 @@ def read(scan: Node, fallback: Phase | None) -> Map:
         return next(filter(None, (layer / group / name for layer in layers)), scan / group / name)
 
     phases = {number: _phase(group, fallback) for number, group in newest("Header", "Phases").numbered().items()}
-    phases = phases or {1: unstated_phase(fallback)}
+    phases = phases or {1: require_user_phase(fallback)}
     euler = newest("Data", "Euler").array(width=3)
     count = len(euler)
     # An area of any shape is stored as its bounding box, with NaN outside it. Within it, no solution is phase 0.

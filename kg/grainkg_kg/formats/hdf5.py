@@ -8,7 +8,7 @@ from grainkg_kg.ebsd.map import Map
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats import bruker, dream3d, edax_apex, edax_h5, h5oina
 from grainkg_kg.formats.common.hdf5_tree import Node, open_tree
-from grainkg_kg.formats.discovery.folders import natural_order
+from grainkg_kg.formats.folders import natural_order
 
 _Reader = Callable[[Node, Phase | None], Map]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import Phase, stated_phase, unstated_phase
+from grainkg_kg.crystal.phase import Phase, require_user_phase, stated_phase
 from grainkg_kg.ebsd.grid import check_size
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.errors import GrainKGError
@@ -66,4 +66,4 @@ def _phases(section: bytes, fallback: Phase | None) -> dict[int, Phase]:
             field = section[match.start() - _NAME_BYTES : match.start()]
             name = field.partition(b"\0")[0].decode("cp1252", errors="replace")
             phases.append(stated_phase(name, edax.laue_class(str(match[0][0])), lattice, fallback))
-    return dict(enumerate(phases or [unstated_phase(fallback)], 1))
+    return dict(enumerate(phases or [require_user_phase(fallback)], 1))

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.phase import Phase, listed_phase
+from grainkg_kg.crystal.phase import Phase, phase_of_row
 from grainkg_kg.ebsd.frame import AS_MAP, EDAX, OXFORD
 from grainkg_kg.ebsd.map import UNINDEXED, Map, check_phases, map_from_points
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats import ctf
 from grainkg_kg.formats.common import angles, edax, oxford, text
+from grainkg_kg.formats.common.kinds import POINT_COLUMNS, POINTS, column_name, kind_of, names_points, split_headings
 from grainkg_kg.formats.common.properties import name_properties
-from grainkg_kg.formats.discovery.kinds import POINT_COLUMNS, POINTS, column_name, headings_in, kind_of, names_points
 from grainkg_kg.formats.tables.cells import read_cells
 from grainkg_kg.formats.tables.columns import data_rows, parse_column, parse_numbers, unit_scale
 from grainkg_kg.formats.tables.headings import parse_heading
@@ -82,7 +82,7 @@ def _find_columns(headings: list[str]) -> tuple[dict[str, int], dict[str, int]]:
 def _read_bare_numbers(path: Path, header: text.Header) -> _Table | None:
     """Read with the compiled parser, which is a hundred times faster. Return None if cells hold words or are blank."""
     line = next(filter(None, reversed(header.lines)), "")
-    headings = headings_in(line)
+    headings = split_headings(line)
     if not header.first_row or len(headings) != header.width:
         return None
     known, others = _find_columns(headings)
@@ -141,5 +141,5 @@ def _phases(column: Array, euler: Array, from_oxford: bool, fallback: Phase | No
         # 0 is a phase in EDAX's numbering, and no phase in Oxford's, where its points have no angles.
         zero_is_phase = not from_oxford and (len(labels) == 1 or np.nan_to_num(euler[column == 0]).any())
         names = [f"{value:.0f}" if value > 0 or (value == 0 and zero_is_phase) else "" for value in labels]
-    phases = {number: listed_phase(name, fallback) for number, name in enumerate(names, 1) if name}
+    phases = {number: phase_of_row(name, fallback) for number, name in enumerate(names, 1) if name}
     return phases, np.where(np.isin(codes + 1, list(phases)), codes + 1, UNINDEXED).astype(np.float32)

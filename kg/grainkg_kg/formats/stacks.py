@@ -12,8 +12,8 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal import rotations, symmetry
 from grainkg_kg.ebsd.grid import MOST_PLACES_PER_POINT, Grid, check_size
 from grainkg_kg.ebsd.map import ABSENT, Map, check_phases, limit_properties, with_unique_names
-from grainkg_kg.errors import GrainKGError, listed, naming
-from grainkg_kg.formats.discovery.folders import natural_order
+from grainkg_kg.errors import GrainKGError, errors_about, listed
+from grainkg_kg.formats.folders import natural_order
 from grainkg_kg.notices import notify
 from grainkg_kg.progress import log
 
@@ -32,10 +32,10 @@ def read_stack(folder: Path, files: list[Path], read: Callable[[Path], Map], sli
     grids: list[Grid] = []
     for file in files:
         slices.append(read(file))
-        with naming(file):
+        with errors_about(file):
             grids.append(_slice_grid(slices[-1], grids[0] if grids else None, files[0]))
         rows, columns = (max(grid.shape[axis] for grid in grids) for axis in (1, 2))
-        with naming(folder):
+        with errors_about(folder):
             check_size(len(files) * rows * columns)
     if len({ebsd.frame[:2] for ebsd in slices}) > 1:
         raise GrainKGError(
@@ -67,7 +67,7 @@ def _stack(folder: Path, slices: list[Map], grids: list[Grid], slice_um: float) 
 
     # A phase may be missing from some slices, so they number their phases differently.
     phases = {(phase.name, phase.laue): phase for ebsd in slices for phase in ebsd.phases}
-    with naming(folder):
+    with errors_about(folder):
         check_phases(len(phases))
         if volume.size > MOST_PLACES_PER_POINT * sum(grid.size for grid in grids):
             raise GrainKGError("its maps differ too much in size to be the slices of one stack")
@@ -75,8 +75,8 @@ def _stack(folder: Path, slices: list[Map], grids: list[Grid], slice_um: float) 
     for ebsd in slices:
         number = np.array([list(phases).index((phase.name, phase.laue)) for phase in ebsd.phases], np.int8)
         renumbered.append(np.where(ebsd.phase < 0, ebsd.phase, number[ebsd.phase.clip(0)]))
-    names = dict.fromkeys(name for ebsd in slices for name in ebsd.quality)
-    layers = {name: [ebsd.quality[name] for ebsd in slices if name in ebsd.quality] for name in names}
+    names = dict.fromkeys(name for ebsd in slices for name in ebsd.properties)
+    layers = {name: [ebsd.properties[name] for ebsd in slices if name in ebsd.properties] for name in names}
     shared = {name: arrays for name, arrays in layers.items() if len(arrays) == len(slices)}
     if partial := [name for name in names if name not in shared]:
         notify(folder, f"these properties are left out, since some slices lack them: {listed(partial)}")

@@ -36,7 +36,7 @@ def grains_to_keep(ebsd: Map, label: Array, points: Array, recipe: Recipe) -> Ar
 
 def _varying_property(ebsd: Map, name: str) -> Array | None:
     """Return the property, unless it is constant: converters fill a column that they lack with one number."""
-    if (values := ebsd.quality.get(name)) is None:
+    if (values := ebsd.properties.get(name)) is None:
         return None
     indexed = ebsd.phase >= 0
     return values if np.any((values != values[indexed.argmax()]) & indexed) else None

@@ -164,7 +164,9 @@ def schmid_ranks(
     ranks = np.full(len(law), np.nan)
     for _, _, twin_law, chosen in _by_law(phases, phase, law):
         if twin_law.systems is not None:
-            system_factors = slip.resolved(twin_law.systems, load.axis @ parent_matrices[chosen], load.sense)
+            system_factors = slip.system_schmid_factors(
+                twin_law.systems, load.axis @ parent_matrices[chosen], load.sense
+            )
             variants = range(len(twin_law.rotations))
             factors = np.array([system_factors[twin_law.variant_of_system == number].max(0) for number in variants])
             formed = factors[variant[chosen].astype(int) - 1, np.arange(len(chosen))]

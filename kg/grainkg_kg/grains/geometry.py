@@ -10,7 +10,7 @@ from grainkg_kg.grains.microstructure import MEASURES, Columns, Microstructure
 from grainkg_kg.grains.surfaces import measure_surfaces
 
 
-def shapes(grid: Grid, label: Array, count: int, absent: Array) -> tuple[Columns, Columns]:
+def measure_shapes(grid: Grid, label: Array, count: int, absent: Array) -> tuple[Columns, Columns]:
     """Measure the grains and their boundaries, and return the columns of the two tables."""
     outline = kernels.outline(grid.shape, grid.stencil, label, count, absent, grid.row_shifts)
     surfaces = measure_surfaces(grid, label, outline)

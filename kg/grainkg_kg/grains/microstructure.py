@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal import rotations, slip
-from grainkg_kg.crystal.load import AnyLoad, Load, load_named
+from grainkg_kg.crystal.load import AnyLoad, Load, parse_load
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.ebsd.map import Map
@@ -200,14 +200,14 @@ class Microstructure:
         load
             An axis such as "TD", an angle from RD in degrees such as 45, or either with "compression".
         """
-        matrices, parsed = rotations.to_matrix(self.orientations), load_named(load)
+        matrices, parsed = rotations.to_matrix(self.orientations), parse_load(load)
         factors = slip.schmid_factors(matrices, self.phases, self.phase_numbers, parsed)
         transfer = slip.slip_transfer(matrices, self.phases, self.phase_numbers, parsed, *self.pairs)
         return replace(
             self,
             grain_columns=self.grain_columns | self._twin_ranks(matrices, parsed) | factors,
             boundary_columns=self.boundary_columns | {"slip_transfer": transfer},
-            recipe=self.recipe.but(load=load),
+            recipe=self.recipe.with_changes(load=load),
         )
 
     def _twin_ranks(self, matrices: Array, load: Load) -> Columns:

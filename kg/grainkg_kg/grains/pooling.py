@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.likeness import known_phases, likest_phase
 from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.crystal.phase_matching import closest_phase_index, distinct_phases
 from grainkg_kg.grains.extra_columns import is_reserved_for_boundaries, is_reserved_for_grains
 from grainkg_kg.grains.microstructure import Columns, Microstructure
 from grainkg_kg.grains.summary import summarise
@@ -41,7 +41,7 @@ _NOT_POOLED = (
 
 def _pool(fields: Sequence[Microstructure]) -> Microstructure:
     """Put the grains of all the fields into one table, with the derived columns that they all have."""
-    phases = known_phases(field.phases for field in fields)
+    phases = distinct_phases(field.phases for field in fields)
     starts = np.cumsum([0, *(field.grain_columns["grain"].max() + 1 for field in fields[:-1])])
 
     def join(tables: list[Columns], is_derived: Callable[[str], bool]) -> Columns:
@@ -63,7 +63,7 @@ def _pool(fields: Sequence[Microstructure]) -> Microstructure:
 def pooled_descriptors(fields: Sequence[Microstructure]) -> dict[str, Any]:
     """Describe the pooled grains. Each `NAME_ci95` is the jackknife's, from leaving out one field at a time."""
     groups = min(len(fields), _MOST_LEFT_OUT)
-    whole = descriptors_of_one(summarise(_pool(fields)))
+    whole = single_field_descriptors(summarise(_pool(fields)))
     without = [
         summarise(_pool([field for place, field in enumerate(fields) if place % groups != group]))
         for group in range(groups)
@@ -79,7 +79,7 @@ def pooled_descriptors(fields: Sequence[Microstructure]) -> dict[str, Any]:
     return whole
 
 
-def descriptors_of_one(summary: Mapping[str, Any]) -> dict[str, Any]:
+def single_field_descriptors(summary: Mapping[str, Any]) -> dict[str, Any]:
     """Give one field's descriptors in the same form. One field has no intervals over fields."""
     descriptors: dict[str, Any] = {}
     for name, value in summary.items():
@@ -92,5 +92,5 @@ def descriptors_of_one(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 def _phase_names(field: Microstructure, phases: Sequence[Phase]) -> Array:
     """Name each grain's phase as the pool does, since one file's "Mg" is another's "Magnesium"."""
-    names = np.array([phases[likest_phase(phase, phases)].name for phase in field.phases], object)
+    names = np.array([phases[closest_phase_index(phase, phases)].name for phase in field.phases], object)
     return np.asarray(names[field.phase_numbers])

@@ -56,7 +56,7 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
 
     absent = ebsd.phase == ABSENT
     label = cleaning.fill_gaps(grid, unfilled, absent, recipe.fill_steps)
-    shapes, boundaries = geometry.shapes(grid, label, count, absent)
+    shapes, boundaries = geometry.measure_shapes(grid, label, count, absent)
     if shapes["points"].sum() > measured:
         pairs = np.stack([boundaries["grain_a"], boundaries["grain_b"]]) - 1
         alike = pairs[:, _within_threshold(pairs[0], pairs[1], phase, mean, ebsd.phases, recipe.threshold_deg)]
@@ -64,7 +64,7 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
             label, count = renumbered[label], int(renumbered.max()) + 1
             unfilled = renumbered[unfilled]
             phase, mean, spread = kernels.mean_orientations(unfilled, count, *crystals)
-            shapes, boundaries = geometry.shapes(grid, label, count, absent)
+            shapes, boundaries = geometry.measure_shapes(grid, label, count, absent)
     recrystallised = recrystallised_shares(grid, unfilled, (phase, mean, spread), crystals, recipe)
     del orientation, crystals, unfilled
     grains = {"phase": phase, **euler_columns(mean), "spread_deg": np.degrees(spread), **shapes}

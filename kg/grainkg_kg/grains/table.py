@@ -72,7 +72,7 @@ class GrainTable:
     frame: FileFrame = AS_MAP
 
     @classmethod
-    def of(cls, microstructure: Microstructure) -> "GrainTable":
+    def from_microstructure(cls, microstructure: Microstructure) -> "GrainTable":
         """Undo `analyse`, so that another recipe or frame can be applied."""
         grains = microstructure.grain_columns | {"phase": microstructure.phase_numbers}
         grains |= _rotate_euler(grains, microstructure.frame.euler_to_specimen.T)

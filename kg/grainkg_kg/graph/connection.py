@@ -27,13 +27,13 @@ class Graph:
     database: str | None
     study: str
 
-    def key(self, *parts: object) -> str:
+    def node_id(self, *parts: object) -> str:
         """Return the `grainkg_id` of this study's node with this name."""
         return "/".join(map(str, (self.study, *parts)))
 
-    def node(self, key: str, properties: dict[str, Any]) -> dict[str, Any]:
+    def node_properties(self, key: str, properties: dict[str, Any]) -> dict[str, Any]:
         """Return a node's properties with its `grainkg_id` and `study` added."""
-        return properties | {"grainkg_id": self.key(key), "study": self.study}
+        return properties | {"grainkg_id": self.node_id(key), "study": self.study}
 
     @contextmanager
     def transaction(

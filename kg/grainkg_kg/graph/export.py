@@ -11,8 +11,8 @@ import numpy as np
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.microstructure import Columns, Microstructure
 from grainkg_kg.graph.connection import Graph
-from grainkg_kg.graph.selection import Selection, select
-from grainkg_kg.graph.sync import synced
+from grainkg_kg.graph.selection import Selection, select_from_graph
+from grainkg_kg.graph.sync import synced_graph
 from grainkg_kg.study.folder import StudyFolder
 
 _GRAINS_AT_ONCE = 20_000
@@ -23,7 +23,7 @@ _HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis")
 def microstructures(folder: StudyFolder, chosen: Selection | None) -> Iterator[Iterator[tuple[str, Microstructure]]]:
     """Yield the chosen samples and grains, or all, while the study is locked. They come from Neo4j unless it is off."""
     with ExitStack() as stack:
-        graph = None if folder.settings.graph == "off" else stack.enter_context(synced(folder))
+        graph = None if folder.settings.graph == "off" else stack.enter_context(synced_graph(folder))
         stack.enter_context(folder.locked())
         records = folder.records()
         grains_of: Selection = dict.fromkeys(records) if chosen is None else chosen
@@ -38,19 +38,21 @@ def _chosen_part(whole: Microstructure, grains: Collection[int] | None) -> Micro
     return whole if grains is None else whole.subset(sorted(grains))
 
 
-def selection_of(folder: StudyFolder, query: str | None, parameters: Mapping[str, Any] | None) -> Selection | None:
+def run_selection_query(
+    folder: StudyFolder, query: str | None, parameters: Mapping[str, Any] | None
+) -> Selection | None:
     """Return the samples and grains that a query selects, or None if there is no query."""
     if not query:
         return None
-    with synced(folder) as graph:
-        return select(graph, folder, query, parameters)
+    with synced_graph(folder) as graph:
+        return select_from_graph(graph, folder, query, parameters)
 
 
 def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Microstructure]]:
     """Read these samples from the graph in order, a few in each request. `sizes` has their numbers of grains."""
     request = dict(zip(sizes, np.cumsum(list(sizes.values())) // _GRAINS_AT_ONCE, strict=True))
     for _, names in groupby(sizes, request.get):
-        ids = [graph.key(name) for name in names]
+        ids = [graph.node_id(name) for name in names]
         for sample, grains, boundaries in graph.read("export/samples", ids=ids):
             types = sample["column_types"]
             header = {part: json.loads(sample[part]) for part in _HEADER if part in sample}

@@ -7,7 +7,7 @@ from typing import Any
 import neo4j
 
 import grainkg_cypher as cypher
-from grainkg_kg._runtime.workers import in_order
+from grainkg_kg._runtime.workers import results_in_order
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.graph.connection import Graph
 from grainkg_kg.graph.sample_rows import SampleLoad
@@ -34,13 +34,13 @@ def load(graph: Graph, folder: StudyFolder, records: Sequence[Record], sizes_in_
     ):
         # The next sample's rows are made while the server works on this one's.
         futures = (pool.submit(prepare, record) for record in records)
-        for record, rows in zip(records, in_order(futures, 2), strict=True):
+        for record, rows in zip(records, results_in_order(futures, 2), strict=True):
             old_size = sizes_in_graph.get(record.name)
             clear = [] if old_size is None else [_clear_statement(old_size)]
             if isinstance(rows, SampleLoad):
                 _load_by_parts(graph, rows, clear)
             else:
-                graph.write(*clear, "load/sample", id=graph.key(record.name), rows=rows)
+                graph.write(*clear, "load/sample", id=graph.node_id(record.name), rows=rows)
             if old_size and old_size > ROWS_AT_ONCE:
                 sweep(graph)
             advance()
@@ -48,7 +48,7 @@ def load(graph: Graph, folder: StudyFolder, records: Sequence[Record], sizes_in_
 
 def unload(graph: Graph, name: str, size: int) -> None:
     """Take out a sample, which has `size` grains and pairs."""
-    graph.write(_clear_statement(size), "load/remove_sample", id=graph.key(name))
+    graph.write(_clear_statement(size), "load/remove_sample", id=graph.node_id(name))
     if size > ROWS_AT_ONCE:
         sweep(graph)
 

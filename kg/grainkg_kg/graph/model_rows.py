@@ -7,14 +7,14 @@ import pandas as pd
 
 from grainkg_kg.graph.connection import Graph
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.model_versions import ModelVersions
 from grainkg_kg.study.models import HELD_OUT, model_folders, read_card
 from grainkg_kg.study.records import read_table
-from grainkg_kg.study.registry import Registry
 
 
 def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
     """Describe each model, with its held-out predictions."""
-    current, models = Registry.of(folder).current, []
+    current, models = ModelVersions.of(folder).current, []
 
     @cache
     def conditions() -> dict[str, str]:
@@ -23,7 +23,7 @@ def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
 
     def condition_key(specimen: str, as_trained: str) -> str:
         """Use today's name for the condition, which may have changed since the model was trained."""
-        return graph.key(f"condition/{conditions().get(specimen, as_trained)}")
+        return graph.node_id(f"condition/{conditions().get(specimen, as_trained)}")
 
     for version, path in model_folders(folder).items():
         card = read_card(path)
@@ -32,12 +32,12 @@ def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
         # A table model's row may have no map, and then its prediction is of its condition.
         predictions = [
             {
-                "sample": graph.key(sample),
+                "sample": graph.node_id(sample),
                 "condition": condition_key(sample, row.pop("condition")) if card["kind"] == "table" else None,
                 "properties": {k: v for k, v in row.items() if not pd.isna(v)},
             }
             for row in read_table(path / HELD_OUT)[0].to_pylist()
             for sample in [row.pop("sample")]
         ]
-        models.append({"properties": graph.node(f"model/{version}", properties), "predictions": predictions})
+        models.append({"properties": graph.node_properties(f"model/{version}", properties), "predictions": predictions})
     return models

@@ -9,17 +9,17 @@ import grainkg_cypher as cypher
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import notify
-from grainkg_kg.sheet.descriptions import condition_properties
-from grainkg_kg.sheet.elements import element_of
-from grainkg_kg.sheet.names import name_key
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.descriptions import condition_properties
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.names import name_key
 from grainkg_kg.study.folder import StudyFolder
 
 _PROPERTY_IS_OPTIONAL = ("weak_textures", "gaps")  # these still run if the study lacks their default property
 _WHOLE_NUMBERS = ("limit", "top", "grain")
 
 
-def resolve(folder: StudyFolder, text: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def resolve_query(folder: StudyFolder, text: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return the Cypher and parameters of a query or the name of one, with names as the study spells them."""
     if "study" in parameters:
         raise GrainKGError("$study is always this study's id, and cannot be set")
@@ -69,12 +69,12 @@ class _StudyNames:
     def property(self, wanted: str) -> str:
         """Match a property as `train` matches its target."""
         measured = self._sheet.columns("measured")
-        return _one_of(self._sheet.column_meant(wanted), measured, wanted, "measured property")
+        return _one_of(self._sheet.match_column(wanted), measured, wanted, "measured property")
 
     def element(self, wanted: str) -> str:
         amounts = self._sheet.composition
         present = [symbol for symbol in amounts.columns if amounts[symbol].ne(0).any()]
-        element = element_of(wanted)
+        element = parse_element_heading(wanted)
         return _one_of(element[0] if element else None, present, wanted, "element")
 
     def sample(self, wanted: str) -> str:
@@ -91,7 +91,7 @@ class _StudyNames:
 
     def setting(self, wanted: str) -> str:
         known = dict.fromkeys(name for properties in condition_properties(self._sheet).values() for name in properties)
-        column = self._sheet.column_meant(wanted)
+        column = self._sheet.match_column(wanted)
         name = self._sheet.input_name(column) if column else wanted
         return _one_of(name, [*known, "name"], wanted, "property of conditions")
 

@@ -27,7 +27,7 @@ class QueryResult(NamedTuple):
     remarks: list[str]  # what Neo4j said of the names that it does not know
 
 
-def guarded(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: float, max_rows: int) -> QueryResult:
+def run_read_only(graph: Graph, text: str, parameters: Mapping[str, Any], timeout: float, max_rows: int) -> QueryResult:
     """Run a query if it only reads, for at most `timeout` seconds.
 
     A read transaction stops writes, but not LOAD CSV, procedures or admin commands, so the plan is checked first.

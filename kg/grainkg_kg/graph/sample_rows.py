@@ -32,7 +32,7 @@ class SampleLoad:
             "boundary_columns": list(boundaries),
             "column_types": [str(values.dtype) for values in (*grains.values(), *boundaries.values())],
         }
-        self.sample = graph.node(record.name, properties)
+        self.sample = graph.node_properties(record.name, properties)
 
     def whole(self) -> dict[str, Any]:
         """Return the rows of `load/sample`."""
@@ -75,7 +75,7 @@ class SampleLoad:
         grains = {name: values[part] for name, values in microstructure.grain_columns.items()}
 
         def class_node(properties: dict[str, Any]) -> dict[str, Any]:
-            return self._graph.node(digest(properties), properties)
+            return self._graph.node_properties(digest(properties), properties)
 
         numbers, size = np.unique(grains["size_class"], return_inverse=True)
         sizes = [class_node({"number": n, **classes.size_class_edges(n, recipe)}) for n in numbers.tolist()]

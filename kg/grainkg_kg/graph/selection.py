@@ -9,8 +9,8 @@ from neo4j.graph import Node
 
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.graph.connection import Graph
-from grainkg_kg.graph.parameters import resolve
-from grainkg_kg.graph.query import guarded, nodes_in
+from grainkg_kg.graph.parameters import resolve_query
+from grainkg_kg.graph.query import nodes_in, run_read_only
 from grainkg_kg.notices import notify
 from grainkg_kg.study.folder import StudyFolder
 
@@ -20,14 +20,14 @@ SELECTION_ROWS = 5_000_000
 SELECTION_SECONDS = 300
 
 
-def select(graph: Graph, folder: StudyFolder, query: str, parameters: Mapping[str, Any] | None) -> Selection:
+def select_from_graph(graph: Graph, folder: StudyFolder, query: str, parameters: Mapping[str, Any] | None) -> Selection:
     """Run a query, and return what it selects. The graph must be up to date."""
-    result = guarded(graph, *resolve(folder, query, parameters or {}), SELECTION_SECONDS, SELECTION_ROWS)
+    result = run_read_only(graph, *resolve_query(folder, query, parameters or {}), SELECTION_SECONDS, SELECTION_ROWS)
     if result.capped:
         raise GrainKGError(f"the selection has more than {SELECTION_ROWS:,} rows. Return collect(g.grain) AS grain")
     for remark in result.remarks:
         notify("Neo4j", remark)
-    if not (chosen := selected(result.records, folder)):
+    if not (chosen := selection_from_records(result.records, folder)):
         returned = f"it returns {listed(result.columns)}" if result.records else "it returns no rows"
         raise GrainKGError(
             f"the query selects no sample of this study: {returned}. "
@@ -36,7 +36,7 @@ def select(graph: Graph, folder: StudyFolder, query: str, parameters: Mapping[st
     return chosen
 
 
-def selected(records: Sequence[Record], folder: StudyFolder) -> Selection:
+def selection_from_records(records: Sequence[Record], folder: StudyFolder) -> Selection:
     """Read Sample and Grain nodes, and the columns `sample` and `grain`. A row with none may name a condition."""
     known, study = folder.records(), folder.settings.id
     maps_of: dict[str, list[str]] = defaultdict(list)

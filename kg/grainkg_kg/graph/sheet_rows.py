@@ -7,8 +7,8 @@ from typing import Any
 from grainkg_kg._runtime.files import digest
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.graph.connection import Graph
-from grainkg_kg.sheet.descriptions import given_cells, row_labels
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.descriptions import non_blank_cells, row_labels
+from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.study.conditions import Conditions
 
 Row = dict[Any, Any]
@@ -26,7 +26,7 @@ def sheet_rows(graph: Graph, conditions: Conditions, in_graph: Mapping[str, list
     for row, (condition, sample) in enumerate(zip(sheet.condition.tolist(), sheet.sample.tolist(), strict=True)):
         if sample:
             link = maps[condition].setdefault(sample, {})
-            link.update(counted=sample not in fields.left_out, copy_of=fields.original.get(sample))
+            link.update(counted=sample not in fields.left_out, copy_of=fields.original_of.get(sample))
             if not sheet.has_result[row]:  # then the row's labels describe the map, and not a test
                 link.update(labels[row])
 
@@ -39,10 +39,10 @@ def sheet_rows(graph: Graph, conditions: Conditions, in_graph: Mapping[str, list
         properties = conditions.properties.get(name, {}) | conditions.pooled.get(name, {})
         properties |= {"name": name, "samples": len(fields.counted.get(name, []))}
         properties["fingerprints"] = [*measurements, *means]
-        node, disagreeing = graph.node(f"condition/{name}", properties), fields.disagreeing(name)
+        node, disagreeing = graph.node_properties(f"condition/{name}", properties), fields.disagreeing(name)
         loaded = in_graph.get(node["grainkg_id"]) or []
         links = [
-            {"id": graph.key(sample), "link": link | {"disagrees": disagreeing.get(sample)}}
+            {"id": graph.node_id(sample), "link": link | {"disagrees": disagreeing.get(sample)}}
             for sample, link in maps[name].items()
         ]
         rows.append(
@@ -57,9 +57,9 @@ def sheet_rows(graph: Graph, conditions: Conditions, in_graph: Mapping[str, list
     lines = [
         {
             "properties": {key: value for key, value in line.items() if key != "members"} | {"study": graph.study},
-            "conditions": [graph.key(f"condition/{name}") for name in line["members"]],
+            "conditions": [graph.node_id(f"condition/{name}") for name in line["members"]],
         }
-        for line in conditions.lines
+        for line in conditions.hall_petch_lines
     ]
     kept = [node["properties"]["grainkg_id"] for node in (*alloys, *rows)]
     kept += sorted({part["element"]["grainkg_id"] for alloy in alloys for part in alloy["contains"]})
@@ -79,9 +79,12 @@ def _measurements(sheet: Sheet, labels: list[Row]) -> dict[str, dict[str, list[R
     """Make the properties of each measurement, by its condition and its source."""
     spellings = {name: _spellings(name) for name in sheet.columns("measured")}
     origins = sheet.origins[["source", "line", "excluded"]].assign(
-        test=sheet.measurements.words, specimen=sheet.named.mask(sheet.named == "", sheet.replicate)
+        test=sheet.measurements.test_descriptions,
+        specimen=sheet.given_name.mask(sheet.given_name == "", sheet.replicate),
     )
-    per_row = zip(labels, given_cells(sheet.measurements.settings), given_cells(origins.replace("", None)), strict=True)
+    per_row = zip(
+        labels, non_blank_cells(sheet.measurements.settings), non_blank_cells(origins.replace("", None)), strict=True
+    )
     shared = [label | settings | origin for label, settings, origin in per_row]  # by all of a row's measurements
     conditions, table = sheet.condition.tolist(), sheet.measurements.table
     measurements: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -120,10 +123,10 @@ def _alloys(graph: Graph, sheet: Sheet) -> tuple[list[Row], dict[str, set[str]]]
         name, nominal, condition = (row.pop(key) for key in ("name", "nominal", "condition"))
         # An amount that is not known is NaN. Its relation is there, and has no number.
         present = {symbol: amount if amount > 0 else None for symbol, amount in row.items() if not amount <= 0}
-        node = graph.node(f"alloy/{digest(name, present)}", {"name": name, "nominal": nominal})
+        node = graph.node_properties(f"alloy/{digest(name, present)}", {"name": name, "nominal": nominal})
         contains = [
             {
-                "element": graph.node(f"element/{symbol}", {"symbol": symbol}),
+                "element": graph.node_properties(f"element/{symbol}", {"symbol": symbol}),
                 "amount": {sheet.composition_unit: amount} if amount else {"unknown": True},
             }
             for symbol, amount in present.items()

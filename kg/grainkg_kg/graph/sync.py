@@ -13,8 +13,8 @@ from grainkg_kg.graph.model_rows import model_rows
 from grainkg_kg.graph.sheet_rows import sheet_rows
 from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.model_versions import ModelVersions
 from grainkg_kg.study.models import model_folders, read_card
-from grainkg_kg.study.registry import Registry
 from grainkg_kg.study.settings import check_format
 from grainkg_kg.study.sheets import READING_VERSION
 
@@ -36,7 +36,7 @@ class SyncReport:
 
 
 @contextmanager
-def synced(folder: StudyFolder) -> Iterator[Graph]:
+def synced_graph(folder: StudyFolder) -> Iterator[Graph]:
     """Open the graph, up to date, and hold the study's lock so that no sample changes beneath a query."""
     with connect(folder) as graph, folder.locked():
         sync(graph, folder)
@@ -62,7 +62,7 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
         hashes = {
             "sheet_fingerprint": digest(GRAPH_FORMAT, READING_VERSION, sheets, list(records), settings.columns),
             "models_fingerprint": digest(
-                models, Registry.of(folder).current, list(records), sheets if models else False
+                models, ModelVersions.of(folder).current, list(records), sheets if models else False
             ),
         }
         properties = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}

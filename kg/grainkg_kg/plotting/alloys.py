@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from grainkg_kg.plotting.labels import labelled
-from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, plain, wrapped
+from grainkg_kg.plotting.labels import column_heading
+from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, text_style, wrap_text
 
 ROLE_COLOURS = {"composition": "#e69f00", "processing": "#0072b2", "microstructure": "#009e73"}
 OTHER_ROLE = "0.45"
@@ -19,12 +19,14 @@ def row_axes(
     page: Page, left: float, top: float, width: float, names: Iterable[str], label: str, row: float = ROW_HEIGHT
 ) -> Axes:
     """Make axes with a row for each name, the first on top."""
-    shown = [" ".join(wrapped(name, left + 0.25, SMALL_PT, 1)) if len(name) * 0.056 > left else name for name in names]
+    shown = [
+        " ".join(wrap_text(name, left + 0.25, SMALL_PT, 1)) if len(name) * 0.056 > left else name for name in names
+    ]
     axes = page.axes(left, top, width, row * len(shown))
     axes.set_yticks(range(len(shown)), shown, parse_math=False)
     axes.set_ylim(len(shown) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
-    axes.set_xlabel(label, **plain())
+    axes.set_xlabel(label, **text_style())
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
@@ -33,10 +35,10 @@ def model_scores(scores: pd.DataFrame, target: str, notes: Sequence[str], simula
     """Draw each model's R² and RMSE on each set of descriptors."""
     sets = list(scores.groupby("descriptors", sort=False))
     names, row = list(sets[-1][1].sort_values("rmse")["model"]), 0.1 + 0.07 * len(sets)
-    page = Page(None, (FULL_WIDTH, row * len(names) + 0.65), notes, f"Models of {labelled(target)}", simulated)
+    page = Page(None, (FULL_WIDTH, row * len(names) + 0.65), notes, f"Models of {column_heading(target)}", simulated)
     panels = {
         "r2": row_axes(page, 1.1, 0.25, 2.6, names, "R² on held-out rows", row),
-        "rmse": row_axes(page, 4.1, 0.25, 2.6, [""] * len(names), f"RMSE of {labelled(target)}", row),
+        "rmse": row_axes(page, 4.1, 0.25, 2.6, [""] * len(names), f"RMSE of {column_heading(target)}", row),
     }
     for key, axes in panels.items():
         for place, (label, of_set) in enumerate(sets):
@@ -55,14 +57,14 @@ def model_scores(scores: pd.DataFrame, target: str, notes: Sequence[str], simula
 
 def correlation_map(correlation: pd.DataFrame, target: str, simulated: bool) -> Figure:
     """Draw Pearson's r between each two columns."""
-    values, names = correlation.to_numpy(), [labelled(str(name)) for name in correlation.columns]
+    values, names = correlation.to_numpy(), [column_heading(str(name)) for name in correlation.columns]
     side = min(4.7, 0.4 * len(names))
     notes = ["Pearson's coefficient sees only straight lines, and rows of one alloy count as if they were independent."]
     page = Page(
         None,
         (side + 2.1, side + min(1.25, 0.15 + 0.052 * max(map(len, names)))),
         notes,
-        f"Correlations with {labelled(target)}",
+        f"Correlations with {column_heading(target)}",
         simulated,
     )
     axes, size = row_axes(page, 1.4, 0, side, names, "", side / len(names)), min(SMALL_PT, 62 * side / len(names))
@@ -73,7 +75,7 @@ def correlation_map(correlation: pd.DataFrame, target: str, simulated: bool) -> 
     axes.spines[:].set_visible(False)
     for (row, column), value in np.ndenumerate(values) if len(names) <= 24 else ():
         if row != column and abs(value) >= 0.25:
-            style = plain(size=5.5, ha="center", va="center", color="white" if abs(value) > 0.6 else "black")
+            style = text_style(size=5.5, ha="center", va="center", color="white" if abs(value) > 0.6 else "black")
             axes.text(column, row, f"{value:.1f}".replace("-", "−"), **style)
     page.colour_bar(image, (side + 1.52, 0, 0.1, min(side, 2.4)), "Pearson's r")
     return page.figure
@@ -84,10 +86,14 @@ def suggested_alloys(alloys: pd.DataFrame, target: str, best: float | None, simu
     table = alloys[:30]
     notes = ["Bars are 90% intervals. Open marks lie outside the training data. The table gives the treatments."]
     page = Page(
-        None, (FULL_WIDTH, ROW_HEIGHT * len(table) + 0.6), notes, f"Alloys to try for {labelled(target)}", simulated
+        None,
+        (FULL_WIDTH, ROW_HEIGHT * len(table) + 0.6),
+        notes,
+        f"Alloys to try for {column_heading(target)}",
+        simulated,
     )
     names = [f"{rank}. {name}" for rank, name in zip(table["rank"], table["alloy"], strict=True)]
-    axes, rows = row_axes(page, 2.7, 0.2, 2.6, names, f"Predicted: {labelled(target)}"), np.arange(len(table))
+    axes, rows = row_axes(page, 2.7, 0.2, 2.6, names, f"Predicted: {column_heading(target)}"), np.arange(len(table))
     colour = ROLE_COLOURS["processing"]
     axes.hlines(rows, table[f"{target}_low"], table[f"{target}_high"], color=colour, linewidth=1)
     axes.scatter(
@@ -95,7 +101,7 @@ def suggested_alloys(alloys: pd.DataFrame, target: str, best: float | None, simu
     )
     if best is not None:
         axes.axvline(best, color="0.3", linewidth=0.6, linestyle="--")
-        axes.text(best, -0.6, "best measured", **plain(size=SMALL_PT, ha="center", va="bottom"))
+        axes.text(best, -0.6, "best measured", **text_style(size=SMALL_PT, ha="center", va="bottom"))
     far = row_axes(page, 5.55, 0.2, 1.15, [""] * len(table), "Distance from the data")
     far.barh(rows, table["distance"], 0.6, color="0.65")
     far.set_xlim(0, max(1, far.get_xlim()[1]))

@@ -27,7 +27,7 @@ class Colouring(NamedTuple):
     keys: list[Panel]
 
 
-def colourings(microstructures: Sequence[Microstructure]) -> dict[str, str]:
+def colouring_choices(microstructures: Sequence[Microstructure]) -> dict[str, str]:
     """Return the keys by which all of these microstructures can be coloured, each with its label."""
     first = microstructures[0]
     shared = [name for name in first.grain_columns if all(name in other.grain_columns for other in microstructures)]
@@ -43,7 +43,7 @@ def colourings(microstructures: Sequence[Microstructure]) -> dict[str, str]:
 
 
 def colouring(microstructures: Sequence[Microstructure], by: str) -> Colouring:
-    """Colour the grains of several microstructures on one scale. `by` is a key of `colourings`."""
+    """Colour the grains of several microstructures on one scale. `by` is a key of `colouring_choices`."""
     first = microstructures[0]
     if by in _IPF_AXES:
         axis = _IPF_AXES[by]
@@ -60,7 +60,7 @@ def colouring(microstructures: Sequence[Microstructure], by: str) -> Colouring:
 
 
 def coloured_map(microstructure: Microstructure, by: str, layer: int | None, title: str, simulated: bool) -> Figure:
-    """Draw a map coloured by one of the keys of `colourings`."""
+    """Draw a map coloured by one of the keys of `colouring_choices`."""
     if by in _IPF_AXES:
         return maps.ipf_map(microstructure, by.removeprefix("ipf_"), layer=layer, title=title, simulated=simulated)
     if by == "parent":
@@ -68,9 +68,9 @@ def coloured_map(microstructure: Microstructure, by: str, layer: int | None, tit
     return maps.grain_map(microstructure, by, layer=layer, title=title, simulated=simulated)
 
 
-def lit_map(microstructure: Microstructure, grains: Collection[int], title: str, simulated: bool) -> Figure:
+def query_result_map(microstructure: Microstructure, grains: Collection[int], title: str, simulated: bool) -> Figure:
     """Draw a map that highlights the grains, given by their numbers, that a query returned."""
     shapes, returned = section(microstructure, None), np.isin(microstructure.grain_columns["grain"], list(grains))
     notes = [f"The query returned {counted(int(returned.sum()), 'grain')} of this sample."]
     colours = maps.fill_colours(_QUERY_FILLS)[np.where(returned[shapes.row], 1, 0)]
-    return maps.laid_out(microstructure, shapes, colours, [], _QUERY_FILLS, notes, title, simulated, maps.NO_VALUE)
+    return maps.lay_out_map(microstructure, shapes, colours, [], _QUERY_FILLS, notes, title, simulated, maps.NO_VALUE)

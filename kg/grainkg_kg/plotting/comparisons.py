@@ -15,7 +15,7 @@ from grainkg_kg.grains.sizes import counted_sizes
 from grainkg_kg.plotting import boundaries, legends, maps
 from grainkg_kg.plotting.colourings import colouring
 from grainkg_kg.plotting.legends import PANEL_WIDTH
-from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, shortened
+from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, shorten_text
 from grainkg_kg.plotting.plots import PALETTE, legend, plot
 from grainkg_kg.plotting.section import Cells, Discs, section
 
@@ -36,7 +36,7 @@ def thumbnail(microstructure: Microstructure) -> Figure:
 
 
 def side_by_side(named: Mapping[str, Microstructure], by: str, simulated: bool) -> Figure:
-    """Draw maps at one magnification and on one colour scale. `by` is a key of `colourings`."""
+    """Draw maps at one magnification and on one colour scale. `by` is a key of `colouring_choices`."""
     if not (microstructures := list(named.values())):
         raise GrainKGError("these grains have no positions, so there are no maps to draw")
     sections = [section(microstructure, None) for microstructure in microstructures]
@@ -51,7 +51,7 @@ def side_by_side(named: Mapping[str, Microstructure], by: str, simulated: bool) 
     page = Page(None, (FULL_WIDTH, height), notes, None, simulated)
     for n, name in enumerate(named):
         x, y = n % columns * column_width, n // columns * row_height
-        page.text(x, y + 0.13, shortened(name, column_width - _GAP), size=SMALL_PT)
+        page.text(x, y + 0.13, shorten_text(name, column_width - _GAP), size=SMALL_PT)
         _draw(page.axes(x, y + 0.18, *(sizes[n] * scale)), sections[n], colours.grains[n])
     legends.draw_scale_bar(page, 0, bottom, 2 * column_width, scale)
     top = 0.18

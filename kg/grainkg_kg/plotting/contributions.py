@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.plotting.labels import column_heading
 from grainkg_kg.plotting.maps import grain_map
-from grainkg_kg.plotting.page import FULL_WIDTH, Page, plain
+from grainkg_kg.plotting.page import FULL_WIDTH, Page, text_style
 from grainkg_kg.plotting.plots import LOWERS, RAISES
 from grainkg_kg.plotting.section import has_positions
 
@@ -31,7 +31,7 @@ class Contributions(Protocol):
 
 def contribution_figures(explained: Contributions, name: str, reference_is: str) -> dict[str, Figure]:
     """Draw the `classes` that contribute most and, if the grains have positions, a `map` of their effects."""
-    tables, microstructure, target = explained.tables(), explained.microstructure, labelled(explained.target)
+    tables, microstructure, target = explained.tables(), explained.microstructure, column_heading(explained.target)
     value = explained.reference + tables["grains"]["contribution"].sum()
     title = f"{name}: {target} is {value:.4g}, from a reference of {explained.reference:.4g}"
     if explained.outside:
@@ -84,7 +84,7 @@ def _class_figure(explained: Contributions, tables: dict[str, pd.DataFrame], tit
         axes.set_yticks(range(len(values)), names, parse_math=False)
         axes.invert_yaxis()
         axes.axvline(0, color="black", linewidth=0.6)
-        axes.set_title(heading, **plain(loc="left", pad=4))
-        axes.set_xlabel(f"Contribution to {labelled(explained.target)}", **plain())
+        axes.set_title(heading, **text_style(loc="left", pad=4))
+        axes.set_xlabel(f"Contribution to {column_heading(explained.target)}", **text_style())
         axes.spines[["top", "right"]].set_visible(False)
     return page.figure

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from grainkg_kg._runtime.files import write_bytes
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, errors_about
 
 # No dates, so that the same figure is the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -39,7 +39,7 @@ def save(figure: Figure, path: str | Path, dpi: int = 400) -> Path:
     """
     path = Path(path)
     kind = path.suffix.lower().removeprefix(".")
-    with naming(path):
+    with errors_about(path):
         if kind not in _METADATA:
             raise GrainKGError("a figure's name must end in .png, .svg or .pdf")
         write_bytes(path, figure_bytes(figure, kind, dpi))
@@ -60,7 +60,7 @@ def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400) -> bytes:
     return content.getvalue()
 
 
-def data_address(png: bytes) -> str:
+def data_url(png: bytes) -> str:
     """Return a PNG as a data URL for a web page. A large one becomes a JPEG, which is several times smaller."""
     content, kind = png, "png"
     if len(png) > _LARGEST_PNG:

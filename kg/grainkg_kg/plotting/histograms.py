@@ -12,7 +12,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.grains.microstructure import Microstructure, equivalent_diameter
 from grainkg_kg.grains.sizes import counted_sizes, sizes_and_edge_flags
-from grainkg_kg.plotting.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, plain, shortened, wrapped
+from grainkg_kg.plotting.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, shorten_text, text_style, wrap_text
 from grainkg_kg.plotting.quantities import column_label, grain_values, significant_phases, size_name
 from grainkg_kg.texture.uniform import random_misorientation_density
 
@@ -143,8 +143,8 @@ def misorientation_histogram(
         _bars(axes, angle[in_phase], contact[in_phase], np.arange(0, end + 1, _BIN_DEG), name, _BLUE, "Measured")
         axes.plot(angles, 100 * _BIN_DEG * random, color="black", linewidth=1, label="Random texture", scalex=False)
         axes.set_xticks(np.arange(0, end + 1, 10 if end < 80 else 15 if end < 125 else 30))
-        heading = shortened(microstructure.phases[number].name, _WIDTH - 0.9)
-        axes.set_title(f"{heading}, {counted(int(in_phase.sum()), 'pair')}", **plain(loc="left", pad=4))
+        heading = shorten_text(microstructure.phases[number].name, _WIDTH - 0.9)
+        axes.set_title(f"{heading}, {counted(int(in_phase.sum()), 'pair')}", **text_style(loc="left", pad=4))
         _draw_legend(axes)
     return page.figure
 
@@ -152,14 +152,14 @@ def misorientation_histogram(
 def _panels(
     microstructure: Microstructure, count: int, label: str, notes: list[str], title: str | None, simulated: bool
 ) -> tuple[Page, list[Axes]]:
-    lines = wrapped(label, _WIDTH, TYPE_PT)
+    lines = wrap_text(label, _WIDTH, TYPE_PT)
     row_height = _ABOVE + _HEIGHT + _BELOW + LINE * max(len(lines) - 1, 0)
     size = (FULL_WIDTH / 2 * min(count, 2), row_height * math.ceil(count / 2))
     page = Page(microstructure, size, notes, title, simulated)
     corners = [(_LEFT + n % 2 * FULL_WIDTH / 2, _ABOVE + n // 2 * row_height) for n in range(count)]
     panels = [page.axes(x, y, _WIDTH, _HEIGHT) for x, y in corners]
     for axes in panels:
-        axes.set_xlabel("\n".join(lines), **plain())
+        axes.set_xlabel("\n".join(lines), **text_style())
         axes.spines[["top", "right"]].set_visible(False)
     return page, panels
 
@@ -182,7 +182,7 @@ def _bars(axes: Axes, values: Array, weights: Array, edges: Array, name: str, co
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=bool(edges[-1] - edges[0] >= 2)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.set_ylabel(f"{name} fraction (%)", **plain())
+    axes.set_ylabel(f"{name} fraction (%)", **text_style())
 
 
 def _mark_mean(axes: Axes, values: Array, weights: Array, name: str, unit: str) -> None:

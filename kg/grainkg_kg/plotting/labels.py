@@ -25,7 +25,7 @@ _KNOWN = {
 }
 
 
-def labelled(name: str) -> str:
+def column_heading(name: str) -> str:
     """Return the heading for a column, such as "Yield (MPa)" for `yield_MPa`. A name with spaces stays as it is."""
     if name in _KNOWN or not name.isidentifier():
         return _KNOWN.get(name, name)
@@ -37,7 +37,7 @@ def labelled(name: str) -> str:
     return words[0].upper() + words[1:] if len(first) > 2 and first.isalpha() else words
 
 
-def number(value: Any, digits: int = 4) -> str:
+def format_number(value: Any, digits: int = 4) -> str:
     """Format a number for a reader, to `digits` significant figures if under 1000. A missing value is a dash."""
     if pd.isna(value):
         return "–"

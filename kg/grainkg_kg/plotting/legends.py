@@ -10,7 +10,7 @@ from matplotlib.patches import Circle, FancyArrow, Polygon, Rectangle
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.plotting.boundaries import Lines, draw_lines
-from grainkg_kg.plotting.page import LINE, SMALL_PT, TYPE_PT, Page, axis_names, barred, plain, wrapped
+from grainkg_kg.plotting.page import LINE, SMALL_PT, TYPE_PT, Page, axis_names, miller_formula, text_style, wrap_text
 from grainkg_kg.texture.ipf import ipf_key
 
 PANEL_WIDTH = 1.55
@@ -26,7 +26,7 @@ class Panel(NamedTuple):
 def key_panel(phase: Phase, direction: str) -> Panel:
     """Return the phase's IPF colour key, headed with the name of a specimen direction."""
     key = ipf_key(phase)
-    heading = wrapped(phase.name, PANEL_WIDTH, TYPE_PT, max_lines=2)
+    heading = wrap_text(phase.name, PANEL_WIDTH, TYPE_PT, max_lines=2)
     low, high = key.outline.min(0), key.outline.max(0)
     width, height = (high - low) * min((0.8 if phase.laue == "-1" else 1.05, 0.8) / (high - low))
     top = LINE * (len(heading) + 1) + 0.19
@@ -50,8 +50,10 @@ def key_panel(phase: Phase, direction: str) -> Panel:
             else:
                 offset, ha, va = ((-3, 0), "right", "center") if across < 0.25 else ((3, 0), "left", "center")
             axes.plot(*place, "k.", markersize=2, clip_on=False, scalex=False, scaley=False)
-            style = plain(size=SMALL_PT, ha=ha, va=va, annotation_clip=False, parse_math=True)
-            axes.annotate(f"[{barred(indices)}]", (place[0], place[1]), offset, textcoords="offset points", **style)
+            style = text_style(size=SMALL_PT, ha=ha, va=va, annotation_clip=False, parse_math=True)
+            axes.annotate(
+                f"[{miller_formula(indices)}]", (place[0], place[1]), offset, textcoords="offset points", **style
+            )
 
     return Panel(top + height + 0.17, draw)
 
@@ -63,20 +65,20 @@ def colour_bar_panel(colours: ScalarMappable, label: str) -> Panel:
         bar = page.colour_bar(colours, (x + 0.12, y, PANEL_WIDTH - 0.3, 0.13), label, format="{x:.4g}")
         bar.ax.locator_params(nbins=4)
 
-    return Panel(0.36 + LINE * len(wrapped(label, PANEL_WIDTH, TYPE_PT)), draw)
+    return Panel(0.36 + LINE * len(wrap_text(label, PANEL_WIDTH, TYPE_PT)), draw)
 
 
 def legend_panel(lines: Sequence[Lines], fills: Sequence[tuple[str, str]]) -> Panel:
     """Return a legend of kinds of line, and of `fills`, which are names with their colours."""
     entries = [name for name, _ in fills] + [kind.name for kind in lines]
-    names = [wrapped(name, PANEL_WIDTH - 0.28, SMALL_PT, max_lines=3) for name in entries]
+    names = [wrap_text(name, PANEL_WIDTH - 0.28, SMALL_PT, max_lines=3) for name in entries]
     tops = np.cumsum([0, *(0.035 + 0.12 * len(name) for name in names)])
 
     def draw(page: Page, x: float, y: float) -> None:
         axes = page.canvas(x, y, PANEL_WIDTH, tops[-1])
         middles = (tops[:-1] + tops[1:]) / 2
         for name, middle in zip(names, middles, strict=True):
-            axes.text(0.28, middle, "\n".join(name), **plain(size=SMALL_PT, va="center"))
+            axes.text(0.28, middle, "\n".join(name), **text_style(size=SMALL_PT, va="center"))
         for (_, colour), middle in zip(fills, middles, strict=False):
             axes.add_patch(Rectangle((0.02, middle - 0.05), 0.2, 0.1, fc=colour, ec="black", lw=0.4))
         for kind, middle in zip(lines, middles[len(fills) :], strict=True):
@@ -104,7 +106,7 @@ def axes_panel(frame: Frame) -> Panel:
                 arrow.set_data(head_length=0.06)
                 axes.add_patch(arrow).set(color="black", linewidth=0)
                 place = origin + np.array([0.51 * right, 0.48 * down])
-            axes.text(place[0], place[1], name, **plain(ha="center", va="center_baseline"))
+            axes.text(place[0], place[1], name, **text_style(ha="center", va="center_baseline"))
 
     return Panel(0.72, draw)
 

@@ -82,7 +82,7 @@ def ipf_map(
             colours[measured, :3] = as_bytes(ipf_colours(orientations, phase, in_euler_axes))
     name = axis_names(microstructure.frame)[axis]
     keys = [legends.key_panel(phase, name) for n, phase in enumerate(microstructure.phases) if n in shown_phase]
-    return laid_out(microstructure, shapes, colours, keys, [], [note], title, simulated, _DARK_GAP)
+    return lay_out_map(microstructure, shapes, colours, keys, [], [note], title, simulated, _DARK_GAP)
 
 
 def grain_map(
@@ -125,7 +125,7 @@ def grain_map(
     colours = as_bytes(np.asarray(scale.to_rgba(numbers)))[shapes.row]
     fills = [("No value", NO_VALUE)] if np.isnan(numbers[shapes.row[shapes.row >= 0]]).any() else []
     keys = [legends.colour_bar_panel(scale, label)]
-    return laid_out(microstructure, shapes, colours, keys, fills, [], title, simulated)
+    return lay_out_map(microstructure, shapes, colours, keys, fills, [], title, simulated)
 
 
 def phase_map(
@@ -159,7 +159,7 @@ def phase_map(
     ]
     notes = [f"Phase shares are of the grains' {size_name(microstructure)}."]
     colours = as_bytes(palette)[microstructure.phase_numbers[shapes.row]]
-    return laid_out(microstructure, shapes, colours, [], fills, notes, title, simulated)
+    return lay_out_map(microstructure, shapes, colours, [], fills, notes, title, simulated)
 
 
 def mean_ipf_colours(microstructure: Microstructure, along: Array) -> Array:
@@ -184,7 +184,7 @@ def colour_scale(numbers: Array, diverging: bool = False) -> ScalarMappable:
     return ScalarMappable(Normalize(low, high), ListedColormap(shades).with_extremes(bad=NO_VALUE))
 
 
-def laid_out(
+def lay_out_map(
     microstructure: Microstructure,
     shapes: Cells | Discs,
     colours: Array,

@@ -15,7 +15,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from grainkg_kg.ebsd.frame import Frame, as_specimen_axes, each_axis
+from grainkg_kg.ebsd.frame import Frame, as_specimen_axes, split_axes
 from grainkg_kg.grains.microstructure import Microstructure
 
 FULL_WIDTH = 6.8  # with its margins, two columns of a journal
@@ -37,7 +37,7 @@ class Page:
         simulated: bool,
     ) -> None:
         width, height = size
-        heading = wrapped(title or "", width - 0.9 if simulated else width, _TITLE_PT)
+        heading = wrap_text(title or "", width - 0.9 if simulated else width, _TITLE_PT)
         caption = _caption(microstructure, notes, width)
         above = 0.18 * max(len(heading), 1) + 0.06 if heading or simulated else 0.0
         self._top = _MARGIN + above
@@ -67,7 +67,7 @@ class Page:
 
     def text(self, x: float, y: float, text: str, **style: Any) -> Text:
         """Add text at this place."""
-        return self.figure.text(*self._place(x, y), text, **plain(**style))
+        return self.figure.text(*self._place(x, y), text, **text_style(**style))
 
     def colour_bar(
         self, colours: ScalarMappable, box: tuple[float, float, float, float], label: str, **options: Any
@@ -75,7 +75,7 @@ class Page:
         """Add a colour bar along the longer side of a `box` of x, y, width and height."""
         orientation = "horizontal" if box[2] > box[3] else "vertical"
         bar = self.figure.colorbar(colours, self.axes(*box), orientation=orientation, **options)
-        bar.set_label("\n".join(wrapped(label, max(box[2:]) + 0.3, TYPE_PT)), **plain())
+        bar.set_label("\n".join(wrap_text(label, max(box[2:]) + 0.3, TYPE_PT)), **text_style())
         bar.ax.spines["outline"].set_linewidth(0.6)
         return bar
 
@@ -83,12 +83,12 @@ class Page:
         return (_MARGIN + x) / self._size[0], 1 - (self._top + y) / self._size[1]
 
 
-def plain(**style: Any) -> dict[str, Any]:
+def text_style(**style: Any) -> dict[str, Any]:
     """Return the style of all text, in which a name with a dollar sign is not taken for a formula."""
     return {"size": TYPE_PT, "parse_math": False, "usetex": False, **style}
 
 
-def wrapped(text: str, width: float, size_pt: float, max_lines: int | None = None) -> list[str]:
+def wrap_text(text: str, width: float, size_pt: float, max_lines: int | None = None) -> list[str]:
     """Wrap text into lines of about this width. Control characters, which would spoil an SVG, become spaces."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     broad_share = sum(letter.isupper() or letter.isdigit() or letter in "mw_" for letter in text) / max(len(text), 1)
@@ -98,9 +98,9 @@ def wrapped(text: str, width: float, size_pt: float, max_lines: int | None = Non
     return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
 
 
-def shortened(text: str, width: float) -> str:
+def shorten_text(text: str, width: float) -> str:
     """Return the text cut to one line of this width, with an ellipsis if it is too long."""
-    return " ".join(wrapped(text, width, TYPE_PT, max_lines=1))
+    return " ".join(wrap_text(text, width, TYPE_PT, max_lines=1))
 
 
 def axis_names(frame: Frame) -> tuple[str, str, str]:
@@ -108,7 +108,7 @@ def axis_names(frame: Frame) -> tuple[str, str, str]:
     return "ED" if "ED" in frame.map_axes else "RD", "TD", "ND"
 
 
-def barred(indices: Sequence[int]) -> str:
+def miller_formula(indices: Sequence[int]) -> str:
     """Return Miller indices as a formula with bars over the negative ones. A font's bar turns a 1 into a T."""
     texts = [rf"\overline{{{-index}}}" if index < 0 else str(index) for index in indices]
     return "$" + (r"\ " if max(map(abs, indices)) > 9 else "").join(texts) + "$"
@@ -116,10 +116,10 @@ def barred(indices: Sequence[int]) -> str:
 
 def _caption(microstructure: Microstructure | None, notes: Sequence[str], width: float) -> list[str]:
     if microstructure is None:
-        return wrapped(" ".join(notes), width, _CAPTION_PT)
+        return wrap_text(" ".join(notes), width, _CAPTION_PT)
     frame, threshold_deg = microstructure.frame, microstructure.recipe.threshold_deg
     grains = f"Grain threshold {threshold_deg:g}°." if microstructure.scan else "Threshold unknown (grain table)."
-    right, down = each_axis(frame.map_axes)
-    euler = each_axis(as_specimen_axes(frame.euler_to_specimen, axis_names(frame)))
+    right, down = split_axes(frame.map_axes)
+    euler = split_axes(as_specimen_axes(frame.euler_to_specimen, axis_names(frame)))
     axes = f"Euler axes: x ∥ {euler[0]}, y ∥ {euler[1]}. Map axes: {right} right, {down} down.".replace("-", "−")
-    return [*wrapped(" ".join([*notes, grains]), width, _CAPTION_PT), *wrapped(axes, width, _CAPTION_PT)]
+    return [*wrap_text(" ".join([*notes, grains]), width, _CAPTION_PT), *wrap_text(axes, width, _CAPTION_PT)]

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from grainkg_kg.errors import GrainKGError, counted
-from grainkg_kg.plotting.labels import labelled
-from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, plain, wrapped
+from grainkg_kg.plotting.labels import column_heading
+from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, text_style, wrap_text
 
 # Okabe and Ito's colours.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
@@ -24,8 +24,8 @@ def plot(x: str, y: str, notes: Sequence[str], title: str, simulated: bool, left
     """Make a page of one pair of axes, a column wide, with these labels."""
     page = Page(None, (_WIDTH, _HEIGHT), notes, title, simulated)
     axes = page.axes(left, 0.05, _WIDTH - left - 0.05, _HEIGHT - 0.42)
-    axes.set_xlabel(_short(x, 3.3), **plain())
-    axes.set_ylabel(_short(y, 2.9), **plain())
+    axes.set_xlabel(_short(x, 3.3), **text_style())
+    axes.set_ylabel(_short(y, 2.9), **text_style())
     axes.spines[["top", "right"]].set_visible(False)
     return page, axes
 
@@ -48,7 +48,7 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
         raise GrainKGError(f"no condition has both a grain size and a value of {column}")
     notes = ["A point is a condition. d is its maps' area-weighted mean diameter, or else the sheet's grain size."]
     notes.append("A line is of one alloy in one test. Differences in texture are not allowed for.")
-    page, axes = plot("", labelled(column), notes, "Hall-Petch", simulated)
+    page, axes = plot("", column_heading(column), notes, "Hall-Petch", simulated)
     axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", parse_math=True)
     colours = dict(zip(points["alloy"].unique(), cycle(PALETTE)))
     markers = dict(zip(points["test"].unique(), cycle("os^Dv<>")))
@@ -72,7 +72,7 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
 
 def parity(held_out: pd.DataFrame, target: str, split: str, simulated: bool) -> Figure:
     """Draw the held-out predictions of one target and test set against the measurements."""
-    rows, name = held_out[(held_out["target"] == target) & (held_out["split"] == split)], labelled(target)
+    rows, name = held_out[(held_out["target"] == target) & (held_out["split"] == split)], column_heading(target)
     notes = [f"{counted(len(rows), 'row')} ({split}), each predicted by a model that had not seen it."]
     if rows["low"].notna().any():
         notes.append("Bars are 90% intervals.")
@@ -88,7 +88,9 @@ def parity(held_out: pd.DataFrame, target: str, split: str, simulated: bool) -> 
 def baseline_errors(scores: pd.DataFrame, asked: str, target: str, simulated: bool) -> Figure:
     """Draw each model's error. The `scores` are of one target and test set."""
     notes = ["Shorter is better. Grey bars are baselines, scored on the same held-out rows as the model in blue."]
-    page, axes = plot(f"Mean absolute error: {labelled(target)}", "", notes, "Against the baselines", simulated, 1.05)
+    page, axes = plot(
+        f"Mean absolute error: {column_heading(target)}", "", notes, "Against the baselines", simulated, 1.05
+    )
     colours = [PALETTE[0] if name == asked else "0.75" for name in scores["model"]]
     _bars(axes, dict(zip(scores["model"], scores["mae"], strict=True)), colours, "{:.3g}")
     return page.figure
@@ -98,7 +100,7 @@ def attention(shares: Mapping[str, float], simulated: bool) -> Figure:
     """Draw a network's share of attention for each relation."""
     notes = ["How the network weighs each kind of relation in this sample. Attention is not a cause."]
     page, axes = plot("Share of attention (%)", "", notes, "Attention by relation", simulated, 1.15)
-    _bars(axes, {labelled(name): 100 * share for name, share in shares.items()}, [PALETTE[0]], "{:.0f}")
+    _bars(axes, {column_heading(name): 100 * share for name, share in shares.items()}, [PALETTE[0]], "{:.0f}")
     return page.figure
 
 
@@ -112,4 +114,4 @@ def _bars(axes: Axes, values: Mapping[str, float], colours: list[str], style: st
 
 
 def _short(text: str, width: float) -> str:
-    return " ".join(wrapped(text, width, TYPE_PT, 1))
+    return " ".join(wrap_text(text, width, TYPE_PT, 1))

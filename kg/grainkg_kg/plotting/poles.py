@@ -16,7 +16,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.textures import texture_of
-from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, axis_names, barred, plain, shortened
+from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, axis_names, miller_formula, shorten_text, text_style
 from grainkg_kg.plotting.quantities import SIGNIFICANT_SHARE, significant_phases, size_name
 from grainkg_kg.texture.poles import Plane, PoleDensity, usual_planes
 
@@ -80,7 +80,7 @@ def pole_figures(
     page = Page(microstructure, (width, len(rows) * block - 0.12), notes, title, simulated)
     for number, (texture, row) in enumerate(zip(textures, rows, strict=True)):
         count = f"{counted(row[0].grains, 'grain')} ({texture.effective_grains:,.0f} effective)"
-        name = shortened(texture.phase.name, width - 1.9)
+        name = shorten_text(texture.phase.name, width - 1.9)
         page.text(0, number * block, f"{name}, {count}", va="top")
         for place, density in enumerate(row):
             x, y = _LEFT + place % 3 * _ACROSS, number * block + _HEADING + place // 3 * _DOWN + _ABOVE
@@ -106,7 +106,7 @@ def _draw(axes: Axes, density: PoleDensity, levels: Array, scale: ScalarMappable
     axes.plot([0, 0, np.nan, -1, 1], [-1, 1, np.nan, 0, 0], color="black", linewidth=0.3, alpha=0.4)
     axes.set(xlim=(-1, 1), ylim=(-1, 1))
     axes.set_axis_off()
-    axes.text(0, 1.03, names[0], **plain(ha="center", va="bottom"))
-    axes.text(-1.04, 0, names[1], **plain(ha="right", va="center_baseline"))
-    axes.text(-1.2, 0.94, "{" + barred(density.indices) + "}", **plain(size=TYPE_PT + 1, parse_math=True))
-    axes.text(1.08, -1.1, f"max {density.max_mrd:.1f}", **plain(size=SMALL_PT, ha="right", va="bottom"))
+    axes.text(0, 1.03, names[0], **text_style(ha="center", va="bottom"))
+    axes.text(-1.04, 0, names[1], **text_style(ha="right", va="center_baseline"))
+    axes.text(-1.2, 0.94, "{" + miller_formula(density.indices) + "}", **text_style(size=TYPE_PT + 1, parse_math=True))
+    axes.text(1.08, -1.1, f"max {density.max_mrd:.1f}", **text_style(size=SMALL_PT, ha="right", va="bottom"))

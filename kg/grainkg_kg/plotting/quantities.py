@@ -7,7 +7,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.textures import phase_shares
-from grainkg_kg.plotting.labels import labelled
+from grainkg_kg.plotting.labels import column_heading
 
 SIGNIFICANT_SHARE = 0.05
 
@@ -44,7 +44,7 @@ def column_label(microstructure: Microstructure, column: str) -> str:
     if column.startswith("schmid_"):
         family = column.removeprefix("schmid_").replace("111_110", "{111}<110> or {110}<111>").replace("_", " ")
         return f"Schmid factor, {family} (load: {microstructure.recipe.load})"
-    return labels.get(column, labelled(column))
+    return labels.get(column, column_heading(column))
 
 
 def size_name(microstructure: Microstructure) -> str:

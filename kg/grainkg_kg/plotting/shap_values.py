@@ -12,8 +12,8 @@ from matplotlib.patches import Patch
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.plotting.alloys import OTHER_ROLE, ROLE_COLOURS, ROW_HEIGHT, row_axes
-from grainkg_kg.plotting.labels import labelled
-from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, plain, wrapped
+from grainkg_kg.plotting.labels import column_heading
+from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, text_style, wrap_text
 from grainkg_kg.plotting.plots import LOWERS, RAISES
 
 _CAVEAT = "SHAP values describe the model, and are not causes."
@@ -42,9 +42,16 @@ def ranking(explained: ShapValues) -> Figure:
     """Draw each input's mean absolute SHAP value, and its rank in each fold."""
     table = explained.ranking.merge(explained.stability, on="input")[:24]
     notes = ["On the right, each dot is the rank in the model of one validation fold.", _CAVEAT]
-    page = _page(explained, ROW_HEIGHT * len(table) + 0.65, notes, f"What matters for {labelled(explained.target)}")
+    page = _page(
+        explained, ROW_HEIGHT * len(table) + 0.65, notes, f"What matters for {column_heading(explained.target)}"
+    )
     axes = row_axes(
-        page, _LEFT, 0.25, 3.2, map(labelled, table["input"]), f"Mean |SHAP| of {labelled(explained.target)}"
+        page,
+        _LEFT,
+        0.25,
+        3.2,
+        map(column_heading, table["input"]),
+        f"Mean |SHAP| of {column_heading(explained.target)}",
     )
     rows = np.arange(len(table))
     colours = [ROLE_COLOURS.get(group, OTHER_ROLE) for group in table["group"]]
@@ -67,7 +74,7 @@ def beeswarm(explained: ShapValues) -> Figure:
 
     names, shades = list(explained.ranking["input"][:14]), colormaps["coolwarm"]
     notes, height = ["A dot is a row. Dark grey is text or a blank.", _CAVEAT], 0.28 * len(names)
-    page = _page(explained, height + 0.45, notes, f"SHAP values of {labelled(explained.target)}")
+    page = _page(explained, height + 0.45, notes, f"SHAP values of {column_heading(explained.target)}")
     axes = page.axes(_LEFT, 0.05, 4.5, height)
     numbers = explained.inputs.select_dtypes(float).reindex(columns=names).to_numpy(float)
     values = shap.Explanation(
@@ -86,11 +93,11 @@ def beeswarm(explained: ShapValues) -> Figure:
             plot_size=None,
         )
     # Its labels are too large for a journal, and would read a dollar sign as the start of a formula.
-    labels = [" ".join(wrapped(labelled(name), _LEFT + 0.25, SMALL_PT, 1)) for name in reversed(names)]
-    axes.set_yticks(range(len(names)), labels, **plain(size=SMALL_PT))
+    labels = [" ".join(wrap_text(column_heading(name), _LEFT + 0.25, SMALL_PT, 1)) for name in reversed(names)]
+    axes.set_yticks(range(len(names)), labels, **text_style(size=SMALL_PT))
     axes.tick_params(labelsize=SMALL_PT)
     axes.tick_params("y", length=0)
-    axes.set_xlabel(f"Effect on {labelled(explained.target)}", **plain())
+    axes.set_xlabel(f"Effect on {column_heading(explained.target)}", **text_style())
     bar = page.colour_bar(ScalarMappable(cmap=shades), (6.25, 0.05, 0.09, min(height, 2)), "Value of the input")
     bar.set_ticks([0, 1], labels=["low", "high"])
     bar.ax.yaxis.labelpad = -10
@@ -101,7 +108,9 @@ def dependence(explained: ShapValues) -> Figure:
     """Draw the SHAP values of the six leading inputs against those inputs."""
     table = explained.ranking[:6].to_dict("records")
     notes = ["The effect changes sign at the dashed line, which moves with the training rows.", _CAVEAT]
-    page = _page(explained, 1.95 * -(-len(table) // 3), notes, f"How each input moves {labelled(explained.target)}")
+    page = _page(
+        explained, 1.95 * -(-len(table) // 3), notes, f"How each input moves {column_heading(explained.target)}"
+    )
     for place, row in enumerate(table):
         axes = page.axes(0.5 + 2.25 * (place % 3), 0.2 + 1.95 * (place // 3), 1.75, 1.35)
         given, effect = explained.inputs[row["input"]], explained.values[row["input"]]
@@ -115,9 +124,9 @@ def dependence(explained: ShapValues) -> Figure:
         axes.scatter(given, effect, 7, ROLE_COLOURS.get(row["group"], OTHER_ROLE), alpha=0.75, linewidths=0)
         if pd.notna(at := row["sign_changes_at"]):
             axes.axvline(at, color="0.2", linewidth=0.6, linestyle="--")
-            axes.set_title(f"{row['above_it']} it above {at:.3g}", **plain(size=SMALL_PT, loc="right", pad=3))
-        axes.set_xlabel(" ".join(wrapped(labelled(row["input"]), 2.3, SMALL_PT, 1)), **plain(labelpad=2))
-        axes.set_ylabel("" if place % 3 else "SHAP value", **plain())
+            axes.set_title(f"{row['above_it']} it above {at:.3g}", **text_style(size=SMALL_PT, loc="right", pad=3))
+        axes.set_xlabel(" ".join(wrap_text(column_heading(row["input"]), 2.3, SMALL_PT, 1)), **text_style(labelpad=2))
+        axes.set_ylabel("" if place % 3 else "SHAP value", **text_style())
         axes.spines[["top", "right"]].set_visible(False)
     return page.figure
 
@@ -126,25 +135,28 @@ def waterfall(explained: ShapValues, row: int) -> Figure:
     """Draw the steps to one row's prediction. `shap.plots.waterfall` draws only on pyplot's one global figure."""
     effects, given, value = explained.values.iloc[row], explained.inputs.iloc[row], explained.predicted[row]
     order = effects.abs().sort_values(ascending=False, kind="stable").index
-    steps = {f"{labelled(name)} = {_text(given[name])}": effects[name] for name in order[:10]}
+    steps = {f"{column_heading(name)} = {_text(given[name])}": effects[name] for name in order[:10]}
     steps |= {f"{len(order) - 10} more": effects[order[10:]].sum()} if len(order) > 10 else {}
-    sample, target = explained.values.index[row], labelled(explained.target)
+    sample, target = explained.values.index[row], column_heading(explained.target)
     title = f"{sample}: {target} is {value:.4g}, from a reference of {explained.reference:.4g}"
     notes = ["The reference is the mean prediction for the training rows.", _CAVEAT]
     if explained.outside[row]:
         notes.insert(0, f"It lies outside the training data: {explained.outside[row]}.")
     page = _page(explained, 0.22 * len(steps) + 0.62, notes, title)
-    axes, sizes = row_axes(page, 2.1, 0.2, 4.6, steps, labelled(explained.target), 0.22), np.array(list(steps.values()))
+    axes, sizes = (
+        row_axes(page, 2.1, 0.2, 4.6, steps, column_heading(explained.target), 0.22),
+        np.array(list(steps.values())),
+    )
     ends = value - np.cumsum(sizes) + sizes
     axes.barh(range(len(sizes)), sizes, 0.65, ends - sizes, color=np.where(sizes > 0, RAISES, LOWERS))
     for place, (size, end) in enumerate(zip(sizes, ends, strict=True)):
-        style = plain(size=SMALL_PT, va="center", bbox={"color": "white", "pad": 0})
+        style = text_style(size=SMALL_PT, va="center", bbox={"color": "white", "pad": 0})
         label = f"{size:+.3g}".replace("-", "−")
         axes.annotate(label, (max(end, end - size), place), (3, 0), textcoords="offset points", **style)
     for at, name, line in ((explained.reference, "reference", "--"), (value, "prediction", "-")):
         axes.axvline(at, color="0.4", linewidth=0.6, linestyle=line, zorder=0)
         side = "left" if (at, name) == max((explained.reference, "reference"), (value, "prediction")) else "right"
-        axes.text(at, -0.6, f" {name} ", **plain(size=SMALL_PT, ha=side, va="bottom"))
+        axes.text(at, -0.6, f" {name} ", **text_style(size=SMALL_PT, ha=side, va="bottom"))
     low, high = min(ends.min(), explained.reference), max(ends.max(), explained.reference)
     axes.set_xlim(low - 0.15 * (high - low or 1), high + 0.18 * (high - low or 1))
     return page.figure
@@ -155,7 +167,7 @@ def _page(explained: ShapValues, height: float, notes: list[str], title: str) ->
 
 
 def _short(text: str, width: float) -> str:
-    return "\n".join(wrapped(text, width, 5, 2))
+    return "\n".join(wrap_text(text, width, 5, 2))
 
 
 def _text(value: Any) -> str:

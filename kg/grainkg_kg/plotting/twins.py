@@ -53,7 +53,7 @@ def twin_map(
         else:
             notes = ["There is no twin boundary that is long enough to have a trace drawn."]
     colours = twin_colours(microstructure)[shapes.row]
-    return maps.laid_out(microstructure, shapes, colours, [], TWIN_FILLS, notes, title, simulated, marks=marks)
+    return maps.lay_out_map(microstructure, shapes, colours, [], TWIN_FILLS, notes, title, simulated, marks=marks)
 
 
 def twin_colours(microstructure: Microstructure) -> Array:

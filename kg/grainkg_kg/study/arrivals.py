@@ -8,7 +8,7 @@ from pathlib import Path
 SETTLE_SECONDS = 30.0
 
 
-def unsettled(paths: Iterable[Path], seconds: float) -> set[Path]:
+def files_still_changing(paths: Iterable[Path], seconds: float) -> set[Path]:
     """Return the files, at or under `paths`, that change within `seconds`. It waits only if one has just changed."""
     paths = list(paths)
     before = _file_stamps(paths)

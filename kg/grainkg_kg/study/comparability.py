@@ -45,7 +45,7 @@ class Doubt(NamedTuple):
         return f"{self.reason}: {listed((f'{name} ({value})' for name, value in self.samples.items()), 8)}."
 
 
-def doubts(summaries: Mapping[str, Summary]) -> list[Doubt]:
+def find_doubts(summaries: Mapping[str, Summary]) -> list[Doubt]:
     """Check each sample's descriptors, by themselves and against those of the other samples."""
     if not summaries:
         return []

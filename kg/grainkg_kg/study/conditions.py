@@ -13,14 +13,14 @@ from scipy.special import stdtrit
 
 from grainkg_kg._runtime.files import digest, write_text
 from grainkg_kg.errors import GrainKGError
-from grainkg_kg.grains.pooling import descriptors_of_one, pooled_descriptors
-from grainkg_kg.sheet.descriptions import condition_properties, given_cells
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.study.fields import Fields
+from grainkg_kg.grains.pooling import pooled_descriptors, single_field_descriptors
+from grainkg_kg.results import split_intervals
+from grainkg_kg.sheet.merging.descriptions import condition_properties, non_blank_cells
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import POOLED_FOLDER, StudyFolder
 from grainkg_kg.study.hall_petch import hall_petch_fit, is_strength
 from grainkg_kg.study.records import Record
-from grainkg_kg.study.results import split_intervals
 
 DIAMETER = "diameter_area_weighted_um"
 LINE_KEYS = ["alloy", "property", "direction", "test"]  # the conditions on one Hall-Petch line agree in these
@@ -32,11 +32,11 @@ class Conditions:
     def __init__(self, folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet) -> None:
         self._folder, self._records, self.sheet = folder, records, sheet
         self.names: list[str] = sheet.condition.unique().tolist()
-        self.fields = Fields(records, sheet)
+        self.fields = ConditionMaps(records, sheet)
         self.alloy = sheet.alloy.replace("", None).groupby(sheet.condition).first().dropna().to_dict()
 
     @classmethod
-    def of(cls, folder: StudyFolder) -> "Conditions":
+    def from_folder(cls, folder: StudyFolder) -> "Conditions":
         """Gather the conditions of all the samples and sheets that the study holds now."""
         records = folder.records()
         return cls(folder, records, folder.sheet(list(records)))
@@ -60,15 +60,17 @@ class Conditions:
     def results(self) -> dict[str, list[dict[str, Any]]]:
         """Return the mean, standard deviation and number of replicates of each test, with its settings."""
         table, results = self.sheet.measurements.results, defaultdict(list)
-        all_settings = given_cells(self.sheet.measurements.settings.loc[table["row"]])
+        all_settings = non_blank_cells(self.sheet.measurements.settings.loc[table["row"]])
         blank = dict.fromkeys(table.columns.drop(["row", "condition"]))
-        for settings, row in zip(all_settings, given_cells(table.drop(columns="row").replace("", None)), strict=True):
+        for settings, row in zip(
+            all_settings, non_blank_cells(table.drop(columns="row").replace("", None)), strict=True
+        ):
             condition = row.pop("condition")
             results[condition].append(blank | {key: value for key, value in settings.items() if key not in blank} | row)
         return results
 
     @cached_property
-    def points(self) -> pd.DataFrame:
+    def hall_petch_points(self) -> pd.DataFrame:
         """Return the results of the conditions that have a grain size, with that size and its error in µm."""
         by_name = {name: self._grain_size(name) for name in self.names}
         sizes = pd.DataFrame.from_dict(by_name, "index", float, ["diameter_um", "diameter_error_um"])
@@ -78,10 +80,10 @@ class Conditions:
         return table[(table["diameter_um"] > 0) & (table["n"] > 0)]
 
     @cached_property
-    def lines(self) -> list[dict[str, Any]]:
+    def hall_petch_lines(self) -> list[dict[str, Any]]:
         """Fit a Hall-Petch line for each alloy, strength and test. `members` are the conditions on it."""
         strengths = [name for name in self.sheet.columns("measured") if is_strength(name, self.sheet.units[name])]
-        points = self.points[self.points["property"].isin(strengths)]
+        points = self.hall_petch_points[self.hall_petch_points["property"].isin(strengths)]
         # Two melts of one name are one alloy. Rows with no name are one only if the study names no alloy at all.
         if self.alloy:
             points = points[points["alloy"] != ""]
@@ -95,7 +97,7 @@ class Conditions:
     def rows(self) -> list[dict[str, Any]]:
         """Return all that is known of each condition, as JSON values."""
         lines = defaultdict(list)
-        for line in self.lines:
+        for line in self.hall_petch_lines:
             for name in line["members"]:
                 lines[name].append({key: value for key, value in line.items() if key not in ("alloy", "members")})
         rows = []
@@ -116,7 +118,7 @@ class Conditions:
             ),
             "results": self.results_table(),
             "measurements": self.measurements_table().drop(columns=["strain", "stress_MPa"], errors="ignore"),
-            "hall_petch": pd.DataFrame(map(split_intervals, self.lines)),
+            "hall_petch": pd.DataFrame(map(split_intervals, self.hall_petch_lines)),
         }
         return {name: table for name, table in tables.items() if len(table)}
 
@@ -148,7 +150,7 @@ class Conditions:
     def _pool(self, names: list[str]) -> dict[str, Any]:
         """Pool these maps' grains. That reads every grain, so the result is cached on disk."""
         if len(names) == 1:
-            return descriptors_of_one(self._records[names[0]].summary)
+            return single_field_descriptors(self._records[names[0]].summary)
         path = self._cache_path(names)
         with suppress(OSError, ValueError):
             return dict(json.loads(path.read_text(encoding="utf-8")))

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from grainkg_kg.notices import Notice
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.study.records import Record
 
 _OUTLIER_SDS = 4
@@ -38,22 +38,22 @@ _CHECKS = {
 }
 
 
-class Fields:
+class ConditionMaps:
     """The fields of view, or maps, of each condition.
 
     `counted` lists each condition's maps that count as evidence, and `left_out` says why any other map does not.
-    `original` gives, for each map that is a copy, the map that it is a copy of.
+    `original_of` gives, for each map that is a copy, the map that it is a copy of.
     """
 
     def __init__(self, records: Mapping[str, Record], sheet: Sheet) -> None:
         self._records, self._condition_of = records, sheet.condition_of
-        self.original = _originals(records)
+        self.original_of = _originals(records)
         self.left_out = dict.fromkeys(sorted(sheet.excluded_maps), "it is marked to be excluded")
         counted: dict[str, list[str]] = defaultdict(list)
         seen: dict[tuple[str, str], str] = {}
-        for name in sorted(sheet.condition_of, key=lambda name: name in self.original):  # originals first
+        for name in sorted(sheet.condition_of, key=lambda name: name in self.original_of):  # originals first
             if name not in self.left_out:
-                first = seen.setdefault((sheet.condition_of[name], self.original.get(name, name)), name)
+                first = seen.setdefault((sheet.condition_of[name], self.original_of.get(name, name)), name)
                 if first == name:
                     counted[sheet.condition_of[name]].append(name)
                 else:
@@ -77,7 +77,7 @@ class Fields:
 
     def notices(self) -> Iterator[Notice]:
         """Yield a notice for each map that is a copy, cannot be pooled, or disagrees with the others."""
-        for name, original in self.original.items():
+        for name, original in self.original_of.items():
             conditions = {self._condition_of.get(name), self._condition_of.get(original)}
             if len(conditions - {None}) > 1:
                 cause = "One map stands for two conditions, so they count as one when a model is validated"

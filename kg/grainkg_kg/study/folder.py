@@ -11,21 +11,21 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from grainkg_kg._runtime.files import SCRATCH, delete, digest, mark, needing_room, write_bytes
+from grainkg_kg._runtime.files import SCRATCH_PATTERN, delete, digest, reporting_full_disk, write_bytes, write_marker
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.formats.discovery.sources import sample_key
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.reconstruct import reconstruct
 from grainkg_kg.grains.table import GrainTable
 from grainkg_kg.progress import progress
-from grainkg_kg.sheet.merge import merge_sheets
-from grainkg_kg.sheet.roles import Role
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.sheet.table import Workbook
+from grainkg_kg.sheet.merging.merge import merge_sheets
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.tables.roles import Role
+from grainkg_kg.sheet.tables.table import Workbook
 from grainkg_kg.study import records
-from grainkg_kg.study.records import Missing, Packed, Record
+from grainkg_kg.study.records import MissingFileError, PackedSample, Record
 from grainkg_kg.study.settings import STUDY_FORMAT, Settings, read_settings, upgrade_settings, write_settings
 from grainkg_kg.study.sheets import (
     SheetFile,
@@ -74,8 +74,8 @@ class StudyFolder:
         """Read the settings afresh. The variable GRAINKG_GRAPH overrides `graph`."""
         self._check_exists()
         settings, graph = read_settings(self.path / SETTINGS_FILE), os.environ.get("GRAINKG_GRAPH")
-        with naming("GRAINKG_GRAPH"):
-            return settings.but(graph=graph) if graph else settings
+        with errors_about("GRAINKG_GRAPH"):
+            return settings.with_changes(graph=graph) if graph else settings
 
     @contextmanager
     def locked(self, job: str = "samples", wait: bool = True) -> Iterator[None]:
@@ -83,7 +83,7 @@ class StudyFolder:
         self._check_exists()
         lock = self._locks.setdefault(job, FileLock(self.path / ".locks" / job))
         try:
-            with needing_room(self.path):
+            with reporting_full_disk(self.path):
                 lock.acquire(timeout=1 if wait else 0)
         except Timeout:
             if not wait:
@@ -99,11 +99,11 @@ class StudyFolder:
         """Return the record of each sample, in order of name."""
         stored = []
         for path in self._stored("samples"):
-            with suppress(Missing):
+            with suppress(MissingFileError):
                 stored.append(records.read_record(path))
         return {record.name: record for record in sorted(stored, key=lambda record: record.name)}
 
-    def name_of(self, name: str) -> str:
+    def stored_name(self, name: str) -> str:
         """Return a sample's name as the study spells it."""
         return self._read_sample(name, records.read_record).name
 
@@ -114,23 +114,23 @@ class StudyFolder:
             if not (with_map and record.has_map):
                 return microstructure
             # The sample may be replaced between the two reads. The lock is not taken, since a caller may hold it.
-            with suppress(Missing):
+            with suppress(MissingFileError):
                 return replace(microstructure, grain_map=records.read_grain_map(self._map_path(record), microstructure))
         raise GrainKGError(f"the map of {name!r} is missing. Remove the sample, and ingest its source again")
 
-    def load_as(self, name: str, recipe: Recipe, with_map: bool = False) -> Microstructure:
+    def load_with_recipe(self, name: str, recipe: Recipe, with_map: bool = False) -> Microstructure:
         """Return a sample as this recipe makes it. If it has to be redone, it comes with its map."""
         stored = self.load(name, with_map)
         if stored.recipe == recipe:
             return stored
-        return reconstruct(self.measured(name), recipe, stored.origin.asked if stored.origin else stored.frame)
+        return reconstruct(self.load_as_measured(name), recipe, stored.origin.asked if stored.origin else stored.frame)
 
-    def measured(self, name: str) -> Map | GrainTable:
+    def load_as_measured(self, name: str) -> Map | GrainTable:
         """Return a sample as its file gave it: its stored points, or else its table of grains."""
         stored = self.load(name, with_map=True)
-        return stored.grain_map.map if stored.grain_map else GrainTable.of(stored)
+        return stored.grain_map.map if stored.grain_map else GrainTable.from_microstructure(stored)
 
-    def save(self, sample: Packed) -> None:
+    def save(self, sample: PackedSample) -> None:
         """Store a sample, in place of any of the same name."""
         self._upgrade_format()
         # The map goes first, under a name of its own, so that the record never points at a missing one.
@@ -141,7 +141,7 @@ class StudyFolder:
     def remove(self, name: str) -> None:
         """Delete a sample, and leave a mark so that an inbox does not bring it back."""
         path = self._path("samples", name)
-        mark(path.with_suffix(_REMOVED))
+        write_marker(path.with_suffix(_REMOVED))
         delete(path)
 
     def was_removed(self, name: str) -> bool:
@@ -154,7 +154,7 @@ class StudyFolder:
         used = {self._map_path(record) for record in self.records().values()}
         stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
         for kind in ("samples", "points", "sheets", POOLED_FOLDER):
-            stale += (self.path / kind).glob(SCRATCH)
+            stale += (self.path / kind).glob(SCRATCH_PATTERN)
         for path in set(stale) - used:
             delete(path)
 
@@ -163,7 +163,7 @@ class StudyFolder:
         roles = self.settings.columns if roles is None else roles
         sheets: dict[object, StoredSheet] = {}
         for path in self._stored("sheets"):
-            with suppress(Missing, FileNotFoundError):
+            with suppress(MissingFileError, FileNotFoundError):
                 stat = path.stat()
                 key = (path, stat.st_mtime_ns, stat.st_size, stat.st_ino, tuple(roles.items()))
                 sheets[key] = self._sheets.get(key) or read_stored(path, roles)
@@ -212,7 +212,7 @@ class StudyFolder:
     def _read_sample(self, name: str, read: Callable[[Path], _Content]) -> _Content:
         try:
             return read(self._path("samples", name))
-        except Missing:
+        except MissingFileError:
             raise GrainKGError(f"the study has no sample {name!r}") from None
 
     def _stored(self, kind: str) -> list[Path]:

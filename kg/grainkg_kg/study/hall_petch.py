@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.properties import known_property
-from grainkg_kg.sheet.units import standard
+from grainkg_kg.sheet.vocabulary.properties import known_property
+from grainkg_kg.sheet.vocabulary.units import standard_unit
 
 _MIN_SIZE_RATIO = 1.1  # sizes closer than this factor cannot give a slope
 _STRENGTH = re.compile(r"yield|proof|(^|_)[tc]?ys(_|$)|hardness|^hv|flow_stress|^stress_at")
@@ -31,7 +31,7 @@ class HallPetchFit(TypedDict):
 def is_strength(heading: str, unit: str) -> bool:
     """Return whether the law is about this property: a yield or flow stress, or a hardness."""
     quantity = parse_heading(heading).quantity
-    named = known_property(heading) == "yield" or _STRENGTH.search(quantity) or standard(unit) == "HV"
+    named = known_property(heading) == "yield" or _STRENGTH.search(quantity) or standard_unit(unit) == "HV"
     return bool(named) and not _SCATTER.search(quantity)
 
 

@@ -13,17 +13,17 @@ from grainkg_kg._runtime.workers import current_workers, in_parallel
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.ebsd.recipe import Recipe
-from grainkg_kg.errors import DiskFull, GrainKGError, counted, listed, naming
+from grainkg_kg.errors import DiskFull, GrainKGError, counted, errors_about, listed
 from grainkg_kg.formats.discovery.sources import Source, find_sources, sample_key
 from grainkg_kg.grains.reconstruct import reconstruct
 from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
-from grainkg_kg.notices import Notice, collecting
+from grainkg_kg.notices import Notice, collecting_notices
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.naming import match_stored_names
 from grainkg_kg.study.notices import study_notices
-from grainkg_kg.study.records import Packed, Record, packed, record_of
-from grainkg_kg.study.redoing import UNREAD, changed_descriptors, outdated, redo
+from grainkg_kg.study.records import PackedSample, Record, make_record, pack_sample
+from grainkg_kg.study.redoing import UNREAD, changed_descriptors, outdated_samples, redo
 from grainkg_kg.study.sheet_intake import add_sheet, find_sheet, is_same_file, refresh_sheets
 
 
@@ -92,7 +92,7 @@ def ingest(
     report, settings, workers = IngestReport(), folder.settings, current_workers.get()
     if workers.remote:  # they start in other working folders
         paths = [path.absolute() for path in paths]
-    with collecting() as search_notices:
+    with collecting_notices() as search_notices:
         sources, report.failed = find_sources(paths, phase, slice_um, may_be_empty=inbox)
     if skip:
         sources = [source for source in sources if not any(file.resolve() in skip for file in source.files)]
@@ -133,7 +133,7 @@ def ingest(
 
         records = folder.records()
         sheet = folder.sheet(list(records))
-        if stale := outdated(records, settings, sheet):
+        if stale := outdated_samples(records, settings, sheet):
             _redo_all(folder, [(records[name], frames[sample_key(name)]) for name in stale], settings.recipe, report)
             records = folder.records()
         report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]
@@ -161,10 +161,10 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         folder.tidy()
 
 
-def _save(folder: StudyFolder, sample: Packed, source: Path | str, saved: list[str], failed: list[str]) -> None:
+def _save(folder: StudyFolder, sample: PackedSample, source: Path | str, saved: list[str], failed: list[str]) -> None:
     """Store a sample and add its name to `saved`, or else add the error to `failed`."""
     try:
-        with naming(source):
+        with errors_about(source):
             folder.save(sample)
         saved.append(sample.record.name)
     except GrainKGError as error:
@@ -200,20 +200,23 @@ def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:
 
 def _read(
     study: Path, recipe: Recipe, phase: str | None, digests: Mapping[Path, str], job: _ReadJob
-) -> tuple[Path, Record | None, Packed | None]:
+) -> tuple[Path, Record | None, PackedSample | None]:
     """Return the source's path, the sample that it would replace, and the new sample if that differs."""
     source, frame, old, search_notices = job
-    with naming(source.path):
+    with errors_about(source.path):
         source_digest = source.digest(phase, digests)
     if old and old.source_digest == source_digest and (old.origin or old.source == str(source.path.resolve())):
         return source.path, old, None
-    with collecting() as reading_notices:
+    with collecting_notices() as reading_notices:
         measured = source.read()
-    with naming(source.path), collecting():  # what the twins show of the frame is stored in the record's origin
+    with (
+        errors_about(source.path),
+        collecting_notices(),
+    ):  # what the twins show of the frame is stored in the record's origin
         microstructure = reconstruct(measured, recipe, frame)
     notices = [[notice.cause, notice.remedy] for notice in (*search_notices, *reading_notices)]
     name = old.name if old else source.name
-    record = record_of(name, str(source.path.resolve()), source_digest, microstructure, notices)
+    record = make_record(name, str(source.path.resolve()), source_digest, microstructure, notices)
     if old and (old.fingerprint, old.notices) == (record.fingerprint, notices):
         return source.path, old, None
-    return source.path, old, packed(record, microstructure, study)
+    return source.path, old, pack_sample(record, microstructure, study)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from grainkg_kg._runtime.files import SCRATCH, flush_names, make_folder, needing_room, scratch_in
-from grainkg_kg.ebsd.frame import frame_of_format_1
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg._runtime.files import SCRATCH_PATTERN, flush_folder, make_folder, reporting_full_disk, scratch_path
+from grainkg_kg.ebsd.frame import migrate_format_1_frame
+from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.settings import check_format
 
@@ -28,7 +28,7 @@ def read_card(model: Path) -> dict[str, Any]:
     """Read a model's card as JSON values, in today's layout whatever its `format`."""
     try:
         card = dict(json.loads((model / CARD).read_text(encoding="utf-8")))
-        with naming(model):
+        with errors_about(model):
             check_format("model", card.get("format"), MODEL_FORMAT)
         return _upgrade_format_1(card) if card["format"] == 1 else card
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
@@ -72,7 +72,7 @@ def _upgrade_format_1(card: dict[str, Any]) -> dict[str, Any]:
         "chosen": chosen,
         "features": list(dict.fromkeys(format_1_features(kind)[name] for name in chosen)),
         "basis": card["basis"] or composition,
-        "frame": frame_of_format_1(card["frame"]),
+        "frame": migrate_format_1_frame(card["frame"]),
         "analysis": 1,
         "job": job,
         "scores": [score | {"model": renamed(score["model"])} for score in card["scores"]],
@@ -86,9 +86,9 @@ def _upgrade_format_1(card: dict[str, Any]) -> dict[str, Any]:
 @contextmanager
 def new_model_folder(folder: StudyFolder) -> Iterator[tuple[int, Path]]:
     """Yield the next version, and a scratch folder that becomes it only once it is whole."""
-    scratch = scratch_in(models := folder.path / "models")
-    with folder.locked("models"), needing_room(models):
-        for stale in models.glob(SCRATCH):
+    scratch = scratch_path(models := folder.path / "models")
+    with folder.locked("models"), reporting_full_disk(models):
+        for stale in models.glob(SCRATCH_PATTERN):
             shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
         version = 1 + max((int(path.name) for path in models.glob("[0-9][0-9][0-9][0-9]")), default=0)
         make_folder(scratch)
@@ -97,4 +97,4 @@ def new_model_folder(folder: StudyFolder) -> Iterator[tuple[int, Path]]:
             scratch.rename(models / f"{version:04}")
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        flush_names(models)
+        flush_folder(models)

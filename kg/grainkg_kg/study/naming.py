@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grainkg_kg.formats.discovery.sources import Source, is_one_map, sample_key, with_ending
+from grainkg_kg.formats.discovery.sources import Source, is_one_map, name_with_suffix, sample_key
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.records import Record
 from grainkg_kg.study.sheet_intake import is_same_file
@@ -22,7 +22,7 @@ def match_stored_names(
     takes_over = replacing and len(sources) == 1
     for source in sources:
         plain = replace(source, name=source.path.stem.strip())
-        suffixed = with_ending(plain)
+        suffixed = name_with_suffix(plain)
         stored_plain, stored_suffixed = stored.get(sample_key(plain.name)), stored.get(sample_key(suffixed.name))
         if source.name not in (plain.name, suffixed.name) or not (stored_plain or stored_suffixed):
             named.append(source)
@@ -32,7 +32,7 @@ def match_stored_names(
             named.append(plain)
         elif not (stored_plain and _differ_in_format(Path(stored_plain.source), source.path)) or takes_over:
             named.append(source)
-        elif is_one_map(partial(folder.measured, stored_plain.name), source.read):
+        elif is_one_map(partial(folder.load_as_measured, stored_plain.name), source.read):
             repeated.append(stored_plain.name)
         else:
             named.append(suffixed)

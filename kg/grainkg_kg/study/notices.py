@@ -11,9 +11,9 @@ from grainkg_kg._runtime.files import digest, write_text
 from grainkg_kg.ebsd.frame import AUTO, specimen_matrix
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.notices import Notice, sentences
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.study.comparability import doubts
-from grainkg_kg.study.fields import Fields
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.study.comparability import find_doubts
+from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import ACCEPTED_FILE, StudyFolder
 from grainkg_kg.study.records import Record
 
@@ -71,8 +71,8 @@ def _all_notices(records: Mapping[str, Record], sheet: Sheet) -> Iterator[Notice
         if record.origin and (frame_notice := record.origin.notice(name)):
             yield frame_notice
     yield from _differently_mounted(records)
-    yield from Fields(records, sheet).notices()
-    for doubt in doubts({name: record.summary for name, record in records.items()}):
+    yield from ConditionMaps(records, sheet).notices()
+    for doubt in find_doubts({name: record.summary for name, record in records.items()}):
         yield from (Notice(name, doubt.reason, figure=figure) for name, figure in doubt.samples.items())
     yield from sheet.notices
     yield from sheet.measurements.notices

@@ -29,7 +29,7 @@ _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
 _PROPERTY = "property:"  # before its name, which may be that of another column. Format 1 has bare names
 
 
-class Missing(GrainKGError):
+class MissingFileError(GrainKGError):
     """A file is not there. Readers take no lock, so another command may just have removed it."""
 
 
@@ -61,7 +61,7 @@ class Record:
         return bool(self.header["scan"])
 
 
-class Packed(NamedTuple):
+class PackedSample(NamedTuple):
     """A sample's two files. Any worker may make them, and only the holder of the study's lock writes them."""
 
     record: Record
@@ -78,21 +78,21 @@ def fingerprint(microstructure: Microstructure) -> str:
             content.update(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
     if microstructure.grain_map:
         ebsd = microstructure.grain_map.map
-        content.update(repr(list(ebsd.quality)).encode())
-        for values in (ebsd.phase, ebsd.euler, *ebsd.quality.values()):
+        content.update(repr(list(ebsd.properties)).encode())
+        for values in (ebsd.phase, ebsd.euler, *ebsd.properties.values()):
             content.update(np.ascontiguousarray(values).data)
     return digest(microstructure.header(), content.hexdigest())
 
 
-def record_of(name: str, source: str, source_digest: str, sample: Microstructure, notices: list[list[str]]) -> Record:
+def make_record(name: str, source: str, source_digest: str, sample: Microstructure, notices: list[list[str]]) -> Record:
     """Make the record of a sample that has just been analysed."""
     return Record(name, source, source_digest, fingerprint(sample), sample.header(), summarise(sample), notices)
 
 
-def packed(record: Record, microstructure: Microstructure, study: Path | None = None) -> Packed:
+def pack_sample(record: Record, microstructure: Microstructure, study: Path | None = None) -> PackedSample:
     """Make the bytes of a sample's files, for the study in the folder `study`."""
     points = _grain_map_file(microstructure.grain_map) if microstructure.grain_map else None
-    return Packed(record, _sample_file(record, microstructure, study), points)
+    return PackedSample(record, _sample_file(record, microstructure, study), points)
 
 
 def _sample_file(record: Record, microstructure: Microstructure, study: Path | None) -> bytes:
@@ -126,7 +126,7 @@ def _grain_map_file(grain_map: GrainMap) -> bytes:
     ebsd = grain_map.map
     assert ebsd.grid
     columns = {"grain": grain_map.grain, "phase": ebsd.phase, **dict(zip(_ANGLES, ebsd.euler.T, strict=True))}
-    columns |= {_PROPERTY + name: values for name, values in ebsd.quality.items()}
+    columns |= {_PROPERTY + name: values for name, values in ebsd.properties.items()}
     return parquet_file(pa.table(columns), asdict(ebsd.grid))
 
 
@@ -185,7 +185,7 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
-        raise Missing(f"{path} is missing") from error
+        raise MissingFileError(f"{path} is missing") from error
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
         if isinstance(error, OSError) and error.errno:  # the system's refusal, which says nothing of the content
             raise GrainKGError(f"{path}: {os.strerror(error.errno)}") from error

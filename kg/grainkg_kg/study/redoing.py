@@ -6,19 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from grainkg_kg._runtime.files import file_digest
-from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.crystal.phase import Phase, parse_phase
 from grainkg_kg.ebsd.frame import AS_MAP, EDAX, OXFORD, FileFrame, Frame
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
-from grainkg_kg.errors import GrainKGError, listed, naming
+from grainkg_kg.errors import GrainKGError, errors_about, listed
 from grainkg_kg.formats.discovery.sources import find_sources
 from grainkg_kg.grains.reconstruct import reconstruct
 from grainkg_kg.grains.table import GrainTable
 from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
-from grainkg_kg.notices import collecting, notify
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.notices import collecting_notices, notify
+from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.records import Packed, Record, packed, record_of
+from grainkg_kg.study.records import PackedSample, Record, make_record, pack_sample
 from grainkg_kg.study.settings import Settings
 
 HOW_TO_REDO = "To redo them, run `ingest` with no files."
@@ -37,7 +37,7 @@ _REPORTED = (
 _MIN_RELATIVE_CHANGE = 0.005
 
 
-def outdated(records: Mapping[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
+def outdated_samples(records: Mapping[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
     """Name the samples that an earlier analysis made, or another recipe or frame than is now set."""
     frames = sheet.frames(records, settings.frame)
     return [
@@ -50,7 +50,7 @@ def outdated(records: Mapping[str, Record], settings: Settings, sheet: Sheet) ->
     ]
 
 
-def of_earlier_analysis(records: Mapping[str, Record]) -> str | None:
+def earlier_analysis_warning(records: Mapping[str, Record]) -> str | None:
     """Return a warning that names the samples which an earlier analysis made, if there are any."""
     old = {name: record.analysis for name, record in records.items() if record.analysis < ANALYSIS_VERSION}
     if not old:
@@ -59,21 +59,21 @@ def of_earlier_analysis(records: Mapping[str, Record]) -> str | None:
     return f"Made by an earlier grainkg: {listed(old)}. {changes} {HOW_TO_REDO}"
 
 
-def redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> Packed:
+def redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> PackedSample:
     """Make a sample again from its stored points, in this frame."""
     old, frame = sample
-    with naming(old.name):
-        with collecting() as reading_notices:
+    with errors_about(old.name):
+        with collecting_notices() as reading_notices:
             reread = None if old.origin else _read_again(old)
-            measured = reread or StudyFolder(study).measured(old.name)
+            measured = reread or StudyFolder(study).load_as_measured(old.name)
             if not (old.origin or reread) and isinstance(measured, Map):
                 measured = replace(measured, frame=_usual_frame(old, measured))
-        with collecting():  # what the twins show of the frame is stored in the record's origin
+        with collecting_notices():  # what the twins show of the frame is stored in the record's origin
             microstructure = reconstruct(measured, recipe, frame)
     notices = ([] if reread else old.notices) + [[notice.cause, notice.remedy] for notice in reading_notices]
     # A sample whose header was never seen must be read again when its file comes back.
     source_digest = old.source_digest if old.origin or reread else UNREAD + old.source_digest
-    return packed(record_of(old.name, old.source, source_digest, microstructure, notices), microstructure, study)
+    return pack_sample(make_record(old.name, old.source, source_digest, microstructure, notices), microstructure, study)
 
 
 def changed_descriptors(old: Record, new: Record) -> dict[str, list[object]]:
@@ -96,7 +96,7 @@ def _read_again(old: Record) -> Map | GrainTable | None:
         return None
     digests: dict[Path, str] = {}  # so that each file is hashed once, however many phases and samples are tried
     for phase in (None, *_given_phases(old)):
-        with collecting():
+        with collecting_notices():
             sources = find_sources([Path(old.source)], phase)[0]
         for source in sources:
             try:
@@ -113,7 +113,7 @@ def _given_phases(old: Record) -> list[Phase]:
     phases = []
     for name in {stored[key] for stored in old.header["phases"] for key in ("name", "laue")}:
         with suppress(GrainKGError):
-            phases += [phase_named(name + ending) for ending in ("", ":a", ":a*")]
+            phases += [parse_phase(name + ending) for ending in ("", ":a", ":a*")]
     return phases
 
 
@@ -122,9 +122,9 @@ def _usual_frame(old: Record, ebsd: Map) -> FileFrame:
     ending = Path(old.source).suffix.lower()
     if ending == ".dream3d":
         return AS_MAP
-    if ending in (".ctf", ".cpr", ".h5oina") or "mad_deg" in ebsd.quality:
+    if ending in (".ctf", ".cpr", ".h5oina") or "mad_deg" in ebsd.properties:
         frame = OXFORD
-    elif ending in (".ang", ".osc", ".oh5") or "confidence" in ebsd.quality:
+    elif ending in (".ang", ".osc", ".oh5") or "confidence" in ebsd.properties:
         frame = EDAX
     else:
         frame = AS_MAP

@@ -9,10 +9,10 @@ import tomlkit
 from pydantic import Field, field_validator
 
 from grainkg_kg._runtime.files import write_text
-from grainkg_kg.ebsd.frame import Frame, frame_of_format_1
-from grainkg_kg.ebsd.recipe import Checked, Recipe
-from grainkg_kg.errors import GrainKGError, naming
-from grainkg_kg.sheet.roles import Role
+from grainkg_kg.ebsd.frame import Frame, migrate_format_1_frame
+from grainkg_kg.ebsd.recipe import Recipe, StrictSettings
+from grainkg_kg.errors import GrainKGError, errors_about
+from grainkg_kg.sheet.tables.roles import Role
 
 STUDY_FORMAT = 2
 _SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
@@ -24,7 +24,7 @@ def check_format(what: str, version: object, newest: int) -> None:
         raise GrainKGError(f"this {what} has format {version}, and this grainkg reads up to {newest}. Upgrade grainkg")
 
 
-class Settings(Checked):
+class Settings(StrictSettings):
     """The contents of `grainkg.toml`."""
 
     format: int = STUDY_FORMAT
@@ -54,14 +54,14 @@ class Settings(Checked):
 
 def read_settings(path: Path) -> Settings:
     """Read and validate a settings file of any released format."""
-    with naming(path):
+    with errors_about(path):
         try:
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise GrainKGError(str(error)) from error
         check_format("study", values.get("format", STUDY_FORMAT), STUDY_FORMAT)
         if values.get("format") == 1 and isinstance(frame := values.get("frame"), dict):
-            values["frame"] = frame_of_format_1(frame)
+            values["frame"] = migrate_format_1_frame(frame)
         return Settings(**values)
 
 
@@ -72,7 +72,7 @@ def write_settings(path: Path, settings: Settings) -> None:
 
 def change_setting(path: Path, name: str, value: Any) -> None:
     """Change one setting and keep the user's comments."""
-    checked = read_settings(path).but(**{name: value})
+    checked = read_settings(path).with_changes(**{name: value})
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     document[name] = checked.model_dump(mode="json")[name]
     write_text(path, tomlkit.dumps(document))
@@ -87,9 +87,9 @@ def upgrade_settings(path: Path) -> None:
     write_text(path, tomlkit.dumps(document))
 
 
-def _fill_table(settings: Checked, table: Any) -> Any:
+def _fill_table(settings: StrictSettings, table: Any) -> Any:
     for name, field in type(settings).model_fields.items():
         value = getattr(settings, name)
-        entry = _fill_table(value, tomlkit.table()) if isinstance(value, Checked) else tomlkit.item(value)
+        entry = _fill_table(value, tomlkit.table()) if isinstance(value, StrictSettings) else tomlkit.item(value)
         table[name] = entry.comment(field.description) if field.description else entry
     return table

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from grainkg_kg._runtime.files import digest
 from grainkg_kg.ebsd.frame import Frame
-from grainkg_kg.errors import GrainKGError, counted, listed, naming
+from grainkg_kg.errors import GrainKGError, counted, errors_about, listed
 from grainkg_kg.formats.discovery.sources import sample_key
-from grainkg_kg.sheet.merge import merge_sheets
-from grainkg_kg.sheet.revisions import Overlap, overlap
-from grainkg_kg.sheet.roles import Role
-from grainkg_kg.sheet.table import Workbook
+from grainkg_kg.sheet.merging.merge import merge_sheets
+from grainkg_kg.sheet.merging.revisions import Overlap, measure_overlap
+from grainkg_kg.sheet.tables.roles import Role
+from grainkg_kg.sheet.tables.table import Workbook
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.sheets import (
     StoredSheet,
@@ -31,7 +31,7 @@ def is_same_file(source: str, path: Path) -> bool:
 def add_sheet(folder: StudyFolder, path: Path, samples: list[str], replace: bool) -> str:
     """Store a sheet, in place of its earlier version if it has one. Return what became of it, in words."""
     file, stored = read_sheet_file(path), folder.sheets()
-    with naming(path):
+    with errors_about(path):
         workbook = parse_workbook(file, folder.settings.columns)
         from_path = [sheet for sheet in stored if _is_from(sheet, path)]
         fingerprint = digest(table_contents(workbook))
@@ -91,7 +91,7 @@ def _is_from(sheet: StoredSheet, path: Path) -> bool:
 
 def _check_joinable(workbook: Workbook, samples: list[str]) -> None:
     describing: tuple[Role, ...] = ("sample", "condition", "alloy", "composition", "processing")
-    if samples and not any(table.curves or table.having(*describing) for table in workbook.tables):
+    if samples and not any(table.curves or table.with_role(*describing) for table in workbook.tables):
         raise GrainKGError("it has no column `sample`, `file`, `alloy` or `condition` to join its rows to the maps")
 
 
@@ -100,7 +100,7 @@ def _find_earlier_version(
 ) -> tuple[StoredSheet | None, Overlap | None]:
     """Find the stored sheet that this one is an edit of. Where that is in doubt, the user must say."""
     if from_path:
-        change = overlap(from_path[-1].workbook, workbook)
+        change = measure_overlap(from_path[-1].workbook, workbook)
         if not (replace or change.is_edit):
             raise GrainKGError(
                 f"it has little in common with the sheet of this name that the study holds, whose "
@@ -108,15 +108,15 @@ def _find_earlier_version(
                 "or set `replace`"
             )
         return from_path[-1], change
-    changes = [(sheet, overlap(sheet.workbook, workbook)) for sheet in stored]
+    changes = [(sheet, measure_overlap(sheet.workbook, workbook)) for sheet in stored]
     for sheet, change in sorted(changes, key=lambda pair: -max(pair[1].results, pair[1].numbers)):
         is_namesake = sample_key(parts_of(sheet.source)[-1]) == sample_key(path.name)
         is_copy = change.results > 0.5 and change.rows >= 0.5 and change.gone <= change.changed + 2
         is_edited = change.rows >= 0.9 or (change.is_edit and change.results + change.numbers > 0)
-        if replace and (change.would_double or is_copy or (is_namesake and is_edited)):
+        if replace and (change.would_count_twice or is_copy or (is_namesake and is_edited)):
             return sheet, change
         # A sheet of another name may correct the samples that it names.
-        if change.would_double and (is_namesake or not change.names_samples):
+        if change.would_count_twice and (is_namesake or not change.names_samples):
             raise GrainKGError(
                 f"it looks like a corrected copy of {sheet.source}, and beside that some tests would count twice. "
                 "Set `replace` to put it in that sheet's place. If its tests are new, give it a column `batch`"

@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from grainkg_kg._runtime.files import digest, write_bytes
-from grainkg_kg.errors import naming
+from grainkg_kg.errors import errors_about
 from grainkg_kg.formats.tables.cells import MAX_CELLS, Worksheet, read_worksheets
-from grainkg_kg.sheet.reading import understand, understand_cells
-from grainkg_kg.sheet.roles import Role
-from grainkg_kg.sheet.table import Workbook
+from grainkg_kg.sheet.tables.reading import parse_cells, parse_worksheets
+from grainkg_kg.sheet.tables.roles import Role
+from grainkg_kg.sheet.tables.table import Workbook
 from grainkg_kg.study import records
 
 READING_VERSION = 2  # raise it whenever sheets come to be parsed differently
@@ -44,15 +44,15 @@ class StoredSheet:
 
 def read_sheet_file(path: Path) -> SheetFile:
     """Read the cells of a user's workbook or CSV file."""
-    with naming(path):
+    with errors_about(path):
         return {"name": path.stem, "worksheets": read_worksheets(path, MAX_CELLS)}
 
 
 def parse_workbook(file: SheetFile, roles: Mapping[str, Role]) -> Workbook:
     """Find the tables in a file's cells. `roles` corrects the role of each column that it names."""
     if "cells" in file:
-        return understand_cells(pd.DataFrame(file["cells"], dtype="str"), roles, file["name"])
-    return understand([Worksheet(*worksheet) for worksheet in file["worksheets"]], file["name"], roles)
+        return parse_cells(pd.DataFrame(file["cells"], dtype="str"), roles, file["name"])
+    return parse_worksheets([Worksheet(*worksheet) for worksheet in file["worksheets"]], file["name"], roles)
 
 
 def table_contents(workbook: Workbook) -> list[Any]:
@@ -81,7 +81,7 @@ def read_stored(path: Path, roles: Mapping[str, Role]) -> StoredSheet:
     if is_current := notes.get("reading") == digest(READING_VERSION, roles):
         workbook = Workbook.from_json(json.loads(table["understood"][0].as_py()))
     else:
-        with naming(notes["source"]):
+        with errors_about(notes["source"]):
             workbook = parse_workbook(read_stored_file(path), roles)
     fingerprint = notes["fingerprint"] if is_current else digest(table_contents(workbook))
     return StoredSheet(path, notes["source"], notes.get("beside"), notes["order"], workbook, fingerprint, is_current)

@@ -6,7 +6,7 @@ from grainkg_kg.errors import listed
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.models import model_folders
 from grainkg_kg.study.notices import study_notices
-from grainkg_kg.study.redoing import HOW_TO_REDO, of_earlier_analysis, outdated
+from grainkg_kg.study.redoing import HOW_TO_REDO, earlier_analysis_warning, outdated_samples
 
 
 def status(folder: StudyFolder) -> dict[str, Any]:
@@ -15,9 +15,9 @@ def status(folder: StudyFolder) -> dict[str, Any]:
     sheet = folder.sheet(list(records))
     notices = study_notices(folder, records, sheet)
     warnings = [str(group) for group in notices if not group.accepted]
-    if earlier := of_earlier_analysis(records):
+    if earlier := earlier_analysis_warning(records):
         warnings.insert(0, earlier)
-    elif stale := outdated(records, settings, sheet):
+    elif stale := outdated_samples(records, settings, sheet):
         warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. {HOW_TO_REDO}")
     rows_without_sample, samples_without_row = sheet.unmatched(records)
     return {

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.likeness import known_phases
+from grainkg_kg.crystal.phase_matching import distinct_phases
 from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.sheet.loads import direction_named
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.vocabulary.loads import parse_direction
 from grainkg_learning.data.examples import Columns, Examples, make_examples
 from grainkg_learning.data.inputs import Basis, Input
 from grainkg_learning.data.rows import GrainRows, Kind, Rows, TableRows
@@ -38,7 +38,7 @@ class Dataset:
         ]
         if self.kind == "table":
             return TableRows(table, inputs, self.basis)
-        phases = known_phases(self.microstructures[name].phases for name in np.unique(self.examples.sample[fitted]))
+        phases = distinct_phases(self.microstructures[name].phases for name in np.unique(self.examples.sample[fitted]))
         return GrainRows(table, inputs, self.microstructures, phases)
 
 
@@ -48,7 +48,7 @@ def grain_dataset(
     """Join microstructures to their tests. `originals` names the map that each copy is of."""
     examples = make_examples(sheet, list(microstructures), columns, originals)
     basis = Basis.of(sheet, pd.Series(sheet.cells.index.isin(examples.sheet_rows)))
-    recipe_direction = direction_named(microstructures[examples.sample[0]].recipe.load)
+    recipe_direction = parse_direction(microstructures[examples.sample[0]].recipe.load)
     if "direction" not in examples.roles and recipe_direction:
         basis.fixed.setdefault("direction", recipe_direction)
     return Dataset("grains", examples, basis, microstructures)

@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.progress import log
-from grainkg_kg.sheet.conditions import as_text
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.tables.grouping import row_keys
 from grainkg_learning.data.inputs import LOAD, input_table
 from grainkg_learning.data.labels import add_test_settings, find_targets, label_samples, measurements_of
 
@@ -66,7 +66,7 @@ def make_examples(
     may_share = sample.isin(samples)
     if is_table:  # it has the condition's own rows, so only maps whose rows hold results share them
         may_share &= (sheet.sample != "") & sheet.has_result
-    labels = label_samples(results, sheet, sample.where(sample.isin(samples)), as_text(candidates[tests]), may_share)
+    labels = label_samples(results, sheet, sample.where(sample.isin(samples)), row_keys(candidates[tests]), may_share)
     if labels.empty:
         raise GrainKGError(f"no sample has both a microstructure and a value of {listed(targets)}; see the status")
     labels = add_test_settings(labels, candidates[tests])
@@ -98,7 +98,7 @@ def make_examples(
         elif heading:
             keys["about", purpose] = of_labels(_fill(sheet.values[sheet.find(heading)], purpose, sample, sheet))
             refuse_blanks(heading, keys["about", purpose])
-    alloy, treatment = sheet.alloy + as_text(sheet.inputs("composition")), as_text(sheet.inputs("processing"))
+    alloy, treatment = sheet.alloy + row_keys(sheet.inputs("composition")), row_keys(sheet.inputs("processing"))
     keys["about", "alloy"] = of_labels(alloy.groupby(sample).transform("max"))
     keys["about", "treatment"] = of_labels(treatment.groupby(sample).transform("max"))
     # Conditions that have one map between them are no independent evidence.
@@ -140,8 +140,8 @@ def _fill(column: pd.Series, role: str, sample: pd.Series, sheet: Sheet) -> pd.S
 
 def _table_groups(sheet: Sheet, heading: str | None) -> pd.Series:
     """Group rows by the named column and, where that is blank, by composition, alloy or condition."""
-    group = as_text(sheet.values[[sheet.find(heading)] if heading else []])
-    for fallback in (as_text(sheet.inputs("composition").round(4)), sheet.alloy, sheet.condition):
+    group = row_keys(sheet.values[[sheet.find(heading)] if heading else []])
+    for fallback in (row_keys(sheet.inputs("composition").round(4)), sheet.alloy, sheet.condition):
         group = group.mask(group == "", fallback)
     return group
 

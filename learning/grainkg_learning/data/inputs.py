@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.sheet import Sheet
 
 LOAD = ("direction", "mode")
 GRAIN_SIZE, TEXTURE = "grain_size_um", "texture_intensity_mrd"

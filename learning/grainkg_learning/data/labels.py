@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import pandas as pd
 
 from grainkg_kg.errors import GrainKGError, listed
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.sheet import Sheet
 
 
 def find_targets(sheet: Sheet, targets: Sequence[str]) -> dict[str, str]:

@@ -7,15 +7,15 @@ import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal import rotations
-from grainkg_kg.crystal.likeness import likest_phase
-from grainkg_kg.crystal.load import load_named
+from grainkg_kg.crystal.load import parse_load
 from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.crystal.phase_matching import closest_phase_index
 from grainkg_kg.grains.microstructure import Microstructure
 
 
 def match_phases(microstructure: Microstructure, phases: Sequence[Phase]) -> Array:
     """Return for each grain the index of the most alike of `phases` in its Laue class, or -1 if there is none."""
-    matches = np.array([likest_phase(phase, phases) for phase in microstructure.phases])
+    matches = np.array([closest_phase_index(phase, phases) for phase in microstructure.phases])
     return np.asarray(matches[microstructure.phase_numbers])
 
 
@@ -23,7 +23,7 @@ class Loaded:
     """A microstructure under one load, with its grains matched to the `phases` that a model knows."""
 
     def __init__(self, microstructure: Microstructure, load: str, phases: Sequence[Phase]) -> None:
-        self.microstructure, self.load, self.phases = microstructure, load_named(load), phases
+        self.microstructure, self.load, self.phases = microstructure, parse_load(load), phases
         along = self.load.axis
         across = np.cross([0, 0, 1] if abs(along[2]) < 0.999 else [1, 0, 0], along)
         across /= np.linalg.norm(across)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from grainkg_kg.errors import GrainKGError, listed
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.sheet.units import converted, shown, standard
-from grainkg_kg.sheet.words import input_heading
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.vocabulary.units import convert_units, display_unit, standard_unit
+from grainkg_kg.sheet.vocabulary.words import input_heading
 from grainkg_learning.data.inputs import Basis, Input, input_table
 
 # A column beside the inputs, for what a row holds that the model has no input for. No heading starts with a space.
@@ -23,7 +23,9 @@ def given_inputs(inputs: Sequence[Input], basis: Basis, sheet: Sheet) -> pd.Data
         unit, values = sheet.units[column], sheet.values[column]
         name = input_heading(column, unit, "processing").key
         if name in names and name not in table:
-            table[name] = converted(values, unit, standard(unit)) if values.dtype == float else values.str.casefold()
+            table[name] = (
+                convert_units(values, unit, standard_unit(unit)) if values.dtype == float else values.str.casefold()
+            )
     has_composition = sheet.composition.any(axis=1)
     for spec in inputs:
         if spec.name not in table:  # an element that a composition leaves out is not there
@@ -36,8 +38,9 @@ def given_inputs(inputs: Sequence[Input], basis: Basis, sheet: Sheet) -> pd.Data
     amounts, elements = sheet.inputs("composition"), [name for name in names if name in basis.elements]
     if len(amounts.columns) and elements:
         if sheet.composition_unit != basis.unit:
+            wanted, given = display_unit(basis.unit), display_unit(sheet.composition_unit)
             raise GrainKGError(
-                f"the model takes {shown(basis.unit)}, and these compositions are in {shown(sheet.composition_unit)}. "
+                f"the model takes {wanted}, and these compositions are in {given}. "
                 "Give the base element too, so that they can be converted"
             )
         if basis.base in elements and sheet.atomic_fractions is None and basis.base not in amounts:

@@ -10,7 +10,7 @@ from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.progress import progress
-from grainkg_kg.sheet.loads import loads
+from grainkg_kg.sheet.vocabulary.loads import combine_loads
 from grainkg_learning.data.inputs import LOAD, Basis, Input, encode
 from grainkg_learning.data.loaded import Loaded
 from grainkg_learning.data.new_inputs import REMARK
@@ -115,7 +115,7 @@ class GrainRows(Rows):
         if not stated:
             return []
         direction, mode = (pd.Series(stated.get(name, ""), range(len(self)), dtype="str").fillna("") for name in LOAD)
-        parsed = loads(direction, mode)
+        parsed = combine_loads(direction, mode)
         if parsed.isna().any():
             strange = f"{direction[parsed.isna()].iloc[0]} {mode[parsed.isna()].iloc[0]}".strip()
             raise GrainKGError(f"{strange!r} is not a load. Give RD, TD, ND or an angle from RD")

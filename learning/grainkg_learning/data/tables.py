@@ -9,7 +9,7 @@ import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, listed
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_learning.data.dataset import Dataset
 from grainkg_learning.data.examples import Columns, Examples, join_groups, make_examples
 from grainkg_learning.data.inputs import GRAIN_SIZE, TEXTURE, Basis, Input

@@ -10,7 +10,7 @@ from scipy.special import erfcx, log_ndtr, ndtri
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, listed
-from grainkg_kg.sheet.composition import alloy_names
+from grainkg_kg.sheet.tables.composition import alloy_names
 from grainkg_learning.data.rows import TableRows
 from grainkg_learning.design.candidates import Bounds, Range, input_bounds, variations, within
 from grainkg_learning.evaluation.domain import KnownAlloys

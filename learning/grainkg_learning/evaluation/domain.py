@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal.likeness import is_same
 from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.crystal.phase_matching import is_same_phase
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.summary import summarise
@@ -52,7 +52,7 @@ class Domain:
     def departures(self, microstructure: Microstructure) -> Iterator[str]:
         """Say how the sample differs from all the training maps."""
         for phase in microstructure.phases:
-            if not any(is_same(phase, known) for known in self.phases):
+            if not any(is_same_phase(phase, known) for known in self.phases):
                 yield f"the phase {phase.name} was not in the training data"
         if microstructure.dimensions not in self.dimensions:
             yield f"it is {microstructure.dimensions}D, and the training data were not"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import counted, listed
-from grainkg_kg.sheet.conditions import as_text
+from grainkg_kg.sheet.tables.grouping import row_keys
 from grainkg_learning.data.examples import Examples
 from grainkg_learning.data.folds import Folds, count_divided
 from grainkg_learning.data.inputs import GRAIN_SIZE
@@ -71,7 +71,7 @@ def weakness(examples: Examples, folds: Folds, measured: Array, predicted: Array
     tests = [name for name, role in examples.roles.items() if role in ("test", "load")]
     error = np.abs(predicted - measured)[rows]
     for by in ([], tests):
-        error_of_mean = np.abs(_held_out_means(measured, as_text(examples.inputs[by]), folds) - measured)[rows]
+        error_of_mean = np.abs(_held_out_means(measured, row_keys(examples.inputs[by]), folds) - measured)[rows]
         mean = f"the mean for each {' and '.join(by)}" if by else "the mean"
         mse, variance = np.mean(error**2), measured[rows].var()
         if mse >= _CLEARLY_BETTER * np.mean(error_of_mean**2) or 0 < variance <= mse:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg._runtime.spill import Filed, put_away, walk
+from grainkg_kg._runtime.spill import SpilledArray, map_leaves, spill_array
 from grainkg_kg.grains.microstructure import EULER, Microstructure
 from grainkg_learning.features.graph import GraphFeatures
 
@@ -93,7 +93,7 @@ def _floats(columns: list[Array]) -> Tensor:
 
 
 # These two let graphs and batches that do not fit in memory wait in a file.
-@walk.register
+@map_leaves.register
 def _walk_graph(data: HeteroData, change: Callable[[Any], Any]) -> HeteroData:
     data = copy(data)
     for store in data.stores:
@@ -101,7 +101,7 @@ def _walk_graph(data: HeteroData, change: Callable[[Any], Any]) -> HeteroData:
     return data
 
 
-@put_away.register
-def _put_tensor_away(tensor: Tensor, write: Callable[[Array], Filed]) -> Filed:
+@spill_array.register
+def _put_tensor_away(tensor: Tensor, write: Callable[[Array], SpilledArray]) -> SpilledArray:
     filed, device = write(tensor.cpu().numpy()), tensor.device
-    return Filed(lambda: torch.from_numpy(filed.fetch()).to(device))
+    return SpilledArray(lambda: torch.from_numpy(filed.fetch()).to(device))

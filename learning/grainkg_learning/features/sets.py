@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.grains.microstructure import EULER
 from grainkg_learning.data.inputs import encode
@@ -123,5 +123,5 @@ def row_graphs(key: str, rows: GrainRows) -> tuple[Mapping[int, "HeteroData"], A
         else:
             plain = (to_hetero(rows.microstructure(sample)) for sample, _ in rows.cases)
             graphs = map(add_features, rows.map_cases("Describing the grains", compute), plain)
-        rows.feature_cache[key] = Shelf(enumerate(graphs))
+        rows.feature_cache[key] = SpillDict(enumerate(graphs))
     return rows.feature_cache[key], rows.sample if compute is None else rows.case

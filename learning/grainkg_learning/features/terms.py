@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.sheet.elements import ELEMENTS
+from grainkg_kg.sheet.vocabulary.elements import ELEMENTS
 from grainkg_learning.data.inputs import GRAIN_SIZE, TEXTURE, Basis
 
 HALL_PETCH = "inverse_root_grain_size"

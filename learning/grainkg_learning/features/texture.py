@@ -31,7 +31,7 @@ def texture_features(loaded: Loaded) -> Features:
             of_phase |= {f"{axis}_moment_{i}_{j}": (along[i // 2] * across[j // 2]).mean(0) for i, j in _POWERS}
             of_phase[f"{axis}_nearest"] = along[1].max(axis=0)
         for name, family in slip.families(phase).items():
-            highest = slip.resolved(family, rotation[:, 0], loaded.load.sense).max(axis=0, initial=0)
+            highest = slip.system_schmid_factors(family, rotation[:, 0], loaded.load.sense).max(axis=0, initial=0)
             of_phase |= {f"schmid_{name}": highest, f"schmid_{name}_squared": highest**2}
         for name, values in of_phase.items():
             features[f"phase{number}_{name}"] = column = np.zeros(len(in_phase))

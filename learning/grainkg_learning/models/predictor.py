@@ -9,7 +9,7 @@ import numpy as np
 from grainkg_kg._runtime.arrays import Array
 from grainkg_learning.data.folds import Folds
 from grainkg_learning.data.rows import GrainRows, Rows
-from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.models.settings import NetworkSettings
 
 
 class Attribution(NamedTuple):

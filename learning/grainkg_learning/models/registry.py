@@ -7,12 +7,12 @@ from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.progress import log
 from grainkg_learning.data.rows import Kind
 from grainkg_learning.features.sets import FULL_GRAPH, PLAIN_GRAPH
-from grainkg_learning.models.networks.settings import Design
 from grainkg_learning.models.predictor import CrossValidated, Task
 from grainkg_learning.models.regression import fits
 from grainkg_learning.models.regression.model import Fit, cross_validate
 from grainkg_learning.models.regression.searches import FORMABILITY_MODELS
 from grainkg_learning.models.regression.stack import guarded, robust_ridge, stack
+from grainkg_learning.models.settings import Design
 
 AUTO, ANY_TABLE, STACK = "auto", "table", "stack"
 

@@ -7,18 +7,18 @@ from typing import Any
 from pydantic import Field
 
 from grainkg_kg.ebsd.frame import Frame
-from grainkg_kg.ebsd.recipe import Checked, Recipe
-from grainkg_kg.errors import naming
+from grainkg_kg.ebsd.recipe import Recipe, StrictSettings
+from grainkg_kg.errors import errors_about
 from grainkg_kg.study.models import MODEL_FORMAT, read_card
 from grainkg_learning.data.inputs import Basis, Input
 from grainkg_learning.data.rows import Kind
 from grainkg_learning.evaluation.domain import Domain
 from grainkg_learning.evaluation.intervals import Interval
 from grainkg_learning.evaluation.scores import Score
-from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.models.settings import NetworkSettings
 
 
-class Job(Checked):
+class Job(StrictSettings):
     """What was asked of `Study.train`, so that `retrain` can ask it again. The names are those of its arguments."""
 
     model: str = "auto"
@@ -32,7 +32,7 @@ class Job(Checked):
     settings: NetworkSettings = NetworkSettings()
 
 
-class Provenance(Checked):
+class Provenance(StrictSettings):
     """Where a model's data came from. `Card` explains the fields."""
 
     job: Job
@@ -99,7 +99,7 @@ class Card(Provenance):
     def read(cls, folder: Path) -> "Card":
         """Read the card in a model's folder, of any released format."""
         values = read_card(folder)
-        with naming(folder):
+        with errors_about(folder):
             return cls(**values)
 
     @property

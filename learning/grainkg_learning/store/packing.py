@@ -14,7 +14,7 @@ _CLASSES = {
     "models.regression.frozen": "Linear Forest Kernel Neighbours Perceptron Matern Laplace Sum Bounded",
     "models.regression.model": "Regression RegressionModel",
     "models.networks.model": "NetworkModel",
-    "models.networks.settings": "Design",
+    "models.settings": "Design",
     "models.predictor": "ByTarget",
     "features.scaling": "Scaling TargetScaling",
     "evaluation.domain": "KnownTextures KnownAlloys",

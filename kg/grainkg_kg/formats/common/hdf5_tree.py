@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg._runtime.isolation import read_apart
+from grainkg_kg._runtime.isolation import read_in_subprocess
 from grainkg_kg.ebsd.grid import check_size
 from grainkg_kg.ebsd.map import limit_properties
 from grainkg_kg.errors import GrainKGError, listed
@@ -172,7 +172,7 @@ def open_tree(path: Path) -> Node:
 
 @lru_cache(maxsize=512)
 def _outline(path: Path, *version: int) -> dict[str, Any]:
-    outline: dict[str, Any] = read_apart(Path(__file__).with_name("hdf5_outline.py"), path)
+    outline: dict[str, Any] = read_in_subprocess(Path(__file__).with_name("hdf5_outline.py"), path)
     return outline
 
 

@@ -38,7 +38,7 @@ def lay_out(path: Path, unplaced: Map, grid: Grid) -> Map:
         rest = np.full((grid.size - count, *values.shape[1:]), blank, values.dtype)
         return np.concatenate([values, rest]) if len(rest) else values
 
-    properties = {name: filled(values) for name, values in limit_properties(unplaced.quality, grid.size).items()}
+    properties = {name: filled(values) for name, values in limit_properties(unplaced.properties, grid.size).items()}
     return Map(
         grid, unplaced.phases, filled(unplaced.phase, ABSENT), filled(unplaced.euler), properties, unplaced.frame
     )

@@ -62,14 +62,14 @@ def decode_header(raw: bytes) -> str:
     return str(from_bytes(raw, cp_isolation=["utf_8", "cp1252", "latin_1"], threshold=1.0).best() or "")
 
 
-def numbers_in(text: str) -> list[float]:
+def find_numbers(text: str) -> list[float]:
     """Return every number in the text, whether it has a decimal point or a decimal comma."""
     return [float(number.replace(",", ".")) for number in re.findall(_NUMBER, text)]
 
 
 def first_number(text: str) -> float:
     """Return the first number in the text, or 0 if there is none."""
-    return next(iter(numbers_in(text)), 0.0)
+    return next(iter(find_numbers(text)), 0.0)
 
 
 def read_columns(path: Path, header: Header, wanted: list[int], width: int | None = None) -> list[Array]:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.crystal.phase import Phase, parse_phase
 from grainkg_kg.ebsd.map import Map
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.formats import stacks
-from grainkg_kg.formats.discovery.folders import TEXT_TABLES, children, natural_order
+from grainkg_kg.formats.folders import TEXT_TABLES, children, natural_order
 
 # The module of `formats` for each extension. Of one map saved in several formats, the first here is read.
 FORMATS = {
@@ -50,15 +50,15 @@ def read_map(
     Map
         The points, with positions in µm, Euler angles in radians, and every other property that the file has.
     """
-    path, fallback = Path(path), phase_named(phase) if isinstance(phase, str) else phase
+    path, fallback = Path(path), parse_phase(phase) if isinstance(phase, str) else phase
     if path.is_dir():
-        with naming(path):
+        with errors_about(path):
             slices = slice_files(map_files(children(path)))
             if not slices:
                 raise GrainKGError(f"it holds no maps ({', '.join(FORMATS)})")
         return stacks.read_stack(path, slices, lambda file: read_map(file, fallback, scan=scan), slice_um)
     # Damaged bytes make any number at all, and the readers' checks refuse them.
-    with naming(path), np.errstate(all="ignore"):
+    with errors_about(path), np.errstate(all="ignore"):
         size, module = path.stat().st_size, FORMATS.get(path.suffix.lower())
         if module is None or not path.is_file():
             raise GrainKGError(f"it is not a map in a known format ({', '.join(FORMATS)})")
@@ -78,7 +78,7 @@ def map_files(paths: list[Path]) -> list[Path]:
 
     def is_map(path: Path) -> bool:
         if path.suffix.lower() in TEXT_TABLES:
-            from grainkg_kg.formats.discovery.kinds import POINTS, kind_of  # which needs pandas
+            from grainkg_kg.formats.common.kinds import POINTS, kind_of  # which needs pandas
 
             return kind_of(path) == POINTS
         return path.suffix.lower() != ".crc" or path.stem.casefold() not in headers

@@ -11,14 +11,14 @@ from os import PathLike
 from pathlib import Path
 
 from grainkg_kg._runtime.files import digest, file_digest
-from grainkg_kg.crystal.phase import Phase, phase_named
+from grainkg_kg.crystal.phase import Phase, parse_phase
 from grainkg_kg.ebsd.map import Map, is_same_scan
-from grainkg_kg.errors import GrainKGError, listed, naming
+from grainkg_kg.errors import GrainKGError, errors_about, listed
 from grainkg_kg.formats import stacks
-from grainkg_kg.formats.discovery.folders import TEXT_TABLES, WORKBOOKS, channel_pair, children, table_file
 from grainkg_kg.formats.discovery.maps import FORMATS, map_files, read_map, slice_files
+from grainkg_kg.formats.folders import TEXT_TABLES, WORKBOOKS, channel_pair, children, table_file
 from grainkg_kg.grains.table import GrainTable
-from grainkg_kg.notices import collecting, notify
+from grainkg_kg.notices import collecting_notices, notify
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def sample_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def read_one(
+def read(
     path: str | PathLike[str],
     phase: str | Phase | None = None,
     *,
@@ -70,8 +70,8 @@ def read_one(
     Map or GrainTable
         The points of a map or stack, or else the grains and boundaries that the files list.
     """
-    path, fallback = Path(path), phase_named(phase) if isinstance(phase, str) else phase
-    with naming(path):
+    path, fallback = Path(path), parse_phase(phase) if isinstance(phase, str) else phase
+    with errors_about(path):
         is_map = bool(map_files(children(path))) if path.is_dir() else not _may_hold_grains(path)
     if is_map or scan is not None:
         return read_map(path, fallback, slice_um=slice_um, scan=scan)
@@ -108,7 +108,7 @@ def find_sources(
                         first.path, f"its {source.path.suffix} is the same map in another format, and is passed over"
                     )
                 else:
-                    by_key.setdefault(sample_key(with_ending(source).name), with_ending(source))
+                    by_key.setdefault(sample_key(name_with_suffix(source).name), name_with_suffix(source))
                     cause = f"{first.path.name} is another map than {source.path.name}, so one is named with its ending"
                     notify(source.path, cause, "To choose the samples' names, rename a file")
             else:
@@ -120,7 +120,7 @@ def find_sources(
     return sources, list(dict.fromkeys(faults))
 
 
-def with_ending(source: Source) -> Source:
+def name_with_suffix(source: Source) -> Source:
     """Name a source so that it differs from a file of the same name in another format."""
     return replace(source, name=f"{source.name}{source.path.suffix.lower()}")
 
@@ -128,7 +128,7 @@ def with_ending(source: Source) -> Source:
 def is_one_map(read_first: Callable[[], object], read_second: Callable[[], object]) -> bool:
     """Tell whether two readers give one scan. One that cannot be read is kept, and then reports its fault."""
     try:
-        with collecting():
+        with collecting_notices():
             maps = read_first(), read_second()
     except GrainKGError:
         return False
@@ -141,7 +141,7 @@ def _may_hold_grains(path: Path) -> bool:
 
 
 def _files_of_map(path: Path) -> tuple[Path, ...]:
-    with naming(path):
+    with errors_about(path):
         return channel_pair(path) if FORMATS.get(path.suffix.lower()) == "cpr" and path.is_file() else (path,)
 
 
@@ -160,7 +160,7 @@ class _Search:
             self.faults.append(str(error))
 
     def _folder(self, folder: Path) -> Iterator[Source]:
-        with naming(folder):
+        with errors_about(folder):
             inside = children(folder)
         maps = map_files(inside)
         slices, read = slice_files(maps), partial(read_map, phase=self.fallback)
@@ -188,7 +188,7 @@ class _Search:
         elif FORMATS.get(end) == "hdf5" and path.is_file():
             from grainkg_kg.formats import hdf5
 
-            with naming(path):
+            with errors_about(path):
                 scans = hdf5.scans(path)
             for scan in scans:
                 name = path.stem.strip() if len(scans) == 1 else f"{path.stem.strip()}_{scan}"
@@ -207,7 +207,7 @@ class _Search:
         """Tell whether ATEX or OIM wrote the file, as a table of grains or of boundaries."""
         if path.suffix.lower() not in TEXT_TABLES + WORKBOOKS or path.name.startswith("~$"):
             return False
-        from grainkg_kg.formats.discovery import kinds
+        from grainkg_kg.formats.common import kinds
 
         return kinds.kind_of(path) not in (None, kinds.POINTS)
 
@@ -217,7 +217,7 @@ class _Search:
 
         for scope in (None, path.parent) if path in self.named else (path.parent,):
             if scope not in self._matches:
-                with naming(path):
+                with errors_about(path):
                     self._matches[scope] = match_files(children(scope) if scope else self.named)
             if partners := self._matches[scope].get(path):
                 return partners
@@ -244,7 +244,7 @@ class _Search:
         from grainkg_kg.formats.grain_tables import SampleRows, from_a_star, read_grain_tables
 
         def read(rows: SampleRows) -> GrainTable:
-            with naming(f"{folder}, sample {rows.name}"):
+            with errors_about(f"{folder}, sample {rows.name}"):
                 return from_a_star(rows.table()) if self.fallback and self.fallback.given_x == "a*" else rows.table()
 
         files = tuple(filter(None, (table_file(folder, stem) for stem in ("grains", "boundaries"))))

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from grainkg_kg._runtime.isolation import read_apart
+from grainkg_kg._runtime.isolation import read_in_subprocess
 from grainkg_kg.errors import GrainKGError, counted
-from grainkg_kg.formats.discovery.folders import TEXT_TABLES, WORKBOOKS
+from grainkg_kg.formats.folders import TEXT_TABLES, WORKBOOKS
 from grainkg_kg.formats.tables.headings import is_unit, with_unit
 from grainkg_kg.notices import notify
 
@@ -62,13 +62,13 @@ def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
     worksheets = read_worksheets(path, most_cells := most_cells_in(path))
     keyed = (sheet for sheet in worksheets if any(is_key(cell) for _, row in sheet.lines[:50] for cell in set(row)))
     name, lines = next(keyed, worksheets[0])
-    start = header_place(lines, is_key)
+    start = find_header_row(lines, is_key)
     header, body = lines[start][1], [(line, row) for line, row in lines[start + 1 :] if row != lines[start][1]]
     if name:
         header = header + [""] * (max(len(row) for _, row in lines) - len(header))
     else:
         check_widths(header, body)
-    table = table_of(header, body, most_cells, path)
+    table = build_table(header, body, most_cells, path)
     blank = table.apply(lambda column: column.str.lower().isin(BLANKS - {"na"} if column.name == "sample" else BLANKS))
     return table.mask(blank, "")
 
@@ -107,7 +107,7 @@ def _check_columns(count: int) -> None:
 
 def _read_workbook(path: Path) -> list[Worksheet]:
     try:
-        sheets = read_apart(Path(__file__).with_name("workbook_rows.py"), path, path.stat().st_size)
+        sheets = read_in_subprocess(Path(__file__).with_name("workbook_rows.py"), path, path.stat().st_size)
     except GrainKGError as error:
         if re.search("memory|Cell limit", str(error)):
             raise GrainKGError(f"{error}. Is there a stray cell far from the table? Ctrl+End goes to it") from error
@@ -141,7 +141,7 @@ def _read_delimited(path: Path, most_cells: int) -> Lines:
     return lines
 
 
-def header_place(lines: Lines, is_key: Callable[[str], bool]) -> int:
+def find_header_row(lines: Lines, is_key: Callable[[str], bool]) -> int:
     """Find the header among the first lines: the first wide one that has a key, or else the first wide one."""
     filled = [sum(map(bool, row)) for _, row in lines[:50]]
     _check_columns(max(filled))
@@ -161,7 +161,7 @@ def check_widths(header: list[str], body: Lines) -> None:
             raise GrainKGError(f"line {line} opens a quotation mark that is never closed")
 
 
-def table_of(header: list[str], body: Lines, most_cells: int, source: Path | str) -> pd.DataFrame:
+def build_table(header: list[str], body: Lines, most_cells: int, source: Path | str) -> pd.DataFrame:
     """Make a table of text, indexed by line number. A first row of units joins the headings.
 
     Columns with no heading and no value are never made, since one stray cell may lie beyond thousands.

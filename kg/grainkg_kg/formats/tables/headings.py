@@ -50,7 +50,7 @@ class Heading(NamedTuple):
         return "_".join(filter(None, [self.quantity, re.sub(r"\W+", "_", self.unit).strip("_")]))
 
 
-def unit_named(text: str) -> str:
+def parse_unit(text: str) -> str:
     """Return the standard spelling of a unit, or the text itself if it is no known unit."""
     plain = _plain(text)
     return next((unit for unit, spelling in _UNITS.items() if re.fullmatch(spelling, plain, re.IGNORECASE)), plain)
@@ -64,7 +64,7 @@ def parse_heading(text: str) -> Heading:
     match = re.fullmatch(r"(.(?:.*?[^\s_])??)[\s_]*[(\[]([^()\[\]]+)[)\]]", plain) or re.fullmatch(
         rf"(.(?:.*?[^\s_,/])??)(?:[\s_,/]+|(?=[%°]))({_ANY_UNIT})", plain, re.IGNORECASE
     )
-    quantity, unit = (match[1], unit_named(match[2])) if match else (plain, "")
+    quantity, unit = (match[1], parse_unit(match[2])) if match else (plain, "")
     return Heading(re.sub(r"[\W_]+", "_", quantity.casefold()).strip("_") or "column", unit)
 
 
@@ -78,13 +78,13 @@ def column_key(heading: str) -> str:
 
 def is_unit(text: str) -> bool:
     """Tell whether a cell holds only a unit."""
-    return unit_named(text) in _UNITS or bool(re.fullmatch(r"[(\[].*[)\]]|[a-zA-Zµμ]{1,3}/[a-z]{1,3}[23²³]?", text))
+    return parse_unit(text) in _UNITS or bool(re.fullmatch(r"[(\[].*[)\]]|[a-zA-Zµμ]{1,3}/[a-z]{1,3}[23²³]?", text))
 
 
 def with_unit(heading: str, unit: str) -> str:
     """Add the unit from the row below to a heading, unless the heading says it already."""
     unit, stated = unit.strip("()[]"), parse_heading(heading).unit
-    repeats = unit_named(unit) == stated or (unit_named(unit) == "pct" and stated.endswith("pct"))
+    repeats = parse_unit(unit) == stated or (parse_unit(unit) == "pct" and stated.endswith("pct"))
     return heading if repeats or not unit else f"{heading} ({unit})"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from grainkg_kg._runtime.files import write_bytes
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, errors_about
 
 TABLE_FORMATS = ("csv", "parquet")
 
@@ -15,7 +15,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write a table as CSV or Parquet, as the ending of the path says."""
     if path.suffix.lower().lstrip(".") not in TABLE_FORMATS:
         raise GrainKGError(f"{path}: a table must be .csv or .parquet")
-    with naming(path):
+    with errors_about(path):
         write_bytes(path, table.to_parquet(index=False) if path.suffix.lower() == ".parquet" else csv_bytes(table))
 
 

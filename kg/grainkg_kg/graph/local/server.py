@@ -10,8 +10,8 @@ from typing import Any
 
 import psutil
 
-from grainkg_kg._runtime.files import check_room, needing_room
-from grainkg_kg.errors import DiskFull, GrainKGError, described
+from grainkg_kg._runtime.files import check_room, reporting_full_disk
+from grainkg_kg.errors import DiskFull, GrainKGError, error_message
 from grainkg_kg.graph.local.distribution import fetch_neo4j, find_java
 from grainkg_kg.graph.local.home import Home
 from grainkg_kg.graph.local.keeper import START_SECONDS
@@ -124,13 +124,13 @@ class LocalServer:
     @contextmanager
     def _as_unavailable(self) -> Iterator[None]:
         try:
-            with needing_room(self.home.path):
+            with reporting_full_disk(self.home.path):
                 yield
         except DiskFull as error:
             raise GraphUnavailable(str(error)) from error
         except (GrainKGError, OSError) as error:
             raise GraphUnavailable(
-                f"The local Neo4j cannot be had: {described(error)}. There are two other ways: in grainkg.toml set "
+                f"The local Neo4j cannot be had: {error_message(error)}. There are two other ways: in grainkg.toml set "
                 "`graph` to the address of a server (bolt://HOST:7687), or to off, which leaves everything but Cypher "
                 "working"
             ) from error

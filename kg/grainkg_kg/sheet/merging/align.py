@@ -10,12 +10,12 @@ from typing import NamedTuple
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import notify
 from grainkg_kg.sheet.merging.specimens import relabel_specimen_numbers
-from grainkg_kg.sheet.roles import Role, is_replicate
-from grainkg_kg.sheet.table import FILE, SPECIMEN, Column, Table, Workbook
 from grainkg_kg.sheet.tables.columns import Columns
 from grainkg_kg.sheet.tables.curves import Curve
-from grainkg_kg.sheet.units import shown, standard
-from grainkg_kg.sheet.values import NOT_KNOWN
+from grainkg_kg.sheet.tables.roles import Role, is_replicate
+from grainkg_kg.sheet.tables.table import FILE, SPECIMEN, Column, Table, Workbook
+from grainkg_kg.sheet.vocabulary.units import display_unit, standard_unit
+from grainkg_kg.sheet.vocabulary.values import NOT_KNOWN
 
 COMPOSITION = "composition"  # among a row's keys, this stands for all its elements or its formula
 
@@ -146,11 +146,11 @@ def _test_settings(table: Table, tables: list[Table]) -> Iterator[tuple[str, Col
             source.compositions
         )
 
-    results = {column.meaning for column in table.having("measured")}
-    for column in (column for column in table.having("processing") if column.inferred and results):
+    results = {column.meaning for column in table.with_role("measured")}
+    for column in (column for column in table.with_role("processing") if column.inferred and results):
         for other in tables:
             meanings = {column.meaning for column in other.columns}
-            is_other_kind = other.having("measured", "sample") and not results & meanings
+            is_other_kind = other.with_role("measured", "sample") and not results & meanings
             if column.meaning not in meanings and is_other_kind and (names(table) & names(other)) - {""}:
                 meaning = column.meaning.replace("processing", "test", 1)
                 yield column.meaning, replace(column, role="test", meaning=meaning)
@@ -163,7 +163,7 @@ def _unify_name_columns(tables: list[Table]) -> list[Table]:
     values: dict[str, set[str]] = defaultdict(set)
     tables_with: dict[str, set[int]] = defaultdict(set)
     for number, table in enumerate(tables):
-        for column in table.having("sample", "condition", "alloy", "label", "processing"):
+        for column in table.with_role("sample", "condition", "alloy", "label", "processing"):
             first.setdefault(column.meaning, column)
             values[column.meaning] |= {key.replace("_", "") for key in column.keys if key}
             tables_with[column.meaning].add(number)
@@ -174,7 +174,7 @@ def _unify_name_columns(tables: list[Table]) -> list[Table]:
     pairs = [(meaning, other) for place, other in enumerate(rank) for meaning in rank[place + 1 :]]
     pairs = [pair for pair in pairs if not all(re.fullmatch(r"[\d.]+", key) for key in values[pair[0]])]
     for meaning, other in permutations(steps, 2):
-        same_unit = standard(first[meaning].unit) == standard(first[other].unit)
+        same_unit = standard_unit(first[meaning].unit) == standard_unit(first[other].unit)
         if same_unit and _UNNAMED_STEP.match(meaning) and not _UNNAMED_STEP.match(other):
             pairs.append((meaning, other))
     replacements: dict[str, Column] = {}
@@ -198,10 +198,12 @@ def _label_as_key(meaning: str, tables: list[Table]) -> Column | None:
     if len(occurrences) < 2 or not set(occurrences[0][1].keys) & set(occurrences[-1][1].keys) - {""}:
         return None
     layouts = [
-        {column.meaning for column in table.having("sample", "condition", "alloy", "composition", "processing")}
+        {column.meaning for column in table.with_role("sample", "condition", "alloy", "composition", "processing")}
         for table, _ in occurrences
     ]
-    has_lookup = any(table.having("processing") and not table.having("measured", "sample") for table, _ in occurrences)
+    has_lookup = any(
+        table.with_role("processing") and not table.with_role("measured", "sample") for table, _ in occurrences
+    )
     all_state_processing = all(any("processing" in name for name in layout) for layout in layouts)
     needed = not set.intersection(*layouts) or (has_lookup and not all_state_processing)
     if not needed or len({frozenset(column.meaning for column in table.columns) for table, _ in occurrences}) == 1:
@@ -229,7 +231,7 @@ def _unify_composition_units(tables: list[Table]) -> list[Table]:
         for symbol, amounts in parsed.composition.items():
             texts = [f"{amount:.10g}" if amount else "" for amount in amounts]
             texts = [NOT_KNOWN if text == "nan" else text for text in texts]
-            heading = f"{symbol} ({shown(parsed.composition_unit)})"
+            heading = f"{symbol} ({display_unit(parsed.composition_unit)})"
             others.append(Column(heading, "composition", f"element {symbol}", parsed.composition_unit, texts, texts))
         return replace(table, columns=others)
 
@@ -264,5 +266,7 @@ def _cells_in_unit_of(column: Column, first: Column) -> list[str]:
     if column.role == "composition":
         if "ppm" not in (column.unit, first.unit):
             return column.cells
-        return [f"{text} {shown(column.unit)}" if re.fullmatch(r"[\d.eE-]+", text) else text for text in column.cells]
-    return [f"{key} {shown(standard(column.unit))}" if key else "" for key in column.keys]
+        return [
+            f"{text} {display_unit(column.unit)}" if re.fullmatch(r"[\d.eE-]+", text) else text for text in column.cells
+        ]
+    return [f"{key} {display_unit(standard_unit(column.unit))}" if key else "" for key in column.keys]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from grainkg_kg.errors import GrainKGError, listed
-from grainkg_kg.sheet.conditions import (
-    as_text,
+from grainkg_kg.sheet.tables.grouping import (
     composition_keys,
     fill_if_unique,
     first_in_group,
     group_key,
     number_duplicates,
+    row_keys,
 )
 
 
@@ -35,13 +35,13 @@ def name_conditions(rows: RowFacts, treatment_names: pd.Series) -> tuple[pd.Seri
     if len(clash := stated.nunique().loc[lambda count: count > 1]):
         names = listed(stated.get_group(clash.index[0]).dropna().unique())
         raise GrainKGError(f"the sheet puts the sample {clash.index[0]!r} in several conditions: {names}")
-    row_alloy = rows.alloy + as_text(rows.composition.where(rows.composition > 0))
+    row_alloy = rows.alloy + row_keys(rows.composition.where(rows.composition > 0))
     alloy, treatment = group_key(row_alloy, rows.subject), group_key(rows.treatment, rows.subject)
     condition = first_in_group(rows.condition, rows.subject)
 
     # Maps of one specimen belong together, unless its name was used again for another material.
     name = group_key(rows.specimen, rows.subject)
-    material = as_text(pd.concat([fill_if_unique(keys, name) for keys in (alloy, treatment, condition)], axis=1))
+    material = row_keys(pd.concat([fill_if_unique(keys, name) for keys in (alloy, treatment, condition)], axis=1))
     specimen = (name + material).where(name != "", rows.subject)
     shares_specimen = rows.subject.groupby(specimen).transform("nunique") > 1
     alloy, treatment, results = (group_key(texts, specimen) for texts in (row_alloy, rows.treatment, rows.results))

@@ -7,10 +7,10 @@ from itertools import groupby
 from grainkg_kg.errors import counted, listed
 from grainkg_kg.notices import notify
 from grainkg_kg.sheet.merging.align import COMPOSITION, Aligned, Place, Row
-from grainkg_kg.sheet.names import name_key
-from grainkg_kg.sheet.revisions import BATCH
-from grainkg_kg.sheet.roles import is_replicate
-from grainkg_kg.sheet.table import FILE, SPECIMEN
+from grainkg_kg.sheet.merging.revisions import BATCH
+from grainkg_kg.sheet.tables.roles import is_replicate
+from grainkg_kg.sheet.tables.table import FILE, SPECIMEN
+from grainkg_kg.sheet.vocabulary.names import name_key
 
 _REMEDY = "If they are further tests, give their sheet a column `batch`"
 _SOURCES = ("label doi", "label ref", "label source")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from grainkg_kg.errors import listed
 from grainkg_kg.notices import notify
 from grainkg_kg.sheet.merging.align import COMPOSITION, Aligned, Row
-from grainkg_kg.sheet.table import FILE, SPECIMEN
+from grainkg_kg.sheet.tables.table import FILE, SPECIMEN
 
 _NOMINAL = re.compile(r"(?i)nominal|target|design|spec(ification)?\b")
 _PASSES = 3  # from a file to its condition, to its alloy, to its composition

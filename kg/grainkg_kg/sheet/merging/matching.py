@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from grainkg_kg.errors import listed
 from grainkg_kg.notices import notify
 from grainkg_kg.sheet.merging.align import COMPOSITION, Aligned, Row
-from grainkg_kg.sheet.names import Material, MaterialIndex, name_key
-from grainkg_kg.sheet.table import FILE, SPECIMEN, Column
-from grainkg_kg.sheet.units import standard
+from grainkg_kg.sheet.tables.table import FILE, SPECIMEN, Column
+from grainkg_kg.sheet.vocabulary.names import Material, MaterialIndex, name_key
+from grainkg_kg.sheet.vocabulary.units import standard_unit
 
 _CURVE = "label curve"
 
@@ -81,9 +81,9 @@ def _material(aligned: Aligned, rows: list[Row]) -> Material:
     temperatures = [
         match[0]
         for column, name in steps
-        if standard(column.unit) == "C" and (match := re.search(r"\d+(\.\d+)?", row.cells[name]))
+        if standard_unit(column.unit) == "C" and (match := re.search(r"\d+(\.\d+)?", row.cells[name]))
     ]
-    times = [float(row.keys[name]) for column, name in steps if standard(column.unit) == "h"]
+    times = [float(row.keys[name]) for column, name in steps if standard_unit(column.unit) == "h"]
     routes = [row.cells[name] for column, name in steps if not column.unit]
     names = {other.cells[name] for other in rows for name in ("condition", SPECIMEN) if name in other.cells}
     if "condition" in row.cells and not steps:  # such as "as-rolled", which every alloy may have

@@ -10,7 +10,7 @@ from grainkg_kg.errors import listed
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import Notice
 from grainkg_kg.sheet.tables.columns import Columns
-from grainkg_kg.sheet.units import shown, standard
+from grainkg_kg.sheet.vocabulary.units import display_unit, standard_unit
 
 TEST = ["condition", "property", "direction", "test"]  # measurements that agree in these are replicates
 
@@ -30,15 +30,15 @@ class Measurements:
     """The measured values of a sheet, each counted once.
 
     `table` has a row for each value, with its `row` of the sheet. For each row of the sheet, `settings` has its test's
-    settings, and `words` has all but the direction as text, such as "compression, 250 °C".
+    settings, and `test_descriptions` has all but the direction, as in "compression, 250 °C".
     """
 
     def __init__(self, sheet: Columns, about: pd.DataFrame, sources: pd.Series) -> None:
         """`about` has each row's condition, map, replicate, excluded and from_curve. `sources` names its file."""
-        self.settings, self.words = _settings(sheet)
+        self.settings, self.test_descriptions = _settings(sheet)
         about = about.copy()
         about.insert(1, "direction", self.settings["direction"].fillna(""))
-        about.insert(2, "test", self.words)
+        about.insert(2, "test", self.test_descriptions)
         values = sheet.values[sheet.columns("measured")].to_numpy(float)
         rows, columns = np.nonzero(~np.isnan(values))
         names = pd.Series(sheet.columns("measured"), dtype="str").to_numpy()[columns]
@@ -88,7 +88,7 @@ def _settings(sheet: Columns) -> tuple[pd.DataFrame, pd.Series]:
             is_temperature = name == "test_temperature_C"
             values = settings[name] if is_temperature else sheet.values[column]
             label = "" if is_temperature else parse_heading(column).quantity.replace("_", " ")
-            unit = "°C" if is_temperature else shown(sheet.units[column])
+            unit = "°C" if is_temperature else display_unit(sheet.units[column])
             words = {
                 value: f"{label} {value if isinstance(value, str) else f'{value:.8g}'} {unit}".strip()
                 for value in values.dropna().unique()
@@ -103,7 +103,7 @@ def _doubtful_replicates(table: pd.DataFrame, sources: pd.Series) -> Iterator[No
     counted = table[~table["excluded"]].assign(source=lambda rows: rows["row"].map(sources))
     values = counted.groupby(TEST)["value"]
     low, high = values.transform("min"), values.transform("max")
-    is_strength = counted["unit"].map(standard).isin(["MPa", "HV"])
+    is_strength = counted["unit"].map(standard_unit).isin(["MPa", "HV"])
     wide = (low > 0) & (high > low * np.where(is_strength, _MAX_STRENGTH_RATIO, _MAX_OTHER_RATIO))
     numbered = counted[counted["replicate"] != ""]
     repeated = numbered.groupby([*TEST, "replicate"])["source"].transform("nunique") > 1

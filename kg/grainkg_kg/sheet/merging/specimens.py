@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from grainkg_kg.sheet.names import ORDINAL
-from grainkg_kg.sheet.table import FILE, SPECIMEN, Table
+from grainkg_kg.sheet.tables.table import FILE, SPECIMEN, Table
+from grainkg_kg.sheet.vocabulary.names import ORDINAL
 
 
 def relabel_specimen_numbers(tables: list[Table], files: list[int], maps: Collection[str]) -> list[Table]:
@@ -44,12 +44,12 @@ def relabel_specimen_numbers(tables: list[Table], files: list[int], maps: Collec
 def _is_self_contained(table: Table) -> bool:
     """Tell whether a table's rows are tests that name their material, and so need no other table."""
     has_maps = any(column.meaning == FILE for column in table.columns)
-    return bool(table.having("measured") and table.having("alloy", "condition", "composition")) and not has_maps
+    return bool(table.with_role("measured") and table.with_role("alloy", "condition", "composition")) and not has_maps
 
 
 def _materials_by_name(table: Table) -> dict[str, dict[str, str]]:
     """Give what the table first says of each specimen's alloy, condition and treatment."""
-    describing = table.having("alloy", "condition", "processing")
+    describing = table.with_role("alloy", "condition", "processing")
     materials: dict[str, dict[str, str]] = {}
     for column in (column for column in table.columns if column.meaning == SPECIMEN):
         for row, name in enumerate(column.keys):

@@ -11,11 +11,11 @@ from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.tables.cells import BLANKS, UNKNOWN
 from grainkg_kg.formats.tables.numbers import with_decimal_points
 from grainkg_kg.notices import notify
-from grainkg_kg.sheet.elements import element_columns, element_of
-from grainkg_kg.sheet.properties import known_property
-from grainkg_kg.sheet.roles import has_file_names, is_replicate, named_role
 from grainkg_kg.sheet.tables.columns import Columns
-from grainkg_kg.sheet.values import NOT_KNOWN, RANGE, VALUE
+from grainkg_kg.sheet.tables.roles import has_file_names, is_replicate, naming_role
+from grainkg_kg.sheet.vocabulary.elements import element_columns, parse_element_heading
+from grainkg_kg.sheet.vocabulary.properties import known_property
+from grainkg_kg.sheet.vocabulary.values import NOT_KNOWN, NUMBER_PATTERN, RANGE
 
 _MAX_CHARACTERS = 200_000_000
 _TO_ASCII = {0xFEFF: None, 0x200B: None} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -39,12 +39,12 @@ def clean_cells(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
     filled = cells.ne("").any(axis=1)  # not so a row of dashes
     cells = _drop_summary_rows(cells[filled], subject)
     cells = with_decimal_points(
-        cells, [name for name in cells.columns if not (named_role(name) or has_file_names(cells[name]))]
+        cells, [name for name in cells.columns if not (naming_role(name) or has_file_names(cells[name]))]
     )
     cells = _drop_unlabelled_means(cells, subject)
     for name in filter(is_replicate, cells.columns):
         cells[name] = cells[name].str.replace(r"^(\d{1,3})\.0$", r"\1", regex=True)
-    for name in (name for name in cells.columns if element_of(name)):
+    for name in (name for name in cells.columns if parse_element_heading(name)):
         cells[name] = cells[name].str.replace(r"(?<=\d),(?=\d+\s*\D*$)", ".", regex=True)  # the end of a range
     for name in element_columns(cells):
         cells[name] = cells[name].mask(written[name].str.lower().isin(UNKNOWN)[cells.index], NOT_KNOWN)
@@ -53,7 +53,7 @@ def clean_cells(cells: pd.DataFrame, subject: str) -> pd.DataFrame:
 
 def _normalise_characters(column: pd.Series) -> pd.Series:
     """Drop invisible characters, and write full-width ones and powers of ten in ASCII. File names stay as is."""
-    if named_role(str(column.name)) == "sample" or not column.str.contains(r"[^ -~]|10\^").any():
+    if naming_role(str(column.name)) == "sample" or not column.str.contains(r"[^ -~]|10\^").any():
         return column
     column = column.str.normalize("NFC").str.translate(_TO_ASCII).str.strip()
     return column.str.replace(
@@ -86,7 +86,9 @@ def _normalise_blanks(column: pd.Series) -> pd.Series:
     blank = lower.isin(BLANKS)
     if (lower == "na").any():
         others = column[~blank].unique().tolist()
-        if named_role(str(column.name)) or 2 * sum(not VALUE.fullmatch(text) for text in others) > len(others):
+        if naming_role(str(column.name)) or 2 * sum(not NUMBER_PATTERN.fullmatch(text) for text in others) > len(
+            others
+        ):
             blank &= lower != "na"
     return column.mask(blank, "")
 
@@ -149,7 +151,7 @@ def check_numbers(table: Columns, subject: str) -> None:
     for name in table.columns("processing", "microstructure", "test", "measured"):
         unreadable = table.cells[name][table.values[name].isna() & (table.cells[name] != "")]
         for line, text in unreadable.items():
-            if (match := VALUE.fullmatch(text)) and not match[2] and table.units[name]:
+            if (match := NUMBER_PATTERN.fullmatch(text)) and not match[2] and table.units[name]:
                 raise GrainKGError(
                     f"line {line}, column {name!r}: {text} has no unit, though other cells have. "
                     "Put its unit in the heading or in the cell"
@@ -160,7 +162,7 @@ def check_numbers(table: Columns, subject: str) -> None:
 
 def report_composition(table: Columns, subject: str) -> None:
     """Give a notice of each assumption that was made in reading the element columns."""
-    elements = {name: element for name in table.columns("composition") if (element := element_of(name))}
+    elements = {name: element for name in table.columns("composition") if (element := parse_element_heading(name))}
     if table.written_unit == "at_pct" and all(unit != "at_pct" for _, unit in elements.values()):
         notify(subject, "the elements are taken as at%", "If they are not, write (wt%) in their headings")
     for name in elements:

@@ -7,14 +7,14 @@ import pandas as pd
 
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.composition import read_composition
-from grainkg_kg.sheet.elements import element_of
-from grainkg_kg.sheet.loads import direction_named, load_kind, loads, mode_named
-from grainkg_kg.sheet.properties import known_property
-from grainkg_kg.sheet.roles import Role, guess_roles, has_file_names, is_file
-from grainkg_kg.sheet.units import converted, standard
-from grainkg_kg.sheet.values import NOT_KNOWN, Numbers, parse_amounts, parse_numbers
-from grainkg_kg.sheet.words import input_heading, is_code, solid_phase
+from grainkg_kg.sheet.tables.composition import read_composition
+from grainkg_kg.sheet.tables.roles import Role, guess_roles, has_file_names, is_file_heading
+from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.loads import combine_loads, load_kind, parse_direction, parse_mode
+from grainkg_kg.sheet.vocabulary.properties import known_property
+from grainkg_kg.sheet.vocabulary.units import convert_units, standard_unit
+from grainkg_kg.sheet.vocabulary.values import NOT_KNOWN, Numbers, parse_amounts, parse_numbers
+from grainkg_kg.sheet.vocabulary.words import input_heading, is_code, solid_phase
 
 _INPUT_ROLES: tuple[Role, ...] = ("processing", "microstructure", "test")
 
@@ -43,7 +43,9 @@ class Columns:
             choices = (self._preferred_input_name(name), key := parse_heading(name).key, f"{key}_{place}")
             taken = () if self.roles[name] == "composition" else self._input_names.values()
             self._input_names[name] = next(choice for choice in choices if choice not in taken)
-        self.file_columns = [name for name in self.columns("sample") if is_file(name) or has_file_names(cells[name])]
+        self.file_columns = [
+            name for name in self.columns("sample") if is_file_heading(name) or has_file_names(cells[name])
+        ]
         tests = {self._input_names[name]: name for name in self.columns("test")}
         self.load_columns = [tests[name] for name in ("direction", "mode") if name in tests and "direction" in tests]
 
@@ -53,11 +55,11 @@ class Columns:
 
     def find(self, wanted: str) -> str:
         """Return the heading that `wanted` refers to. If there is none, the error lists the sheet's headings."""
-        if (column := self.column_meant(wanted)) is None:
+        if (column := self.match_column(wanted)) is None:
             raise GrainKGError(f"the sheet has no column {wanted!r}. It has: {listed(self.roles, 40)}")
         return column
 
-    def column_meant(self, wanted: str) -> str | None:
+    def match_column(self, wanted: str) -> str | None:
         """Return the heading that `wanted` refers to, in any letter case, spelling of its unit or synonym, or None."""
         if wanted in self.roles:
             return wanted
@@ -95,9 +97,9 @@ class Columns:
         """Return the values of a processing, microstructure or test column, in the unit that its input name has."""
         values, unit = self.values[column], self.units[column]
         if (name := self._input_names[column]) in ("direction", "mode"):
-            texts, parse = self.cells[column], direction_named if name == "direction" else mode_named
+            texts, parse = self.cells[column], parse_direction if name == "direction" else parse_mode
             return texts.map({text: parse(text) or text or None for text in texts.unique()})
-        return converted(values, unit, standard(unit)) if values.dtype == float else values
+        return convert_units(values, unit, standard_unit(unit)) if values.dtype == float else values
 
     def inputs(self, *roles: Role) -> pd.DataFrame:
         """Return the columns of these roles, under names and in units that do not depend on the sheet's spelling.
@@ -120,10 +122,10 @@ class Columns:
         return pd.DataFrame(result, self.cells.index)
 
     def loads(self) -> pd.Series:
-        """Return each row's load as `load_named` accepts it, or None if its direction is blank or unknown."""
+        """Return each row's load as `parse_load` accepts it, or None if its direction is blank or unknown."""
         blank = pd.Series("", self.cells.index, dtype="str")
         direction, mode, *_ = (*(self.cells[name] for name in self.load_columns), blank, blank)
-        return loads(direction, mode)
+        return combine_loads(direction, mode)
 
     def _is_synonym(self, column: str, wanted: str) -> bool:
         meaning, unit = known_property(wanted), parse_heading(wanted).unit
@@ -131,7 +133,7 @@ class Columns:
 
     def _read(self, name: str, numbers: Numbers | None) -> Numbers:
         role, text, unit = self.roles[name], self.cells[name], parse_heading(name).unit
-        if role == "composition" and element_of(name):
+        if role == "composition" and parse_element_heading(name):
             numbers = parse_amounts(name, text) or Numbers(pd.to_numeric(text, errors="coerce").astype(float), unit)
             return Numbers(numbers.values.fillna(0.0).mask(text == NOT_KNOWN), numbers.unit)
         if role == "measured":
@@ -153,7 +155,7 @@ class Columns:
 
     def _preferred_input_name(self, name: str) -> str:
         role, heading = self.roles[name], parse_heading(name)
-        if role == "composition" and (element := element_of(name)):
+        if role == "composition" and (element := parse_element_heading(name)):
             return element[0]
         if role not in _INPUT_ROLES:
             return heading.key

@@ -11,8 +11,8 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import notify
-from grainkg_kg.sheet.values import parse_numbers
-from grainkg_kg.sheet.words import LEVEL
+from grainkg_kg.sheet.vocabulary.values import parse_numbers
+from grainkg_kg.sheet.vocabulary.words import LEVEL
 
 MIN_POINTS = 12
 _PROOF_STRAIN = 0.002

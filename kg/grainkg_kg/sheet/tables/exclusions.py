@@ -7,7 +7,7 @@ import pandas as pd
 from grainkg_kg.errors import listed
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import notify
-from grainkg_kg.sheet.roles import is_comment
+from grainkg_kg.sheet.tables.roles import is_comment
 
 _TICK = r"x|✓|✔"
 _YES = rf"{_TICK}|y|yes|true|1|ja|oui|ok|valid|use|keep|good|pass(ed)?"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from grainkg_kg.sheet.loads import load_kind
-from grainkg_kg.sheet.roles import Role, is_file, is_replicate
+from grainkg_kg.sheet.tables.roles import Role, is_file_heading, is_replicate
+from grainkg_kg.sheet.vocabulary.loads import load_kind
 
 
 def fill_down(cells: pd.DataFrame, roles: Mapping[str, Role]) -> tuple[pd.DataFrame, list[str]]:
@@ -19,7 +19,7 @@ def fill_down(cells: pd.DataFrame, roles: Mapping[str, Role]) -> tuple[pd.DataFr
         return [name for name in roles if roles[name] == role]
 
     blocks = [having(role) for role in ("alloy", "composition", "condition", "processing")]
-    tests, samples = having("test"), sorted(having("sample"), key=is_file)
+    tests, samples = having("test"), sorted(having("sample"), key=is_file_heading)
     counters = [name for name in having("label") if is_replicate(name)]
     results = cells[having("measured")]
     cells, changed = cells.copy(), []

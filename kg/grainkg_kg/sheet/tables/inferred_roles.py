@@ -6,12 +6,12 @@ from collections.abc import Collection
 import pandas as pd
 
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.conditions import as_text
-from grainkg_kg.sheet.names import ORDINAL
-from grainkg_kg.sheet.roles import Role, is_replicate, recognised_role
 from grainkg_kg.sheet.tables.columns import Columns
-from grainkg_kg.sheet.units import standard
-from grainkg_kg.sheet.words import DIRECTION
+from grainkg_kg.sheet.tables.grouping import row_keys
+from grainkg_kg.sheet.tables.roles import Role, is_replicate, recognised_role
+from grainkg_kg.sheet.vocabulary.names import ORDINAL
+from grainkg_kg.sheet.vocabulary.units import standard_unit
+from grainkg_kg.sheet.vocabulary.words import DIRECTION
 
 _SCATTER = 0.1  # replicates of a strength, or a specimen's dimensions, span less than this share of their mean
 _MATERIAL: tuple[Role, ...] = ("alloy", "condition", "composition", "processing")
@@ -22,7 +22,7 @@ def infer_specimen_roles(table: Columns) -> dict[str, Role]:
 
     It cannot be naming maps. Numbers such as 1, 2, 3 count replicates, and other names are of alloys or conditions.
     """
-    material = as_text(table.cells[table.columns(*_MATERIAL)].replace("", None).ffill())
+    material = row_keys(table.cells[table.columns(*_MATERIAL)].replace("", None).ffill())
     roles: dict[str, Role] = {}
     for name in set(table.columns("sample")) - set(table.file_columns):
         names = table.cells[name][table.cells[name] != ""]
@@ -65,7 +65,9 @@ def infer_settings(table: Columns, settled: Collection[str]) -> dict[str, Role]:
     ]
     results = [name for name in table.columns("measured") if name not in undecided]
     if not results and table.columns("composition"):  # sums such as Nb + Ta, and rare earths
-        amounts = [name for name in undecided if standard(table.units[name]) in ("wt_pct", "at_pct") or "+" in name]
+        amounts = [
+            name for name in undecided if standard_unit(table.units[name]) in ("wt_pct", "at_pct") or "+" in name
+        ]
         if set(table.columns("measured")) <= set(amounts):
             return {name: "processing" for name in amounts if table.roles[name] == "measured"}
     groups = _replicate_groups(table)
@@ -74,7 +76,7 @@ def infer_settings(table: Columns, settled: Collection[str]) -> dict[str, Role]:
         results = [name for name in numbers if not _Variation(table, name, groups).is_designed][-1:] or numbers[-1:]
     if not results:
         return {}
-    groups = groups.where(as_text(table.values[results]).replace("", None).groupby(groups).transform("nunique") > 1)
+    groups = groups.where(row_keys(table.values[results]).replace("", None).groupby(groups).transform("nunique") > 1)
     settings = [name for name in undecided if name not in results and _is_setting(table, name, groups, results)]
     treatments = [name for name in table.columns("processing") if name not in settled]
     roles: dict[str, Role] = {name: "test" for name in treatments if _is_test_setting(table, name)}
@@ -88,7 +90,7 @@ def _replicate_groups(table: Columns) -> pd.Series:
     names = table.columns(*_MATERIAL, "microstructure", "test")
     if not table.columns("condition", "processing"):
         names += [name for name in table.columns("sample") if "specimen" not in name.lower()]
-    return as_text(table.values[names])
+    return row_keys(table.values[names])
 
 
 class _Variation:
@@ -135,7 +137,7 @@ def _is_setting(table: Columns, name: str, groups: pd.Series, results: list[str]
         return not is_text and comes_first and (among_inputs or variation.recurs or _has_unit_of_setting(table, name))
     if variation.is_designed and (comes_first or is_text or variation.is_wide):
         return True
-    strengths = [result for result in results if standard(table.units[result]) in ("MPa", "HV")]
+    strengths = [result for result in results if standard_unit(table.units[result]) in ("MPa", "HV")]
     strengths_differ = any(_is_wide(table.values[result], groups) for result in strengths)
     if _has_replicate_numbers(table, groups):  # trust that, unless the strengths are far apart
         return strengths_differ and variation.is_wide and comes_first
@@ -149,7 +151,7 @@ def _is_setting(table: Columns, name: str, groups: pd.Series, results: list[str]
 
 def _has_unit_of_setting(table: Columns, name: str) -> bool:
     """Tell whether a column is a temperature, time or rate, which are chosen far more often than measured."""
-    unit = standard(table.units[name])
+    unit = standard_unit(table.units[name])
     return unit in ("C", "h", "per_s", "rpm") or bool(re.search(r"/(s|min|h)$", unit))
 
 
@@ -169,7 +171,7 @@ def _is_test_setting(table: Columns, name: str) -> bool:
         for other in table.columns("processing")
         if other != name and table.input_name(other).endswith("_temperature_C")
     ]
-    is_bare = parse_heading(name).quantity in ("temperature", "temp", "t") and standard(table.units[name]) != "h"
+    is_bare = parse_heading(name).quantity in ("temperature", "temp", "t") and standard_unit(table.units[name]) != "h"
     has_time = "time_h" in map(table.input_name, table.columns("processing"))
     return (is_bare and bool(others) and not has_time) or _varies_within(table, name, "sample")
 
@@ -178,6 +180,6 @@ def _varies_within(table: Columns, name: str, *roles: Role) -> bool:
     for role in roles:
         keys = table.cells[table.columns(role, *(("alloy",) if role == "condition" else ()))]
         named = table.cells[table.columns(role)].ne("").any(axis=1)
-        if named.any() and table.values[name][named].groupby(as_text(keys[named])).nunique().max() > 1:
+        if named.any() and table.values[name][named].groupby(row_keys(keys[named])).nunique().max() > 1:
             return True
     return False

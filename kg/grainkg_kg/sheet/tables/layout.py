@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from grainkg_kg.formats.tables.cells import BLANKS, Lines, Worksheet, check_widths, header_place
+from grainkg_kg.formats.tables.cells import BLANKS, Lines, Worksheet, check_widths, find_header_row
 from grainkg_kg.formats.tables.headings import is_unit, parse_heading, with_unit
-from grainkg_kg.sheet.elements import element_of
-from grainkg_kg.sheet.properties import known_property
-from grainkg_kg.sheet.roles import is_comment, is_replicate, named_role
 from grainkg_kg.sheet.tables.curves import MIN_POINTS, curve_columns
 from grainkg_kg.sheet.tables.reshaping import is_setting_heading
-from grainkg_kg.sheet.values import VALUE
-from grainkg_kg.sheet.words import ALLOY, CONDITION, LEVEL
+from grainkg_kg.sheet.tables.roles import is_comment, is_replicate, naming_role
+from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.properties import known_property
+from grainkg_kg.sheet.vocabulary.values import NUMBER_PATTERN
+from grainkg_kg.sheet.vocabulary.words import ALLOY, CONDITION, LEVEL
 
 _MATERIAL_HEADINGS = re.compile(
     r"formula|id|code|grade|anneal(ing)?|(heat_)?treatment|direction|alloy_code|elements?|(\w+_)?(strain|stress|extension|displacement)"
@@ -43,11 +43,14 @@ def find_blocks(worksheet: Worksheet) -> list[Block]:
 
 def _names_material(heading: str) -> bool:
     """Tell whether a cell is a heading that says which material a row is about."""
-    if len(heading) > 60 or VALUE.fullmatch(heading):
+    if len(heading) > 60 or NUMBER_PATTERN.fullmatch(heading):
         return False
     quantity = parse_heading(heading).quantity
     return bool(
-        named_role(heading) or element_of(heading) or is_replicate(heading) or _MATERIAL_HEADINGS.fullmatch(quantity)
+        naming_role(heading)
+        or parse_element_heading(heading)
+        or is_replicate(heading)
+        or _MATERIAL_HEADINGS.fullmatch(quantity)
     )
 
 
@@ -69,11 +72,11 @@ def _is_header(row: list[str]) -> bool:
     An element's symbol is not enough, since a row of data may hold "C" or "Al" too.
     """
     cells = set(row) - {""}
-    numbers = [cell for cell in cells if VALUE.fullmatch(cell) and not is_setting_heading(cell)]
+    numbers = [cell for cell in cells if NUMBER_PATTERN.fullmatch(cell) and not is_setting_heading(cell)]
     return (
         len(cells) > 1
         and not numbers
-        and any(len(cell) > 1 and _names_material(cell) and not element_of(cell) for cell in cells)
+        and any(len(cell) > 1 and _names_material(cell) and not parse_element_heading(cell) for cell in cells)
     )
 
 
@@ -134,7 +137,11 @@ def _titles(rows: list[list[str]]) -> list[str]:
     """Make a title of each row. A row of numbers under a row of their names gives a title for each."""
     titles: list[str] = []
     for above, row in pairwise([[], *rows]):
-        if len(row) == len(above) > 1 and all(map(VALUE.fullmatch, row)) and not any(map(VALUE.fullmatch, above)):
+        if (
+            len(row) == len(above) > 1
+            and all(map(NUMBER_PATTERN.fullmatch, row))
+            and not any(map(NUMBER_PATTERN.fullmatch, above))
+        ):
             titles[-1:] = [f"{name} {value}" for name, value in zip(above, row, strict=True)]
         else:
             titles.append(" ".join(filter(None, row)))
@@ -151,15 +158,15 @@ def _header_rows(lines: Lines) -> tuple[int, int]:
     """Find the places of the header's first and last row."""
     # The lines that describe a raw curve may be as wide as its header.
     for place, (_, row) in enumerate(lines[:50] if len(lines) > MIN_POINTS else []):
-        if place and len(row) < 200 and curve_columns(row) and not any(map(VALUE.fullmatch, row)):
+        if place and len(row) < 200 and curve_columns(row) and not any(map(NUMBER_PATTERN.fullmatch, row)):
             above = [row for _, row in lines[:place]]
-            if any(VALUE.fullmatch(cell) for row in above for cell in row) and not any(map(_is_header, above)):
+            if any(NUMBER_PATTERN.fullmatch(cell) for row in above for cell in row) and not any(map(_is_header, above)):
                 return place, place
             break
-    top = header_place(lines, lambda heading: named_role(heading) == "sample")
+    top = find_header_row(lines, lambda heading: naming_role(heading) == "sample")
     if not any(map(_names_material, lines[top][1])):
-        keyed = header_place(lines, _names_material)
-        top = keyed if _is_header(lines[keyed][1]) or not any(map(VALUE.fullmatch, lines[keyed][1])) else top
+        keyed = find_header_row(lines, _names_material)
+        top = keyed if _is_header(lines[keyed][1]) or not any(map(NUMBER_PATTERN.fullmatch, lines[keyed][1])) else top
     # The upper row of two may be too sparse to have been taken for the header.
     sparse = (
         n for n, (_, row) in enumerate(lines[: top + 1][:-1]) if _is_header(row) and _continues_header(lines, n, n + 1)
@@ -178,7 +185,11 @@ def _continues_header(lines: Lines, top: int, place: int) -> bool:
     upper = upper + [""] * (len(lower) - len(upper))
     first = _first_filled(upper)
     new = [n for n, cell in enumerate(lower) if cell and cell != upper[n]]
-    if not new or new[0] <= first or any(VALUE.fullmatch(lower[n]) and not is_setting_heading(lower[n]) for n in new):
+    if (
+        not new
+        or new[0] <= first
+        or any(NUMBER_PATTERN.fullmatch(lower[n]) and not is_setting_heading(lower[n]) for n in new)
+    ):
         return False
     repeated = {cell for cell, count in Counter(upper).items() if count > 1}
     merged_down = lower[first] == upper[first]
@@ -223,8 +234,10 @@ def _join_headings(upper: str, lower: str, is_repeated: bool) -> str:
         or is_setting_heading(lower.split(LEVEL)[0])
         or (is_setting_heading(upper) and not _names_material(lower))
     ):
-        return lower if element_of(lower) and not is_repeated and lower != "ND" else f"{upper}{LEVEL}{lower}"
-    takes_unit = unit and not parse_heading(lower).unit and (element_of(lower) or not _is_known_heading(lower))
+        return lower if parse_element_heading(lower) and not is_repeated and lower != "ND" else f"{upper}{LEVEL}{lower}"
+    takes_unit = (
+        unit and not parse_heading(lower).unit and (parse_element_heading(lower) or not _is_known_heading(lower))
+    )
     return with_unit(lower, unit) if takes_unit else lower
 
 
@@ -252,10 +265,12 @@ def _transpose_if_sideways(block: Block) -> Block:
         return block
     corner = block.header[first]
     unit = "".join(re.findall(r"(?i)(?:wt|at)\.? ?%", corner)[:1])
-    names = [with_unit(cell, unit) if element_of(cell) and not parse_heading(cell).unit else cell for cell in side]
-    if named_role(corner):
+    names = [
+        with_unit(cell, unit) if parse_element_heading(cell) and not parse_heading(cell).unit else cell for cell in side
+    ]
+    if naming_role(corner):
         name = corner
-    elif any(named_role(cell) == "alloy" for cell in side):
+    elif any(naming_role(cell) == "alloy" for cell in side):
         name = CONDITION
     else:
         name = ALLOY
@@ -275,7 +290,7 @@ def _split_at_subtitles(block: Block) -> list[Block]:
     # Under a subtitle the first column goes on. If it is blank, the name is that column's, and is filled down.
     if not (is_sectioned and _count_filled(block.header) > 1 and all(rows[start + 1][first] for start, _ in spans)):
         return [block]
-    if named_role(block.header[first]) == "sample" and not VALUE.fullmatch(rows[1][first]):
+    if naming_role(block.header[first]) == "sample" and not NUMBER_PATTERN.fullmatch(rows[1][first]):
         return [block]
     sections: list[Block] = []
     for start, end in spans:

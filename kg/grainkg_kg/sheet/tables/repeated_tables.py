@@ -6,8 +6,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from grainkg_kg.notices import notify
-from grainkg_kg.sheet.names import name_key
-from grainkg_kg.sheet.table import Column, Table
+from grainkg_kg.sheet.tables.table import Column, Table
+from grainkg_kg.sheet.vocabulary.names import name_key
 
 _MONTH = r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _BATCH = re.compile(
@@ -25,7 +25,7 @@ def resolve_repeated_tables(titled: list[tuple[str, Table]]) -> list[Table]:
     batches, they become a column: the alloy if the rows name none, and otherwise a setting of the test.
     """
     tables = [table for _, table in titled]
-    if sum(bool(table.having("measured")) for table in tables) < 2:
+    if sum(bool(table.with_role("measured")) for table in tables) < 2:
         return tables
     names = [table.worksheet for table in tables]
     names = [name if names.count(name) == 1 else title or name for name, (title, _) in zip(names, titled, strict=True)]
@@ -57,15 +57,15 @@ def resolve_repeated_tables(titled: list[tuple[str, Table]]) -> list[Table]:
 
 def _results_by_test(table: Table) -> _Results:
     """Gather the values of each property, by the material and test that they are of."""
-    describing = table.having("alloy", "condition", "composition", "processing", "test")
-    if not table.having("alloy", "condition", "composition"):
-        describing += table.having("sample")
+    describing = table.with_role("alloy", "condition", "composition", "processing", "test")
+    if not table.with_role("alloy", "condition", "composition"):
+        describing += table.with_role("sample")
     describing = [column for column in describing if not _is_implied_tension(column)]
     describing.sort(key=lambda column: column.meaning)
     results: _Results = defaultdict(list)
     for row, excluded in enumerate(table.excluded):
         test = tuple((column.meaning, column.keys[row]) for column in describing if column.keys[row])
-        for column in table.having("measured"):
+        for column in table.with_role("measured"):
             if column.keys[row] and not excluded:
                 results[column.meaning, *test].append(column.keys[row])
     return results
@@ -95,7 +95,7 @@ def _is_summary_of(summary: _Results, raw: _Results) -> bool:
 
 def _add_name_column(table: Table, name: str) -> Table:
     cells, keys = [name] * len(table.lines), [name_key(name, is_sample=False)] * len(table.lines)
-    if table.having("alloy", "condition", "composition"):
+    if table.with_role("alloy", "condition", "composition"):
         column = Column("Worksheet", "processing", "processing worksheet", "", cells, keys, inferred=True)
         cause = "another table has the same tests, so its name is taken for a setting, and the two are not averaged"
         notify(table.worksheet, cause, f"If they are replicates, call it 'batch {name}'")

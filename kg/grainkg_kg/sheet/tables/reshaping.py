@@ -10,12 +10,12 @@ import pandas as pd
 from grainkg_kg.errors import listed
 from grainkg_kg.formats.tables.headings import is_unit, parse_heading, with_unit
 from grainkg_kg.notices import notify
-from grainkg_kg.sheet.formulas import names_composition
-from grainkg_kg.sheet.loads import mode_named
-from grainkg_kg.sheet.roles import is_file, named_role, recognised_role
-from grainkg_kg.sheet.values import parse_numbers
+from grainkg_kg.sheet.tables.roles import is_file_heading, naming_role, recognised_role
+from grainkg_kg.sheet.vocabulary.formulas import names_composition
+from grainkg_kg.sheet.vocabulary.loads import parse_mode
 from grainkg_kg.sheet.vocabulary.treatments import parse_treatment
-from grainkg_kg.sheet.words import ALLOY, DIRECTION, LEVEL, MODE, REPLICATE, TEST_TEMPERATURE, TREATMENT
+from grainkg_kg.sheet.vocabulary.values import parse_numbers
+from grainkg_kg.sheet.vocabulary.words import ALLOY, DIRECTION, LEVEL, MODE, REPLICATE, TEST_TEMPERATURE, TREATMENT
 
 _ANGLE = r"\d{1,2}(?:[.,]5)? ?(?:[°º]|deg\b)(?! ?[CF])(?:[ -]?(?:to |from )?RD)?"
 _AXIS = r"(?i:[RT]D|longitudinal|transverse)|[NED]D"
@@ -96,7 +96,7 @@ def melt_results(cells: pd.DataFrame, wide: Mapping[str, WideColumn], results: C
         rows = values.ne("").any(axis=1)
         if not test_cells:
             rows |= empty  # a row with no result at all is kept once
-        lists_maps = any(named_role(heading) for heading in names.values())
+        lists_maps = any(naming_role(heading) for heading in names.values())
         part = common if lists_maps else common.assign(**dict(test_cells))
         parts.append(part.assign(**{name: values[name] for name in values.columns})[rows])
     table = pd.concat(parts).fillna("").astype("str").sort_index(kind="stable")
@@ -132,7 +132,7 @@ def _setting_kind(part: str) -> str | None:
     """Name the column that a whole cell of the header is a value of."""
     if kind := next((kind for kind, words in _WORDS.items() if re.fullmatch(words, part)), None):
         return kind
-    if len(part) > 1 and mode_named(part):
+    if len(part) > 1 and parse_mode(part):
         return MODE
     if len(part) < 60 and (treatment := parse_treatment(part)).has_temperature_and_time and not treatment.rest:
         return TREATMENT
@@ -187,7 +187,7 @@ def _kind_of_numbers(numbers: set[str], beside_directions: bool, columns: int) -
 
 def _share_one_result(heading: str, cells: pd.DataFrame, replicates: bool) -> bool:
     """Tell whether columns hold one result, or list maps. `Anneal 1` and `Anneal 2` are two steps instead."""
-    if named_role(heading) == "sample" and is_file(heading):
+    if naming_role(heading) == "sample" and is_file_heading(heading):
         return replicates
     stacked = pd.concat([column for _, column in cells.items()], ignore_index=True)
     if (numbers := parse_numbers(heading, stacked)) is None:

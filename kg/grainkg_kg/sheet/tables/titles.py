@@ -4,12 +4,20 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from grainkg_kg.sheet.formulas import names_composition
-from grainkg_kg.sheet.names import contains, tokenise
 from grainkg_kg.sheet.tables.columns import Columns
-from grainkg_kg.sheet.values import ROOM_TEMPERATURE_C
+from grainkg_kg.sheet.vocabulary.formulas import names_composition
+from grainkg_kg.sheet.vocabulary.names import contains, tokenise
 from grainkg_kg.sheet.vocabulary.treatments import parse_treatment
-from grainkg_kg.sheet.words import ALLOY, CONDITION, DIRECTION, MODE, STRAIN_RATE, TEST_TEMPERATURE, TREATMENT
+from grainkg_kg.sheet.vocabulary.values import ROOM_TEMPERATURE_C
+from grainkg_kg.sheet.vocabulary.words import (
+    ALLOY,
+    CONDITION,
+    DIRECTION,
+    MODE,
+    STRAIN_RATE,
+    TEST_TEMPERATURE,
+    TREATMENT,
+)
 
 _DIRECTION = re.compile(r"(?<![A-Za-z\d.])([RTN]D|\d{1,2} ?(?:°(?! ?[CF])|deg\b(?!\.? ?C)))(?![A-Za-z\d])")
 _RATE = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?(?:[eE]-?\d{1,2})?|10\^?[-−]\d) ?(?:1?/s|s\^?[-−⁻][1¹])(?![a-z])")

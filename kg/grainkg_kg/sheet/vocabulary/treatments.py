@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from grainkg_kg.formats.tables.headings import parse_heading, unit_named
-from grainkg_kg.sheet.units import in_standard_unit
+from grainkg_kg.formats.tables.headings import parse_heading, parse_unit
+from grainkg_kg.sheet.vocabulary.units import in_standard_unit
 
 _NUMBER = r"(?<![A-Za-z\d.,])((?:(?<![^\s(])-)?\d{1,6}(?:[.,]\d{1,6})?)"
 _TEMPERATURE = re.compile(rf"{_NUMBER} ?([°ºo˚] ?C|deg\.? ?C|° ?F|C|K)(?![a-z])(?![A-Z][A-Za-z])")
@@ -47,7 +47,7 @@ def _standard_value(matches: list[tuple[str, str]]) -> float | None:
     if not matches:
         return None
     number, unit = matches[0]
-    return in_standard_unit(float(number.replace(",", ".")), unit_named(unit.replace("˚", "°")))
+    return in_standard_unit(float(number.replace(",", ".")), parse_unit(unit.replace("˚", "°")))
 
 
 def holds_treatments(cells: pd.Series) -> bool:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Batch
 
-from grainkg_kg._runtime.spill import walk
+from grainkg_kg._runtime.spill import map_leaves
 from grainkg_learning.features.hetero import RELATIONS
 
 Relation = tuple[str, str, str]
@@ -64,8 +64,8 @@ class PlainBatch(Pooling):
         return self._edges[relations, loops]
 
 
-@walk.register
+@map_leaves.register
 def _walk_batch(batch: Pooling, change: Callable[[Any], Any]) -> Pooling:
     changed = copy(batch)
-    vars(changed).update(walk(vars(batch), change))
+    vars(changed).update(map_leaves(vars(batch), change))
     return changed

@@ -14,10 +14,10 @@ from grainkg_learning.features.sets import row_graphs
 from grainkg_learning.models.networks import fitting
 from grainkg_learning.models.networks.epochs import Labels
 from grainkg_learning.models.networks.model import NetworkModel, base_features, network_inputs
-from grainkg_learning.models.networks.settings import Design
 from grainkg_learning.models.predictor import CrossValidated, Task
 from grainkg_learning.models.regression import fits
 from grainkg_learning.models.regression.model import Fit, Regression
+from grainkg_learning.models.settings import Design
 
 _MEMBERS, _SMALL_GRAINS = 15, 50_000  # in all; above this many grains, a fold has one
 _ROWS_FOR_TREES = 100
@@ -39,7 +39,7 @@ def cross_validate(design: Design, task: Task) -> CrossValidated:
         if sum(rows.grain_counts[rows.cases[case][0]] for case in seen) <= _SMALL_GRAINS:
             per_fold = max(1, _MEMBERS // folds.total)
     per_fold = settings.ensemble or per_fold
-    settings = settings.but(
+    settings = settings.with_changes(
         hidden=2 * ((settings.hidden or hidden) // 2),
         decay=decay if settings.decay is None else settings.decay,
         ensemble=per_fold,

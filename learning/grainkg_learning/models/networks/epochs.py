@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg._runtime.spill import Shelf
+from grainkg_kg._runtime.spill import SpillDict
 from grainkg_learning.models.networks.loader import BATCH_GRAPHS, Loader, Step
 from grainkg_learning.models.networks.readout import Network
-from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.models.settings import NetworkSettings
 
 
 class Labels(NamedTuple):
@@ -52,8 +52,8 @@ class Epochs:
         room = torch.cuda.mem_get_info(self.device)[0] // 4 if self.device.type == "cuda" else None
         # With few maps, small batches still give an epoch several steps.
         size = int(np.clip(len(loader.graphs) // 8, 2, BATCH_GRAPHS))
-        self.training_steps = Shelf(enumerate(labelled_steps(labels.training, size)), room)
-        self.stopping_steps = Shelf(enumerate(labelled_steps(labels.stopping, 2 * BATCH_GRAPHS)), room)
+        self.training_steps = SpillDict(enumerate(labelled_steps(labels.training, size)), room)
+        self.stopping_steps = SpillDict(enumerate(labelled_steps(labels.stopping, 2 * BATCH_GRAPHS)), room)
         # Set by the epoch, not the step, so that it weighs less as the data grow.
         decay = (settings.decay or 0) / settings.learning_rate / len(self.training_steps)
         self.optimiser = torch.optim.AdamW(network.parameters(), settings.learning_rate, weight_decay=decay, fused=True)

@@ -15,7 +15,7 @@ from grainkg_learning.models.networks.epochs import Epochs, Labels
 from grainkg_learning.models.networks.loader import BATCH_GRAPHS, Loader
 from grainkg_learning.models.networks.ranks import current_ranks
 from grainkg_learning.models.networks.readout import Network
-from grainkg_learning.models.networks.settings import NetworkSettings
+from grainkg_learning.models.settings import NetworkSettings
 
 
 def choose_device(name: str | None = None) -> torch.device:

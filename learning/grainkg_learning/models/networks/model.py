@@ -20,10 +20,10 @@ from grainkg_learning.models.networks.ggat import GGAT
 from grainkg_learning.models.networks.hggat import HGGAT
 from grainkg_learning.models.networks.loader import Loader
 from grainkg_learning.models.networks.readout import Network
-from grainkg_learning.models.networks.settings import Design
 from grainkg_learning.models.networks.sym import SymBatch, SymHGGAT
 from grainkg_learning.models.predictor import Attribution
 from grainkg_learning.models.regression.model import Regression
+from grainkg_learning.models.settings import Design
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from grainkg_learning.features.hetero import ORIENTATION_IS, SIZE_IS, STRONG, WE
 from grainkg_learning.features.scaling import Scaling
 from grainkg_learning.models.networks.batch import Edges, Pooling
 from grainkg_learning.models.networks.layers import Dense, glorot, weighted_sum
-from grainkg_learning.models.networks.settings import Design
+from grainkg_learning.models.settings import Design
 
 _HEADS = 2
 

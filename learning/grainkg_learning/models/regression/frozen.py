@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from grainkg_kg._runtime.arrays import Array, compiled
 
@@ -129,6 +128,8 @@ class Laplace:
     intercept: float
 
     def __call__(self, x: Array) -> Array:
+        from scipy.spatial.distance import cdist  # slow to import, and every study imports this module
+
         return np.asarray(np.exp(-self.gamma * cdist(x, self.centres, "cityblock")) @ self.weights + self.intercept)
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from grainkg_kg.formats.tables.headings import parse_heading, unit_named
-from grainkg_kg.sheet.units import converted, convertible, standard
+from grainkg_kg.formats.tables.headings import parse_heading, parse_unit
+from grainkg_kg.sheet.vocabulary.units import convert_units, is_convertible, standard_unit
 
 ROOM_TEMPERATURE_C = 25.0
 BALANCE = r"(?i)bal\.?|balance|rest|rem\.?|remainder|base"
-VALUE = re.compile(
+NUMBER_PATTERN = re.compile(
     r"[~≈]?\s*([-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*+(?:(?:±|\+/?-)\s*[\d.,]+)?\s*([^\d\s.,].{0,7})?"
 )
 
@@ -34,23 +34,23 @@ def parse_numbers(heading: str, cells: pd.Series) -> Numbers | None:
     `215 ± 4` is 215. A unit in a cell is converted to the heading's, or else to one for the whole column.
     """
     quantity, unit = parse_heading(heading)
-    is_temperature = standard(unit) == "C" or "temp" in quantity
+    is_temperature = standard_unit(unit) == "C" or "temp" in quantity
     by_unit: dict[str, dict[str, float]] = {}
     for text in cells.unique().tolist():
-        if match := VALUE.fullmatch(text):
-            by_unit.setdefault(unit_named(match[2]) if match[2] else "", {})[text] = float(match[1])
+        if match := NUMBER_PATTERN.fullmatch(text):
+            by_unit.setdefault(parse_unit(match[2]) if match[2] else "", {})[text] = float(match[1])
         elif is_temperature and _ROOM.fullmatch(text):
             by_unit.setdefault("C", {})[text] = ROOM_TEMPERATURE_C
     unitless, cell_units = by_unit.pop("", {}), list(by_unit)
     ambiguous: list[str] = []
-    if not unit and len({standard(cell_unit) for cell_unit in cell_units}) == 1:
-        unit = cell_units[0] if len(cell_units) == 1 else standard(cell_units[0])
-        if len(cell_units) > 1 or standard(unit) in ("h", "um"):  # beside "30 min", a bare 2 may well be hours
+    if not unit and len({standard_unit(cell_unit) for cell_unit in cell_units}) == 1:
+        unit = cell_units[0] if len(cell_units) == 1 else standard_unit(cell_units[0])
+        if len(cell_units) > 1 or standard_unit(unit) in ("h", "um"):  # beside "30 min", a bare 2 may well be hours
             ambiguous = [text for text, value in unitless.items() if value]
     numbers = {text: value for text, value in unitless.items() if text not in ambiguous}
     for cell_unit, by_text in by_unit.items():
-        if convertible(cell_unit, unit):
-            numbers |= dict(zip(by_text, converted(pd.Series(by_text), cell_unit, unit), strict=True))
+        if is_convertible(cell_unit, unit):
+            numbers |= dict(zip(by_text, convert_units(pd.Series(by_text), cell_unit, unit), strict=True))
     values = cells.map(numbers).astype(float)
     numeric = (values.notna() | cells.isin(ambiguous)).sum()
     return Numbers(values, unit) if 2 * numeric >= cells.ne("").sum() else None

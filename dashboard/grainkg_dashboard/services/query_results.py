@@ -57,7 +57,7 @@ def flat_table(result: QueryResult) -> pd.DataFrame:
     return pd.DataFrame({name: _with_common_type([row.get(name) for row in rows]) for name in names})
 
 
-def network_of(result: QueryResult) -> Network:
+def to_network(result: QueryResult) -> Network:
     """Return the nodes and relationships that appear anywhere in a result."""
     values = [list(record.values()) for record in result.records]
     nodes, edges = list(nodes_in(values)), []

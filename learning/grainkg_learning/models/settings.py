@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from grainkg_kg.ebsd.recipe import Checked
+from grainkg_kg.ebsd.recipe import StrictSettings
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Design:
     attribute_nodes: bool = True
 
 
-class NetworkSettings(Checked):
+class NetworkSettings(StrictSettings):
     """How a network is trained. What is None is chosen by the network and the size of the data.
 
     Attributes

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from grainkg_kg.crystal.load import load_named
+from grainkg_kg.crystal.load import parse_load
 from grainkg_kg.errors import GrainKGError
 
 _MODES = {"tension": r"t|tens|tensi(on|le)", "compression": r"c|comp|compress(ion|ive)"}
@@ -14,10 +14,10 @@ _UNAMBIGUOUS = re.compile(r"\b([rtned]d|longitudinal|transverse|tensi(on|le)|com
 
 
 @cache
-def direction_named(text: str) -> str | None:
+def parse_direction(text: str) -> str | None:
     """Return a load's one spelling (RD, TD, ND, degrees from RD, or a vector), or None if the text is no load."""
     try:
-        axis, sense = load_named(re.sub(r"(?i)(?<=[\d°]) ?[-_]?[re]?d$", "", text.rstrip(".")))  # 45°-RD is 45
+        axis, sense = parse_load(re.sub(r"(?i)(?<=[\d°]) ?[-_]?[re]?d$", "", text.rstrip(".")))  # 45°-RD is 45
     except GrainKGError:
         return None
     axis = axis.round(9) + 0.0
@@ -30,7 +30,7 @@ def direction_named(text: str) -> str | None:
     return name if sense > 0 else f"{name} compression"
 
 
-def mode_named(text: str) -> str | None:
+def parse_mode(text: str) -> str | None:
     """Return "tension" or "compression" for any spelling of them, and otherwise None."""
     plain = re.sub(r"uniaxial|test", "", text.lower()).strip(" .")
     return next((mode for mode, pattern in _MODES.items() if re.fullmatch(pattern, plain)), None)
@@ -47,20 +47,20 @@ def load_kind(cells: pd.Series, by_values_alone: bool = False) -> str | None:
         return None
     counts = {
         kind: given.isin([text for text in texts if parse(text)]).sum()
-        for kind, parse in (("mode", mode_named), ("direction", direction_named))
+        for kind, parse in (("mode", parse_mode), ("direction", parse_direction))
     }
     kind = max(counts, key=lambda kind: counts[kind])
     return kind if 2 * counts[kind] > len(given) else None
 
 
-def loads(direction: pd.Series, mode: pd.Series) -> pd.Series:
+def combine_loads(direction: pd.Series, mode: pd.Series) -> pd.Series:
     """Combine cells of directions and modes into loads. An unknown direction or mode gives None."""
 
     def load(direction_text: str, mode_text: str) -> str | None:
-        name = direction_named(direction_text)
-        if name is None or (mode_text and mode_named(mode_text) is None):
+        name = parse_direction(direction_text)
+        if name is None or (mode_text and parse_mode(mode_text) is None):
             return None
-        return f"{name.removesuffix(' compression')} compression" if mode_named(mode_text) == "compression" else name
+        return f"{name.removesuffix(' compression')} compression" if parse_mode(mode_text) == "compression" else name
 
     pairs = list(zip(direction, mode, strict=True))
     known = {pair: load(*pair) for pair in set(pairs)}

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from grainkg_kg.formats.tables.headings import unit_named
-from grainkg_kg.sheet.elements import ELEMENTS
+from grainkg_kg.formats.tables.headings import parse_unit
+from grainkg_kg.sheet.vocabulary.elements import ELEMENTS
 
 _AMOUNT = r"(?>\d+(?:\.\d+)?|\.\d+)"
 _UNIT = r"[(\[]?(?:(?<!\s)\s+)?((?:wt|mass|at|mol)\.?\s*%)\s*[)\]]?"
@@ -39,7 +39,7 @@ def parse_formula(text: str, unit: str = "") -> Formula | None:
     text = re.sub(r"(?<=\d),(?=\d)", ".", re.sub("[‐‑–—−]", "-", text))
     text = text.translate(str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789"))
     if stated := re.search(_UNIT, text, re.IGNORECASE):
-        unit = unit_named(stated[1])
+        unit = parse_unit(stated[1])
     text = re.sub(rf"{_UNIT}|%|^pure ", "", text, flags=re.IGNORECASE).strip()
     if "-" in text or text.lower() in ELEMENTS:
         amounts = _parse_additions(text.replace(" ", "").lower())

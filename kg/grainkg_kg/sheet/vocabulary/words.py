@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from grainkg_kg.formats.tables.headings import Heading, parse_heading
-from grainkg_kg.sheet.elements import ELEMENTS
-from grainkg_kg.sheet.units import standard
+from grainkg_kg.sheet.vocabulary.elements import ELEMENTS
+from grainkg_kg.sheet.vocabulary.units import standard_unit
 
 LEVEL = " › "  # between the parts of a heading that takes several rows
 # These head the columns that are made from titles and from headers of several rows.
@@ -37,7 +37,7 @@ GRAIN_SIZE_SCATTER = rf"{_SCATTER}_(of_)?({GRAIN_SIZE})|({GRAIN_SIZE})_{_SCATTER
 TEXTURE = r"(max_|maximum_)?(basal_|0002_|0001_)?(texture|pole|pole_figure|basal)(_intensity|_strength)?(_max)?"
 
 
-def words_of(heading: str) -> list[str]:
+def heading_words(heading: str) -> list[str]:
     """Split a heading into words, each in its standard spelling, without its unit and words such as "of"."""
     quantity = parse_heading(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", heading)).quantity
     words = re.sub(r"(?<=[a-z]{4})(?=\d)", "_", quantity).split("_")
@@ -51,7 +51,7 @@ def _standard_spelling(word: str) -> str:
 
 def is_code(heading: str) -> bool:
     """Tell whether numbers under this heading stand for kinds of processing, not for amounts."""
-    words = words_of(heading)
+    words = heading_words(heading)
     return not parse_heading(heading).unit and (set(words) <= _CATEGORY or words[-1] in _CATEGORY - {"heat"})
 
 
@@ -64,7 +64,7 @@ def input_heading(heading: str, unit: str, role: str) -> Heading:
     """Name a column as a model's input, alike for any spelling of its heading and any convertible unit."""
     if phase := solid_phase(heading):
         return Heading(f"phase_{phase}", "")
-    words, unit = words_of(heading), "pct" if unit.startswith("%") else standard(unit)
+    words, unit = heading_words(heading), "pct" if unit.startswith("%") else standard_unit(unit)
     quantity = "_".join(words)
     if role == "microstructure":
         if re.fullmatch(f"{GRAIN_SIZE}|d", quantity):

@@ -8,13 +8,13 @@ import pandas as pd
 
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import Notice
-from grainkg_kg.sheet.elements import element_of
-from grainkg_kg.sheet.names import name_key
-from grainkg_kg.sheet.properties import known_property
-from grainkg_kg.sheet.roles import Role, is_comment
 from grainkg_kg.sheet.tables.columns import Columns
 from grainkg_kg.sheet.tables.curves import Curve
-from grainkg_kg.sheet.units import converted, standard
+from grainkg_kg.sheet.tables.roles import Role, is_comment
+from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.names import name_key
+from grainkg_kg.sheet.vocabulary.properties import known_property
+from grainkg_kg.sheet.vocabulary.units import convert_units, standard_unit
 
 FILE, SPECIMEN = "sample file", "sample name"  # the meanings of the two kinds of `sample` column
 
@@ -73,7 +73,7 @@ class Table:
         compositions = [" ".join(f"{amount:g}{symbol}" for symbol, amount in row.items() if amount) for row in amounts]
         return cls(worksheet, columns, lines, excluded, compositions, table.written_unit, curves)
 
-    def having(self, *roles: Role) -> list[Column]:
+    def with_role(self, *roles: Role) -> list[Column]:
         """List the columns that have any of these roles."""
         return [column for column in self.columns if column.role in roles]
 
@@ -112,9 +112,9 @@ def _meaning(table: Columns, name: str) -> str:
     if role in ("alloy", "condition"):
         return role
     if role == "composition":
-        return f"element {element[0]}" if (element := element_of(name)) else "formula"
+        return f"element {element[0]}" if (element := parse_element_heading(name)) else "formula"
     if role == "measured":
-        return f"measured {known_property(name) or heading.quantity} {standard(table.units[name] or heading.unit)}"
+        return f"measured {known_property(name) or heading.quantity} {standard_unit(table.units[name] or heading.unit)}"
     if role == "label":
         return "comment" if is_comment(name) else f"label {heading.key}"
     return f"{role} {table.input_name(name)}"
@@ -125,7 +125,7 @@ def _keys(table: Columns, name: str) -> list[str]:
     if role in ("processing", "microstructure", "test"):
         values = table.standardised(name)
     elif role == "measured":
-        values = converted(values, table.units[name], standard(table.units[name]))
+        values = convert_units(values, table.units[name], standard_unit(table.units[name]))
     if values.dtype == float:
         return ["" if math.isnan(value) else f"{value:.8g}" for value in values.tolist()]
     texts = values.fillna("").tolist()

@@ -17,23 +17,23 @@ _STANDARD = {
 _SHOWN = {"C": "°C", "F": "°F", "um": "µm", "pct": "%", "wt_pct": "wt%", "at_pct": "at%", "per_s": "/s"}
 
 
-def standard(unit: str) -> str:
+def standard_unit(unit: str) -> str:
     """Return the unit that values in this one are converted to: "C" for "K", and "h" for "min"."""
     return _STANDARD[unit][0] if unit in _STANDARD else unit
 
 
-def shown(unit: str) -> str:
+def display_unit(unit: str) -> str:
     """Return a unit as people write it: "°C" for "C"."""
     return _SHOWN.get(unit, unit)
 
 
-def convertible(unit: str, wanted: str) -> bool:
+def is_convertible(unit: str, wanted: str) -> bool:
     """Tell whether two units measure one quantity. A bare % fits any kind of per cent."""
     per_cent = (unit == "pct" and wanted.endswith("_pct")) or (unit, wanted) == ("ppm", "pct")
-    return per_cent or standard(unit) == standard(wanted)
+    return per_cent or standard_unit(unit) == standard_unit(wanted)
 
 
-def converted(values: pd.Series, unit: str, wanted: str) -> pd.Series:
+def convert_units(values: pd.Series, unit: str, wanted: str) -> pd.Series:
     """Convert values from `unit` to `wanted`. The two must be convertible."""
     if unit in (wanted, "pct"):
         return values

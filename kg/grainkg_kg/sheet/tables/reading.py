@@ -11,13 +11,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from grainkg_kg.errors import GrainKGError, counted, listed, naming
-from grainkg_kg.formats.tables.cells import MAX_CELLS, Worksheet, check_cells, read_worksheets, table_of
+from grainkg_kg.errors import GrainKGError, counted, errors_about, listed
+from grainkg_kg.formats.tables.cells import MAX_CELLS, Worksheet, build_table, check_cells, read_worksheets
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.notices import collecting, notify
-from grainkg_kg.sheet.loads import mode_named
-from grainkg_kg.sheet.roles import Role, chosen_roles, named_role
-from grainkg_kg.sheet.table import Table, Workbook
+from grainkg_kg.notices import collecting_notices, notify
 from grainkg_kg.sheet.tables import cleaning, curves
 from grainkg_kg.sheet.tables.columns import Columns
 from grainkg_kg.sheet.tables.curves import Curve
@@ -27,9 +24,12 @@ from grainkg_kg.sheet.tables.inferred_roles import infer_settings, infer_specime
 from grainkg_kg.sheet.tables.layout import Block, find_blocks
 from grainkg_kg.sheet.tables.repeated_tables import resolve_repeated_tables
 from grainkg_kg.sheet.tables.reshaping import WideColumn, find_wide_columns, melt_results, pivot_properties
+from grainkg_kg.sheet.tables.roles import Role, chosen_roles, naming_role
+from grainkg_kg.sheet.tables.table import Table, Workbook
 from grainkg_kg.sheet.tables.titles import KnownNames, cells_from_title
+from grainkg_kg.sheet.vocabulary.loads import parse_mode
 from grainkg_kg.sheet.vocabulary.treatments import holds_treatments, parse_treatment, split_treatment_column
-from grainkg_kg.sheet.words import DIRECTION, LEVEL, MODE, TREATMENT
+from grainkg_kg.sheet.vocabulary.words import DIRECTION, LEVEL, MODE, TREATMENT
 
 _CURVE = "Curve"  # the column that names each raw curve
 
@@ -60,16 +60,16 @@ class _Draft:
 
 def read_workbook(path: Path, overrides: Mapping[str, Role]) -> Workbook:
     """Read the tables of a spreadsheet or a CSV file. `overrides` are the user's roles for columns."""
-    with naming(path):
-        return understand(read_worksheets(path, MAX_CELLS), path.stem, overrides)
+    with errors_about(path):
+        return parse_worksheets(read_worksheets(path, MAX_CELLS), path.stem, overrides)
 
 
-def understand(worksheets: Sequence[Worksheet], file_name: str, overrides: Mapping[str, Role]) -> Workbook:
+def parse_worksheets(worksheets: Sequence[Worksheet], file_name: str, overrides: Mapping[str, Role]) -> Workbook:
     """Find and interpret every table. `overrides` are the roles that the user has given to columns."""
-    with collecting() as notices:
+    with collecting_notices() as notices:
         drafts = []
         for worksheet in worksheets:
-            with naming(f"worksheet {worksheet.name}") if len(worksheets) > 1 else nullcontext():
+            with errors_about(f"worksheet {worksheet.name}") if len(worksheets) > 1 else nullcontext():
                 blocks = [block for block in find_blocks(worksheet) if block.body]
                 new_drafts = [
                     draft for block in blocks for draft in _block_drafts(worksheet.name, block, file_name, overrides)
@@ -82,10 +82,10 @@ def understand(worksheets: Sequence[Worksheet], file_name: str, overrides: Mappi
     return Workbook(tables, notices)
 
 
-def understand_cells(cells: pd.DataFrame, overrides: Mapping[str, Role], file_name: str = "") -> Workbook:
+def parse_cells(cells: pd.DataFrame, overrides: Mapping[str, Role], file_name: str = "") -> Workbook:
     """Interpret cells that are plain already: rows that were typed in, or a sheet as format 1 stored it."""
     cells = cells.set_axis(pd.RangeIndex(2, len(cells) + 2))
-    with collecting() as notices:
+    with collecting_notices() as notices:
         drafts: list[_Draft] = []
         if pairs := curves.curve_columns(list(cells.columns)):
             strain, stress = cells.columns[list(pairs[0])]
@@ -102,7 +102,7 @@ def _block_drafts(worksheet: str, block: Block, file_name: str, overrides: Mappi
         notify(worksheet, f"taken for notes under the table, and left out: lines {listed(block.footnotes)}")
     if len(block.body) >= curves.MIN_POINTS and (curve_drafts := _curve_block_drafts(worksheet, block, overrides)):
         return curve_drafts
-    cells = cleaning.clean_cells(table_of(block.header, block.body, MAX_CELLS, worksheet), worksheet)
+    cells = cleaning.clean_cells(build_table(block.header, block.body, MAX_CELLS, worksheet), worksheet)
     title = next(filter(_is_given_name, [*block.titles[::-1], worksheet]), file_name)
     return [] if cells.empty else [_plain_draft(worksheet, block.titles, cells, title, overrides)]
 
@@ -119,7 +119,7 @@ def _plain_draft(
     not_results = {wide[name].heading for name in wide if chosen.get(name, "measured") != "measured"}
     wide = {name: column for name, column in wide.items() if column.heading not in not_results}
     roles: dict[str, Role] = {name: "label" for name in cells.columns if is_exclusion_column(name)}
-    roles |= {name: "label" if named_role(column.heading) else "measured" for name, column in wide.items()}
+    roles |= {name: "label" if naming_role(column.heading) else "measured" for name, column in wide.items()}
     return _Draft(worksheet, titles, cells, roles | chosen, wide)
 
 
@@ -137,8 +137,8 @@ def _curve_block_drafts(worksheet: str, block: Block, overrides: Mapping[str, Ro
         places = [*pair, *shared]
         header = [block.header[place].split(LEVEL)[-1] for place in places]
         body = [(line, [row[place] if place < len(row) else "" for place in places]) for line, row in block.body]
-        with collecting():  # repeated headings get no notice here
-            cells = cleaning.clean_cells(table_of(header, body, MAX_CELLS, worksheet), worksheet)
+        with collecting_notices():  # repeated headings get no notice here
+            cells = cleaning.clean_cells(build_table(header, body, MAX_CELLS, worksheet), worksheet)
         group_titles = max((block.header[place].split(LEVEL)[:-1] for place in pair), key=len)
         if len(pairs) > 1 and not group_titles:
             group_titles = [re.sub(r"(?i)stress|[(\[].*", "", header[1]).strip(" _") or str(len(drafts) + 1)]
@@ -180,12 +180,12 @@ def _finish_drafts(
         raise GrainKGError("it has no rows under its header")
     several = len({draft.worksheet for draft in drafts}) > 1
     for draft in drafts:
-        with naming(f"worksheet {draft.worksheet}") if several else nullcontext():
+        with errors_about(f"worksheet {draft.worksheet}") if several else nullcontext():
             _complete_cells(draft, fill)
     known = KnownNames.of([draft.columns for draft in drafts])
     tables = []
     for draft in drafts:
-        with naming(f"worksheet {draft.worksheet}") if several else nullcontext():
+        with errors_about(f"worksheet {draft.worksheet}") if several else nullcontext():
             _add_title_cells(draft, known, file_name, len(drafts) > 1)
             if len(drafts) > 1 and not (draft.columns.columns("measured", *_MATERIAL_ROLES) or draft.wide):
                 cause = "names no material and holds no result, so it was not read"
@@ -279,7 +279,7 @@ def _to_table(draft: _Draft, overrides: Mapping[str, Role]) -> Table:
     table, cells = draft.columns, draft.cells
     if draft.wide:
         cells = melt_results(cells, draft.wide, table.columns("measured"))
-        results = {column.heading: named_role(column.heading) or "measured" for column in draft.wide.values()}
+        results = {column.heading: naming_role(column.heading) or "measured" for column in draft.wide.values()}
         kept = {name: role for name, role in table.roles.items() if name not in draft.wide}
         draft.roles = results | chosen_roles(cells.columns, overrides) | kept
     cells = _explode_map_lists(cells, table.file_columns)
@@ -295,7 +295,7 @@ def _add_curve_results(draft: _Draft) -> None:
     table = draft.columns
     modes = [name for name in table.columns("test") if table.input_name(name) == "mode"]
     mode_cells = draft.cells[modes[0]] if modes else [""] * len(draft.curves)
-    in_tension = [mode_named(mode) != "compression" for mode in mode_cells]
+    in_tension = [parse_mode(mode) != "compression" for mode in mode_cells]
     results = pd.DataFrame(map(curves.curve_results, draft.curves, in_tension), draft.cells.index)
     results = results.reindex(columns=list(dict.fromkeys(["yield_MPa", *results.columns])))
     if lacking := results["yield_MPa"].isna().sum():

@@ -6,29 +6,29 @@ from functools import cached_property
 import pandas as pd
 
 from grainkg_kg.ebsd.frame import Frame
-from grainkg_kg.errors import GrainKGError, naming
+from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.formats.discovery.maps import FORMATS
 from grainkg_kg.formats.discovery.sources import sample_key
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.notices import Notice
-from grainkg_kg.sheet.composition import alloy_names
-from grainkg_kg.sheet.conditions import as_text, fill_if_unique, number_duplicates
-from grainkg_kg.sheet.elements import element_of
-from grainkg_kg.sheet.formulas import TRACE_WT_PCT
 from grainkg_kg.sheet.merging.conditions import RowFacts, name_conditions
 from grainkg_kg.sheet.merging.measurements import Measurements
-from grainkg_kg.sheet.names import name_key
-from grainkg_kg.sheet.roles import Role, is_comment, is_replicate
 from grainkg_kg.sheet.tables.columns import Columns
-from grainkg_kg.sheet.units import shown, standard
+from grainkg_kg.sheet.tables.composition import alloy_names
+from grainkg_kg.sheet.tables.grouping import fill_if_unique, number_duplicates, row_keys
+from grainkg_kg.sheet.tables.roles import Role, is_comment, is_replicate
+from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.formulas import TRACE_WT_PCT
+from grainkg_kg.sheet.vocabulary.names import name_key
+from grainkg_kg.sheet.vocabulary.units import display_unit, standard_unit
 
 
 class Sheet(Columns):
     """All the rows of a study's tables, joined to samples and grouped into conditions.
 
     Each series has a value for each row, with "" for nothing. `sample` is the name of the row's map in the study, and
-    `named` is what the row calls it. `specimen` and `condition` are never blank. `states_condition` marks the rows that
-    the sheet itself groups. `origins` has each row's `source`, `table`, `line`, `excluded` and raw `curve`.
+    `given_name` is what the row calls it. `specimen` and `condition` are never blank. `states_condition` marks the rows
+    that the sheet itself groups. `origins` has each row's `source`, `table`, `line`, `excluded` and raw `curve`.
     """
 
     def __init__(
@@ -44,8 +44,8 @@ class Sheet(Columns):
         self.origins = pd.DataFrame(typed, self.cells.index) if origins is None else origins.set_axis(self.cells.index)
         self.excluded = self.origins["excluded"].astype(bool)
         self.has_result = self.values[self.columns("measured")].notna().any(axis=1)
-        self.named, self.sample = self.first("sample"), self._match_samples(list(samples))
-        formulas = [self.cells[name] for name in self.columns("composition") if not element_of(name)]
+        self.given_name, self.sample = self.first("sample"), self._match_samples(list(samples))
+        formulas = [self.cells[name] for name in self.columns("composition") if not parse_element_heading(name)]
         self.alloy = self.coalesce(self.first("alloy"), *formulas)
         if (unnamed := self.alloy == "").any():
             self.alloy = self.alloy.mask(unnamed, alloy_names(self.composition[unnamed]))
@@ -61,7 +61,7 @@ class Sheet(Columns):
         expected = (files != "") | mapped.groupby(self.origins["table"]).transform("any")
         if not self.file_columns:
             expected |= ~mapped.groupby(self.condition).transform("any")
-        rows = self.coalesce(files, self.named)[~mapped & (self.named != "") & expected].unique().tolist()
+        rows = self.coalesce(files, self.given_name)[~mapped & (self.given_name != "") & expected].unique().tolist()
         return rows, sorted(set(samples) - set(self.sample)) if self.roles else []
 
     def frames(self, samples: Iterable[str], usual: Frame) -> dict[str, Frame]:
@@ -69,9 +69,9 @@ class Sheet(Columns):
         stated: dict[str, dict[str, str]] = {name: {} for name in samples}
         for column in self.columns("frame"):
             setting = parse_heading(column).quantity
-            for name, row, text in zip(self.sample, self.named, self.cells[column], strict=True):
+            for name, row, text in zip(self.sample, self.given_name, self.cells[column], strict=True):
                 if text:
-                    with naming(f"the row of {row!r}, column {column!r}"):
+                    with errors_about(f"the row of {row!r}, column {column!r}"):
                         axes = getattr(Frame(**{setting: text}), setting)
                     if stated.get(name, {}).setdefault(setting, axes) != axes:
                         raise GrainKGError(f"the sheet gives the sample {name!r} two different {setting}")
@@ -80,7 +80,7 @@ class Sheet(Columns):
     @cached_property
     def measurements(self) -> Measurements:
         """The measured values, and the means of their replicates."""
-        missing_map = self.named.where(self.cells[self.file_columns].ne("").any(axis=1), "")
+        missing_map = self.given_name.where(self.cells[self.file_columns].ne("").any(axis=1), "")
         about = {
             "condition": self.condition,
             "map": self.sample.mask(self.sample == "", missing_map),
@@ -125,7 +125,7 @@ class Sheet(Columns):
     def _name_rows(self) -> None:
         """Name each row's specimen and condition."""
         stated, stated_alloy = self.first("condition"), self.first("alloy")
-        treatment, treatment_names = as_text(self.inputs("processing")), self._treatment_names()
+        treatment, treatment_names = row_keys(self.inputs("processing")), self._treatment_names()
         files = self.coalesce(*(self.values[name].fillna("") for name in self.file_columns))
         names = {name: self.values[name].fillna("") for name in self.columns("sample") if name not in self.file_columns}
         specimen_names = self.coalesce(*names.values())
@@ -140,17 +140,17 @@ class Sheet(Columns):
         identity = self.coalesce(self.sample, files, specimen_names)
 
         # Each test may have its own grain size. Those that are not numbered as replicates are then of other materials.
-        material = as_text(self.inputs("composition")) + treatment + self.alloy + "\n" + stated
-        microstructure = as_text(self.inputs("microstructure")).where(
+        material = row_keys(self.inputs("composition")) + treatment + self.alloy + "\n" + stated
+        microstructure = row_keys(self.inputs("microstructure")).where(
             (identity == "") & (self.replicate == "") & (self.has_result | (not self.has_result.any())), ""
         )
         microstructure = fill_if_unique(microstructure, material)
         material_names = self._material_names(
             material + microstructure, stated_alloy, self.coalesce(stated, treatment_names)
         )
-        self.specimen = self.coalesce(self.sample, self.named, material_names)
+        self.specimen = self.coalesce(self.sample, self.given_name, material_names)
         # Maps with the very same results are of one material. Other rows that say nothing of theirs may be of any.
-        results = as_text(self.values[self.columns("measured")])
+        results = row_keys(self.values[self.columns("measured")])
         results = results.where((material.str.strip() != "") | (self.sample + files != ""), "")
         rows = RowFacts(
             subject=self.coalesce(identity, material_names),
@@ -183,9 +183,9 @@ class Sheet(Columns):
         """Put each row's treatment into words, such as "300 °C 1 h"."""
         names = self.coalesce()
         for column in self.columns("processing"):
-            values, unit = self.values[column].dropna(), shown(self.units[column])
+            values, unit = self.values[column].dropna(), display_unit(self.units[column])
             words = {value: value if isinstance(value, str) else f"{value:g} {unit}" for value in values.unique()}
-            if standard(self.units[column]) not in ("wt_pct", "at_pct"):
+            if standard_unit(self.units[column]) not in ("wt_pct", "at_pct"):
                 names = (names + " " + self.values[column].map(words).astype("str").fillna("")).str.strip()
         return names
 

@@ -16,7 +16,7 @@ _FILE = "models/registry.json"
 
 
 @dataclass
-class Registry:
+class ModelVersions:
     """`promoted` is the versions that have been put to use and not rolled back. The last is current, if none is pinned.
 
     Models of the same targets are one job, and the last of them is that job's champion.
@@ -28,7 +28,7 @@ class Registry:
     pinned: int | None = None
 
     @classmethod
-    def of(cls, folder: StudyFolder) -> "Registry":
+    def of(cls, folder: StudyFolder) -> "ModelVersions":
         versions = model_folders(folder)
         if not (path := folder.path / _FILE).exists():
             return cls(folder, versions, list(versions))
@@ -95,8 +95,8 @@ class Registry:
 
 
 @contextmanager
-def changing(folder: StudyFolder) -> Iterator[Registry]:
+def changing_versions(folder: StudyFolder) -> Iterator[ModelVersions]:
     """Yield the registry under its lock, and save it afterwards."""
     with folder.locked("models"):
-        yield (registry := Registry.of(folder))
+        yield (registry := ModelVersions.of(folder))
         write_text(folder.path / _FILE, json.dumps({"promoted": registry.promoted, "pinned": registry.pinned}))

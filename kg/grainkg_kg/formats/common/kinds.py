@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from grainkg_kg.errors import GrainKGError
-from grainkg_kg.formats.discovery.folders import TEXT_TABLES, WORKBOOKS
+from grainkg_kg.formats.folders import TEXT_TABLES, WORKBOOKS
 from grainkg_kg.formats.tables.cells import read_cells, read_text
 from grainkg_kg.formats.tables.headings import parse_heading
 
@@ -37,7 +37,7 @@ def column_name(heading: str) -> str:
     return next((name for name, spelling in _SPELLINGS.items() if re.fullmatch(spelling, plain)), plain)
 
 
-def headings_in(line: str) -> list[str]:
+def split_headings(line: str) -> list[str]:
     """Split a line of headings at its separators, or else at its spaces."""
     line = line.lstrip("#% ")
     if re.search(r"[\t;,|]", line):
@@ -48,7 +48,7 @@ def headings_in(line: str) -> list[str]:
 
 def names_points(line: str) -> bool:
     """Tell whether this line heads a table of points. One of grains has positions and angles too, but also a size."""
-    names = set(map(column_name, headings_in(line))) if len(line) < 2000 and "x" in line.lower() else set()
+    names = set(map(column_name, split_headings(line))) if len(line) < 2000 and "x" in line.lower() else set()
     return names >= set(POINT_COLUMNS) and "size" not in names
 
 
@@ -71,7 +71,7 @@ def kind_of(path: Path) -> str | None:
         if names_points(line):
             return POINTS
         may_be_header = len(line) < 2000 and re.search("idgrain|phi1", line, re.IGNORECASE)
-        if may_be_header and (kind := _atex_kind(headings_in(line))):
+        if may_be_header and (kind := _atex_kind(split_headings(line))):
             return kind
     return None
 

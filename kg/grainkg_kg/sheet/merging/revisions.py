@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from grainkg_kg.sheet.roles import is_replicate
-from grainkg_kg.sheet.table import FILE, SPECIMEN, Workbook
+from grainkg_kg.sheet.tables.roles import is_replicate
+from grainkg_kg.sheet.tables.table import FILE, SPECIMEN, Workbook
 
 BATCH = "label batch"
 
@@ -34,14 +34,14 @@ class Overlap(NamedTuple):
         return (self.rows >= 0.5 and same_tests) or self.numbers >= 0.8
 
     @property
-    def would_double(self) -> bool:
+    def would_count_twice(self) -> bool:
         """Tell whether keeping both would count a test twice: once as it was, and once as it was corrected."""
         return (max(self.results, self.rounded) > 0.5 and self.changed > 0) or (
             self.numbers >= 0.9 and 0.25 <= self.results < self.numbers
         )
 
 
-def overlap(old: Workbook, new: Workbook) -> Overlap:
+def measure_overlap(old: Workbook, new: Workbook) -> Overlap:
     """Measure how much two workbooks have in common."""
     old_meanings, new_meanings = (
         {column.meaning for table in book.tables for column in table.columns} for book in (old, new)
@@ -60,7 +60,7 @@ def overlap(old: Workbook, new: Workbook) -> Overlap:
     equal_numbers = old_numbers & new_numbers
     # A few equal numbers may be chance.
     numbers_count = len(equal_numbers) > 2 and (BATCH in old_meanings) == (BATCH in new_meanings)
-    tests_have_samples = all(table.having("sample") for table in new.tables if table.having("measured"))
+    tests_have_samples = all(table.with_role("sample") for table in new.tables if table.with_role("measured"))
     return Overlap(
         rows=len(old_rows & new_rows) / max(min(len(old_rows), len(new_rows)), 1),
         results=(old_results & new_results).total() / fewer if fewer else float(not old_results),
@@ -90,16 +90,16 @@ def _contents(workbook: Workbook, meanings: set[str]) -> tuple[set[_Test], _Resu
     rows: set[_Test] = set()
     results: _Results = Counter()
     for table in workbook.tables:
-        describing = table.having("sample") or table.having("alloy", "condition", "processing")
-        describing += table.having("test") + [
+        describing = table.with_role("sample") or table.with_role("alloy", "condition", "processing")
+        describing += table.with_role("test") + [
             column
-            for column in table.having("label")
+            for column in table.with_role("label")
             if is_replicate(column.heading) or column.meaning in (BATCH, "label curve")
         ]
         columns = [(column.meaning, column.keys) for column in describing if column.meaning in meanings]
-        if not table.having("sample", "alloy"):
+        if not table.with_role("sample", "alloy"):
             columns.append(("composition", table.compositions))
-        measured = [column.keys for column in table.having("measured")]
+        measured = [column.keys for column in table.with_role("measured")]
         for row in range(len(table.lines)):
             rows.add(test := frozenset((meaning, keys[row]) for meaning, keys in columns if keys[row]))
             results.update([(test, keys[row]) for keys in measured if keys[row]])

@@ -8,9 +8,9 @@ import pandas as pd
 
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.elements import ELEMENTS, element_of
-from grainkg_kg.sheet.formulas import nominal_composition, parse_formula
-from grainkg_kg.sheet.values import BALANCE, NOT_KNOWN, parse_amounts
+from grainkg_kg.sheet.vocabulary.elements import ELEMENTS, parse_element_heading
+from grainkg_kg.sheet.vocabulary.formulas import nominal_composition, parse_formula
+from grainkg_kg.sheet.vocabulary.values import BALANCE, NOT_KNOWN, parse_amounts
 
 
 class Composition(NamedTuple):
@@ -29,7 +29,7 @@ def read_composition(cells: pd.DataFrame, names: pd.Series, names_unit: str) -> 
     `cells` are the composition columns, and `names` the alloys' names, whose heading has `names_unit`. Atomic per
     cent is converted where every alloy adds up to 100; otherwise the base element's mass is unknown.
     """
-    elements = [name for name in cells.columns if element_of(name)]
+    elements = [name for name in cells.columns if parse_element_heading(name)]
     amounts, written_unit = _read_element_columns(cells[elements])
     atomic = pd.Series(written_unit == "at_pct", cells.index)
     unfilled = cells[elements].isin(["", NOT_KNOWN]).all(axis=1)
@@ -83,7 +83,7 @@ def _read_element_columns(cells: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """Return amounts and their unit. A blank is zero, but for the base element it is the balance, like "Bal."."""
     columns, symbols, units = {}, [], set()
     for name in cells.columns:
-        symbol, unit = element_of(name) or ("", "")
+        symbol, unit = parse_element_heading(name) or ("", "")
         numbers = parse_amounts(f"{symbol} ({unit})" if unit else symbol, cells[name])
         values = numbers.values if numbers else pd.to_numeric(cells[name], errors="coerce")
         if (unreadable := values.isna() & ~cells[name].str.fullmatch(f"{BALANCE}|") & (cells[name] != NOT_KNOWN)).any():
@@ -115,7 +115,7 @@ def _unknown_amounts(cells: pd.DataFrame) -> pd.DataFrame:
     unknown = cells.eq(NOT_KNOWN)
     if unknown.any(axis=None):
         unknown |= cells.apply(lambda column: column.str.fullmatch(BALANCE) & unknown.any(axis=1))
-    symbols = [element[0] for element in map(element_of, cells.columns) if element]
+    symbols = [element[0] for element in map(parse_element_heading, cells.columns) if element]
     return unknown.T.groupby(symbols, sort=False).any().T if symbols else unknown
 
 

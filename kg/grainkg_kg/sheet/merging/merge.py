@@ -5,23 +5,23 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from grainkg_kg.formats.tables.headings import parse_heading, with_unit
-from grainkg_kg.notices import collecting
+from grainkg_kg.notices import collecting_notices
 from grainkg_kg.sheet.merging.align import Aligned, align_tables, place_name
 from grainkg_kg.sheet.merging.corrections import apply_corrections, merge_repeated_rows
 from grainkg_kg.sheet.merging.join import join_tables
 from grainkg_kg.sheet.merging.matching import match_by_name
-from grainkg_kg.sheet.names import name_key
-from grainkg_kg.sheet.roles import is_file
-from grainkg_kg.sheet.sheet import Sheet
-from grainkg_kg.sheet.table import FILE, Workbook
-from grainkg_kg.sheet.units import shown
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.tables.roles import is_file_heading
+from grainkg_kg.sheet.tables.table import FILE, Workbook
+from grainkg_kg.sheet.vocabulary.names import name_key
+from grainkg_kg.sheet.vocabulary.units import display_unit
 
 _PREFIXES = {"test": "Test", "processing": "Process", "label": "Test"}  # by role, for a heading that is taken
 
 
 def merge_sheets(workbooks: Mapping[str, Workbook], samples: Sequence[str]) -> Sheet:
     """Join the workbooks, which are given by name and oldest first, to each other and to these samples."""
-    with collecting() as notices:
+    with collecting_notices() as notices:
         maps = {name_key(name, is_sample=True) for name in samples}
         aligned = align_tables(workbooks, maps)
         if len(workbooks) > 1:
@@ -51,10 +51,10 @@ def _headings(aligned: Aligned) -> dict[str, str]:
     taken: set[str] = set()
     for meaning, column in aligned.columns.items():
         heading = column.heading
-        if meaning == FILE and not is_file(heading) and len(aligned.meanings("sample")) > 1:
+        if meaning == FILE and not is_file_heading(heading) and len(aligned.meanings("sample")) > 1:
             heading += " file"
         if column.unit and not parse_heading(heading).unit and column.role == "measured" and heading in taken:
-            heading = with_unit(heading, shown(column.unit))
+            heading = with_unit(heading, display_unit(column.unit))
         while heading in taken:
             heading = f"{_PREFIXES.get(column.role, 'Other')} {heading}"
         headings[meaning] = heading

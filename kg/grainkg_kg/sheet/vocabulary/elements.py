@@ -6,7 +6,7 @@ import pandas as pd
 import periodictable
 
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.values import parse_amounts
+from grainkg_kg.sheet.vocabulary.values import parse_amounts
 
 ELEMENTS = {e.symbol.lower(): e for e in periodictable.elements if 0 < e.number < 84 or e.symbol in ("Th", "U")}
 
@@ -15,7 +15,7 @@ _WITH_NITROGEN = {"C", "Cr", "Fe", "Ti", "O", "Co"}
 _SELDOM_ALONE = {"K", "H", "F", "I", "U", "Ar", "Re", "Tm", "Tc"}  # coefficients, strengths and temperatures
 
 
-def element_of(heading: str) -> tuple[str, str] | None:
+def parse_element_heading(heading: str) -> tuple[str, str] | None:
     """Return the symbol and unit in a heading such as `Zn`, `Zn (at%)`, `wt% Zn` or `Zn content`, or None."""
     if unit_first := re.fullmatch(r"(.*%)[\s_]*([A-Za-z]{1,2})", heading):
         heading = f"{unit_first[2]} ({unit_first[1]})"
@@ -33,7 +33,7 @@ def element_columns(cells: pd.DataFrame) -> list[str]:
 
     A heading with wt%, at% or ppm settles it. For a bare symbol, its letter case, values and neighbours decide.
     """
-    headings = {name: element for name in cells.columns if (element := element_of(name))}
+    headings = {name: element for name in cells.columns if (element := parse_element_heading(name))}
     sure = [name for name, (_, unit) in headings.items() if unit in _AMOUNT_UNITS]
     values = {}
     for name in headings:

@@ -6,17 +6,24 @@ from typing import Literal
 
 import pandas as pd
 
-from grainkg_kg.formats.discovery.folders import TEXT_TABLES
 from grainkg_kg.formats.discovery.maps import FORMATS
+from grainkg_kg.formats.folders import TEXT_TABLES
 from grainkg_kg.formats.tables.headings import parse_heading
-from grainkg_kg.sheet.elements import element_columns, element_of
-from grainkg_kg.sheet.formulas import parse_formula
-from grainkg_kg.sheet.loads import load_kind
-from grainkg_kg.sheet.properties import known_property
-from grainkg_kg.sheet.units import standard
-from grainkg_kg.sheet.values import Numbers
+from grainkg_kg.sheet.vocabulary.elements import element_columns, parse_element_heading
+from grainkg_kg.sheet.vocabulary.formulas import parse_formula
+from grainkg_kg.sheet.vocabulary.loads import load_kind
+from grainkg_kg.sheet.vocabulary.properties import known_property
 from grainkg_kg.sheet.vocabulary.treatments import holds_treatments
-from grainkg_kg.sheet.words import GRAIN_SIZE, GRAIN_SIZE_SCATTER, TEXTURE, is_code, solid_phase, words_of
+from grainkg_kg.sheet.vocabulary.units import standard_unit
+from grainkg_kg.sheet.vocabulary.values import Numbers
+from grainkg_kg.sheet.vocabulary.words import (
+    GRAIN_SIZE,
+    GRAIN_SIZE_SCATTER,
+    TEXTURE,
+    heading_words,
+    is_code,
+    solid_phase,
+)
 
 Role = Literal[
     "sample", "condition", "alloy", "frame", "composition", "processing", "microstructure", "test", "measured", "label"
@@ -75,13 +82,13 @@ _SETTINGS = {
 }
 
 
-def named_role(heading: str) -> Role | None:
+def naming_role(heading: str) -> Role | None:
     """Return the role of a column that says which sample, condition or alloy a row is, or how its map lies."""
     quantity = parse_heading(heading).quantity
     return next((role for role, pattern in _NAMING_ROLES.items() if re.fullmatch(pattern, quantity)), None)
 
 
-def is_file(heading: str) -> bool:
+def is_file_heading(heading: str) -> bool:
     """Tell whether a sample column names the map itself, rather than the specimen that it was taken from."""
     return bool(re.search("file|map|scan|ebsd", heading, re.IGNORECASE))
 
@@ -131,12 +138,12 @@ def guess_roles(
 
     traces = [name for name in elements if parse_heading(name).unit == "ppm"]
     for before, name in zip(["", *roles], list(roles), strict=False):
-        quantity, text = "_".join(words_of(name)), cells[name]
+        quantity, text = "_".join(heading_words(name)), cells[name]
         if name in chosen:
             continue
         if name in traces and traces == elements and set(having("composition")) - set(elements):
             roles[name] = "measured"  # impurities beside a formula, where a blank means not analysed
-        elif re.fullmatch("specimen(_name|_id)?", quantity) and all(map(is_file, having("sample"))):
+        elif re.fullmatch("specimen(_name|_id)?", quantity) and all(map(is_file_heading, having("sample"))):
             roles[name] = "sample"
         elif (re.fullmatch(_ALLOY_CODE, quantity) and not having("alloy")) or (
             quantity == "name" and not having("alloy") and not having("sample")
@@ -149,12 +156,12 @@ def guess_roles(
 
 def recognised_role(heading: str, cells: pd.Series, numbers: Numbers | None) -> Role | None:
     """Return the role that a column's heading and cells show by themselves, if they show any."""
-    if role := named_role(heading):
+    if role := naming_role(heading):
         return role
     if numbers is None and has_file_names(cells):
         return "sample"
-    words = words_of(heading)
-    quantity, unit = "_".join(words), standard(numbers.unit) if numbers else ""
+    words = heading_words(heading)
+    quantity, unit = "_".join(words), standard_unit(numbers.unit) if numbers else ""
 
     def mentions(pattern: str) -> bool:
         return bool(re.search(rf"(?:^|_)(?:{pattern})(?:_|$)", quantity))
@@ -177,7 +184,7 @@ def recognised_role(heading: str, cells: pd.Series, numbers: Numbers | None) -> 
         re.fullmatch(_MAYBE_LOAD, quantity) and _holds_loads(quantity, cells, numbers)
     ):
         return "test"
-    if mentions(_OUTCOME) or element_of(heading):
+    if mentions(_OUTCOME) or parse_element_heading(heading):
         return "measured" if numbers else "label"
     if (numbers is None or numbers.values.count() < cells.ne("").sum()) and load_kind(cells, by_values_alone=True):
         return "test"

@@ -13,7 +13,7 @@ _NAMED_SLACK = 4  # alloys of one name must differ by this many times more
 _FEW = 1000  # rows
 
 
-def as_text(table: pd.DataFrame) -> pd.Series:
+def row_keys(table: pd.DataFrame) -> pd.Series:
     """Return a key for each row, which is equal for equal rows and "" for a blank one."""
     rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
     texts = [repr(row) if any(cell is not None for cell in row) else "" for row in rows]

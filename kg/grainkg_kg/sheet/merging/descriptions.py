@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from grainkg_kg.sheet.roles import is_comment, is_replicate
-from grainkg_kg.sheet.sheet import Sheet
+from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.tables.roles import is_comment, is_replicate
 
 
 def condition_properties(sheet: Sheet) -> dict[str, dict[str, Any]]:
@@ -36,11 +36,11 @@ def row_labels(sheet: Sheet, by_condition: dict[str, dict[str, Any]]) -> list[di
     labels = sheet.values[names].rename(columns=sheet.input_name).assign(comment=sheet.comment.replace("", None))
     return [
         {name: value for name, value in row.items() if name not in by_condition.get(condition, ())}
-        for row, condition in zip(given_cells(labels), sheet.condition.tolist(), strict=True)
+        for row, condition in zip(non_blank_cells(labels), sheet.condition.tolist(), strict=True)
     ]
 
 
-def given_cells(table: pd.DataFrame) -> list[dict[str, Any]]:
+def non_blank_cells(table: pd.DataFrame) -> list[dict[str, Any]]:
     """List each row as Python values, without its blanks."""
     rows: list[dict[str, Any]] = [{} for _ in range(len(table))]
     for name, column in table.reset_index(drop=True).items():

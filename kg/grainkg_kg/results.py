@@ -16,7 +16,7 @@ FIGURE_FORMATS = ("png", "svg", "pdf")
 DEFAULT_FORMATS = ("csv", "png")
 
 
-def known_formats(formats: str | Sequence[str]) -> list[str]:
+def parse_formats(formats: str | Sequence[str]) -> list[str]:
     """Parse formats given as a list or as text such as "csv,png", and refuse an unknown one."""
     text = formats if isinstance(formats, str) else ",".join(formats)
     names = list(dict.fromkeys(text.lower().replace(",", " ").replace(".", "").split()))
@@ -39,7 +39,7 @@ def write_results(
     written = []
 
     def path(what: str, ending: str) -> Path:
-        written.append(folder / f"{file_name(stem(what))}.{ending}")
+        written.append(folder / f"{safe_file_name(stem(what))}.{ending}")
         return written[-1]
 
     if endings := [ending for ending in formats if ending in TABLE_FORMATS]:
@@ -55,12 +55,12 @@ def write_results(
     return written
 
 
-def marked(tables: Mapping[str, pd.DataFrame], simulated: bool) -> dict[str, pd.DataFrame]:
+def mark_simulated(tables: Mapping[str, pd.DataFrame], simulated: bool) -> dict[str, pd.DataFrame]:
     """Add the column `simulated` to each table."""
     return {what: table.assign(simulated=simulated) for what, table in tables.items()}
 
 
-def file_name(sample: str) -> str:
+def safe_file_name(sample: str) -> str:
     """Escape, as in a URL, the characters of a sample's name that cannot be in a file's name."""
     return "".join(f"%{ord(char):02X}" if char in '<>:"/\\|?*%' or char < " " else char for char in sample)
 
