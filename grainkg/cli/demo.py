@@ -31,7 +31,13 @@ def demo(
     from grainkg_kg.graph.local.server import GraphUnavailable
 
     log = logging.getLogger("grainkg")
-    heading = log.info if as_json else lambda text: say(f"\n{text}")
+
+    def heading(text: str) -> None:
+        if as_json:
+            log.info(text)
+        else:
+            say(f"\n{text}")
+
     study = open_demo_study(folder, graph)
     study.graph.launch()
     heading("1. Writing simulated magnesium sheet as .ctf and .ang maps, with a sheet of simulated tensile tests")
@@ -76,32 +82,33 @@ def demo(
         print_table(ranking[:5])
 
     heading("7. Writing a simulated lab to practise the tutorial on: 30 maps of 6 conditions, and a workbook")
-    write_lab(lab := folder / "practice")
+    write_lab(folder / "practice")
     if as_json:
-        found = {"query": answer, "predictions": predictions}
-        found_in_table = training_report(table_model) | {"ranking": ranking}
-        print_json({**training_report(model), "status": study.status(), **found, "formability": found_in_table})
-        return
-    heading("Try next:")
-    mine = shlex.quote(str(lab / "az31"))
-    say(f"  grainkg init {mine} --simulated")
-    say(
-        f"  grainkg ingest {shlex.quote(str(lab / 'maps'))} --sheet {shlex.quote(str(lab / 'tests.xlsx'))} "
-        f"--study {mine}"
-    )
-    say(f"  grainkg conditions --study {mine}")
-    cypher = [] if study.graph.off else ["query", "query worst_predictions"]
-    for command in (
-        "status",
-        *cypher,
-        "predict YOUR_MAP.ctf",
-        "explain --sample mg001 --out why",
-        "train --target r_value",
-    ):
-        say(f"  grainkg {command} --study {shlex.quote(str(folder))}")
-    for command in (
+        report = training_report(model) | {"status": study.status(), "query": answer, "predictions": predictions}
+        print_json(report | {"formability": training_report(table_model) | {"ranking": ranking}})
+    else:
+        heading("Try next:")
+        for command in _next_commands(folder, formability.TARGET, has_graph=not study.graph.off):
+            say(f"  grainkg {command}")
+
+
+def _next_commands(folder: Path, table_target: str, has_graph: bool) -> list[str]:
+    def quoted(path: str) -> str:
+        return shlex.quote(str(folder / path))
+
+    practice = quoted("practice/az31")
+    on_maps = ["predict YOUR_MAP.ctf", "explain --sample mg001 --out why", "train --target r_value"]
+    if has_graph:
+        on_maps = ["query", "query worst_predictions", *on_maps]
+    on_table = [
         "explain --out why",
-        f"compare --target {formability.TARGET} --out league",
-        f"suggest --target {formability.TARGET} --limit yield_MPa=150: --bound Gd=0",
-    ):
-        say(f"  grainkg {command} --study {shlex.quote(str(folder / 'formability'))}")
+        f"compare --target {table_target} --out comparison",
+        f"suggest --target {table_target} --limit yield_MPa=150: --bound Gd=0",
+    ]
+    return [
+        f"init {practice} --simulated",
+        f"ingest {quoted('practice/maps')} --sheet {quoted('practice/tests.xlsx')} --study {practice}",
+        f"conditions --study {practice}",
+        *(f"{command} --study {quoted('.')}" for command in ["status", *on_maps]),
+        *(f"{command} --study {quoted('formability')}" for command in on_table),
+    ]

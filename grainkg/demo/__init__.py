@@ -1,4 +1,7 @@
-"""The demo's simulated magnesium sheet, written out as the files that a laboratory would bring."""
+"""The demo's simulated magnesium sheet, written out as the files that a laboratory would bring.
+
+`tools/demo_data` in the repository makes `magnesium.npz` and `properties.csv`.
+"""
 
 from importlib.resources import files
 from pathlib import Path
@@ -15,11 +18,13 @@ from grainkg_kg.formats.tables.writing import write_table
 from grainkg_kg.progress import progress
 from grainkg_kg.study.folder import SETTINGS_FILE
 
-_KEPT_OUT = 3
-_MARK = "inputs/SIMULATED.txt"
+_NEW_MAPS = 3  # kept out of the study, to be predicted
+_MARKER_FILE = "inputs/SIMULATED.txt"
 
 
 class DemoFiles(NamedTuple):
+    """The folder of maps and the sheet to ingest, and the folder of maps to predict for."""
+
     maps: Path
     sheet: Path
     new_maps: Path
@@ -27,23 +32,23 @@ class DemoFiles(NamedTuple):
 
 
 def open_demo_study(folder: Path, graph: str) -> Study:
-    """A new study, or the one that an earlier demo made. Any other folder with content is left alone."""
-    if (folder / _MARK).exists() and (folder / SETTINGS_FILE).exists():
+    """Return a new study, or the one that an earlier demo made. Any other folder with content is refused."""
+    if (folder / _MARKER_FILE).exists() and (folder / SETTINGS_FILE).exists():
         study = Study(folder)
         study.graph.use(graph)
         return study
     if folder.exists() and any(folder.iterdir()):
         raise GrainKGError(f"{folder} is not empty. Give the demo a new folder")
     study = Study.create(folder, graph, simulated=True)
-    (folder / _MARK).parent.mkdir()
-    (folder / _MARK).write_text(
+    (folder / _MARKER_FILE).parent.mkdir()
+    (folder / _MARKER_FILE).write_text(
         "These maps and tests are simulated: crystal plasticity on generated microstructures.\n"
     )
     return study
 
 
 def open_formability_study(folder: Path) -> Study:
-    """A study with only a sheet, inside the demo's. One Neo4j is enough for a demo, so its graph is off."""
+    """Return a study with only a sheet, inside the demo's. One Neo4j is enough for a demo, so its graph is off."""
     study = Study(folder) if (folder / SETTINGS_FILE).exists() else Study.create(folder, "off", simulated=True)
     write_table(sheet := folder / "simulated_formability.csv", simulated_table())
     study.ingest(sheet=sheet)
@@ -51,24 +56,34 @@ def open_formability_study(folder: Path) -> Study:
 
 
 def write_demo_files(folder: Path) -> DemoFiles:
+    """Write the packed microstructures as .ctf and .ang maps in turn, and their tensile tests as a sheet."""
     with files(__name__).joinpath("magnesium.npz").open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        maps, eulers = archive["maps"], np.split(archive["euler_deg"], np.cumsum(archive["grains"])[:-1])
+        grain_maps = archive["maps"] - 1  # packed grains count from 1
+        eulers_deg = np.split(archive["euler_deg"], np.cumsum(archive["grains"])[:-1])
     with files(__name__).joinpath("properties.csv").open("rb") as file:
         tests = pd.read_csv(file)
-    known, new = folder / "maps", folder / "new_maps"
+    steps_um = tests.pop("step_um")
+    results = list(tests.columns.drop(["sample", "texture", "banding"]))
+
+    maps, new_maps = folder / "maps", folder / "new_maps"
+    maps.mkdir(parents=True, exist_ok=True)
+    new_maps.mkdir(exist_ok=True)
     with progress("Writing the maps", len(tests)) as advance:
-        for number, (name, step) in enumerate(zip(tests["sample"], tests.pop("step_um"), strict=True)):
-            place = known if number < len(tests) - _KEPT_OUT else new
-            place.mkdir(parents=True, exist_ok=True)
-            write, suffix = (write_ang, "ang") if number % 2 else (write_ctf, "ctf")
+        for number, name in enumerate(tests["sample"]):
+            destination = maps if number < len(tests) - _NEW_MAPS else new_maps
+            grains, euler_deg, step_um = grain_maps[number], eulers_deg[number], steps_um[number]
             # The simulation's x is RD. An EDAX map shows RD upwards, and an Oxford map to the left.
-            grains = (maps[number].T[::-1] if number % 2 else maps[number])[:, ::-1]
-            write(place / f"{name}.{suffix}", grains - 1, eulers[number], step)
+            if number % 2:
+                write_ang(destination / f"{name}.ang", grains.T[::-1, ::-1], euler_deg, step_um)
+            else:
+                write_ctf(destination / f"{name}.ctf", grains[:, ::-1], euler_deg, step_um)
             advance()
+
     tests.insert(1, "condition", tests["sample"])
     tests.insert(2, "alloy", "Mg (simulated)")
     tests.insert(3, "Mg (wt%)", 100)
     tests.insert(4, "direction", "RD")
-    tests[:-_KEPT_OUT].to_csv(sheet := folder / "simulated_tests.csv", index=False)
-    truth = tests[-_KEPT_OUT:].melt("sample", list(tests.columns[7:]), "target", "simulation")
-    return DemoFiles(known, sheet, new, truth)
+    sheet = folder / "simulated_tests.csv"
+    tests[:-_NEW_MAPS].to_csv(sheet, index=False)
+    truth = tests[-_NEW_MAPS:].melt("sample", results, "target", "simulation")
+    return DemoFiles(maps, sheet, new_maps, truth)

@@ -12,14 +12,14 @@ from grainkg_kg.formats.tables.writing import write_table
 TARGET = "erichsen_mm"
 TEXTURE_STEP_MRD = 6.0
 
-# Each element's most, in wt%, and the share of alloys that have it.
+# Each element's highest content in wt%, and the share of alloys that have it.
 _ELEMENTS = {
     **{"Al": (9.07, 0.4), "Zn": (6.2, 0.8), "Ca": (2.1, 0.5), "Mn": (1.3, 0.4), "Y": (4.2, 0.12)},
     **{"Zr": (0.5, 0.12), "Sr": (2, 0.05), "Ag": (11, 0.05), "Ce": (0.2, 0.12), "Li": (3, 0.05)},
     **{"Gd": (2.74, 0.15), "Sc": (1.5, 0.05), "Cu": (0.31, 0.05), "Nd": (2.3, 0.05), "Si": (0.22, 0.05)},
 }
 _ALLOYS, _ANNEALS = 45, 3
-_AFTER_ELEMENTS = [
+_OTHER_COLUMNS = [
     "anneal temperature (K)",
     "anneal time (h)",
     "grain size (µm)",
@@ -30,16 +30,17 @@ _AFTER_ELEMENTS = [
 
 
 def simulated_table(seed: int = 0) -> pd.DataFrame:
-    """135 rows, by the rule that docs/tables.md states."""
+    """Return 135 rows, three anneals of each of 45 alloys, made by the rule that the manual states."""
     random, count = np.random.default_rng(seed), _ALLOYS * _ANNEALS
 
-    def noise(spread: float) -> Array:
-        return random.normal(0, spread, count)
+    def noise(deviation: float) -> Array:
+        return random.normal(0, deviation, count)
 
-    amounts = {
-        symbol: np.repeat(most * random.beta(1.2, 2.5, _ALLOYS) * (random.random(_ALLOYS) < share), _ANNEALS).round(2)
-        for symbol, (most, share) in _ELEMENTS.items()
-    }
+    amounts = {}
+    for symbol, (highest, share) in _ELEMENTS.items():
+        content = highest * random.beta(1.2, 2.5, _ALLOYS)
+        is_added = random.random(_ALLOYS) < share
+        amounts[symbol] = np.repeat(np.where(is_added, content, 0), _ANNEALS).round(2)
     al, zn, ca, mn, zr = (amounts[symbol] for symbol in ("Al", "Zn", "Ca", "Mn", "Zr"))
     kelvin, hours = random.choice(np.arange(473, 754, 20), count), random.choice([0.25, 0.5, 1, 1.5, 2, 4, 8], count)
     rare_earths = sum(amounts[symbol] for symbol in ("Y", "Ce", "Gd", "Sc", "Nd"))
@@ -53,15 +54,15 @@ def simulated_table(seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(
         {"sample": [f"simulated-{number + 1:03}" for number in range(count)], "Mg (wt%)": "Bal."}
         | {f"{symbol} (wt%)": values for symbol, values in amounts.items()}
-        | dict(zip(_AFTER_ELEMENTS, results, strict=True))
+        | dict(zip(_OTHER_COLUMNS, results, strict=True))
     )
 
 
 def write_template(path: Path) -> None:
-    """An empty sheet with the paper's columns."""
+    """Write an empty sheet with the formability paper's columns."""
     if path.suffix.lower() != ".csv":
         raise GrainKGError(f"{path}: the template's name must end in .csv. Excel opens that")
     if path.exists():
         raise GrainKGError(f"{path} exists already. Give the template a new name")
     elements = [f"{symbol} (wt%)" for symbol in ("Mg", *_ELEMENTS)]
-    write_table(path, pd.DataFrame(columns=["sample", "source", *elements, *_AFTER_ELEMENTS]))
+    write_table(path, pd.DataFrame(columns=["sample", "source", *elements, *_OTHER_COLUMNS]))

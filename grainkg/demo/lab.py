@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import openpyxl
 import pandas as pd
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from grainkg.demo.writers import CTF_HEADER
@@ -21,10 +21,12 @@ MAP_TO_EULER = Rotation.from_euler("y", 180, degrees=True)  # Oxford's usual fra
 
 
 class Condition(NamedTuple):
+    """What is true of one alloy and anneal. The shares are of its grains, and the triples are at 0°, 45° and 90°."""
+
     diameter_um: float
     split_to_td_deg: float
-    twinned: float
-    deformed: float
+    twinned_share: float
+    deformed_share: float
     yield_MPa: tuple[float, float, float]
     r_value: tuple[float, float, float]
     erichsen_mm: float
@@ -38,6 +40,7 @@ CONDITIONS = {
     ("ZX10", 350): Condition(9, 25, 0.05, 0.12, (152, 127, 112), (1.0, 1.2, 0.9), 6.9),
     ("ZX10", 450): Condition(19, 32, 0.12, 0, (112, 93, 81), (0.9, 1.0, 0.8), 7.6),
 }
+# The elements are Al, Zn, Mn, Ce and Ca.
 WT_PCT = {
     "AZ31": (3, 0.9, 0.3, None, None),
     "ZE10": (None, 1.3, None, 0.2, None),
@@ -45,37 +48,36 @@ WT_PCT = {
 }
 
 
-def write_map(path: Path, condition: Condition, step: float, rng: np.random.Generator) -> dict[str, float]:
+def _write_map(path: Path, condition: Condition, step: float, rng: np.random.Generator) -> dict[str, float]:
     """Write one .ctf, and return what is true of it."""
     size = np.array([COLUMNS, ROWS]) * step
     count = int(size.prod() / (np.pi * condition.diameter_um**2 / 4))
     centres, weights = rng.random((count, 2)) * size, rng.lognormal(0, 0.25, count)
     xy = np.indices((ROWS, COLUMNS)).reshape(2, -1).T[:, ::-1] * step
-    distance, near = cKDTree(centres).query(xy, k=8)
-    grain = near[np.arange(len(xy)), (distance / weights[near]).argmin(1)]
+    distance, nearest = KDTree(centres).query(xy, k=8)
+    grain = nearest[np.arange(len(xy)), (distance / weights[nearest]).argmin(1)]
     offset = xy - centres[grain]
 
     to_td = rng.choice([-1, 1], count) * condition.split_to_td_deg + rng.normal(0, 12, count)
     tilt = np.column_stack([-to_td, rng.normal(0, 16, count), np.zeros(count)])
     parents = Rotation.from_rotvec(tilt, degrees=True) * Rotation.from_euler("z", rng.uniform(0, 2 * np.pi, (count, 1)))
 
-    deformed = rng.random(count) < condition.deformed
-    twinned = (rng.random(count) < condition.twinned) & ~deformed
+    deformed = rng.random(count) < condition.deformed_share
+    twinned = (rng.random(count) < condition.twinned_share) & ~deformed
     angle = np.arctan(C_OVER_A / np.sqrt(3))  # of {10-12} from the basal plane; Oxford's crystal x is a*
-    plane = Rotation.from_euler("z", rng.integers(0, 6, (count, 1)) * np.pi / 3).apply(
-        [np.sin(angle), 0, np.cos(angle)]
-    )
-    across = parents.apply(plane)[:, :2]
-    across /= np.linalg.norm(across, axis=1, keepdims=True)
-    in_twin = twinned[grain] & (abs((offset * across[grain]).sum(1)) < max(1.3 * step, 0.12 * condition.diameter_um))
-    twins = parents * Rotation.from_rotvec(plane * np.pi)
+    variants = Rotation.from_euler("z", rng.integers(0, 6, (count, 1)) * np.pi / 3)
+    twin_normal = variants.apply([np.sin(angle), 0, np.cos(angle)])
+    trace_normal = parents.apply(twin_normal)[:, :2]
+    trace_normal /= np.linalg.norm(trace_normal, axis=1, keepdims=True)
+    half_width = max(1.3 * step, 0.12 * condition.diameter_um)
+    in_twin = twinned[grain] & (abs((offset * trace_normal[grain]).sum(1)) < half_width)
+    twins = parents * Rotation.from_rotvec(twin_normal * np.pi)
     points = Rotation.from_quat(np.where(in_twin[:, None], twins.as_quat()[grain], parents.as_quat()[grain]))
 
     bend_axis = Rotation.random(count, rng).apply([1, 0, 0])[grain]
     bend_deg = 14 * offset[:, 0] / condition.diameter_um * deformed[grain]
-    points = (
-        Rotation.from_rotvec(bend_axis * bend_deg[:, None] + rng.normal(0, 0.2, (len(xy), 3)), degrees=True) * points
-    )
+    noise_deg = rng.normal(0, 0.2, (len(xy), 3))
+    points = Rotation.from_rotvec(bend_axis * bend_deg[:, None] + noise_deg, degrees=True) * points
     euler = (MAP_TO_EULER * points).as_euler("ZXZ", degrees=True) % 360
 
     grid = grain.reshape(ROWS, COLUMNS)
@@ -84,15 +86,19 @@ def write_map(path: Path, condition: Condition, step: float, rng: np.random.Gene
     spikes = rng.random(len(xy)) < 0.004
     euler[spikes] = Rotation.random(spikes.sum(), rng).as_euler("ZXZ", degrees=True) % 360
     contrast = 170 - 60 * on_boundary - 40 * deformed[grain] + rng.normal(0, 8, len(xy))
-    columns = [
-        indexed * 1,
-        *xy.T,
-        indexed * 9,
-        ~indexed * 3,
-        *(euler.T * indexed),
-        rng.gamma(9, 0.055, len(xy)) * indexed,
-    ]
-    table = pd.DataFrame(dict(enumerate([*columns, contrast.astype(int)]))).assign(slope=200)
+    table = pd.DataFrame(
+        {
+            "Phase": np.where(indexed, 1, 0),
+            "X": xy[:, 0],
+            "Y": xy[:, 1],
+            "Bands": np.where(indexed, 9, 0),
+            "Error": np.where(indexed, 0, 3),
+            **{f"Euler{axis + 1}": np.where(indexed, euler[:, axis], 0) for axis in range(3)},
+            "MAD": np.where(indexed, rng.gamma(9, 0.055, len(xy)), 0),
+            "BC": contrast.astype(int),
+            "BS": 200,
+        }
+    )
     text = table.to_csv(sep="\t", header=False, index=False, float_format="%.3f", lineterminator="\n")
     path.write_text(CTF_HEADER.format(columns=COLUMNS, rows=ROWS, step=step) + text, newline="")
 
@@ -106,7 +112,7 @@ def write_map(path: Path, condition: Condition, step: float, rng: np.random.Gene
     }
 
 
-def write_workbook(path: Path, rng: np.random.Generator, fields: int = FIELDS) -> None:
+def _write_workbook(path: Path, rng: np.random.Generator, fields: int) -> None:
     book = openpyxl.Workbook()
     book.remove(book.worksheets[0])
     tensile = book.create_sheet("Tensile")
@@ -122,7 +128,7 @@ def write_workbook(path: Path, rng: np.random.Generator, fields: int = FIELDS) -
     for alloy, amounts in WT_PCT.items():
         composition.append([alloy, *amounts, "bal."])
     for (alloy, celsius), condition in CONDITIONS.items():
-        anneal, first = f"{celsius}°C/1h", tensile.max_row + 1
+        anneal, top = f"{celsius}°C/1h", tensile.max_row + 1
         for direction, strength, r in zip(("0°", "45°", "90°"), condition.yield_MPa, condition.r_value, strict=True):
             for specimen in (1, 2, 3):
                 results = rng.normal([strength, strength / 2 + 165, 28 - 2 * r, r], [3, 3, 1.5, 0.08]).round(1).tolist()
@@ -131,7 +137,7 @@ def write_workbook(path: Path, rng: np.random.Generator, fields: int = FIELDS) -
                     results[2], comment = 6.1, "broke at grip, exclude"
                 tensile.append([alloy, anneal, direction if specimen == 1 else None, specimen, *results, comment])
         for column in (1, 2):
-            tensile.merge_cells(start_row=first, end_row=first + 8, start_column=column, end_column=column)
+            tensile.merge_cells(start_row=top, end_row=top + 8, start_column=column, end_column=column)
         erichsen.append([alloy, anneal, 1.0, *rng.normal(condition.erichsen_mm, 0.12, 3).round(1).tolist()])
         for field in range(1, fields + 1):
             ebsd.append([f"{alloy}_{celsius}C_1h Site {field}.ctf", alloy, anneal])
@@ -139,13 +145,13 @@ def write_workbook(path: Path, rng: np.random.Generator, fields: int = FIELDS) -
 
 
 def write_lab(out: Path, seed: int = 0, fields: int = FIELDS) -> pd.DataFrame:
-    """Write `maps/`, `tests.xlsx` and one more map, `new_map.ctf`. Returns what is true of each in `maps/`."""
+    """Write `maps/`, `tests.xlsx` and one more map, `new_map.ctf`. Return what is true of each map in `maps/`."""
     rng, truth = np.random.default_rng(seed), {}
     (out / "maps").mkdir(parents=True, exist_ok=True)
     for (alloy, celsius), condition in CONDITIONS.items():
         for field in range(1, fields + 1):
             name, step = f"{alloy}_{celsius}C_1h Site {field}", 0.75 if celsius == 350 else 1.5
-            truth[name] = write_map(out / "maps" / f"{name}.ctf", condition, step, rng)
-    write_workbook(out / "tests.xlsx", rng, fields)
-    write_map(out / "new_map.ctf", CONDITIONS["ZE10", 450]._replace(diameter_um=11), 1.0, rng)
+            truth[name] = _write_map(out / "maps" / f"{name}.ctf", condition, step, rng)
+    _write_workbook(out / "tests.xlsx", rng, fields)
+    _write_map(out / "new_map.ctf", CONDITIONS["ZE10", 450]._replace(diameter_um=11), 1.0, rng)
     return pd.DataFrame.from_dict(truth, orient="index")
