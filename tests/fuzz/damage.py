@@ -39,12 +39,12 @@ PHRASES = st.lists(st.sampled_from(NUMBERS + WORDS + HEADINGS + RUNS) | st.text(
 
 
 def cases(count):
-    """So many cases in a usual run, and more in step with the profile's `max_examples`."""
+    """Return settings for `count` cases in a usual run, and more in step with the profile's `max_examples`."""
     return settings(max_examples=count * settings().max_examples // settings.get_profile("seeded").max_examples)
 
 
 def edits(*ways):
-    """A few of these ways, each with its own seed, so that a failure shrinks to those that matter."""
+    """Draw a few of these ways, each with a seed, so that a failure shrinks to those that matter."""
     return st.lists(st.tuples(st.sampled_from(ways), st.integers(0, 2**32)), min_size=1, max_size=3)
 
 
@@ -55,7 +55,7 @@ def apply(changes, files):
 
 
 def _place(random, count):
-    """Headers are short, and matter most."""
+    """Choose an index, often an early one, since headers are short and matter most."""
     return random.randrange(max(1, random.choice([min(count, 14), count])))
 
 
@@ -71,7 +71,7 @@ def cut(path, random):
 
 
 def overwrite(path, random):
-    """Counts, sizes and offsets of a binary format."""
+    """Damage what may be the counts, sizes and offsets of a binary format."""
     data = bytearray(path.read_bytes())
     for _ in range(random.choice([1, 1, 4, 20])):
         place = random.choice([4 * _place(random, len(data) // 4), random.randint(0, len(data))])
@@ -114,8 +114,8 @@ def lines(text, random):
 def number(text, random):
     rows = text.split("\n")
     place = _place(random, len(rows))
-    if found := list(re.finditer(r"-?\d[\d.]*", rows[place])):
-        start, end = random.choice(found).span()
+    if matches := list(re.finditer(r"-?\d[\d.]*", rows[place])):
+        start, end = random.choice(matches).span()
         rows[place] = rows[place][:start] + _text(random) + rows[place][end:]
     return "\n".join(rows)
 
@@ -146,7 +146,7 @@ def cell(rows, column, random):
 
 @_on_cells
 def column(rows, column, random):
-    """Other values, or its own on another scale."""
+    """Give a column other values, or put it on another scale."""
     texts, scale = [_text(random) for _ in range(random.randint(1, 3))], random.choice(["e-40", "e-8", "e30", "e307"])
     new = random.choice([lambda _: random.choice(texts), lambda old: old + scale, lambda _: str(random.randrange(200))])
     for row in rows[1 : random.choice([len(rows), len(rows) // 2])]:
@@ -166,7 +166,7 @@ TEXT = (number, cell, column, heading, lines, columns, cut, overwrite)
 
 
 def _values(old, random):
-    """An array in the place of another: of a wrong shape or type, or with extreme values."""
+    """Return an array to take the place of another: of a wrong shape or type, or with extreme values."""
     old = np.asarray(old)
     extreme = random.choice([0, -1, 2, 200, 1e-44, 1e9, 3e38, 1e308, np.nan, np.inf])
     if old.dtype.kind in "biuf" and random.random() < 0.6:
@@ -205,7 +205,7 @@ def dataset(file, name, random):
 
 @_on_hdf5
 def enormous(file, name, random):
-    """Chunks that were never written take no room."""
+    """Declare a huge dataset. Chunks that were never written take no room."""
     del file[name]
     shape = random.choice([(10**6,), (9 * 10**7,), (9 * 10**7, 3), (2**40, 2**20), (1, 9000, 9000, 3), (0, 2**60)])
     kind = random.choice(["u1", "f4", "S1000"])
@@ -246,7 +246,7 @@ def unzipped(path):
 
 
 def markup(path, random):
-    """A workbook's cell addresses, counts, types and values, or one of its tags."""
+    """Damage a workbook's cell addresses, counts, types and values, or one of its tags."""
     parts = unzipped(path)
     name = random.choice([name for name in parts if re.search(r"sheet1|shared|workbook\.xml$|content\.xml", name)])
     pattern, new = random.choice(
@@ -258,7 +258,7 @@ def markup(path, random):
             (r"<[^<>]+>", [""]),
         ]
     )
-    if found := list(re.finditer(pattern, parts[name])):
-        start, end = random.choice(found).span()
+    if matches := list(re.finditer(pattern, parts[name])):
+        start, end = random.choice(matches).span()
         parts[name] = parts[name][:start] + random.choice(new) + parts[name][end:]
     zipped(path, parts)

@@ -23,7 +23,7 @@ class Fault(Exception):
 
 
 class Guard:
-    """Time is the processor's, so that a busy machine fails nothing. Child processes count too."""
+    """A watched process. Its limit is on processor time, with its children's, so that a busy machine fails nothing."""
 
     def __init__(self, warm_up=None):
         self._warm_up, self._process, self._listener = warm_up, None, ThreadPoolExecutor(1)
@@ -35,7 +35,7 @@ class Guard:
         self._stop()
 
     def __call__(self, function, *arguments, seconds=10, megabytes=1500):
-        """The result of a module's function. Arguments and result travel as JSON."""
+        """Return the result of a module's function. Arguments and result travel as JSON."""
         if self._process is None:
             self._start()
         spent, started = sum(psutil.Process(self._process.pid).cpu_times()[:4]), time.monotonic()

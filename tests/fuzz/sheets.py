@@ -21,6 +21,11 @@ Mg-2Zn,,,2,0.01,298,1,60,
 ,25,75,2,0.03,77,2,210,0.5
 ,25,75,2,0.03,77,2,210,0.5""",
 ]
+# What each of them measured, in rising order.
+VALUES = [
+    {"yield_MPa": [180.5, 190, 200, 215]},
+    {"HV": [60, 150, 210, 210], "YS (GPa)": [0.3, 0.5, 0.5]},
+]
 
 
 def xlsx(path, text=SHEETS[0]):
@@ -35,7 +40,7 @@ def ods(path, text=SHEETS[0]):
     cell = '<table:table-cell table:number-columns-repeated="1" office:value-type="string"><text:p>{}</text:p>'
     rows = "".join(
         '<table:table-row table:number-rows-repeated="1">'
-        + "".join(cell.format(own.replace("<", "&lt;")) + "</table:table-cell>" for own in row)
+        + "".join(cell.format(value.replace("<", "&lt;")) + "</table:table-cell>" for value in row)
         + "</table:table-row>"
         for row in csv.reader(io.StringIO(text))
     )

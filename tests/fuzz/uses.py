@@ -1,4 +1,8 @@
-"""What users do with a file. Each use returns the message that refuses it, or None once the result is checked."""
+"""What users do with a file.
+
+Each use checks that its result is valid, and returns what it read as plain values. `refusal` is among them: it is the
+message that refused the file, or None.
+"""
 
 import json
 from contextlib import suppress
@@ -33,7 +37,7 @@ def warm_up():
         for name in ("oxford.ctf", "plain.csv"):
             path = vendors.written(Path(folder), name)
             path.write_text(path.read_text().replace("\n1\t2.0000", "\n0\t2.0000"))  # a gap to fill
-            assert analyse(path) is None
+            assert analyse(path)["refusal"] is None
 
 
 def analyse(path, phase="Mg", raw=False):
@@ -41,46 +45,52 @@ def analyse(path, phase="Mg", raw=False):
         measured = read_one(path, phase)
     except GrainKGError as error:
         assert Path(path).parent.name in str(error), f"the message names no file: {error}"
-        return str(error)
+        return {"refusal": str(error)}
     try:
-        found = reconstruct(measured, Recipe.raw() if raw else Recipe())
+        grains = reconstruct(measured, Recipe.raw() if raw else Recipe())
     except GrainKGError as error:
-        return str(error)
-    size, (a, b) = found.grain_columns[found.measures.size], found.pairs
+        return {"refusal": str(error)}
+    size, (a, b) = grains.grain_columns[grains.measures.size], grains.pairs
     assert len(size) and np.all(size > 0) and np.all(a < b) and np.all(b < len(size))
-    assert len({own.name for own in found.phases}) == len(found.phases)
-    np.testing.assert_allclose(np.linalg.norm(found.orientations, axis=1), 1, 1e-6)
-    json.dumps([summarise(found), found.header()], allow_nan=False, ensure_ascii=False).encode()
-    return None
+    assert len({phase.name for phase in grains.phases}) == len(grains.phases)
+    np.testing.assert_allclose(np.linalg.norm(grains.orientations, axis=1), 1, 1e-6)
+    json.dumps([summarise(grains), grains.header()], allow_nan=False, ensure_ascii=False).encode()
+    return {"refusal": None, "sizes": size.tolist(), "orientations": grains.orientations.tolist()}
 
 
 def interpret(*sheets):
-    """What a study does with its sheets."""
+    """Do what a study does with its sheets."""
     try:
         joined = read(*map(Path, sheets), samples=["a", "b"])
         joined.frames(["a", "b"], Frame())
     except GrainKGError as error:
-        return str(error)
+        return {"refusal": str(error)}
     assert len(joined.measurements.results) <= len(joined.measurements.table)
     inputs = joined.inputs("composition", "processing", "microstructure", "test")
     assert len(inputs) == len(joined.loads()) == joined.condition.ne("").sum() == joined.condition.count() > 0
     assert all(np.isfinite(load_named(load).axis).all() for load in joined.loads().dropna())
-    return None
+    return {"refusal": None, "values": _values_by_property(joined.measurements.table)}
 
 
 def understand(texts):
-    """Each text as a heading, a unit, a number, a formula, a load, a frame and a line of a map."""
+    """Read each text as a heading, a unit, a number, a formula, a load, a frame and a line of a map."""
+    meanings = {"elements": [], "numbers": [], "formulas": [], "directions": []}
     for text in texts:
-        for reading in (named_role, element_of, words_of, is_unit, headings_in, numbers_in, ang._ROW.match):
-            reading(text)
+        for parse in (named_role, words_of, is_unit, headings_in, numbers_in, ang._ROW.match):
+            parse(text)
+        if element := element_of(text):
+            meanings["elements"].append(element[0])
         if match := VALUE.fullmatch(text):
-            float(match[1])
+            meanings["numbers"].append(float(match[1]))
         if formula := parse_formula(text):
             assert abs(sum(formula.amounts.values()) - 100) < 1e-6, text
+            meanings["formulas"].append(dict(formula.amounts))
         if direction := direction_named(text):
             assert np.isfinite(load_named(direction).axis).all(), text
+            meanings["directions"].append(direction)
         with suppress(GrainKGError):
             Frame(map_axes=text)
+    return meanings
 
 
 def ingest(*sheets):
@@ -91,4 +101,10 @@ def ingest(*sheets):
         assert all(any(sheet in fault for sheet in sheets) for fault in failed), f"no file is named: {failed}"
         status = study.status()
         assert bool(status["conditions"]) == bool(status["sheets"]) == (len(failed) < len(sheets))
-    return "\n".join(failed) or None
+        if failed:
+            return {"refusal": "\n".join(failed)}
+        return {"refusal": None, "values": _values_by_property(study.measurements())}
+
+
+def _values_by_property(measurements):
+    return {name: sorted(rows["value"]) for name, rows in measurements.groupby("property")}

@@ -25,12 +25,6 @@ from tests.fuzz.guard import Fault, Guard
 from tests.sheets import read
 
 
-@pytest.fixture(scope="module")
-def guard():
-    with Guard(uses.warm_up) as guard:
-        yield guard
-
-
 @pytest.mark.parametrize(
     ("call", "limits", "cause"),
     [
@@ -38,7 +32,7 @@ def guard():
         ((exec, "while True: pass"), {"seconds": 0.3}, "more than 0.3 s"),
         ((exec, "import time; held = b'x' * 10**8; time.sleep(60)"), {"megabytes": 90}, "more than 90 MB"),
         ((int, "x"), {}, "ValueError"),
-        ((exec, "import numba; numba.njit(lambda own: own[1])(bytearray(1))"), {"seconds": 30}, "IndexError"),
+        ((exec, "import numba; numba.njit(lambda values: values[1])(bytearray(1))"), {"seconds": 30}, "IndexError"),
     ],
 )
 def test_the_guard_notices(call, limits, cause):
@@ -59,7 +53,7 @@ def test_positions_beyond_all_reason(guard, tmp_path, scale, cause):
     vendors.table(path := tmp_path / "a.csv", columns=[vendors.X * scale, vendors.Y * scale, vendors.EDAX])
     # A table with words in it keeps double precision.
     path.write_text(path.read_text().replace("\n", ",Mg\n").replace("Mg", "phase", 1))
-    assert cause in guard(uses.analyse, path)
+    assert cause in guard(uses.analyse, path)["refusal"]
 
 
 def pairs_of_a_comb(teeth):
@@ -74,7 +68,7 @@ def test_a_grain_with_many_earlier_neighbours(guard):
 def test_a_header_with_endless_phases(guard, tmp_path):
     path = vendors.written(tmp_path, "oxford.ctf")
     path.write_text(path.read_text().replace("Phase\tX", "?\n" * 60_000 + "Phase\tX"))
-    assert guard(uses.analyse, path, seconds=3) is None
+    assert guard(uses.analyse, path, seconds=3)["refusal"] is None
 
 
 def test_slices_that_would_be_mostly_padding(tmp_path):
@@ -113,7 +107,7 @@ def grain_table(folder, count=6, **columns):
 )
 def test_odd_columns_of_grains(tmp_path, columns, cause):
     grain_table(tmp_path / "t", **columns).to_parquet(tmp_path / "t" / "grains.parquet")
-    refusal = uses.analyse(tmp_path / "t")
+    refusal = uses.analyse(tmp_path / "t")["refusal"]
     assert cause in refusal if cause else refusal is None
 
 
@@ -129,7 +123,7 @@ def test_a_parquet_table_with_an_index_or_a_damaged_note(tmp_path):
 def test_a_small_parquet_file_of_endless_rows(guard, tmp_path):
     rows = pa.table(grain_table(tmp_path / "t", 300_000, grain=np.ones(300_000, "i1")))
     pq.write_table(pa.concat_tables([rows] * 4), tmp_path / "t" / "grains.parquet")
-    assert "limit of 5,000,000 cells" in guard(uses.analyse, tmp_path / "t")
+    assert "limit of 5,000,000 cells" in guard(uses.analyse, tmp_path / "t")["refusal"]
 
 
 def with_stray_cell(path, column, row):
@@ -141,8 +135,8 @@ def with_stray_cell(path, column, row):
 
 
 def test_a_workbook_with_a_stray_cell(guard, tmp_path):
-    assert "stray cell" in guard(uses.ingest, with_stray_cell(tmp_path / "a.xlsx", "XFD", 1_048_576))
-    assert guard(uses.interpret, near := with_stray_cell(tmp_path / "b.xlsx", "XFD", 9), seconds=3) is None
+    assert "stray cell" in guard(uses.ingest, with_stray_cell(tmp_path / "a.xlsx", "XFD", 1_048_576))["refusal"]
+    assert guard(uses.interpret, near := with_stray_cell(tmp_path / "b.xlsx", "XFD", 9), seconds=3)["refusal"] is None
     assert read(near).cells["column 16384"].tolist() == ["", "", "", "", "7"]
 
 
@@ -173,13 +167,13 @@ def test_a_workbook_that_unpacks_to_gigabytes(tmp_path):
     ids=["ragged", "wide", "long text filled down", "a curve for one sample", "a unit in each row"],
 )
 def test_small_sheets_that_unfold(guard, tmp_path, text, cause):
-    refusal = guard(uses.interpret, saved(tmp_path / "a.csv", text), seconds=6, megabytes=900)
+    refusal = guard(uses.interpret, saved(tmp_path / "a.csv", text), seconds=6, megabytes=900)["refusal"]
     assert cause in refusal if cause else refusal is None
 
 
 def test_merging_thousands_of_like_rows(guard, tmp_path):
     paths = [saved(tmp_path / name, "alloy,ys,uts,el\n" + "A,1,2,3\n" * 4000) for name in ("a.csv", "b.csv")]
-    assert guard(uses.interpret, *paths, seconds=8, megabytes=900) is None
+    assert guard(uses.interpret, *paths, seconds=8, megabytes=900)["refusal"] is None
 
 
 def test_rows_that_agree_in_most_results_are_paired_first():
