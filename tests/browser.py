@@ -19,16 +19,16 @@ _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compon
 _SETTLED = """() => document.querySelector('[data-test-script-state=notRunning] h1')
     && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
     && [...document.images].every(image => image.complete)
-    && [...document.querySelectorAll('[data-testid=stPlotlyChart]')].every(own => own.querySelector('.main-svg'))"""
+    && [...document.querySelectorAll('[data-testid=stPlotlyChart]')].every(chart => chart.querySelector('.main-svg'))"""
 
 
 @contextmanager
 def serving(study, **environment):
-    """Yields the address. It listens on loopback only."""
+    """Run the study's dashboard on loopback, and yield its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "grainkg", "dashboard", "--no-browser", "--port", str(port), "--study", study]
-    process = subprocess.Popen(command, env=os.environ | {"PYTHONPATH": ROOT} | environment)
+    process = subprocess.Popen(command, env=os.environ | environment)
     try:
         deadline = time.monotonic() + 120
         while True:
@@ -57,7 +57,7 @@ def settle(page):
     """Wait until the page has been drawn, and stays so."""
     for _ in range(2):
         page.wait_for_timeout(1000 * PAUSE_SECONDS)
-        page.wait_for_function(_SETTLED)
+        page.wait_for_function(_SETTLED, polling=50)
 
 
 def go(page, name):

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import resource
 import signal
+import socket
 import sys
 import tempfile
 import time
@@ -16,7 +17,6 @@ import neo4j
 import psutil
 import pytest
 
-import grainkg
 from grainkg.cli import main
 from grainkg_kg.graph import load
 from grainkg_kg.study.folder import StudyFolder
@@ -26,6 +26,7 @@ from tests import made
 KILLS = int(os.environ.get("GRAINKG_TEST_KILLS", "3"))  # for each test that kills at random moments
 LONG = KILLS > 20  # the long run also kills at more kinds of step
 PATIENCE = 300  # seconds; only a test that is about to fail waits so long
+TRAIN = ["train", "--target", "yield_MPa", "--model", "mean"]  # the quickest training that saves a model
 
 # Forked from a process that has done the imports, which take far longer than the work.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -46,6 +47,8 @@ class Command:
 
     def __init__(self, study, *arguments, before=None):
         self._output = tempfile.TemporaryDirectory()
+        for name in ("out", "err"):
+            Path(self._output.name, name).touch()
         words = [str(word) for word in (*arguments, "--study", study.path)]
         self._process = _PROCESSES.Process(target=_run, args=(words, dict(os.environ), self._output.name, before))
         # The new process would run the main module again, and Streamlit's AppTest leaves its script there.
@@ -66,7 +69,7 @@ class Command:
         self._process.kill()
         wait_until(lambda: not _in_session(self._process.pid))  # it may leave no worker behind
         with self._output as folder:
-            out, err = (path.read_text() if path.exists() else "" for path in (Path(folder, own) for own in "12"))
+            out, err = Path(folder, "out").read_text(), Path(folder, "err").read_text()
         assert "Traceback" not in err, err
         errors = [line for line in err.splitlines() if line.startswith("Error: ")]
         code = self._process.exitcode
@@ -77,8 +80,8 @@ def _run(words, environment, output, before):
     os.setsid()
     os.environ.clear()
     os.environ.update(environment)
-    for stream in (1, 2):
-        os.dup2(os.open(Path(output, str(stream)), os.O_WRONLY | os.O_CREAT), stream)
+    for descriptor, name in ((1, "out"), (2, "err")):
+        os.dup2(os.open(Path(output, name), os.O_WRONLY), descriptor)
     if before:
         before()
     main(words)
@@ -105,8 +108,14 @@ def limit_files(size, fatal=False):
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
 
+def become_rank(rank, port):
+    """Set what torchrun sets for one of two processes."""
+    os.environ.update(TORCHELASTIC_RUN_ID="test", MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
+    os.environ.update(WORLD_SIZE="2", RANK=str(rank), LOCAL_RANK=str(rank))
+
+
 def load_by_parts():
-    """As if the samples were too large for one transaction."""
+    """Load samples as if they were too large for one transaction."""
     load.ROWS_AT_ONCE = 200
 
 
@@ -142,11 +151,18 @@ def wait_until(condition, pause=0.02):
     return result
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def kill_inside(attempt, wanted=KILLS):
-    """Repeat `attempt(seed)` until it has said so often that its kill fell inside the work."""
+    """Repeat `attempt(seed)` until it has returned true `wanted` times, for a kill that fell inside the work."""
     inside = 0
     for seed in range(10 * wanted + 10):
-        if (inside := inside + bool(attempt(seed))) == wanted:
+        if attempt(seed):
+            inside += 1
+        if inside == wanted:
             print(f"{seed + 1} kills, {inside} of them inside the work")
             return
     raise AssertionError(f"only {inside} kills fell inside the work")
@@ -168,25 +184,25 @@ def graph_off(study):
 
 
 def leftovers(study):
-    """Scratch files, and maps that no sample uses."""
+    """Return the scratch files, and the maps that no sample uses."""
     used = {record.fingerprint for record in StudyFolder(study.path).records().values()}
     unused = [path for path in study.path.glob("points/*") if path.stem not in used]
     return unused + [path for pattern in (".*.partial", "[!.]*/.*.partial") for path in study.path.glob(pattern)]
 
 
 def in_folder(study):
-    """Each sample's counts of grains and boundaries."""
+    """Return each sample's counts of grains and boundaries."""
     records = StudyFolder(study.path).records()
     return {name: (record.summary["grains"], record.summary["pairs"]) for name, record in records.items()}
 
 
 def in_graph(study):
-    """The same by a query, which brings the graph up to date first."""
+    """Return the same counts by a query, which brings the graph up to date first."""
     return {name: (grains, pairs) for name, grains, pairs in study.query(_SAMPLES, timeout=PATIENCE).to_numpy()}
 
 
-class Onlooker:
-    """Sees the graph as it is, with no sync, as any other Neo4j tool would."""
+class GraphObserver:
+    """A client that sees the graph as it is, with no sync, as any other Neo4j tool would."""
 
     def __init__(self, study):
         status = study.graph.status()
@@ -202,34 +218,28 @@ class Onlooker:
     def __exit__(self, *_):
         self._driver.close()
 
-    def ask(self, text):
+    def query(self, text):
         with self._driver.session() as session:
             return session.run(text, study=self._study).values()
 
     def fingerprints(self):
-        return dict(self.ask("MATCH (s:Sample {study: $study}) RETURN s.name, s.fingerprint"))
+        return dict(self.query("MATCH (s:Sample {study: $study}) RETURN s.name, s.fingerprint"))
 
     def samples(self):
-        """Once two looks agree, since a commit that its client did not live to see may still be under way."""
+        """Return the counts once two reads agree, since the commit of a killed client may still be under way."""
 
-        def look():
+        def is_steady():
             with suppress(neo4j.exceptions.Neo4jError):
-                return (rows := self.ask(_SAMPLES)) == self.ask(_SAMPLES) and [rows]
+                rows[:] = self.query(_SAMPLES)
+                return rows == self.query(_SAMPLES)
 
-        return {name: (grains, pairs) for name, grains, pairs in wait_until(look)[0]}
-
-
-def outgrown(lab):
-    """A study whose model is due to be replaced by a better one. Two maps are to come."""
-    study = grainkg.Study.create(lab.maps.with_name("study"), "off")
-    study.ingest(*(lab.maps / f"c{n}_0.ctf" for n in range(8, 12)), sheet=lab.sheet)
-    study.train("yield_MPa", model="hall-petch")
-    study.ingest(*(lab.maps / f"c{n}_0.ctf" for n in range(2, 8)))
-    return study
+        rows = []
+        wait_until(is_steady)
+        return {name: (grains, pairs) for name, grains, pairs in rows}
 
 
 def two_versions(folder, count=8, side=48, grains=30):
-    """Two folders of maps with the same names and different grains."""
+    """Write two folders of maps with the same names and different grains."""
     for version in (0, 1):
         for n in range(count):
             made.map_file(folder / str(version) / f"s{n}.ctf", 100 * version + n, side=side, grains=grains + version)

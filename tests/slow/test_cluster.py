@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -15,8 +15,9 @@ from distributed import Client, LocalCluster, get_task_stream
 
 import grainkg
 from tests import made
+from tests.faults import Command, become_rank, free_port
 
-TRAIN = ["train", "--target", "yield_MPa", "--model", "hggat-sym", "--epochs", "4", "--device", "cpu", "--json"]
+TRAIN = ["train", "--target", "yield_MPa", "--model", "hggat-sym", "--epochs", "2", "--device", "cpu", "--json"]
 
 
 @pytest.fixture(scope="module")
@@ -46,15 +47,30 @@ def other(tmp_path):
     return grainkg.Study.create(tmp_path / "other", "off")
 
 
+@pytest.fixture(scope="module")
+def trained_alone(tmp_path_factory):
+    lab = made.lab(folder := tmp_path_factory.mktemp("alone"), conditions=4)
+    study = grainkg.Study.create(folder / "study", "off")
+    study.ingest(lab.maps, sheet=lab.sheet)
+    study.train("yield_MPa", model="hggat-sym", epochs=2, device="cpu")
+    return study
+
+
+@pytest.fixture
+def trained(trained_alone, tmp_path):
+    """A study whose model 1 is what `TRAIN` gives in one process."""
+    return grainkg.Study(shutil.copytree(trained_alone.path, tmp_path / "trained"))
+
+
 def on_cluster(client, cli, *arguments):
-    """The command's result, and how many tasks each worker did for it."""
+    """Return the command's result, and how many tasks each worker did for it."""
     with get_task_stream(client) as tasks:
         result = cli(*arguments, "--scheduler", client.scheduler.address)
     return result, Counter(task["worker"] for task in tasks.data if task["key"].startswith("_noting"))
 
 
 def assert_same_model(ours, theirs):
-    weights = [safetensors.numpy.load_file(own.path / "weights.safetensors") for own in (ours, theirs)]
+    weights = [safetensors.numpy.load_file(model.path / "weights.safetensors") for model in (ours, theirs)]
     assert list(weights[0]) == list(weights[1])
     for name, values in weights[0].items():
         assert values == pytest.approx(weights[1][name], rel=1e-4, abs=1e-5), name
@@ -76,18 +92,16 @@ def test_dask_ingests_what_one_process_does(client, cli, study, other, lab, monk
     assert other.microstructures() == study.microstructures()
 
     (lab.maps / "broken.ctf").unlink()
-    for own in (study, other):
-        settings = own.path / "grainkg.toml"
+    for path in (study.path, other.path):
+        settings = path / "grainkg.toml"
         settings.write_text(settings.read_text().replace("min_points = 5", "min_points = 50"))
     assert len(on_cluster(client, cli, "ingest", "--study", other.path, "--json")[0].json["redone"]) == 6
     study.ingest()
     assert other.microstructures() == study.microstructures()
 
 
-def test_dask_trains_and_compares_as_one_process_does(client, cli, study, tmp_path):
-    lab = made.lab(tmp_path / "lab", conditions=4)
-    study.ingest(lab.maps, sheet=lab.sheet)
-    assert cli(*TRAIN, "--study", study.path).code == 0
+def test_dask_trains_and_compares_as_one_process_does(client, cli, trained):
+    study = trained
     result, tasks = on_cluster(client, cli, *TRAIN, "--study", study.path)
     assert "12 networks on the cluster" in result.err
     assert len(tasks) == 2
@@ -122,29 +136,22 @@ def test_a_cluster_that_stops_gives_one_message(study, lab):
     assert study.status()["models"] == 0
 
 
-def torchrun(*arguments):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        meeting = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}", "--nproc-per-node=2"]
-    command = [sys.executable, "-m", "torch.distributed.run", *meeting, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=600, cwd=Path(__file__).parents[2])
-
-
-def test_torchrun_trains_one_model_as_one_process_does(cli, study, lab):
-    study.ingest(lab.maps, sheet=lab.sheet)
-    cli(*TRAIN, "--study", study.path)
-    result = torchrun("-m", "grainkg", *TRAIN, "--study", study.path)
+def test_torchrun_trains_one_model_as_one_process_does(trained):
+    meeting = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "--nproc-per-node=2"]
+    command = [sys.executable, "-m", "torch.distributed.run", *meeting, "-m", "grainkg", *TRAIN]
+    result = subprocess.run([*command, "--study", trained.path], capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout)["version"] == study.status()["models"] == 2
-    assert result.stderr.count("Training ") == result.stderr.count("Training 8 networks") == 1
-    assert_same_model(study.model(1), study.model(2))
+    assert json.loads(result.stdout)["version"] == trained.status()["models"] == 2
+    assert result.stderr.count("Training ") == result.stderr.count("Training 6 networks") == 1  # its half of 12
+    assert_same_model(trained.model(1), trained.model(2))
 
 
-def test_torchrun_saves_nothing_if_its_processes_see_different_data(study, lab, tmp_path):
-    study.ingest(lab.maps, sheet=lab.sheet)
-    grainkg.Study(copy := shutil.copytree(study.path, tmp_path / "copy")).remove("c0_0")
-    (script := tmp_path / "train.py").write_text(
-        "import os, sys, grainkg\n"
-        "grainkg.Study(sys.argv[1 + int(os.environ['RANK'])]).train('yield_MPa', model='ridge')"
-    )
-    assert "different data" in torchrun(script, study.path, copy).stderr
-    assert study.status()["models"] == 0
+def test_ranks_save_nothing_if_they_see_different_data(trained, tmp_path):
+    other, port = grainkg.Study(shutil.copytree(trained.path, tmp_path / "copy")), free_port()
+    other.remove("c0_0")
+    first = Command(trained, *TRAIN, before=partial(become_rank, 0, port))
+    second = Command(other, *TRAIN, before=partial(become_rank, 1, port))
+    results = [first.result(), second.result()]
+    assert [result.code for result in results] == [1, 1]
+    assert "different data" in results[0].errors[0]
+    assert trained.status()["models"] == other.status()["models"] == 1

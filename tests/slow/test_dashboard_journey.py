@@ -1,6 +1,5 @@
 """From an empty study to an explanation, in a real Chromium against a real Neo4j."""
 
-import os
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +11,7 @@ from grainkg_dashboard.server import PASSWORD
 from tests import made
 from tests.browser import CHROMIUM, browsing, go, pick, press, serving, settle
 
-pytestmark = [pytest.mark.neo4j, pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="needs Chromium")]
+pytestmark = pytest.mark.neo4j
 
 MARKUP = "<b>x</b> **x** [x](y) :red[x] :smile: $x$ www.x.example -> x"
 
@@ -22,8 +21,9 @@ def drop(page, uploader, paths):
     settle(page)
 
 
-def test_upload_query_train_predict_explain(tmp_path, address, lab):
-    assert CHROMIUM
+def test_upload_query_train_predict_explain(tmp_path, address, lab, unavailable):
+    if not CHROMIUM:
+        unavailable("Chromium is not installed")
     expect.set_options(timeout=120_000)
     study, sheet = grainkg.Study.create(tmp_path / "study", address, simulated=True), pd.read_csv(lab.sheet)
     (lab.maps / "c0_0.ctf").rename(lab.maps / "__x__.ctf")
@@ -31,8 +31,8 @@ def test_upload_query_train_predict_explain(tmp_path, address, lab):
     sheet.replace({"c0_0": "__x__", "c1_0": "=1+1", "C0": MARKUP}).to_csv(lab.sheet, index=False)
 
     with serving(study.path, **{PASSWORD: "a long password"}) as home, browsing() as page:
-        asked, main = [], page.get_by_test_id("stMain")
-        page.on("request", lambda request: asked.append(request.url))
+        requested, main = [], page.get_by_test_id("stMain")
+        page.on("request", lambda request: requested.append(request.url))
         page.goto(home)
         page.get_by_label("Password").fill("a long password")
         press(page, "Sign in")
@@ -86,4 +86,4 @@ def test_upload_query_train_predict_explain(tmp_path, address, lab):
         with page.expect_download() as download:
             press(page, "Download the report")
         assert "Methods" in Path(download.value.path()).read_text(encoding="utf-8")
-        assert [url for url in asked if not url.startswith((home, "data:", "blob:"))] == []
+        assert [url for url in requested if not url.startswith((home, "data:", "blob:"))] == []

@@ -1,7 +1,6 @@
 """A disk that is full, and files that may not grow."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -12,11 +11,8 @@ from pathlib import Path
 import pytest
 
 import grainkg
-from tests import faults, made
-from tests.faults import in_folder, in_graph, leftovers, run
-
-TRAIN = ["train", "--target", "yield_MPa", "--model", "hall-petch"]
-DISK = "GRAINKG_TEST_SMALL_DISK"
+from tests import faults
+from tests.faults import TRAIN, in_folder, in_graph, leftovers, run
 
 
 def is_refused(result, cause):
@@ -28,22 +24,12 @@ def logged(study):
     return [json.loads(line) for line in (study.path / "retrain.log").read_text().splitlines()]
 
 
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    return made.lab(tmp_path_factory.mktemp("lab"), conditions=12, maps=1)
-
-
-@pytest.fixture(scope="module")
-def outgrown(lab):
-    return faults.outgrown(lab)
-
-
 @pytest.mark.parametrize("command", ["ingest", "train", "retrain", "graph sync"])
-def test_a_limit_on_files_gives_one_message_and_loses_nothing(outgrown, lab, tmp_path, command):
-    before = in_folder(study := grainkg.Study(shutil.copytree(outgrown.path, tmp_path / "study")))
+def test_a_limit_on_files_gives_one_message_and_loses_nothing(stale, command):
+    before = in_folder(study := stale.study)
     if command == "graph sync":
         study.graph.use("local")
-    words = {"ingest": ["ingest", lab.maps], "train": TRAIN}
+    words = {"ingest": ["ingest", stale.maps], "train": TRAIN}
     try:
         result = run(study, *words.get(command, command.split()), before=partial(faults.limit_files, 2000))
     finally:
@@ -52,9 +38,8 @@ def test_a_limit_on_files_gives_one_message_and_loses_nothing(outgrown, lab, tmp
     assert (in_folder(study), study.status()["models"], leftovers(study)) == (before, 1, [])
 
 
-def test_a_log_that_cannot_grow_keeps_whole_lines(study, lab):
-    study.ingest(lab.maps, sheet=lab.sheet)
-    study.train("yield_MPa", model="mean")
+def test_a_log_that_cannot_grow_keeps_whole_lines(trained_study):
+    study = trained_study
     study.retrain()
     (log := study.path / "retrain.log").write_text(log.read_text() * 10)
     assert is_refused(run(study, "retrain", before=partial(faults.limit_files, log.stat().st_size + 20)), "too large")
@@ -63,37 +48,37 @@ def test_a_log_that_cannot_grow_keeps_whole_lines(study, lab):
 
 
 @contextmanager
-def filled(disk, but=0):
+def filled(disk, room=0):
     with (disk / "ballast").open("wb", buffering=0) as ballast:
         with suppress(OSError):
             while True:
                 ballast.write(bytes(1 << 20))
-        ballast.truncate(ballast.tell() - but)
+        ballast.truncate(ballast.tell() - room)
     try:
         yield
     finally:
         (disk / "ballast").unlink()
 
 
-def on_a_small_disk(disk, outgrown, lab):
+def on_a_small_disk(disk, study_path, maps):
     cause = "No space left on device"
-    study = grainkg.Study(shutil.copytree(outgrown.path, disk / "study"))
+    study = grainkg.Study(shutil.copytree(study_path, disk / "study"))
     before = in_folder(study)
     with filled(disk):
-        for command in (["ingest", lab.maps / "c0_0.ctf"], TRAIN, ["retrain"], ["models", "pin"]):
+        for command in (["ingest", maps / "c0_0.ctf"], TRAIN, ["retrain"], ["models", "pin"]):
             assert is_refused(run(study, *command), cause), command
         assert (in_folder(study), study.model().version, leftovers(study)) == (before, 1, [])
         assert run(study, "remove", "c2_0").code == 0
-    assert study.retrain(lab.maps, settle=0).promoted
+    assert study.retrain(maps, settle=0).promoted
 
     study.graph.use("local")
     try:
-        with filled(disk, but=100_000):
+        with filled(disk, room=100_000):
             assert is_refused(run(study, "graph", "sync"), cause)
         study.graph.sync()
         with faults.graph_off(study):
-            study.ingest(faults.two_versions(lab.maps.parent, side=64, grains=150)[0])
-        with filled(disk, but=300_000):  # it runs out in mid-write
+            study.ingest(faults.two_versions(maps.parent, side=64, grains=150)[0])
+        with filled(disk, room=300_000):  # it runs out in mid-write
             assert is_refused(run(study, "graph", "sync"), cause)
             assert is_refused(run(study, "query", "samples"), cause)
         assert in_graph(study) == in_folder(study)
@@ -102,17 +87,17 @@ def on_a_small_disk(disk, outgrown, lab):
 
 
 @pytest.mark.neo4j
-@pytest.mark.skipif(not shutil.which("unshare"), reason="there is no unshare to mount a small disk with")
-def test_a_full_disk_gives_one_message_and_the_next_command_recovers(lab, tmp_path, request):
-    """It runs itself again in a mount namespace, where the disk is a tmpfs that ends with the process."""
-    if DISK in os.environ:
-        on_a_small_disk(Path(os.environ[DISK]), request.getfixturevalue("outgrown"), lab)
-        return
-    request.getfixturevalue("server")  # skips if Neo4j cannot be had
+def test_a_full_disk_gives_one_message_and_the_next_command_recovers(
+    stale, tmp_path, local_neo4j, unavailable, request
+):
+    """This file runs as a script in a mount namespace, where the disk is a tmpfs that ends with the process."""
     (disk := tmp_path / "disk").mkdir()
-    mounted = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size=64m tmpfs "${DISK}" && exec "$@"', "sh"]
-    options = {"env": os.environ | {DISK: str(disk)}, "cwd": request.config.rootpath}
-    if subprocess.call([*mounted, "true"], **options):
-        pytest.skip("mounting a tmpfs is not permitted here")
-    again = ["pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'inner'}", request.node.nodeid]
-    assert subprocess.call([*mounted, sys.executable, "-m", *again], **options) == 0
+    mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=64m tmpfs "$0" && exec "$@"', disk]
+    if not shutil.which("unshare") or subprocess.call([*mounted, "true"]):
+        unavailable("a tmpfs cannot be mounted here with unshare")
+    script = [sys.executable, "-m", __name__, disk, stale.study.path, stale.maps]
+    assert subprocess.call([*mounted, *script], cwd=request.config.rootpath) == 0
+
+
+if __name__ == "__main__":
+    on_a_small_disk(*map(Path, sys.argv[1:]))

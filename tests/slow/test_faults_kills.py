@@ -13,7 +13,7 @@ import pytest
 
 import grainkg
 from tests import faults, made
-from tests.faults import Command, Onlooker, in_folder, in_graph, kill_inside, leftovers, run, wait_until
+from tests.faults import Command, GraphObserver, in_folder, in_graph, kill_inside, leftovers, run, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -23,36 +23,39 @@ def versions(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def truth(versions):
-    return [{path.stem: grainkg.reconstruct(grainkg.read_map(path)) for path in own.iterdir()} for own in versions]
+    return [{path.stem: grainkg.reconstruct(grainkg.read_map(path)) for path in maps.iterdir()} for maps in versions]
 
 
-def held(study, truth):
-    """Which version each sample is. It must be one of them, in its tables and in its map."""
-    found = {}
+def stored_versions(study, truth):
+    """Return which version each sample is. It must be one of them, in its tables and in its map."""
+    present = {}
     for name in study.samples().index:
         stored = study.microstructure(name)
-        found[name] = [own[name] for own in truth].index(stored)
-        assert np.array_equal(stored.grain_map.grain, truth[found[name]][name].grain_map.grain)
-    return found
+        present[name] = [version[name] for version in truth].index(stored)
+        assert np.array_equal(stored.grain_map.grain, truth[present[name]][name].grain_map.grain)
+    return present
 
 
 def test_an_ingest_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(study, versions, truth):
-    names, study_files = sorted(truth[0]), lambda: {own.name for own in study.path.glob("[ps]*/*")}
+    names = sorted(truth[0])
     study.ingest(versions[0])
 
+    def study_files():
+        return {path.name for path in study.path.glob("[ps]*/*")}
+
     def attempt(seed):
-        chance, new = random.Random(seed), 1 - seed % 2
-        study.remove(absent := chance.choice(names))
+        dice, new = random.Random(seed), 1 - seed % 2
+        study.remove(absent := dice.choice(names))
         seen, command = study_files(), Command(study, "ingest", versions[new], "--replace")
-        enough = len(seen) + chance.randint(1, len(names))
-        wait_until(lambda: seen.update(study_files()) or len(seen) >= enough or not command.running, pause=0)
-        time.sleep(chance.choice([0, chance.uniform(0, 0.01)]))
-        killed, found = command.kill().killed, held(study, truth)
-        assert set(found) | {absent} == set(names)
-        begun = leftovers(study) or new in found.values()
+        enough = len(seen) + dice.randint(1, len(names))
+        wait_until(lambda: seen.update(study_files()) or len(seen) >= enough or not command.running, pause=0.001)
+        time.sleep(dice.choice([0, dice.uniform(0, 0.01)]))
+        killed, present = command.kill().killed, stored_versions(study, truth)
+        assert set(present) | {absent} == set(names)
+        begun = leftovers(study) or new in present.values()
 
         report = study.ingest(versions[new], replace=True)
-        assert (report.failed, held(study, truth), leftovers(study)) == ([], dict.fromkeys(names, new), [])
+        assert (report.failed, stored_versions(study, truth), leftovers(study)) == ([], dict.fromkeys(names, new), [])
         return killed and begun and report.replaced
 
     kill_inside(attempt)
@@ -66,7 +69,7 @@ def test_a_process_that_dies_in_the_middle_of_a_file_leaves_the_old_one(study, v
         before = partial(faults.limit_files, size, fatal=True)
         assert run(study, "ingest", versions[1], "--replace", *arguments, before=before).code
         assert list((study.path / kind).glob(".*.partial"))
-        assert (held(study, truth), study.status()["conditions"]) == (dict.fromkeys(truth[0], 0), 3)
+        assert (stored_versions(study, truth), study.status()["conditions"]) == (dict.fromkeys(truth[0], 0), 3)
     assert (len(study.ingest(versions[1], replace=True).replaced), leftovers(study)) == (len(truth[1]), [])
 
 
@@ -78,28 +81,30 @@ def test_a_sync_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(
     study.ingest(versions[0], sheet=sheet)
 
     def attempt(seed):
-        chance, old, marks = random.Random(seed), in_folder(study), onlooker.fingerprints()
+        dice, old, fingerprints = random.Random(seed), in_folder(study), observer.fingerprints()
         with faults.graph_off(study):
             study.ingest(versions[1 - seed % 2], replace=True)
-            study.remove(chance.choice(sorted(old)))
+            study.remove(dice.choice(sorted(old)))
         new, commits = in_folder(study), []
         command = Command(study, "graph", "sync", before=faults.load_by_parts if seed // 2 % 2 else None)
-        for count in range(1, chance.randint(2, 4) + 1):
-            wait_until(lambda n=count: len(onlooker.fingerprints().items() - marks.items()) >= n or not command.running)
+        for count in range(1, dice.randint(2, 4) + 1):
+            wait_until(
+                lambda n=count: len(observer.fingerprints().items() - fingerprints.items()) >= n or not command.running
+            )
             commits.append(time.monotonic())
-        time.sleep(chance.random() * (commits[-1] - commits[-2]))  # anywhere in a sample, however slow the machine is
-        killed, found = command.kill().killed, onlooker.samples()
-        assert all(counts in (old.get(name), new.get(name)) for name, counts in found.items())
-        assert set(found) >= set(old) & set(new)
+        time.sleep(dice.random() * (commits[-1] - commits[-2]))  # anywhere in a sample, however slow the machine is
+        killed, present = command.kill().killed, observer.samples()
+        assert all(counts in (old.get(name), new.get(name)) for name, counts in present.items())
+        assert set(present) >= set(old) & set(new)
 
         assert in_graph(study) == new
-        assert onlooker.ask("MATCH (g {study: $study}) WHERE g.grain IS NOT NULL RETURN count(g)") == [
+        assert observer.query("MATCH (g {study: $study}) WHERE g.grain IS NOT NULL RETURN count(g)") == [
             [sum(grains for grains, _ in new.values())]
         ]
-        assert onlooker.ask("RETURN COUNT { (:Sample {study: $study})-[:TAKEN_FROM]->() }") == [[len(new)]]
-        return killed and found not in (old, new)
+        assert observer.query("RETURN COUNT { (:Sample {study: $study})-[:TAKEN_FROM]->() }") == [[len(new)]]
+        return killed and present not in (old, new)
 
-    with Onlooker(study) as onlooker:
+    with GraphObserver(study) as observer:
         kill_inside(attempt)
 
 
@@ -107,27 +112,22 @@ def test_a_sync_killed_at_any_moment_leaves_whole_samples_and_the_next_finishes(
 def test_a_sync_killed_between_any_two_transactions_leaves_the_old_sample_or_the_new(tmp_path, address):
     study, outcomes = grainkg.Study.create(tmp_path / "study", address), set()
     study.ingest(path := made.map_file(tmp_path / "a.ctf", grains=4))
-    with Onlooker(study) as onlooker:
+    with GraphObserver(study) as observer:
         for step in itertools.count():
             old = in_graph(study)
             with faults.graph_off(study):
                 study.ingest(made.map_file(path, seed=step, grains=4 if step % 2 else 12))
             if not run(study, "graph", "sync", before=partial(faults.kill_after_transaction, step)).killed:
                 break
-            outcomes.add([old, in_folder(study)].index(onlooker.samples()))
+            outcomes.add([old, in_folder(study)].index(observer.samples()))
     assert outcomes == {0, 1}
 
 
-@pytest.fixture
-def outgrown(tmp_path):
-    return faults.outgrown(made.lab(tmp_path, conditions=12, maps=1))
-
-
-def test_a_retrain_killed_at_each_step_of_saving_still_ends_with_the_better_model_in_use(outgrown, tmp_path):
+def test_a_retrain_killed_at_each_step_of_saving_still_ends_with_the_better_model_in_use(stale, tmp_path):
     kinds = ["os.rename", *(["open", "os.mkdir", "os.remove"] if faults.LONG else [])]
-    expected, scratch = outgrown.model().predict(samples=["c2_0"])["value"].tolist(), []
+    expected, scratch = stale.study.model().predict(samples=["c2_0"])["value"].tolist(), []
     for step in itertools.count():
-        study = grainkg.Study(shutil.copytree(outgrown.path, tmp_path / f"step {step}"))
+        study = grainkg.Study(shutil.copytree(stale.study.path, tmp_path / f"step {step}"))
         result = run(study, "retrain", before=partial(faults.kill_at_step, study.path / "models", step, kinds))
         scratch += leftovers(study)
         assert study.model(1).predict(samples=["c2_0"])["value"].tolist() == expected
@@ -139,14 +139,14 @@ def test_a_retrain_killed_at_each_step_of_saving_still_ends_with_the_better_mode
     print(f"{step} steps")
 
 
-def test_a_train_killed_at_any_moment_saves_a_whole_model_or_none(outgrown):
-    study, arguments = outgrown, ["train", "--target", "yield_MPa", "--model", "hall-petch"]
-    expected = study.train("yield_MPa", model="hall-petch").predict(samples=["c2_0"])["value"].tolist()
+def test_a_train_killed_at_any_moment_saves_a_whole_model_or_none(trained_study):
+    study = trained_study
+    expected = study.model().predict(samples=["c2_0"])["value"].tolist()
 
     def attempt(seed):
         last, before = study.model().version, set((study.path / "models").iterdir())
-        command = Command(study, *arguments)
-        wait_until(lambda: set((study.path / "models").iterdir()) - before or not command.running, pause=0)
+        command = Command(study, *faults.TRAIN)
+        wait_until(lambda: set((study.path / "models").iterdir()) - before or not command.running, pause=0.001)
         time.sleep(random.Random(seed).uniform(0, 0.03))
         killed, model = command.kill().killed, study.model()
         assert model.version == study.status()["models"] and model.version in (last, last + 1)
@@ -154,7 +154,7 @@ def test_a_train_killed_at_any_moment_saves_a_whole_model_or_none(outgrown):
         return killed and set(leftovers(study)) - before
 
     kill_inside(attempt)
-    assert (run(study, *arguments).code, leftovers(study)) == (0, [])
+    assert (run(study, *faults.TRAIN).code, leftovers(study)) == (0, [])
 
 
 def test_what_is_acknowledged_has_been_flushed_with_its_name(tmp_path, lab, monkeypatch):
@@ -162,8 +162,8 @@ def test_what_is_acknowledged_has_been_flushed_with_its_name(tmp_path, lab, monk
     flushed, fsync = {}, os.fsync
 
     def state(file):
-        if not stat.S_ISDIR((own := os.stat(file)).st_mode):  # noqa: PTH116
-            return own.st_size
+        if not stat.S_ISDIR((status := os.stat(file)).st_mode):  # noqa: PTH116
+            return status.st_size
         return {entry.name: entry.inode() for entry in os.scandir(file) if not entry.name.startswith(".")}
 
     def noting(file):

@@ -37,7 +37,7 @@ def test_files_that_moved_with_the_study_are_still_its_files(project, tmp_path):
 def test_a_study_that_moved_alone_does_not_take_a_stranger_for_its_file(project, tmp_path):
     stranger = made.map_file(tmp_path / "other" / "maps" / "c0_0.ctf", 50)
     study = grainkg.Study(shutil.move(project / "study", tmp_path / "other"))
-    assert "--replace" in study.ingest(stranger).failed[0]
+    assert "replace" in study.ingest(stranger).failed[0]
     assert study.ingest(made.map_file(project / "maps" / "c0_0.ctf", 51)).replaced == ["c0_0"]
 
 

@@ -17,27 +17,27 @@ import grainkg
 from grainkg_kg.graph.local.distribution import cache_folder
 from grainkg_kg.graph.local.home import Home
 from tests import faults
-from tests.faults import KILLS, Command, Onlooker, in_folder, in_graph, is_alive, kill_inside, run, wait_until
+from tests.faults import KILLS, Command, GraphObserver, in_folder, in_graph, is_alive, kill_inside, run, wait_until
 
 pytestmark = pytest.mark.neo4j
 
 
 @pytest.fixture(scope="module")
-def kept(server, tmp_path_factory):
+def local(local_neo4j, tmp_path_factory):
     folder = tmp_path_factory.mktemp("local")
     versions = faults.two_versions(folder, side=64, grains=150)
-    kept = SimpleNamespace(study=grainkg.Study.create(folder / "study"), versions=versions)
+    local = SimpleNamespace(study=grainkg.Study.create(folder / "study"), versions=versions)
     try:
-        assert not kept.study.ingest(versions[0]).failed
-        yield kept
+        assert not local.study.ingest(versions[0]).failed
+        yield local
     finally:
-        kept.study.graph.stop()
+        local.study.graph.stop()
 
 
 @pytest.fixture
-def study(kept):
-    kept.study.graph.sync()
-    return kept.study
+def study(local):
+    local.study.graph.sync()
+    return local.study
 
 
 def home(study):
@@ -52,14 +52,17 @@ def wait_for_the_end(processes):
     wait_until(lambda: not any(map(is_alive, processes)))
 
 
-def test_neo4j_killed_in_mid_write_keeps_what_it_committed_and_the_next_command_finishes(study, kept):
+def test_neo4j_killed_in_mid_write_keeps_what_it_committed_and_the_next_command_finishes(study, local):
     def attempt(seed):
-        chance, old, running = random.Random(seed), in_folder(study), processes(study)
-        with Onlooker(study) as onlooker:
-            marks, enough = onlooker.fingerprints().items(), chance.randint(1, 3)
-            command = Command(study, "ingest", kept.versions[1 - seed % 2], "--replace")
-            wait_until(lambda: len(onlooker.fingerprints().items() - marks) >= enough or not command.running, pause=0)
-        time.sleep(chance.uniform(0, 0.05))
+        dice, old, running = random.Random(seed), in_folder(study), processes(study)
+        with GraphObserver(study) as observer:
+            fingerprints, enough = observer.fingerprints().items(), dice.randint(1, 3)
+            command = Command(study, "ingest", local.versions[1 - seed % 2], "--replace")
+            wait_until(
+                lambda: len(observer.fingerprints().items() - fingerprints) >= enough or not command.running,
+                pause=0.001,
+            )
+        time.sleep(dice.uniform(0, 0.05))
         running[1].kill()
         result, new = command.result(), in_folder(study)
         assert all(new[name] != old[name] for name in old)
@@ -82,11 +85,11 @@ def test_deleting_the_database_under_a_running_server(study):
     assert (study.path / ".graph").stat().st_mode & 0o777 == 0o700
 
 
-def test_moving_the_study_of_a_running_server(study, kept):
+def test_moving_the_study_of_a_running_server(study, local):
     running = processes(study)
     with home(study).lease():  # as a command at work would hold
-        kept.study = grainkg.Study(study.path.rename(study.path.with_name("moved")))
-    assert in_graph(kept.study) == in_folder(kept.study)
+        local.study = grainkg.Study(study.path.rename(study.path.with_name("moved")))
+    assert in_graph(local.study) == in_folder(local.study)
     wait_for_the_end(running)
     assert not study.path.exists()
 
@@ -106,8 +109,8 @@ def test_a_zip_of_a_running_study_works_on_another_machine_and_leaves_the_origin
         assert home(copy).password_file.read_text() != home(study).password_file.read_text()
     finally:
         copy.graph.stop()
-    with Onlooker(study) as onlooker:
-        assert (onlooker.samples(), processes(study)) == (expected, running)
+    with GraphObserver(study) as observer:
+        assert (observer.samples(), processes(study)) == (expected, running)
 
 
 def scramble(paths):
@@ -117,7 +120,7 @@ def scramble(paths):
         path.write_bytes(random.Random(0).randbytes(path.stat().st_size))
 
 
-def data(study, pattern):
+def database_files(study, pattern):
     return (home(study).database / "data").glob(pattern)
 
 
@@ -133,10 +136,13 @@ def data(study, pattern):
 )
 def test_a_damaged_database_is_rebuilt_by_the_next_command(study, ending, damage):
     running = processes(study)
+    if ending == "kill":
+        running[1].kill()
+    elif ending == "stop":
+        study.graph.stop()
     if ending:
-        running[1].kill() if ending == "kill" else study.graph.stop()
         wait_for_the_end(running)
-    scramble(data(study, damage))
+    scramble(database_files(study, damage))
     assert in_graph(study) == in_folder(study)
 
 
@@ -151,7 +157,9 @@ def test_a_first_start_that_is_killed_at_any_moment_is_made_again(study):
         shutil.rmtree(study.path / ".graph")
         command = Command(study, "graph", "start")
         keeper = wait_until(lambda: home(study).process("keeper"))
-        time.sleep(random.Random(seed).uniform(0, 5))
+        if seed % 2 == 0:  # while Neo4j makes its database, and otherwise while its password is set
+            wait_until(lambda: list(database_files(study, "databases/system/*")))
+        time.sleep(random.Random(seed).uniform(0, 0.5))
         running, starting = [keeper, *keeper.children()], not study.graph.status()["running"]
         keeper.kill()
         assert len(command.result().errors) <= 1

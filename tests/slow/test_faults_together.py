@@ -14,7 +14,7 @@ from grainkg_dashboard.server import APP, STUDY
 from grainkg_kg.study import records
 from grainkg_kg.study.folder import StudyFolder
 from tests import faults, made
-from tests.faults import Command, Onlooker, in_folder, in_graph, leftovers
+from tests.faults import Command, GraphObserver, in_folder, in_graph, leftovers
 
 
 @pytest.mark.neo4j
@@ -36,17 +36,17 @@ def test_two_ingests_a_retrain_the_dashboard_and_queries_at_once(tmp_path, addre
         seen.append(in_graph(study))
         for page in ("study", "models"):
             dashboard.switch_page(f"views/{page}.py").run()
-            assert [own.value for own in (*dashboard.exception, *dashboard.error)] == []
+            assert [element.value for element in (*dashboard.exception, *dashboard.error)] == []
     results = [command.result() for command in commands]
-    assert [(own.code, own.errors) for own in results] == [(0, [])] * 4
+    assert [(result.code, result.errors) for result in results] == [(0, [])] * 4
 
-    first, second, retrain, _ = (json.loads(own.out) for own in results)
+    first, second, retrain, _ = (json.loads(result.out) for result in results)
     assert sorted(first["added"] + second["added"] + retrain["ingested"]) == [path.stem for path in maps[8:]]
     assert (retrain["trained"], leftovers(study)) == (True, [])
-    with Onlooker(study) as onlooker:
-        assert onlooker.samples() == (final := in_folder(study))
+    with GraphObserver(study) as observer:
+        assert observer.samples() == (final := in_folder(study))
     assert sorted(final) == [path.stem for path in maps[1:]]
-    assert all(counts == final[name] for look in seen for name, counts in look.items() if name in final)
+    assert all(counts == final[name] for answer in seen for name, counts in answer.items() if name in final)
 
 
 @pytest.mark.neo4j
@@ -58,9 +58,9 @@ def test_a_query_never_sees_half_of_a_sample_that_is_being_replaced(tmp_path, ad
         WHERE reduce(sum = 0, n IN range(g.grain, 1000000) | (sum + n) % 7) >= 0 RETURN count(g.diameter_um) AS n"""
     running = "SHOW TRANSACTIONS YIELD currentQuery AS text WHERE text STARTS WITH 'MATCH (:Sample' RETURN text"
     whole = in_folder(study)["a"][0]
-    with Onlooker(study) as onlooker, ThreadPoolExecutor(1) as pool:
+    with GraphObserver(study) as observer, ThreadPoolExecutor(1) as pool:
         answer = pool.submit(grainkg.Study(study.path).query, slow, timeout=faults.PATIENCE)
-        assert faults.wait_until(lambda: (onlooker.ask(running) and "seen") or answer.done(), pause=0) == "seen"
+        assert faults.wait_until(lambda: (observer.query(running) and "seen") or answer.done(), pause=0.001) == "seen"
         assert study.ingest(made.map_file(path, seed=1, grains=5)).replaced == ["a"]
         assert answer.result()["n"].tolist() == [whole]
 
@@ -70,7 +70,7 @@ def test_two_trainings_at_once_both_keep_their_model(study, lab):
     targets = ["yield_MPa", "elongation_pct"]
     commands = [Command(study, "train", "--target", target, "--model", "mean", "--json") for target in targets]
     versions = [json.loads(command.result().out)["version"] for command in commands]
-    assert [study.model(version).card["targets"][0] for version in versions] == targets
+    assert [study.model(version).predict()["target"][0] for version in versions] == targets
     assert study.models.table()["status"].tolist() == ["best for its targets", "current"]
 
 

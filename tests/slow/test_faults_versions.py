@@ -7,12 +7,12 @@ import time
 import pytest
 
 import grainkg
-from tests.faults import Onlooker, in_folder, in_graph
+from tests.faults import GraphObserver, in_folder, in_graph
 
 
 def refused(result, *words):
     errors = [line for line in result.err.splitlines() if line.startswith("Error: ")]
-    return result.code == 1 and len(errors) == 1 and all(own in errors[0] for own in words)
+    return result.code == 1 and len(errors) == 1 and all(word in errors[0] for word in words)
 
 
 def contents(study):
@@ -28,9 +28,8 @@ def test_a_newer_study_is_refused_by_every_command_and_left_alone(study, lab, cl
     assert contents(study) == before
 
 
-def test_a_newer_model_is_refused_by_name_whatever_its_card_holds(study, lab, cli):
-    study.ingest(lab.maps, sheet=lab.sheet)
-    study.train("yield_MPa", model="mean")
+def test_a_newer_model_is_refused_by_name_whatever_its_card_holds(trained_study, cli):
+    study = trained_study
     (study.train("yield_MPa", model="mean").path / "model.json").write_text(json.dumps({"format": 99}))
     before = contents(study)
     for command in (["predict"], ["models"], ["retrain"]):
@@ -41,12 +40,12 @@ def test_a_newer_model_is_refused_by_name_whatever_its_card_holds(study, lab, cl
 
 @pytest.mark.neo4j
 def test_a_newer_graph_is_refused_by_name_and_left_alone(graph_study, cli):
-    with Onlooker(graph_study) as onlooker:
-        onlooker.ask("MATCH (n:Study {study: $study}) SET n.format = 99")
-        before = onlooker.samples()
+    with GraphObserver(graph_study) as observer:
+        observer.query("MATCH (n:Study {study: $study}) SET n.format = 99")
+        before = observer.samples()
         for command in (["remove", "c0_0"], ["graph", "sync"], ["query", "samples"]):
             assert refused(cli(*command, "--study", graph_study.path), "graph has format 99", "Upgrade"), command
-        assert onlooker.samples() == before
+        assert observer.samples() == before
 
 
 @pytest.mark.parametrize("scheme", ["bolt", "neo4j"])
@@ -71,5 +70,5 @@ def test_a_sample_removed_while_the_server_cannot_be_used_leaves_the_graph_later
     with monkeypatch.context() as patch:
         patch.delenv("NEO4J_PASSWORD")
         assert refused(cli("remove", "c0_0", "--study", graph_study.path), "NEO4J_PASSWORD")
-    assert "c0_0" not in (found := in_graph(graph_study))
-    assert found == in_folder(graph_study)
+    assert "c0_0" not in (counts := in_graph(graph_study))
+    assert counts == in_folder(graph_study)
