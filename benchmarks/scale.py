@@ -1,4 +1,4 @@
-"""Time and peak memory at the first paper's size and at ten times that, on simulated maps.
+"""Time and peak memory at the HGGAT paper's size and at ten times that, on simulated maps.
 
 Run as `python -m benchmarks.scale WORK`. It needs Linux, and 10 GB of disk there. Each stage has a process of its own.
 """
@@ -21,7 +21,7 @@ from grainkg_kg.graph.connection import local_server
 from grainkg_kg.study.folder import StudyFolder
 
 
-def seconds(work, best_of=1):
+def time_of(work, best_of=1):
     def once():
         start = time.perf_counter()
         work()
@@ -32,28 +32,28 @@ def seconds(work, best_of=1):
 
 def ingest(study, maps):
     labels = np.random.default_rng(0).normal(100, 10, len(maps))
-    pd.DataFrame({"sample": [own.stem for own in maps], "noise": labels}).to_csv(study.path / "y.csv", index=False)
-    return seconds(lambda: study.ingest(*maps, sheet=study.path / "y.csv"))
+    pd.DataFrame({"sample": [path.stem for path in maps], "noise": labels}).to_csv(study.path / "y.csv", index=False)
+    return time_of(lambda: study.ingest(*maps, sheet=study.path / "y.csv"))
 
 
 def sync(study, maps):
     study.graph.use("local")
     with local_server(StudyFolder(study.path)).leased():
-        return seconds(study.graph.sync)
+        return time_of(study.graph.sync)
 
 
 def export(study, maps):
     to_hetero = grainkg.to_hetero
-    return seconds(lambda: sum(to_hetero(own).num_edges for _, own in study.stream()), best_of=2)
+    return time_of(lambda: sum(to_hetero(grains).num_edges for _, grains in study.stream()), best_of=2)
 
 
 def query(study, maps):
-    """It visits every grain and boundary."""
-    return seconds(lambda: study.query("boundary_character", timeout=600).iloc[0], best_of=3)
+    """Time a query that visits every grain and boundary."""
+    return time_of(lambda: study.query("boundary_character", timeout=600).iloc[0], best_of=3)
 
 
 def epoch(study, maps):
-    """Of one `hggat-sym` network, on one thread. A mean over a minute, since a short epoch's best time is luck."""
+    """Time an epoch of one `hggat-sym` network on one thread, as a mean over a minute: a best time would be luck."""
     import torch
 
     from grainkg_learning.networks.model import NetworkModel
@@ -70,32 +70,32 @@ def epoch(study, maps):
     lesson = Lesson(np.random.default_rng(0).normal(size=(1, len(maps), 1)), every, ~every, robust=True)
     trainer, times = Trainer(model.build(rows, 1), model.data(rows), lesson, NetworkSettings()), []
     while sum(times) < 60:
-        times.append(seconds(trainer.epoch))
+        times.append(time_of(trainer.epoch))
     return sum(times) / len(times)
 
 
 def train(study, maps):
-    """The whole command, held to five epochs."""
-    return seconds(lambda: study.train("noise", model="hggat-sym", epochs=5, device="cpu"))
+    """Time the whole command, held to five epochs."""
+    return time_of(lambda: study.train("noise", model="hggat-sym", epochs=5, device="cpu"))
 
 
 def peak_mb(process):
-    """Not getrusage, which passes a parent's peak on to its children."""
+    """Read the peak from /proc, since getrusage passes a parent's peak on to its children."""
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) // 1024
 
 
-def run(stage, path, maps):
-    taken = stage(grainkg.Study(path), maps)
-    return round(taken, 2), peak_mb("self")
+def run_stage(stage, path, maps):
+    elapsed = stage(grainkg.Study(path), maps)
+    return round(elapsed, 2), peak_mb("self")
 
 
 def measure(work, name, maps, stages):
-    study, found = grainkg.Study.create(work / name, "off", simulated=True), {}
+    study, costs = grainkg.Study.create(work / name, "off", simulated=True), {}
     try:
         for stage in stages:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                found[stage.__name__] = pool.submit(run, stage, study.path, maps).result()
-            print(name, stage.__name__, *found[stage.__name__], flush=True)
+                costs[stage.__name__] = pool.submit(run_stage, stage, study.path, maps).result()
+            print(name, stage.__name__, *costs[stage.__name__], flush=True)
         java = local_server(StudyFolder(study.path)).home.process("java")
         database = sum(file.stat().st_size for file in study.path.glob(".graph/**/databases/**/*") if file.is_file())
         print(f"{name}: {study.status()['grains']:,} grains, a database of {database / 2**20:,.0f} MB", end=" ")
@@ -103,22 +103,22 @@ def measure(work, name, maps, stages):
     finally:
         study.graph.stop()
         shutil.rmtree(study.path)
-    return pd.DataFrame(found, ["seconds", "MB"]).T
+    return pd.DataFrame(costs, ["seconds", "MB"]).T
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--times", type=int, default=10)
-    given = parser.parse_args()
-    maps, whole = write_paper_maps(given.work, given.times * PAPER_MAPS), given.work / "whole.ctf"
-    if not whole.exists():
-        write_map(whole, 2650, 79_750)
+    options = parser.parse_args()
+    maps, single_map = write_paper_maps(options.work, options.times * PAPER_MAPS), options.work / "whole.ctf"
+    if not single_map.exists():
+        write_map(single_map, 2650, 79_750)
     grainkg.reconstruct(grainkg.read_map(maps[0]))  # compiles, if this is the first use
     stages = [ingest, sync, export, query, epoch, train]
-    small, large = measure(given.work, "1x", maps[:PAPER_MAPS], stages), measure(given.work, "larger", maps, stages)
-    in_one = measure(given.work, "one map", [whole], stages[:4])
-    table = {"1x": small, f"{given.times}x": large, "ratio": large / small, "1x in one map": in_one}
+    small, large = measure(options.work, "1x", maps[:PAPER_MAPS], stages), measure(options.work, "larger", maps, stages)
+    in_one = measure(options.work, "one map", [single_map], stages[:4])
+    table = {"1x": small, f"{options.times}x": large, "ratio": large / small, "1x in one map": in_one}
     print(pd.concat(table, axis=1).round(2).to_string())
 
 

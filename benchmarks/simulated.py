@@ -12,7 +12,7 @@ import grainkg
 from grainkg_kg.crystal.phase import phase_named
 from grainkg_kg.grains.table import GrainTable
 
-PAPER_MAPS = 29  # which make 7 million points and 79,000 grains, as the first paper had
+PAPER_MAPS = 29  # which make 7 million points and 79,000 grains, as the HGGAT paper had
 
 HEADER = """\
 Channel Text File
@@ -34,7 +34,7 @@ Phase\tX\tY\tBands\tError\tEuler1\tEuler2\tEuler3\tMAD\tBC\tBS
 
 
 def write_map(path: Path, side: int, grains: int, seed: int = 0, step: float = 0.5) -> None:
-    """Voronoi grains of random orientation, with 0.3° of noise at each point."""
+    """Write a square .ctf of randomly oriented Voronoi grains, with 0.3° of noise at each point. `step` is in µm."""
     random = np.random.default_rng(seed)
     y, x = np.indices((side, side)).reshape(2, -1)
     _, grain = KDTree(random.random((grains, 2)) * side).query(np.stack([x, y], 1), workers=-1)
@@ -50,7 +50,7 @@ def write_map(path: Path, side: int, grains: int, seed: int = 0, step: float = 0
 
 
 def write_paper_maps(folder: Path, count: int = PAPER_MAPS) -> list[Path]:
-    """Maps that are there already are kept."""
+    """Write maps of the size of the HGGAT paper's, and return their paths. Those that exist already are kept."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"map{number:03}.ctf" for number in range(count)]
     for seed, path in enumerate(paths):
@@ -60,7 +60,7 @@ def write_paper_maps(folder: Path, count: int = PAPER_MAPS) -> list[Path]:
 
 
 def grain_table(grains: int, seed: int = 0) -> grainkg.Microstructure:
-    """Voronoi neighbours of random orientation and size, with no map."""
+    """Return Voronoi neighbours of random orientation and size, with no map."""
     random = np.random.default_rng(seed)
     a, b = np.unique(np.sort(Voronoi(random.random((grains, 2))).ridge_points, axis=1), axis=0).T.astype(np.int64)
     euler = Rotation.random(grains, random).as_euler("ZXZ", degrees=True) % 360
