@@ -1,4 +1,8 @@
-"""What users do with a file. Each use returns the message that refuses it, or None once the result is checked."""
+"""What users do with a file.
+
+Each use checks that its result is valid, and returns what it read as plain values. `refusal` is among them: it is the
+message that refused the file, or None.
+"""
 
 import json
 from contextlib import suppress
@@ -8,12 +12,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from grainkg import Frame, GrainKGError, Recipe, Study, reconstruct
+from grainkg import read as read_sample
 from grainkg_kg._runtime import isolation
 from grainkg_kg.crystal.load import parse_load
 from grainkg_kg.formats import ang
 from grainkg_kg.formats.common.kinds import split_headings
 from grainkg_kg.formats.common.text import find_numbers
-from grainkg_kg.formats.discovery.sources import read
 from grainkg_kg.formats.tables.headings import is_unit
 from grainkg_kg.grains.summary import summarise
 from grainkg_kg.sheet.tables.roles import naming_role
@@ -33,62 +37,60 @@ def warm_up():
         for name in ("oxford.ctf", "plain.csv"):
             path = vendors.write_as(Path(folder), name)
             path.write_text(path.read_text().replace("\n1\t2.0000", "\n0\t2.0000"))  # a gap to fill
-            assert analyse(path) is None
+            assert analyse(path)["refusal"] is None
 
 
 def analyse(path, phase="Mg", raw=False):
     try:
-        measured = read(path, phase)
+        measured = read_sample(path, phase)
     except GrainKGError as error:
         assert Path(path).parent.name in str(error), f"the message names no file: {error}"
-        return str(error)
+        return {"refusal": str(error)}
     try:
-        found = reconstruct(measured, Recipe.raw() if raw else Recipe())
+        grains = reconstruct(measured, Recipe.raw() if raw else Recipe())
     except GrainKGError as error:
-        return str(error)
-    size, (a, b) = found.grain_columns[found.measures.size], found.pairs
+        return {"refusal": str(error)}
+    size, (a, b) = grains.grain_columns[grains.measures.size], grains.pairs
     assert len(size) and np.all(size > 0) and np.all(a < b) and np.all(b < len(size))
-    assert len({own.name for own in found.phases}) == len(found.phases)
-    np.testing.assert_allclose(np.linalg.norm(found.orientations, axis=1), 1, 1e-6)
-    json.dumps([summarise(found), found.header()], allow_nan=False, ensure_ascii=False).encode()
-    return None
+    assert len({phase.name for phase in grains.phases}) == len(grains.phases)
+    np.testing.assert_allclose(np.linalg.norm(grains.orientations, axis=1), 1, 1e-6)
+    json.dumps([summarise(grains), grains.header()], allow_nan=False, ensure_ascii=False).encode()
+    return {"refusal": None, "sizes": size.tolist(), "orientations": grains.orientations.tolist()}
 
 
 def interpret(*sheets):
-    """What a study does with its sheets."""
+    """Do what a study does with its sheets."""
     try:
         joined = read(*map(Path, sheets), samples=["a", "b"])
         joined.frames(["a", "b"], Frame())
     except GrainKGError as error:
-        return str(error)
+        return {"refusal": str(error)}
     assert len(joined.measurements.results) <= len(joined.measurements.table)
     inputs = joined.inputs("composition", "processing", "microstructure", "test")
     assert len(inputs) == len(joined.loads()) == joined.condition.ne("").sum() == joined.condition.count() > 0
     assert all(np.isfinite(parse_load(load).axis).all() for load in joined.loads().dropna())
-    return None
+    return {"refusal": None, "values": _values_by_property(joined.measurements.table)}
 
 
 def understand(texts):
-    """Each text as a heading, a unit, a number, a formula, a load, a frame and a line of a map."""
+    """Read each text as a heading, a unit, a number, a formula, a load, a frame and a line of a map."""
+    meanings = {"elements": [], "numbers": [], "formulas": [], "directions": []}
     for text in texts:
-        for reading in (
-            naming_role,
-            parse_element_heading,
-            heading_words,
-            is_unit,
-            split_headings,
-            find_numbers,
-            ang._ROW.match,
-        ):
-            reading(text)
+        for parse in (naming_role, heading_words, is_unit, split_headings, find_numbers, ang._ROW.match):
+            parse(text)
+        if element := parse_element_heading(text):
+            meanings["elements"].append(element[0])
         if match := NUMBER_PATTERN.fullmatch(text):
-            float(match[1])
+            meanings["numbers"].append(float(match[1]))
         if formula := parse_formula(text):
             assert abs(sum(formula.amounts.values()) - 100) < 1e-6, text
+            meanings["formulas"].append(dict(formula.amounts))
         if direction := parse_direction(text):
             assert np.isfinite(parse_load(direction).axis).all(), text
+            meanings["directions"].append(direction)
         with suppress(GrainKGError):
             Frame(map_axes=text)
+    return meanings
 
 
 def ingest(*sheets):
@@ -99,4 +101,10 @@ def ingest(*sheets):
         assert all(any(sheet in fault for sheet in sheets) for fault in failed), f"no file is named: {failed}"
         status = study.status()
         assert bool(status["conditions"]) == bool(status["sheets"]) == (len(failed) < len(sheets))
-    return "\n".join(failed) or None
+        if failed:
+            return {"refusal": "\n".join(failed)}
+        return {"refusal": None, "values": _values_by_property(study.measurements())}
+
+
+def _values_by_property(measurements):
+    return {name: sorted(rows["value"]) for name, rows in measurements.groupby("property")}
