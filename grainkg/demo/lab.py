@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from grainkg.demo.formability import simulated_table
 from grainkg.demo.writers import CTF_HEADER
 
 COLUMNS, ROWS, FIELDS = 260, 200, 5
@@ -145,7 +146,7 @@ def _write_workbook(path: Path, rng: np.random.Generator, fields: int) -> None:
 
 
 def write_lab(out: Path, seed: int = 0, fields: int = FIELDS) -> pd.DataFrame:
-    """Write `maps/`, `tests.xlsx` and one more map, `new_map.ctf`. Return what is true of each map in `maps/`."""
+    """Write `maps/`, `tests.xlsx`, `new_map.ctf` and two tables of alloys. Return what is true of each in `maps/`."""
     rng, truth = np.random.default_rng(seed), {}
     (out / "maps").mkdir(parents=True, exist_ok=True)
     for (alloy, celsius), condition in CONDITIONS.items():
@@ -154,4 +155,7 @@ def write_lab(out: Path, seed: int = 0, fields: int = FIELDS) -> pd.DataFrame:
             truth[name] = _write_map(out / "maps" / f"{name}.ctf", condition, step, rng)
     _write_workbook(out / "tests.xlsx", rng, fields)
     _write_map(out / "new_map.ctf", CONDITIONS["ZE10", 450]._replace(diameter_um=11), 1.0, rng)
+    alloys = simulated_table()
+    alloys[:-3].to_csv(out / "alloys.csv", index=False)
+    alloys[-3:].to_csv(out / "new_alloys.csv", index=False)
     return pd.DataFrame.from_dict(truth, orient="index")

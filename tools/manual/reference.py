@@ -1,6 +1,6 @@
 """Write the manual's pages on the command line and on Python, from the `--help` texts and the docstrings.
 
-Run as `python -m tools.manual_reference`. A test fails while the pages are out of date.
+Run as `python -m tools.manual.reference`. A test fails while the pages are out of date.
 """
 
 import inspect
@@ -30,13 +30,13 @@ from grainkg_learning.explanation.tables import TableExplanation
 from grainkg_learning.models.settings import NetworkSettings
 from grainkg_learning.store.card import Card
 
-FOLDER = Path(__file__).parents[1] / "docs" / "reference"
+FOLDER = Path(__file__).parents[2] / "docs" / "reference"
 # Users are handed these, and never import them.
 RETURNED = (
     *(Phase, PoleDensity, IngestReport, StudyGraph, Versions, RetrainReport, Card, Input, Basis, Score),
     *(NetworkSettings, GrainExplanation, TableExplanation, Comparison, Suggestions),
 )
-_GENERATED = "<!-- Written by `python -m tools.manual_reference`. Edit the source, not this page. -->"
+_GENERATED = "<!-- Written by `python -m tools.manual.reference`. Edit the source, not this page. -->"
 _SECTIONS_OF_ITEMS = ("Parameters", "Attributes", "Returns", "Yields", "Raises")
 
 
@@ -94,7 +94,7 @@ def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 
 def _command_blocks() -> Iterator[str]:
     yield "# Commands"
-    yield "This is what `grainkg COMMAND --help` says. The [reference](../reference.md#json) lists the `--json` keys."
+    yield "This is what `grainkg COMMAND --help` says. The `--json` keys have [a page](json.md)."
     yield _contents([words for words, _ in commands()])
     for words, command in commands():
         arguments = [_argument(p) for p in command.params if p.param_type_name == "argument"]

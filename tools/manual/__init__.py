@@ -1,0 +1,1 @@
+"""The scripts that make the manual's reference pages and pictures."""
