@@ -26,7 +26,7 @@ def redraw(page: Path, lab: Path) -> None:
     for picture, pattern in pictures(page).items():
         image = Image.open(min(lab.glob(pattern))).convert("RGB")
         image.thumbnail((WIDTH_PIXELS, WIDTH_PIXELS), Image.Resampling.LANCZOS)
-        image.quantize(dither=Image.Dither.NONE).save(picture, optimize=True)
+        image.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(picture, optimize=True)
 
 
 if __name__ == "__main__":
