@@ -11,7 +11,6 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-ROOT = str(Path(__file__).parents[1])
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PAUSE_SECONDS = 0.15
 

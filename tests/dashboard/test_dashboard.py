@@ -191,7 +191,7 @@ def test_training_runs_apart_from_the_page_and_survives_a_reload(open_page, stud
     background.start(study, ["yield_MPa"], model="ridge")
     app = open_page(study, "models")
     assert "Training for Yield" in text_of(app.subheader)
-    assert "Validating the baselines" in wait_for_training(study).steps
+    assert "Validating the regressions" in wait_for_training(study).steps
     assert "saved as model 1" in text_of(rerun(app).success)
     league = app.dataframe[0].value
     assert league["mae"].tolist() == sorted(study.model().scores["mae"]) and "mean" in set(league["model"])
@@ -239,7 +239,7 @@ def test_a_typed_alloy_is_predicted_and_explained_by_shap(open_page, alloys):
     expected = alloys.model().predict(sheet=typed)["value"][0]
     assert float(by_label(press(app, "Predict").metric, "Erichsen").value) == pytest.approx(expected, rel=1e-3)
     assert "Zn (wt%): 1.5" in text_of(app.caption)
-    assert app.session_state["assessment"].by_input()[0].predicted == pytest.approx([expected])
+    assert app.session_state["assessment"].explanations()[0].predicted == pytest.approx([expected])
     for tab in ("Waterfall", "Beeswarm", "Dependence", "Ranking"):
         assert len(go_to(app, "explain", SHAP=tab).image) == 1
     assert set(app.dataframe[0].value["input"]) == set(typed)

@@ -90,17 +90,18 @@ def test_the_reference_is_up_to_date():
 
 def documented():
     for name, thing in reference.public_objects().items():
-        yield name, reference.docstring(thing)
+        yield name, reference.docstring(thing), thing
         for member_name, member in reference.members(thing).items() if inspect.isclass(thing) else ():
-            yield f"{name}.{member_name}", reference.docstring(member)
+            yield f"{name}.{member_name}", reference.docstring(member), thing
 
 
 def test_every_public_name_has_a_docstring():
-    assert [name for name, text in documented() if not text] == []
+    assert [name for name, text, _ in documented() if not text] == []
 
 
 def test_the_docstrings_examples_hold(in_practice):
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    for name, text in documented():
-        runner.run(doctest.DocTestParser().get_doctest(text, {"grainkg": grainkg}, name, None, 0))
+    for name, text, thing in documented():
+        names = vars(inspect.getmodule(thing)) | {"grainkg": grainkg}
+        runner.run(doctest.DocTestParser().get_doctest(text, names, name, None, 0))
     assert runner.tries and not runner.failures

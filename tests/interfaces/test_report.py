@@ -116,7 +116,7 @@ def test_a_model_for_each_target_is_named_so_and_scored_once():
         | dict.fromkeys(["r2", "mae", "rmse", "mape_pct", "coverage_pct"], 1)
         for name in ("ridge+mean", "auto", "ridge", "mean")
     ]
-    card = {"name": "ridge+mean", "chosen": ["ridge", "mean"], "targets": ["a", "b"]}
+    card = SimpleNamespace(name="ridge+mean", chosen=["ridge", "mean"], targets=["a", "b"])
     model = SimpleNamespace(card=card, scores=pd.DataFrame(rows))
-    assert scores.kinds(model) == "ridge for a, mean for b"
-    assert set(scores.league(model, "a", "all")["model"]) == {"auto", "ridge", "mean"}
+    assert scores.model_for_each_target(model) == "ridge for a, mean for b"
+    assert set(scores.ranked(model, "a", "all")["model"]) == {"auto", "ridge", "mean"}

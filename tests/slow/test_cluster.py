@@ -66,7 +66,7 @@ def on_cluster(client, cli, *arguments):
     """Return the command's result, and how many tasks each worker did for it."""
     with get_task_stream(client) as tasks:
         result = cli(*arguments, "--scheduler", client.scheduler.address)
-    return result, Counter(task["worker"] for task in tasks.data if task["key"].startswith("_noting"))
+    return result, Counter(task["worker"] for task in tasks.data if task["key"].startswith("_run_and_capture_log"))
 
 
 def assert_same_model(ours, theirs):

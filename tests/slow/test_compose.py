@@ -75,8 +75,8 @@ def test_the_services_take_in_maps_retrain_and_ask_for_the_password(study, lab, 
     with service("retrain", "--settle 0") as retrain, service("dashboard", f"--port {port}") as dashboard:
         status = wait_until(http_status, pause=0.1)
         wait_until(has_logged, pause=0.1)
+        models = "MATCH (m:Model {study: $id}) RETURN m", {"id": study.graph.status()["study_id"]}
+        wait_until(lambda: len(server.host.query(*models)) == 2, pause=0.1)  # the graph follows the log
     run = json.loads(log.read_text().splitlines()[0])
     assert (status, len(run["ingested"]), run["trained"], run["failed"]) == (401, 3, True, [])
     assert grainkg.Study(study.path).graph.off
-    on_server = server.host.query("MATCH (m:Model {study: $id}) RETURN m", {"id": study.graph.status()["study_id"]})
-    assert len(on_server) == 2

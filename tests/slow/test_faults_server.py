@@ -66,7 +66,7 @@ def test_neo4j_killed_in_mid_write_keeps_what_it_committed_and_the_next_command_
         running[1].kill()
         result, new = command.result(), in_folder(study)
         assert all(new[name] != old[name] for name in old)
-        assert result.code == 0 or (len(result.errors) == 1 and "run the command again" in result.errors[0].lower())
+        assert result.code == 0 or (len(result.errors) == 1 and "try again" in result.errors[0].lower())
 
         loaded = study.graph.sync().loaded
         assert len(loaded) < len(new)

@@ -174,7 +174,7 @@ def test_readers_that_refuse_everything_fail_the_controls(tmp_path, monkeypatch,
     def in_this_process(use, *paths, **_):
         return use(*(str(path) for path in paths))
 
-    monkeypatch.setattr(uses, "read_one", refuse)
+    monkeypatch.setattr(uses, "read_sample", refuse)
     monkeypatch.setattr(uses, "read", refuse)
     monkeypatch.setattr(uses.Study, "ingest", lambda _, sheet: SimpleNamespace(failed=[f"{sheet} is refused"]))
     with pytest.raises(AssertionError, match="refus"):

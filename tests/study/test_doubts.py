@@ -7,8 +7,8 @@ import pytest
 import grainkg
 from grainkg import GrainKGError
 from grainkg_learning.data.examples import Examples
+from grainkg_learning.data.folds import Folds
 from grainkg_learning.evaluation.verdicts import weakness
-from grainkg_learning.trainer import plan_for
 from tests import made
 
 NOISE = np.repeat([5.0, 9, 8, 3, 4, 6], 2)  # shared by the two maps of a condition
@@ -51,7 +51,7 @@ def test_a_gap_between_directions_does_not_make_noise_look_learnable(six, cli, n
 def test_a_lead_that_rests_on_one_condition_may_be_chance():
     measured, rows = np.array([0.0, 1, 2, 3, 4, 30]), np.arange(6)
     examples = Examples(rows, rows, pd.DataFrame(index=rows), {}, pd.DataFrame({"y": measured}))
-    plan, mean = plan_for(examples, 0), (measured.sum() - measured) / 5
+    plan, mean = Folds.of(examples, 0), (measured.sum() - measured) / 5
     assert "chance" in weakness(examples, plan, measured, np.where(rows == 5, measured, mean), plan.fitted)
     assert weakness(examples, plan, measured, (measured + mean - 1) / 2 * (rows == 5), plan.fitted) is None
 

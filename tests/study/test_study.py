@@ -98,7 +98,7 @@ def test_a_moved_study_is_redone_by_a_new_recipe_without_its_source_files(study,
     shutil.rmtree(lab.maps)
     moved = grainkg.Study(shutil.move(study.path, tmp_path / "elsewhere"))
     change_setting(moved, "threshold_deg = 10.0", "threshold_deg = 50")
-    with pytest.raises(GrainKGError, match=r"have changed since.*ingest"):
+    with pytest.raises(GrainKGError, match=r"have changed since.*Ingest"):
         moved.train("yield_MPa")
     assert len(moved.ingest().redone) == 6
     assert moved.microstructures()["c1_0"] == expected
