@@ -10,7 +10,7 @@ demo: install
 # The tests start hundreds of processes, which would each compile the source where PYTHONDONTWRITEBYTECODE is set.
 # Each has one thread, since they already fill the cores. tests/conftest.py puts the longest files first.
 test: install
-	$(BIN)/python -m compileall -q cypher kg learning grainkg dashboard
+	$(BIN)/python -m compileall -q cypher kg mechanics learning grainkg dashboard
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: install

@@ -9,9 +9,15 @@ from ._api.maps import read as read
 from ._api.maps import read_map as read_map
 from ._api.maps import reconstruct as reconstruct
 from ._api.maps import summarise as summarise
+from ._api.mechanics import Material as Material
+from ._api.mechanics import read_material as read_material
+from ._api.mechanics import read_texture as read_texture
 from ._api.runtime import GrainKGError as GrainKGError
 from ._api.runtime import cluster as cluster
 from ._api.version import __version__ as __version__
 from .model import Model as Model
 from .study import Study as Study
 from .workflows.exporting import save_results as save_results
+from .workflows.simulating import simulate as simulate
+from .workflows.simulating import write_damask as write_damask
+from .workflows.simulating import write_vpsc as write_vpsc

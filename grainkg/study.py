@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grainkg.model import Model
-from grainkg.study_data import StudyData
+from grainkg.study_mechanics import StudyMechanics
 from grainkg.versions import Versions, sync_models
 from grainkg.workflows.arguments import AnyPath, as_names, as_paths
 from grainkg.workflows.saving import save_model
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from grainkg_learning.design.suggestion import Suggestions
 
 
-class Study(StudyData):
+class Study(StudyMechanics):
     """A folder of samples, sheets and models, with its graph in Neo4j.
 
     Parameters

@@ -1,4 +1,4 @@
-"""The half of `Study` that takes data in and gives it back. `study` adds the models."""
+"""The part of `Study` that takes data in and gives it back. `study_mechanics` and `study` add the rest."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -21,6 +21,7 @@ from grainkg_kg.progress import log
 from grainkg_kg.study import ingest, notices
 from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.overlays import load_with_overlays
 from grainkg_kg.study.redoing import earlier_analysis_warning
 from grainkg_kg.study.status import status
 
@@ -89,12 +90,7 @@ class StudyData:
         self.graph.launch()  # it starts while the maps are read
         sheets = [] if sheet is None else as_paths([sheet])
         report = ingest.ingest(self._folder, as_paths(paths), sheets, fallback, replace, slice_um, skip, inbox)
-        if not self.graph.off:
-            try:
-                self.graph.sync()
-            except GraphUnavailable as error:
-                if str(error) not in report.failed:  # a full disk is said once
-                    report.failed.append(f"{_GRAPH_BEHIND} {error}")
+        self._sync_or_note(report.failed)
         for warning in report.warnings[:_MOST_LOGGED]:
             log.warning("%s", warning)
         if more := report.warnings[_MOST_LOGGED:]:
@@ -102,6 +98,15 @@ class StudyData:
         for fault in report.failed:
             log.error("%s", fault)
         return report
+
+    def _sync_or_note(self, failed: list[str]) -> None:
+        """Bring the graph up to date, or add to `failed` why that could not be done."""
+        if not self.graph.off:
+            try:
+                self.graph.sync()
+            except GraphUnavailable as error:
+                if str(error) not in failed:  # a full disk is said once
+                    failed.append(f"{_GRAPH_BEHIND} {error}")
 
     def remove(self, *names: str) -> None:
         """Take the named samples or sheets out of the study and its graph. The files that they came from stay."""
@@ -209,8 +214,8 @@ class StudyData:
         return query_table(self._to_read, cypher, parameters or {}, timeout, max_rows)
 
     def microstructure(self, sample: str) -> Microstructure:
-        """Return one sample with its map, for figures."""
-        return self._to_read.load(sample, with_map=True)
+        """Return one sample with its map, for figures, and with its simulated results."""
+        return load_with_overlays(self._to_read, sample)
 
     def microstructures(
         self, select: str | None = None, parameters: Mapping[str, Any] | None = None

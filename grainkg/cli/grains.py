@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import grainkg
+from grainkg.cli import map_options as of_maps
 from grainkg.cli.options import AsJson, Formats, Out, PhaseName, SliceSpacing
 from grainkg.cli.output import print_fields, print_json, print_line
 from grainkg_kg.errors import GrainKGError, errors_about
@@ -13,34 +14,20 @@ from grainkg_kg.errors import GrainKGError, errors_about
 
 def grains(
     path: Annotated[Path, typer.Argument(metavar="MAP", help="A map, a folder of slices, or a grain table.")],
-    threshold: Annotated[
-        float, typer.Option(metavar="DEG", help="The misorientation above which neighbouring points are in two grains.")
-    ] = 10,
-    raw: Annotated[
-        bool, typer.Option("--raw", help="Do no cleaning: keep poor points and tiny grains, and fill no gaps.")
-    ] = False,
-    min_points: Annotated[
-        int | None, typer.Option(metavar="N", help="The fewest points that make a grain. The default is 5.")
-    ] = None,
-    merge_twins: Annotated[
-        bool, typer.Option("--merge-twins", help="In the grain size, count twins as part of their parent.")
-    ] = False,
-    no_edge_grains: Annotated[
-        bool, typer.Option("--no-edge-grains", help="Leave grains that the map's edge cuts out of the grain size.")
-    ] = False,
+    threshold: of_maps.Threshold = 10,
+    raw: of_maps.Raw = False,
+    min_points: of_maps.MinPoints = None,
+    merge_twins: of_maps.MergeTwins = False,
+    no_edge_grains: of_maps.NoEdgeGrains = False,
     load: Annotated[
         str, typer.Option(metavar="DIR", help="The load for Schmid factors, such as TD, 45 or 'ND compression'.")
     ] = "RD",
-    map_axes: Annotated[
-        str, typer.Option(metavar="'X Y'", help="Where the map's x (right) and y (down) point, such as 'RD TD'.")
-    ] = "auto",
-    euler_axes: Annotated[
-        str, typer.Option(metavar="'X Y'", help="Where the Euler angles' x and y point in the map, such as '-y -x'.")
-    ] = "auto",
+    map_axes: of_maps.MapAxes = "auto",
+    euler_axes: of_maps.EulerAxes = "auto",
     traces: Annotated[bool, typer.Option("--traces", help="With --out, also draw the twin planes' traces.")] = False,
     phase: PhaseName = None,
     slice_um: SliceSpacing = None,
-    scan: Annotated[str | None, typer.Option(metavar="NAME", help="The scan to read, if the file has several.")] = None,
+    scan: of_maps.Scan = None,
     out: Out = None,
     formats: Formats = "csv,png",
     as_json: AsJson = False,
@@ -55,11 +42,7 @@ def grains(
     if traces and not out:
         raise GrainKGError("--traces draws a figure, so it needs --out DIR")
     log = logging.getLogger("grainkg")
-    settings: dict[str, Any] = {"threshold_deg": threshold, "merge_twins": merge_twins, "load": load}
-    settings["edge_grains"] = "exclude" if no_edge_grains else "keep"
-    if min_points is not None:
-        settings["min_points"] = min_points
-    recipe = grainkg.Recipe.raw(**settings) if raw else grainkg.Recipe(**settings)
+    recipe = of_maps.recipe_from(threshold, raw, min_points, merge_twins, no_edge_grains).with_changes(load=load)
     frame = grainkg.Frame(map_axes=map_axes, euler_axes=euler_axes)
     measured = grainkg.read(path, phase, slice_um=slice_um, scan=scan)
     is_map = isinstance(measured, grainkg.Map)

@@ -83,6 +83,8 @@ def export_samples(
     study: "StudyFolder", out: Path, samples: Sequence[str], formats: str | Sequence[str], traces: bool
 ) -> list[Path]:
     """Write the tables and figures of these samples, or else of all, and one table of every sample."""
+    from grainkg_kg.study.overlays import load_with_overlays  # one map's results need none of the study's imports
+
     formats, table, simulated = parse_formats(formats), sample_table(study), study.settings.simulated
     names = [study.stored_name(name) for name in samples] or list(table.index)
     if not names:
@@ -90,7 +92,7 @@ def export_samples(
     files = []
     with progress(f"Writing {counted(len(names), 'sample')}", len(names)) as advance:
         for name in names:
-            microstructure = study.load(name, with_map=True)
+            microstructure = load_with_overlays(study, name)
             files += save_results(microstructure, out, name, formats, simulated=simulated, traces=traces)
             advance()
     sheet = study.sheet(list(table.index))

@@ -1,10 +1,8 @@
 """Make the demo's data again. A sheet takes about eight seconds, and there are 240.
 
-    micromamba create -p /tmp/damask -c conda-forge damask-grid=3.1
     python -m tools.demo_data grainkg/demo --damask /tmp/damask/bin/damask_grid
 
-If DAMASK stops with HDF5's "no attribute name", the installer has damaged it by patching paths. Give the copy in
-micromamba's package cache instead, with LD_LIBRARY_PATH=/tmp/damask/lib.
+tools/damask_runs.py says how to install DAMASK.
 """
 
 import argparse

@@ -1,20 +1,15 @@
-"""A tensile test in DAMASK 3.1's spectral solver.
+"""A sheet's tensile test in DAMASK 3.1's spectral solver."""
 
-DAMASK is copyleft, so it is run as an outside program: its input files are written here, and its output is read here.
-"""
-
-import base64
-import os
-import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import h5py
 import numpy as np
 import yaml
 from scipy.spatial.transform import Rotation
 
+from grainkg_mechanics.handover.damask import grid_file
+from tools import damask_runs
 from tools.demo_data.sheets import SOLVER_CELLS, Sheet
 
 REFERENCE_DIAMETER_UM = 20.0  # the CRSS values below hold for a grain of this diameter
@@ -32,22 +27,6 @@ _LOAD = {
         for seconds, steps in [(0.2, 1), (7.8, 10), (12, 6)]
     ],
 }
-_NUMERICS = {"solver": {"grid": {"mechanical": {"eps_rel_div(P)": 5e-3, "eps_abs_P": 1e5, "eps_rel_P": 2e-3}}}}
-_GRID = """\
-<?xml version="1.0"?>
-<VTKFile type="ImageData" version="0.1" byte_order="LittleEndian" header_type="UInt32">
-  <ImageData WholeExtent="0 {side} 0 {side} 0 1" Origin="0 0 0" Spacing="{cell} {cell} {cell}" Direction="1 0 0 0 1 0 0 0 1">
-    <Piece Extent="0 {side} 0 {side} 0 1">
-      <CellData>
-        <DataArray type="Int32" Name="material" format="binary">
-          {grains}
-        </DataArray>
-      </CellData>
-    </Piece>
-  </ImageData>
-</VTKFile>
-"""  # noqa: E501
-_ONE_PROCESS = {"OMP_NUM_THREADS": "1", "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1"}
 
 
 class Response(NamedTuple):
@@ -62,23 +41,11 @@ def pull(sheet: Sheet, program: Path) -> Response:
     grains = sheet.tessellation.grain_map(SOLVER_CELLS).ravel()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for name, content in {"material": _material(sheet, grains), "load": _LOAD, "numerics": _NUMERICS}.items():
+        for name, content in {"material": _material(sheet, grains), "load": _LOAD}.items():
             (folder / f"{name}.yaml").write_text(yaml.safe_dump(content))
-        (folder / "grid.vti").write_text(_grid(grains, sheet.cell_um))
-        inputs = ["-g", "grid.vti", "-l", "load.yaml", "-m", "material.yaml", "-n", "numerics.yaml"]
-        run = subprocess.run(
-            [program, *inputs, "-j", "job"], cwd=folder, env=os.environ | _ONE_PROCESS, capture_output=True, text=True
-        )
-        if run.returncode:
-            raise RuntimeError(f"DAMASK failed:\n{run.stdout[-2000:]}{run.stderr[-2000:]}")
-        with h5py.File(folder / "job.hdf5") as results:
-            return Response(_read_field(results, "F"), _read_field(results, "P"))
-
-
-def _grid(grains: np.ndarray, cell_um: float) -> str:
-    """Return a VTK image, in which an array is its length in bytes and then its values, in base 64."""
-    values = np.array([4 * len(grains), *grains], "<i4")
-    return _GRID.format(side=SOLVER_CELLS, cell=cell_um * 1e-6, grains=base64.b64encode(values.tobytes()).decode())
+        (folder / "grid.vti").write_text(grid_file(grains, (1, SOLVER_CELLS, SOLVER_CELLS), (sheet.cell_um,) * 3))
+        results = damask_runs.run(program, folder)
+        return Response(damask_runs.read_tensors(results, "F"), damask_runs.read_tensors(results, "P"))
 
 
 def _material(sheet: Sheet, grains: np.ndarray) -> dict[str, Any]:
@@ -134,15 +101,3 @@ def _magnesium(diameter_um: float) -> dict[str, Any]:
         "c/a": 1.6235,
         "mechanical": {"output": ["F", "P"], "elastic": elastic, "plastic": plastic},
     }
-
-
-def _read_field(results: h5py.File, name: str) -> np.ndarray:
-    """DAMASK stores a field phase by phase. Return it cell by cell."""
-    cells = results["cell_to/phase"][:, 0]
-    steps = sum(key.startswith("increment_") for key in results)
-    field = np.empty((steps, len(cells), 3, 3))
-    for step in range(steps):
-        for label, phase in results[f"increment_{step}/phase"].items():
-            in_phase = cells["label"] == label.encode()
-            field[step, in_phase] = phase[f"mechanical/{name}"][()][cells["entry"][in_phase]]
-    return field

@@ -18,6 +18,7 @@ from grainkg.cli import app
 from grainkg.graph import StudyGraph
 from grainkg.versions import Versions
 from grainkg.workflows.retraining import RetrainReport
+from grainkg.workflows.simulating_study import StudySimulation
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.texture.poles import PoleDensity
@@ -29,11 +30,16 @@ from grainkg_learning.explanation.grains import GrainExplanation
 from grainkg_learning.explanation.tables import TableExplanation
 from grainkg_learning.models.settings import NetworkSettings
 from grainkg_learning.store.card import Card
+from grainkg_mechanics.materials.material import Elasticity, Family
+from grainkg_mechanics.results.response import Response
+from grainkg_mechanics.simulation import Simulation
+from grainkg_mechanics.specimens.texture import Texture
 
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
 # Users are handed these, and never import them.
 RETURNED = (
     *(Phase, PoleDensity, IngestReport, StudyGraph, Versions, RetrainReport, Card, Input, Basis, Score),
+    *(Texture, Simulation, Response, StudySimulation, Family, Elasticity),
     *(NetworkSettings, GrainExplanation, TableExplanation, Comparison, Suggestions),
 )
 _GENERATED = "<!-- Written by `python -m tools.manual.reference`. Edit the source, not this page. -->"
@@ -143,13 +149,17 @@ def _signature(name: str, thing: Any) -> str:
         return ""
     fields = getattr(thing, "model_fields", {})  # pydantic's signature of a subclass differs between its releases
     if fields:
-        return f"    {name}(*, {', '.join(f'{key}={field.default!r}' for key, field in fields.items())})"
+        return f"    {name}(*, {', '.join(_with_default(key, field) for key, field in fields.items())})"
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in inspect.signature(thing).parameters.values()
         if parameter.name != "self" and not parameter.name.startswith("_")
     ]
     return f"    {name}{inspect.Signature(parameters)}"
+
+
+def _with_default(key: str, field: Any) -> str:
+    return key if field.is_required() else f"{key}={field.get_default(call_default_factory=True)!r}"
 
 
 def _docstring_blocks(text: str) -> Iterator[str]:

@@ -2,6 +2,7 @@
 RETURN
   COLLECT { MATCH (n:Study {grainkg_id: $study}) RETURN properties(n) } AS study,
   COLLECT {
-    MATCH (s:Sample) WHERE s.grainkg_id STARTS WITH $study + '/' RETURN [s.name, s.fingerprint, s.grains + s.pairs]
+    MATCH (s:Sample) WHERE s.grainkg_id STARTS WITH $study + '/'
+    RETURN [s.name, s.fingerprint, s.grains + s.pairs, s.overlay_fingerprint]
   } AS samples,
   EXISTS { MATCH (:StagedGrain {study: $study}) } AS staged

@@ -14,6 +14,7 @@ from grainkg_kg.graph.connection import Graph
 from grainkg_kg.graph.selection import Selection, select_from_graph
 from grainkg_kg.graph.sync import synced_graph
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.overlays import with_overlays
 
 _GRAINS_AT_ONCE = 20_000
 _HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis")
@@ -31,7 +32,8 @@ def microstructures(folder: StudyFolder, chosen: Selection | None) -> Iterator[I
             raise GrainKGError(f"the study has no sample {listed(gone)}")
         sizes = {name: records[name].summary["grains"] for name in grains_of}
         samples = export(graph, sizes) if graph else ((name, folder.load(name)) for name in sizes)
-        yield ((name, _chosen_part(whole, grains_of[name])) for name, whole in samples)
+        overlaid = ((name, with_overlays(folder, records[name], whole)) for name, whole in samples)
+        yield ((name, _chosen_part(whole, grains_of[name])) for name, whole in overlaid)
 
 
 def _chosen_part(whole: Microstructure, grains: Collection[int] | None) -> Microstructure:

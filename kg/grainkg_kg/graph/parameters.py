@@ -31,6 +31,8 @@ def resolve_query(folder: StudyFolder, text: str, parameters: Mapping[str, Any])
     named = library[name]
     if unknown := set(parameters) - set(named.defaults):
         raise GrainKGError(f"{name} has no parameter {listed(unknown)}. It takes: {listed(named.defaults) or 'none'}")
+    if "simulated_" in named.text and not folder.overlay_paths(folder.records().values()):
+        raise GrainKGError(f"{name} asks of simulated grains, and the study has none. Simulate it first")
     values, names = named.defaults | dict(parameters), _StudyNames(folder)
     finders: dict[str, Callable[[str], str]] = {
         "property": names.property,

@@ -67,7 +67,7 @@ class SampleLoad:
 
     def _nodes(self, columns: Columns) -> list[dict[str, Any]]:
         owner = {"study": self._graph.study, "sample": self.sample["name"]}
-        return [properties | owner for properties in _property_maps(columns)]
+        return [properties | owner for properties in property_maps(columns)]
 
     def grains(self, part: slice) -> dict[str, Any]:
         """Return the rows of these grains, with the size and orientation classes that they belong to."""
@@ -101,7 +101,7 @@ class SampleLoad:
             for name, values in self._microstructure.boundary_columns.items()
             if name not in ("grain_a", "grain_b")
         }
-        properties = _property_maps(columns | {"share": self._both_ways(self._links.share, part)})
+        properties = property_maps(columns | {"share": self._both_ways(self._links.share, part)})
         relations: dict[str, list[Any]] = {"strong": [], "weak": []}
         links = (self._both_ways(values, part).tolist() for values in (self._links.strong, source, target))
         for strong, *row in zip(*links, properties, strict=True):
@@ -112,7 +112,7 @@ class SampleLoad:
         return of_links.reshape(2, -1)[:, part].ravel()
 
 
-def _property_maps(table: Columns) -> list[dict[str, Any]]:
+def property_maps(table: Columns) -> list[dict[str, Any]]:
     """Turn each row into a map of Python values. A blank is None, so that the graph has no such property."""
     columns = [
         (np.where(np.isnan(values), np.array(None), values) if values.dtype == float else values).tolist()

@@ -10,11 +10,13 @@ from grainkg_kg._runtime.files import digest
 from grainkg_kg.graph.connection import Graph, connect
 from grainkg_kg.graph.load import load, sweep, unload
 from grainkg_kg.graph.model_rows import model_rows
+from grainkg_kg.graph.overlays import load_overlays
 from grainkg_kg.graph.sheet_rows import sheet_rows
 from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.model_versions import ModelVersions
 from grainkg_kg.study.models import model_folders, read_card
+from grainkg_kg.study.overlays import overlay_fingerprints
 from grainkg_kg.study.settings import check_format
 from grainkg_kg.study.sheets import READING_VERSION
 
@@ -48,8 +50,8 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
     with folder.locked():
         state = graph.read("load/state")[0]
         study: dict[str, Any] = next(iter(state["study"]), {})
-        fingerprints = {name: fingerprint for name, fingerprint, _ in state["samples"]}
-        sizes = {name: size or 0 for name, _, size in state["samples"]}
+        fingerprints = {name: fingerprint for name, fingerprint, _, _ in state["samples"]}
+        sizes = {name: size or 0 for name, _, size, _ in state["samples"]}
         check_format("graph", study.get("format", GRAPH_FORMAT), GRAPH_FORMAT)
         records, settings = folder.records(), folder.settings
         stale = [record for name, record in records.items() if fingerprints.get(name) != record.fingerprint]
@@ -81,6 +83,9 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
         for name in gone:
             unload(graph, name, sizes[name])
         load(graph, folder, stale, sizes)
+        wanted, reloaded = overlay_fingerprints(folder, records), {record.name for record in stale}
+        laid = {name: overlays for name, _, _, overlays in state["samples"] if name not in reloaded}
+        load_overlays(graph, folder, [records[name] for name in records if laid.get(name) != wanted.get(name)], wanted)
 
         study |= properties
         key = "sheet_fingerprint"

@@ -3,7 +3,8 @@
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -103,9 +104,25 @@ class StudyFolder:
                 stored.append(records.read_record(path))
         return {record.name: record for record in sorted(stored, key=lambda record: record.name)}
 
+    def record(self, name: str) -> Record:
+        """Return one sample's record."""
+        return self._read_sample(name, records.read_record)
+
     def stored_name(self, name: str) -> str:
         """Return a sample's name as the study spells it."""
-        return self._read_sample(name, records.read_record).name
+        return self.record(name).name
+
+    def overlay_path(self, record: Record, kind: str) -> Path:
+        """Return the file of a sample's overlay. Its name has the sample's content, so it lapses with that."""
+        return self.path / "overlays" / f"{digest(kind)[:12]}_{digest(record.name, record.fingerprint)}.parquet"
+
+    def overlay_paths(self, samples: Iterable[Record]) -> dict[str, list[Path]]:
+        """Return the overlays' files of those of these samples that have any."""
+        names, paths = {digest(record.name, record.fingerprint): record.name for record in samples}, defaultdict(list)
+        for path in sorted(self._stored("overlays")):
+            if name := names.get(path.stem.partition("_")[2]):
+                paths[name].append(path)
+        return dict(paths)
 
     def load(self, name: str, with_map: bool = False) -> Microstructure:
         """Read a sample's grains and boundaries, and with `with_map` its points too."""
@@ -150,10 +167,12 @@ class StudyFolder:
         return path.with_suffix(_REMOVED).exists() and not path.exists()
 
     def tidy(self) -> None:
-        """Delete the maps of replaced samples, and what a killed command left."""
-        used = {self._map_path(record) for record in self.records().values()}
+        """Delete the maps and overlays of replaced samples, and what a killed command left."""
+        stored = self.records().values()
+        used = {self._map_path(record) for record in stored}.union(*self.overlay_paths(stored).values())
         stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
-        for kind in ("samples", "points", "sheets", POOLED_FOLDER):
+        stale += [path for path in self._stored("overlays") if re.fullmatch(r"[0-9a-f]{12}_[0-9a-f]{24}", path.stem)]
+        for kind in ("samples", "points", "overlays", "sheets", POOLED_FOLDER):
             stale += (self.path / kind).glob(SCRATCH_PATTERN)
         for path in set(stale) - used:
             delete(path)

@@ -1,0 +1,2 @@
+MATCH (s:Sample {grainkg_id: $id})
+SET s += $properties

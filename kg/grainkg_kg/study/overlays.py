@@ -1,0 +1,84 @@
+"""Overlays: columns that are laid over a stored sample, such as simulated strains.
+
+Each is a file beside the sample, so adding one changes neither the sample nor the models that were trained on it. It
+belongs to the grains that it was made for, and lapses when the sample is redone.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from grainkg_kg._runtime.files import digest, write_bytes
+from grainkg_kg.grains.microstructure import Columns, Microstructure
+from grainkg_kg.study import records
+from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.records import MissingFileError, Record
+
+
+class Overlay(NamedTuple):
+    """Columns in the order of a sample's two tables, and `properties` for the sample's own node in the graph."""
+
+    grains: Columns
+    boundaries: Columns
+    properties: dict[str, Any]
+
+
+def save_overlay(folder: StudyFolder, record: Record, kind: str, overlay: Overlay) -> None:
+    """Store an overlay, in place of the sample's last one of this kind. The caller holds the study's lock."""
+    cells = {
+        f"{table}:{name}": pa.array([values], pa.list_(pa.float64()))
+        for table, columns in {"grain": overlay.grains, "boundary": overlay.boundaries}.items()
+        for name, values in columns.items()
+    }
+    content = digest(
+        overlay.properties, [(name, cell.values.to_numpy().tobytes().hex()) for name, cell in cells.items()]
+    )
+    notes = {"properties": overlay.properties, "fingerprint": content}
+    write_bytes(folder.overlay_path(record, kind), records.parquet_file(pa.table(cells), notes))
+
+
+def overlay_fingerprints(folder: StudyFolder, stored: dict[str, Record]) -> dict[str, str]:
+    """Return a hash of the overlays of each sample that has any."""
+    fingerprints = {}
+    for name, paths in folder.overlay_paths(stored.values()).items():
+        fingerprints[name] = digest([records.read_table(path, [])[1]["fingerprint"] for path in paths])
+    return fingerprints
+
+
+def read_overlays(folder: StudyFolder, record: Record) -> Overlay:
+    """Return all of a sample's overlays as one."""
+    merged = Overlay({}, {}, {})
+    for path in folder.overlay_paths([record]).get(record.name, []):
+        with suppress(MissingFileError):
+            _add(merged, path)
+    return merged
+
+
+def _add(merged: Overlay, path: Path) -> None:
+    table, notes = records.read_table(path)
+    merged.properties.update(notes["properties"])
+    for heading in table.column_names:
+        which, _, name = heading.partition(":")
+        columns = merged.grains if which == "grain" else merged.boundaries
+        columns[name] = np.array(table[heading].combine_chunks().values)
+
+
+def with_overlays(folder: StudyFolder, record: Record, whole: Microstructure) -> Microstructure:
+    """Return the whole sample with the columns of its overlays."""
+    grains, boundaries, _ = read_overlays(folder, record)
+    if not (grains or boundaries):
+        return whole
+    return replace(
+        whole, grain_columns=whole.grain_columns | grains, boundary_columns=whole.boundary_columns | boundaries
+    )
+
+
+def load_with_overlays(folder: StudyFolder, name: str) -> Microstructure:
+    """Return a sample with its map and the columns of its overlays."""
+    record, sample = folder.record(name), folder.load(name, with_map=True)
+    # If it was replaced between the two reads, the overlays are of other grains.
+    return with_overlays(folder, record, sample) if folder.record(name).fingerprint == record.fingerprint else sample

@@ -1,0 +1,1 @@
+"""How a microstructure deforms: crystal plasticity, solved on a grid by fast Fourier transforms."""
