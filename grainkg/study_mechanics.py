@@ -63,11 +63,12 @@ class StudyMechanics(StudyData):
         from grainkg_mechanics.specimens.loads import parse_loading
 
         loading = parse_loading(self._folder.settings.recipe.load if load is None else load)
-        request, folder = Request(loading, strain, rate, periodic, coarsen, angles, locus), out and Path(out)
-        self.graph.launch()  # it starts while the maps are solved
-        result = simulate_study(
-            self._to_read, as_names(samples), material, request, folder or None, parse_formats(formats)
+        request, folder = (
+            Request(loading, strain, rate, periodic, coarsen, angles, locus),
+            None if out is None else Path(out),
         )
+        self.graph.launch()  # it starts while the maps are solved
+        result = simulate_study(self._to_read, as_names(samples), material, request, folder, parse_formats(formats))
         self._sync_or_note(result.failed)
         for fault in result.failed:
             log.error("%s", fault)

@@ -121,7 +121,9 @@ def _simulate_study(path: Path, material: list[str] | None, load: str | None, as
     conditions: dict[str, Simulation] = result.conditions
     if as_json:
         rows = [{"condition": name} | simulation.summary() for name, simulation in conditions.items()]
-        document = {"conditions": [{key: value for key, value in row.items() if key != "sample"} for row in rows]}
+        document: dict[str, Any] = {
+            "conditions": [{key: value for key, value in row.items() if key != "sample"} for row in rows]
+        }
         document |= {"samples": result.samples.to_dict("records"), "notes": result.notes, "failed": result.failed}
         print_json({"simulated": True} | document)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -65,14 +65,14 @@ def curves(responses: Mapping[str, Response], caption: Caption) -> Figure:
 
 
 def activity(response: Response, caption: Caption) -> Figure:
-    """Draw each family's share of the shear in each step, once the metal flows."""
-    page, axes = plot("Engineering strain (%)", "Share of the step's shear", caption.notes, caption.title, True)
-    steps = {name: np.diff(shear) for name, shear in response.shears.items()}
+    """Draw each family's share of the rate of shear, once the metal flows."""
+    page, axes = plot("Engineering strain (%)", "Share of the rate of shear", caption.notes, caption.title, True)
+    steps = {name: np.gradient(shear) for name, shear in response.shears.items()}
     total = sum(steps.values())
-    flowing = total > 0.02 * np.diff(response.strain)
+    flowing = total > 0.02 * np.gradient(response.strain)
     for (name, shear), colour in zip(steps.items(), cycle(PALETTE)):
         share = shear[flowing] / np.asarray(total)[flowing]
-        axes.plot(100 * response.strain[1:][flowing], share, color=colour, linewidth=1.2, gid=name)
+        axes.plot(100 * response.strain[flowing], share, color=colour, linewidth=1.2, gid=name)
     axes.set(xlim=(0, None), ylim=(0, 1.02))
     legend(axes, "best")
     return page.figure
@@ -91,8 +91,8 @@ def by_angle(tables: Mapping[str, pd.DataFrame], caption: Caption) -> Figure:
             _angle_line(axes, table, column, name, place)
         _label_angles(axes, label, from_zero=column != "modulus_GPa")
     if len(tables) == 1:
-        for place, column in enumerate(column for column in first if str(column).startswith("share_")):
-            _angle_line(panels[4], first, str(column), str(column).removeprefix("share_"), place)
+        for place, share in enumerate(first.filter(regex="^share_").columns):
+            _angle_line(panels[4], first, share, share.removeprefix("share_"), place)
         _label_angles(panels[4], "Share of the shear", from_zero=True)
     else:
         panels[4].set_axis_off()
@@ -101,7 +101,7 @@ def by_angle(tables: Mapping[str, pd.DataFrame], caption: Caption) -> Figure:
 
 
 def _angle_line(axes: Axes, table: pd.DataFrame, column: str, name: str, place: int) -> None:
-    style = {"color": PALETTE[place % len(PALETTE)], "marker": _MARKERS[place % len(_MARKERS)]}
+    style: dict[str, Any] = {"color": PALETTE[place % len(PALETTE)], "marker": _MARKERS[place % len(_MARKERS)]}
     axes.plot(table["angle_deg"], table[column], ms=3, linewidth=1, gid=name, clip_on=False, **style)
 
 
@@ -116,7 +116,12 @@ def _label_angles(axes: Axes, label: str, from_zero: bool) -> None:
 def _key_beside(axes: Axes, source: Axes, x: float) -> None:
     """Put the key of the source's lines to the right of this place in the axes."""
     lines = [line for line in source.lines if line.get_gid()][:24]
-    options = {"loc": "upper left", "bbox_to_anchor": (x, 1), "frameon": False, "ncols": 1 + len(lines) // 13}
+    options: dict[str, Any] = {
+        "loc": "upper left",
+        "bbox_to_anchor": (x, 1),
+        "frameon": False,
+        "ncols": 1 + len(lines) // 13,
+    }
     key = axes.legend(lines, ["-"] * len(lines), fontsize=SMALL_PT, **options)
     for text, line in zip(key.get_texts(), lines, strict=True):
         text.set(text=shorten_text(str(line.get_gid()), 1.9), parse_math=False)

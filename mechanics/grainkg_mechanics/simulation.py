@@ -145,7 +145,7 @@ class Simulation:
         tables = {
             "summary": pd.DataFrame(rows),
             "curve": self.curve,
-            "bulk_curve": self.bulk and _curve_table(self.bulk),
+            "bulk_curve": _curve_table(self.bulk) if self.bulk else None,
         }
         tables |= {"by_angle": self.by_angle, "locus": self.locus}
         if self.point_columns:

@@ -100,6 +100,14 @@ def test_dask_ingests_what_one_process_does(client, cli, study, other, lab, monk
     assert other.microstructures() == study.microstructures()
 
 
+def test_dask_simulates_what_one_process_does(client, cli, trained_study, tmp_path):
+    (material := tmp_path / "mine.toml").write_text('based_on = "Mg"')
+    simulate = ["simulate", "--material", material, "--study", trained_study.path, "--json"]
+    spread, tasks = on_cluster(client, cli, *simulate)
+    assert tasks.total() == 9 and "simulated_strain" in trained_study.microstructure("c0_0").grains
+    assert spread.json == cli(*simulate).json
+
+
 def test_dask_trains_and_compares_as_one_process_does(client, cli, trained):
     study = trained
     result, tasks = on_cluster(client, cli, *TRAIN, "--study", study.path)

@@ -84,7 +84,8 @@ def usual_material(phase: Phase) -> Material | None:
     named = [name for name in possible if _is_named(phase, name)]
     if not named and phase.lattice and re.fullmatch(r"(phase|cubic|hex\w*|[fb]cc|hcp|[\W\d]|m)*", phase.name.lower()):
         named = [name for name in possible if _METALS[name][1] <= phase.lattice[0] <= _METALS[name][2]]
-        named = [name for name in named if (name == "AZ31") == (hexagonal_kind(phase) == "magnesium")]
+        if phase.laue == "6/mmm":  # magnesium and zirconium have much the same a
+            named = [name for name in named if (name == "AZ31") == (hexagonal_kind(phase) == "magnesium")]
     return from_library(named[0]) if named else None
 
 

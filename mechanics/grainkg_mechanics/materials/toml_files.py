@@ -42,7 +42,8 @@ def from_toml(text: str, name: str) -> Material:
     if "lattice" in values:
         values["lattice"] = str(values["lattice"]).lower()
     if "based_on" not in values:
-        return Material(**{"name": name} | values)
+        values.setdefault("name", name)
+        return Material(**values)
     if not (base := library_name(str(values.pop("based_on")))):
         raise GrainKGError(f"`based_on` must be one of: {listed(LIBRARY)}")
     return Material(**_changed(from_library(base).model_dump() | {"name": name, "basis": "given"}, values))

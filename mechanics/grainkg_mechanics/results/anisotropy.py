@@ -16,7 +16,7 @@ from grainkg_mechanics.solver.loading import deform
 from grainkg_mechanics.specimens.loads import Loading, in_plane, parse_loading
 
 ANGLES_DEG = (0, 15, 30, 45, 60, 75, 90)
-LOCUS_POINTS = 24
+LOCUS_POINTS = 40
 
 _Result = TypeVar("_Result")
 

@@ -37,7 +37,7 @@ class Response:
         The plastic strain of the width over that of the thickness, at the end. In a biaxial test it is TD's over RD's.
         It is None for a load out of the sheet's plane, and before the metal flows.
     taylor_factor
-        The sum of the shears over the plastic strain, in the last step. It is None before the metal flows.
+        The sum of the shears over the plastic strain, in its second half. It is None before the metal flows.
     shears
         Each family's mean shear so far, at each point of the curve.
     """
@@ -140,7 +140,8 @@ def _response(history: History, materials: Mapping[int, Material], loading: Load
         width, thickness = plastic[-1, 1], plastic[-1, 2 if loaded == 1 else 0]
         if has_r_value and abs(thickness) > 1e-3 * flow[-1]:
             r_value = float(width / thickness)
-        taylor_factor = float(sum(shear[-1] - shear[-2] for shear in history.shears.values()) / (flow[-1] - flow[-2]))
+        halfway, shear = np.flatnonzero(flow <= flow[-1] / 2)[-1], np.sum(list(history.shears.values()), axis=0)
+        taylor_factor = float((shear[-1] - shear[halfway]) / (flow[-1] - flow[halfway]))
     labels = family_labels(materials, list(history.shears))
     shears = {labels[key]: np.r_[0, shear] for key, shear in history.shears.items()}
     offset = np.r_[0, loaded * (strain - stress / modulus)]

@@ -3,7 +3,7 @@
 Both are carried on into the next step at their present rates, so that it sees the state at its own end.
 """
 
-from grainkg_kg._runtime.arrays import Array, compiled
+from grainkg_kg._runtime.arrays import Array, compiled, inlined
 from grainkg_mechanics.solver import layout as at
 from grainkg_mechanics.solver.flow import resolved, shear_per_ratio
 from grainkg_mechanics.solver.lanes import (
@@ -20,7 +20,7 @@ from grainkg_mechanics.solver.lanes import (
     with_sign_of,
 )
 from grainkg_mechanics.solver.layout import MOST_SYSTEMS
-from grainkg_mechanics.solver.vector_maths import inlined, power, rotate, turn
+from grainkg_mechanics.solver.vector_maths import power, rotate, turn
 
 
 @compiled
@@ -60,7 +60,9 @@ def finish_step(
             for j in range(3):
                 lattice_spin[i] += rotation[3 * j + i] * load(spin, (j, cell))
         slip, twinned = _add_shears(systems, state, block, stress, shears, lattice_spin)
-        _harden(systems, slip_systems, interactions, state, block, shears, slip, twinned, next_step)
+        excess = _harden(systems, slip_systems, interactions, state, block, stress, shears, slip, twinned, next_step)
+        for i in range(6):  # Newton's method starts from this stress, and must not start far outside the yield surface
+            store(state, (block, at.STRESS + i, 0), stress[i] / excess)
 
         for i in range(3):
             ahead = next_step * lattice_spin[i]
@@ -111,11 +113,14 @@ def _harden(
     interactions: Array,
     state: Array,
     block: int,
+    stress: Registers,
     shears: Registers,
     slip: Lanes,
     twinned: Lanes,
     next_step: float,
-) -> None:
+) -> Lanes:
+    """Update the strengths. Return the factor by which the stress is too high for those now expected, or 1."""
+    excess = broadcast(1)
     for s in range(len(systems)):
         by_slip, by_twins, row = broadcast(0), broadcast(0), at.BY_SYSTEM + at.SYSTEM_ROWS * s
         for other in range(slip_systems):
@@ -131,7 +136,10 @@ def _harden(
             rise += by_twins * power(twinned, systems[s, at.TWIN_EXPONENT])
         store(state, (block, row + at.STRENGTH, 0), strength + rise)
         expected = maximum(strength + rise + next_step * rise, 0.5 * (strength + rise))
+        driving, softness = absolute(resolved(systems, s, stress)), load(state, (block, row + at.SOFTNESS, 0))
+        excess = maximum(excess, driving / (expected * maximum(driving * softness, systems[s, at.ONSET])))
         store(state, (block, row + at.SOFTNESS, 0), 1 / expected)
+    return excess
 
 
 @inlined

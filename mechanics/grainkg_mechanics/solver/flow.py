@@ -1,6 +1,6 @@
 """The stress in each cell, by elasticity and by power-law slip and twinning. `layout` describes the arrays."""
 
-from grainkg_kg._runtime.arrays import Array, compiled
+from grainkg_kg._runtime.arrays import Array, compiled, inlined
 from grainkg_mechanics.solver.lanes import (
     Lanes,
     Registers,
@@ -28,7 +28,7 @@ from grainkg_mechanics.solver.layout import (
     TWIN_SHEAR,
     TWINNED,
 )
-from grainkg_mechanics.solver.vector_maths import inlined, power, rotate, solve
+from grainkg_mechanics.solver.vector_maths import power, rotate, solve
 
 _MOST_NEWTON_STEPS = 60
 _NEWTON_TOLERANCE = 0.1  # on the square of the last step's relative change in the rates of shear

@@ -55,7 +55,7 @@ def deform(
         stiffness = float(np.mean([np.diag(phase.stiffness)[3:].mean() for phase in grid.phases.values()]))
         ends = _step_ends(min(phase.weakest_MPa for phase in grid.phases.values()) / stiffness, strain)
         steps = np.diff(ends, prepend=0)
-        strains, stresses, shears = [], [], []
+        strains, stresses, shears = list[Array](), list[Array](), []
         reached, lead = 0.0, 1.0
         for number, end in enumerate(ends):
             # The counted cells may strain less than the whole grid, and are expected to go on doing so.
@@ -98,7 +98,7 @@ def _mean(field: Array, weights: Array) -> Array:
 
 
 def _mean_shears(grid: Grid, weights: Array) -> dict[tuple[int, str], float]:
-    means = {}
+    means: dict[tuple[int, str], float] = {}
     for number, phase in grid.phases.items():
         blocks = np.einsum("bfl,bl->bf", phase.shears, weights.reshape(-1, WIDTH)[phase.starts // WIDTH])
         means |= {

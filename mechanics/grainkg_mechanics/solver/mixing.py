@@ -1,5 +1,7 @@
 """Anderson mixing: the next guess is the blend of the last few whose residuals cancel best."""
 
+from typing import Any
+
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array, compiled
@@ -34,9 +36,9 @@ class Mixing:
         slot, self._count = self._count % DEPTH, self._count + 1
         fields = polarisation, reflected, projected, self._moved, self._residuals
         known = min(self._count, DEPTH)
-        sums = sum(self._share(_take_in, self._padded_cells, CELLS_IN_A_PART, self._cells, slot, known, *fields))
+        sums: Any = sum(self._share(_take_in, self._padded_cells, CELLS_IN_A_PART, self._cells, slot, known, *fields))
         self._products[slot] = self._products[:, slot] = sums[:DEPTH]
-        return float((sums[slot] / (sums[DEPTH] + 1e-300)) ** 0.5)
+        return float((sums[slot] / (sums[DEPTH] + 1e-30)) ** 0.5)
 
     def blend(self, polarisation: Array) -> None:
         """Write the next guess."""

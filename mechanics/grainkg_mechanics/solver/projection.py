@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
-from grainkg_kg._runtime.arrays import Array, compiled
+from grainkg_kg._runtime.arrays import Array, compiled, inlined
 from grainkg_mechanics.solver.threads import Share
-from grainkg_mechanics.solver.vector_maths import inlined
 
 CELLS_IN_A_PART = 8192
 _LARGE_PART = 4 * CELLS_IN_A_PART

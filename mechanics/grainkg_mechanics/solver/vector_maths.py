@@ -1,10 +1,8 @@
 """Powers, rotations and 6×6 systems of equations, for sixteen cells at once."""
 
 import math
-from typing import Any
 
-import numba
-
+from grainkg_kg._runtime.arrays import inlined
 from grainkg_mechanics.solver.lanes import (
     Lanes,
     Registers,
@@ -15,9 +13,6 @@ from grainkg_mechanics.solver.lanes import (
     registers,
     two_to_the,
 )
-
-# Inlining lets the compiler keep `registers` in the processor's own.
-inlined: Any = numba.njit(forceinline=True, error_model="numpy")
 
 _ROOT_2, _LN_2 = math.sqrt(2), math.log(2)
 

@@ -17,7 +17,7 @@ from grainkg_mechanics.solver.grid import Cells
 
 MOST_CELLS = 5_000_000
 WIDEST_GAP = 3  # steps from the nearest grain, beyond which a point is taken to be outside the specimen
-_BUFFER_SHARE, _LEAST_BUFFER = 0.08, 8
+_WIDEST_MARGIN, _BUFFER_SHARE, _LEAST_BUFFER = 12, 0.05, 8
 _POINTS_AT_ONCE = 1 << 16
 
 
@@ -37,14 +37,18 @@ def grid_of(microstructure: Microstructure) -> Grid:
 def map_cells(microstructure: Microstructure, phases: list[int], periodic: bool, coarsen: int) -> MapCells:
     """Make the cells of a map, of which only these phases have a material.
 
-    The solver's grid is periodic, and a map is not. So unless it is `periodic`, the map is set in a buffer of its own
-    orientations, shuffled: its edges then meet more of the same metal, and not each other.
+    The solver's grid is periodic, and a map is not. So unless it is `periodic`, the grains that its edges cut are
+    carried on a little way, into a buffer of its own orientations, shuffled. Its edges so meet more of that metal.
     """
     assert microstructure.grain_map
     grid = grid_of(microstructure)
     points = np.arange(grid.size, dtype=np.int32).reshape(grid.shape)[::coarsen, ::coarsen, ::coarsen]
     inner = points.shape
-    shape = inner if periodic else tuple(_with_buffer(count) for count in inner)
+    reach = np.median(microstructure.grain_columns["diameter_um"]) / 2 / (coarsen * grid.step_um[0])
+    margins = [0 if periodic or count == 1 else int(np.clip(reach, 2, _WIDEST_MARGIN)) for count in inner]
+    shape = [
+        _with_buffer(count + 2 * margin) if margin else count for count, margin in zip(inner, margins, strict=True)
+    ]
     if (count := np.prod(shape, dtype=float)) > MOST_CELLS:
         least = int(np.ceil(coarsen * (count / MOST_CELLS) ** (1 / grid.dimensions)))
         raise GrainKGError(f"it needs {count:,.0f} cells, and the limit is {MOST_CELLS:,}. Set `coarsen` to {least}")
@@ -60,9 +64,11 @@ def map_cells(microstructure: Microstructure, phases: list[int], periodic: bool,
         inside = periodic | (scanned & (distance.ravel() <= WIDEST_GAP))
         _tell_of_gaps((inside & ~known).sum() / scanned.sum(), (scanned & ~inside).sum() / scanned.sum())
 
-    place = np.arange(int(count)).reshape(shape)[: inner[0], : inner[1], : inner[2]].ravel()
+    index = np.arange(int(count)).reshape(shape)
+    place = index[tuple(slice(margin, margin + n) for margin, n in zip(margins, inner, strict=True))].ravel()
+    carried_on = np.pad(np.where(inside, source, -1).reshape(inner), np.c_[margins, margins], "edge")
     crystal = np.random.default_rng(0).choice(source[inside], int(count))
-    crystal[place[inside]] = source[inside]
+    crystal[index[tuple(map(slice, carried_on.shape))][carried_on >= 0]] = carried_on[carried_on >= 0]
     counted = np.zeros(int(count), bool)
     counted[place[inside]] = True
     x, y, z = (coarsen * step for step in grid.step_um)
@@ -72,7 +78,7 @@ def map_cells(microstructure: Microstructure, phases: list[int], periodic: bool,
 
 
 def _with_buffer(count: int) -> int:
-    return 1 if count == 1 else int(next_fast_len(count + max(_LEAST_BUFFER, round(_BUFFER_SHARE * count)), real=True))
+    return int(next_fast_len(count + max(_LEAST_BUFFER, round(_BUFFER_SHARE * count)), real=True))
 
 
 def _tell_of_gaps(filled: float, outside: float) -> None:
