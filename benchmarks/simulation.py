@@ -20,8 +20,8 @@ from grainkg_mechanics.results.response import run_test
 from grainkg_mechanics.specimens.loads import parse_loading
 from tools.damask_cases import Case, compare, run_damask
 
-TESTS = [("AZ31", "RD"), ("AZ31", "RD compression"), ("Al", "RD"), ("ferrite", "RD")]
-GRIDS = {"128×128": ((1, 128, 128), 200), "16×16×16": ((16, 16, 16), 100)}
+TESTS = [("wrought Mg", "RD"), ("wrought Mg", "RD compression"), ("Al", "RD"), ("ferrite", "RD")]
+GRIDS = {"16×16×16": ((16, 16, 16), 100), "128×128": ((1, 128, 128), 200)}
 
 
 def our_seconds(case: Case) -> float:
@@ -38,7 +38,7 @@ def beside_damask(program: Path) -> None:
             agreement = compare(case, reference)
             ours = sorted(our_seconds(case) for _ in range(3))[1]
             print(
-                f"{grid:9} {metal:8} {load:15} DAMASK {theirs:6.1f} s, ours {ours:.3f} s, ratio {theirs / ours:4.0f}; "
+                f"{grid:9} {metal:10} {load:15} DAMASK {theirs:6.1f} s, ours {ours:.3f} s, ratio {theirs / ours:4.0f}; "
                 f"yield {agreement.yield_error:+.1%}, curve {agreement.curve_error:.1%}, "
                 f"r/(1+r) {agreement.width_share_error:+.3f}, cells' r {agreement.correlation:.4f}",
                 flush=True,

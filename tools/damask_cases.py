@@ -27,6 +27,18 @@ REFERENCES = Path(__file__).parents[1] / "tests" / "mechanics" / "damask_results
 RATE = 1e-3
 
 
+def _wrought_magnesium() -> Material:
+    """Return the demo's material. With the library's, DAMASK cuts its steps back on a large grid, and so looks slow."""
+    strengths = {"basal": (20, 60), "prismatic": (80, 160), "pyramidal_ca2": (110, 220)}
+    families = {
+        name: {"crss_MPa": s, "saturation_MPa": top, "hardening_MPa": 500} for name, (s, top) in strengths.items()
+    }
+    families["twin_1012"] = {"crss_MPa": 45, "hardening_MPa": 50, "cross_hardening_MPa": 150, "slip_exponent": 1}
+    return from_library("Mg").with_changes(
+        families={name: law | {"rate_exponent": 10} for name, law in families.items()}
+    )
+
+
 class Case(NamedTuple):
     """A periodic tessellation, with a basal texture if its metal is magnesium and a random one otherwise."""
 
@@ -38,7 +50,7 @@ class Case(NamedTuple):
 
     @property
     def materials(self) -> dict[int, Material]:
-        materials = [from_library(name) for name in self.metals]
+        materials = [_wrought_magnesium() if name == "wrought Mg" else from_library(name) for name in self.metals]
         # Collinear slip hardens most in Kubin's coefficients, which DAMASK's own nickel has.
         kubin = {"slip_by_slip": [1, 1, 5.123, 0.574, 1.123, 1.123, 1]}
         return {n: m.with_changes(interactions=kubin) if m.name == "Ni" else m for n, m in enumerate(materials)}
@@ -49,7 +61,7 @@ class Case(NamedTuple):
         centres = KDTree(rng.random_sample((self.grains, 3)) * size, boxsize=size)
         grain = centres.query(np.indices(self.shape).reshape(3, -1).T + 0.5)[1]
         turns = Rotation.from_quat(rng.normal(size=(self.grains, 4)))
-        if self.metals[0] in ("Mg", "AZ31"):
+        if self.metals[0] in ("Mg", "AZ31", "wrought Mg"):
             tilts = Rotation.from_rotvec(rng.normal(0, [16, 20, 0], (self.grains, 3)), degrees=True)
             turns = tilts * Rotation.from_euler("z", rng.uniform(0, 2 * np.pi, (self.grains, 1)))
         return Cells(self.shape, (1, 1, 1), turns.as_quat(scalar_first=True)[grain], grain % len(self.metals))
@@ -111,7 +123,7 @@ def compare(case: Case, reference: Reference) -> Agreement:
     flowing = plastic[:, 0] > 2e-5
     their_yield = PchipInterpolator(plastic[flowing, 0], stress[flowing])(0.002)
     curve = PchipInterpolator(response.strain, response.stress_MPa)(strains[:, 0])
-    width_share = np.nan if response.r_value is None else response.r_value / (1 + response.r_value)
+    width_share = np.nan if response.width_share is None else response.width_share
     ours = mandel(loading.stress_direction) @ grid.strain[:, : grid.count]
     return Agreement(
         float(response.yield_MPa / their_yield - 1),

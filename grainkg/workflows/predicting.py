@@ -9,6 +9,7 @@ import pandas as pd
 from grainkg.workflows.sheets import AnySheet, for_each_sample, given_sheet
 from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg._runtime.workers import in_parallel
+from grainkg_kg.crystal.load import parse_load
 from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.errors import GrainKGError, errors_about, listed
 from grainkg_kg.formats.discovery.sources import Source, find_sources
@@ -17,9 +18,10 @@ from grainkg_kg.grains.reconstruct import reconstruct
 from grainkg_kg.grains.summary import summarise
 from grainkg_kg.progress import log
 from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.vocabulary.loads import parse_direction
 from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_learning.data.new_inputs import inputs_of_maps
+from grainkg_learning.data.new_inputs import drop_repeats, inputs_of_maps
 from grainkg_learning.data.rows import GrainRows, Rows, TableRows
 from grainkg_learning.data.tables import map_columns, sheet_rows
 from grainkg_learning.store.card import Card
@@ -34,6 +36,7 @@ class Request(NamedTuple):
     sheet: AnySheet | None = None
     phase: str | None = None
     slice_um: float | None = None
+    loads: Sequence[str] = ()
 
 
 class Prepared(NamedTuple):
@@ -52,6 +55,8 @@ def prepare(card: Card, folder: StudyFolder | None, request: Request, with_maps:
     if folder is None and not request.paths and (card.kind == "grains" or request.sheet is None):
         needed = "the maps" if card.kind == "grains" else "a sheet"
         raise GrainKGError(f"this model was opened without its study, so it needs {needed} to predict for")
+    if request.loads and card.kind == "table":
+        raise GrainKGError("a table model takes the direction from its sheet, not from `loads`")
     stored = folder.records() if folder and not request.paths else {}
     failed: list[str] = []
     rows: Rows
@@ -64,12 +69,31 @@ def prepare(card: Card, folder: StudyFolder | None, request: Request, with_maps:
             rows = _table_rows_of_maps(card, microstructures, sheet)
         else:
             table = inputs_of_maps(card.inputs, card.basis, list(microstructures), sheet)
+            table = _under_loads(table, card, request.loads) if request.loads else table
             rows = GrainRows(table, card.inputs, microstructures, card.domain.phases)
     if sheet is None:
         return Prepared(rows, None, failed=failed)
     return Prepared(
         rows, sheet, sheet.excluded_maps if request.paths else ConditionMaps(stored, sheet).left_out, failed
     )
+
+
+def _under_loads(table: pd.DataFrame, card: Card, loads: Sequence[str]) -> pd.DataFrame:
+    """Repeat each sample's inputs for these loads, in place of those that the sheet or the training gave."""
+    if not any(spec.name == "direction" and spec.role == "load" for spec in card.inputs):
+        raise GrainKGError("this model was trained in one direction, and cannot answer for a `load`")
+    for load in loads:
+        parse_load(load)
+    parts = []
+    for load in map(parse_direction, loads):
+        direction, compressed, _ = str(load).partition(" compression")
+        stated = (
+            {"direction": direction, "mode": "compression" if compressed else "tension"}
+            if "mode" in table
+            else {"direction": load}
+        )
+        parts.append(table.assign(**stated))
+    return drop_repeats(pd.concat(parts)).loc[table.index.unique()]
 
 
 def _microstructures(
@@ -169,7 +193,9 @@ def predict(model: FittedModel, prepared: Prepared) -> pd.DataFrame:
     table.insert(list(table).index("outside"), "maps", maps)
     table["value"] = sisters.transform("mean").fillna(table["value"])
     for target, rows in table.groupby("target"):
-        table.loc[rows.index, ["low", "high"]] = card.intervals[str(target)].around(rows["value"].to_numpy()).T
+        ends = model.ends(prepared.rows, str(target), rows["value"].to_numpy(), rows["maps"].clip(lower=1).to_numpy())
+        table.loc[rows.index, ["low", "high"]] = ends.T
+    table[["low", "high"]] = table[["low", "high"]].groupby(keys, dropna=False).transform("mean")
     return table
 
 

@@ -13,6 +13,8 @@ from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.sheet.vocabulary.loads import parse_direction
 from grainkg_learning.data.examples import Columns, Examples, make_examples
 from grainkg_learning.data.inputs import Basis, Input
+from grainkg_learning.data.mechanical import mechanical_results
+from grainkg_learning.data.new_inputs import ALLOY, alloy_of_maps
 from grainkg_learning.data.rows import GrainRows, Kind, Rows, TableRows
 
 
@@ -27,6 +29,11 @@ class Dataset:
     details: pd.DataFrame = field(default_factory=pd.DataFrame)  # more columns for the held-out predictions
     notes: Sequence[str] = ()
     maps: Sequence[str] = ()  # those that gave a table its grain sizes or textures
+    # For the physics: each target's heading in the sheet, each map's condition and alloy, and all the results it can use.
+    headings: Mapping[str, str] = field(default_factory=dict)
+    condition_of: Mapping[str, str] = field(default_factory=dict)
+    alloy_of: Mapping[str, str] = field(default_factory=dict)
+    mechanical: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def rows(self, fitted: Array | slice = slice(None), without: Sequence[str] = ()) -> Rows:
         """Return all the examples, with the inputs and phases that the `fitted` ones show, less some roles."""
@@ -39,7 +46,9 @@ class Dataset:
         if self.kind == "table":
             return TableRows(table, inputs, self.basis)
         phases = distinct_phases(self.microstructures[name].phases for name in np.unique(self.examples.sample[fitted]))
-        return GrainRows(table, inputs, self.microstructures, phases)
+        return GrainRows(
+            table.assign(**{ALLOY: table.index.map(dict(self.alloy_of))}), inputs, self.microstructures, phases
+        )
 
 
 def grain_dataset(
@@ -51,4 +60,14 @@ def grain_dataset(
     recipe_direction = parse_direction(microstructures[examples.sample[0]].recipe.load)
     if "direction" not in examples.roles and recipe_direction:
         basis.fixed.setdefault("direction", recipe_direction)
-    return Dataset("grains", examples, basis, microstructures)
+    no_inputs = columns.inputs is not None and all(name.lower() == "none" for name in columns.inputs)
+    return Dataset(
+        "grains",
+        examples,
+        basis,
+        microstructures,
+        headings={name: sheet.find(name) for name in examples.targets.columns},
+        condition_of=sheet.condition_of,
+        alloy_of={} if no_inputs else alloy_of_maps(sheet),
+        mechanical=mechanical_results(sheet, microstructures[examples.sample[0]].recipe.load, examples.sheet_rows),
+    )

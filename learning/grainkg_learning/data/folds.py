@@ -7,12 +7,17 @@ import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, counted, listed
+from grainkg_kg.sheet.tables.grouping import row_keys
 from grainkg_learning.data.examples import Examples
 
 FOLDS = 5
 LEAVE_ONE_OUT_UP_TO = 10
 
 _STOPPING_SHARE = 0.15
+
+
+class TooFewGroups(GrainKGError):
+    """Raised when a target has too few independent groups for models to be compared on."""
 
 
 class Folds(NamedTuple):
@@ -35,18 +40,32 @@ class Folds(NamedTuple):
     @classmethod
     def of(cls, examples: Examples, seed: int) -> "Folds":
         """Set any test sets aside, and deal the other rows into folds."""
-        fitted = np.ones(len(examples.sample), bool)
-        if examples.split is not None:
-            fitted = np.array([value.casefold() == "train" for value in examples.split])
-            if fitted.all() or not fitted.any():
-                raise GrainKGError(
-                    "the `split` column must mark some rows `train` and some otherwise. "
-                    f"It has: {listed(sorted(set(examples.split)))}"
-                )
-        group = examples.condition if examples.group is None else pd.factorize(examples.group, sort=True)[0]
+        fitted, group = _training_rows(examples)
         fold = np.full(len(fitted), -1)
         fold[fitted] = _deal(group[fitted], examples.targets[fitted], seed)
         return cls(fold, group, seed)
+
+    @classmethod
+    def of_few(cls, examples: Examples, seed: int) -> "Folds":
+        """Make each group a fold or, of a single one, each load. Only the physics can learn from what is left."""
+        fitted, group = _training_rows(examples)
+        loads = row_keys(examples.inputs[[name for name, role in examples.roles.items() if role == "load"]])
+        fold = np.full(len(fitted), -1)
+        fold[fitted] = pd.factorize((group if np.ptp(group[fitted]) else loads.to_numpy())[fitted], sort=True)[0]
+        return cls(fold, group, seed)
+
+
+def _training_rows(examples: Examples) -> tuple[Array, Array]:
+    """Return the mask of the rows that are in no test set, and each row's group."""
+    fitted = np.ones(len(examples.sample), bool)
+    if examples.split is not None:
+        fitted = np.array([value.casefold() == "train" for value in examples.split])
+        if fitted.all() or not fitted.any():
+            raise GrainKGError(
+                "the `split` column must mark some rows `train` and some otherwise. "
+                f"It has: {listed(sorted(set(examples.split)))}"
+            )
+    return fitted, examples.condition if examples.group is None else pd.factorize(examples.group, sort=True)[0]
 
 
 def _deal(group: Array, targets: pd.DataFrame, seed: int) -> Array:
@@ -55,7 +74,7 @@ def _deal(group: Array, targets: pd.DataFrame, seed: int) -> Array:
     present = targets.notna().groupby(codes).any()
     for target, count in present.sum().items():
         if count < 3:
-            raise GrainKGError(
+            raise TooFewGroups(
                 f"{target} has values for {counted(count, 'independent group')}, and validation needs at "
                 "least 3. Maps of one condition count once"
             )

@@ -13,6 +13,7 @@ from grainkg_learning.data.inputs import Basis, Input, input_table
 
 # A column beside the inputs, for what a row holds that the model has no input for. No heading starts with a space.
 REMARK = " remark"
+ALLOY = " alloy"  # and one for the name of its alloy
 
 
 def given_inputs(inputs: Sequence[Input], basis: Basis, sheet: Sheet) -> pd.DataFrame:
@@ -26,6 +27,8 @@ def given_inputs(inputs: Sequence[Input], basis: Basis, sheet: Sheet) -> pd.Data
             table[name] = (
                 convert_units(values, unit, standard_unit(unit)) if values.dtype == float else values.str.casefold()
             )
+    if "mode" not in names and {"direction", "mode"} <= set(table) and any(spec.role == "load" for spec in inputs):
+        table["direction"] = sheet.loads().fillna(table["direction"])  # which then says if it is compression
     has_composition = sheet.composition.any(axis=1)
     for spec in inputs:
         if spec.name not in table:  # an element that a composition leaves out is not there
@@ -77,7 +80,14 @@ def inputs_of_maps(inputs: Sequence[Input], basis: Basis, samples: Sequence[str]
         if of_material := [spec.name for spec in inputs if not spec.is_test]:
             given[of_material] = given[of_material].fillna(given[of_material].groupby(level=0).transform("first"))
         rows = rows.join(drop_repeats(given))
-    return drop_repeats(expand_tests(inputs, rows))
+    rows = drop_repeats(expand_tests(inputs, rows))
+    return rows if sheet is None else rows.assign(**{ALLOY: rows.index.map(alloy_of_maps(sheet))})
+
+
+def alloy_of_maps(sheet: Sheet) -> dict[str, str]:
+    """Return the alloy of each map whose condition names one."""
+    named = sheet.alloy.mask(sheet.alloy == "").groupby(sheet.condition).first().dropna().to_dict()
+    return {name: named[condition] for name, condition in sheet.condition_of.items() if condition in named}
 
 
 def _index_by_map(given: pd.DataFrame, inputs: Sequence[Input], sheet: Sheet) -> pd.DataFrame:

@@ -18,10 +18,13 @@ class Interval:
     ----------
     half_width
         In the target's unit, or of its logarithm if `relative`. It is None with fewer than nine conditions.
+    of_physics
+        Whether the calibrated physics gives each prediction an interval of its own instead.
     """
 
     half_width: float | None = None
     relative: bool = False
+    of_physics: bool = False
 
     @classmethod
     def of(cls, measured: Array, predicted: Array, condition: Array) -> "Interval":

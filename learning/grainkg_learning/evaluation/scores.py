@@ -73,6 +73,8 @@ def score_models(
         for test_set in test_sets:
             rows = (split == test_set) & ~np.isnan(measured)
             for model, predicted in predictions.items() if rows.any() else ():
+                if np.isnan(predicted[rows, number]).all():  # the physics has nothing to say of some targets
+                    continue
                 held = coverage.dropna().get((target, test_set)) if model == asked else None
                 errors = score(measured[rows], predicted[rows, number])
                 scores.append(Score(model=model, split=test_set, target=target, coverage_pct=held, **errors))

@@ -29,12 +29,15 @@ def choose(predictions: Mapping[str, Array], measured: Array, condition: Array) 
 
 
 def select(
-    candidates: Mapping[str, CrossValidated], measured: Array, condition: Array, folds: Folds
+    candidates: Mapping[str, CrossValidated], eligible: list[list[str]], measured: Array, condition: Array, folds: Folds
 ) -> tuple[list[str], Array]:
-    """Return each target's choice on all training rows, and held-out predictions for which each fold chose alone."""
+    """Return each target's choice on all training rows, and held-out predictions for which each fold chose alone.
+
+    `eligible` has the candidates for each target, in order of preference.
+    """
 
     def choose_on(rows: Array, target: int, predictions: Mapping[str, Array]) -> str:
-        of_rows = {name: values[rows, target] for name, values in predictions.items()}
+        of_rows = {name: predictions[name][rows, target] for name in eligible[target]}
         return choose(of_rows, measured[rows, target], condition[rows])
 
     chosen, held_out = [], np.empty(measured.shape)

@@ -36,8 +36,22 @@ def notes(
     unused = [name for name, role in examples.roles.items() if role not in used_roles and name != GRAIN_SIZE]
     if "hall-petch" in chosen and unused:
         yield f"hall-petch does not use {listed(unused)}, so it cannot tell what effect they have."
-    if lacking := [target for target, interval in intervals.items() if interval.half_width is None]:
+    if lacking := [
+        target for target, interval in intervals.items() if not (interval.half_width is not None or interval.of_physics)
+    ]:
         yield f"No 90% interval can be given for {listed(lacking)}: that takes nine conditions."
+
+
+def too_few(conditions: int, folds: Folds) -> str:
+    """Say what the scores of the physics mean when it stands alone."""
+    if conditions > 1:
+        scored = "each was predicted from the others"
+    else:
+        scored = "each direction was predicted from the others" if folds.total > 1 else "the score is the library's"
+    return (
+        f"With {counted(conditions, 'condition')}, no models can be compared, and {scored}. The effect of grain size "
+        "rests mostly on the library."
+    )
 
 
 def leaks(examples: Examples, folds: Folds) -> Iterator[str]:

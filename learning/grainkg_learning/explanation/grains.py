@@ -105,9 +105,10 @@ class GrainExplanation:
 def explain_grains(model: FittedModel, rows: GrainRows) -> Iterator[GrainExplanation]:
     """Yield an explanation for each row and target."""
     microstructure_of = cache(rows.microstructure)  # or each explanation would hold a copy of its own
-    of_rows = zip(rows.records(), rows.sample, model.outside(rows), model.predictor.attribute(rows), strict=True)
-    for given, sample, outside, attributions in of_rows:
+    outside = {target: model.outside(rows, target) for target in model.card.targets}
+    for row, (given, attributions) in enumerate(zip(rows.records(), model.predictor.attribute(rows), strict=True)):
         for target, attribution in zip(model.card.targets, attributions, strict=True):
+            microstructure = microstructure_of(rows.sample[row])
             yield GrainExplanation(
-                given, target, *attribution, microstructure_of(sample), model.card.simulated, outside
+                given, target, *attribution, microstructure, model.card.simulated, outside[target][row]
             )

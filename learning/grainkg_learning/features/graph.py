@@ -9,6 +9,7 @@ from grainkg_kg.crystal import slip
 from grainkg_kg.grains.microstructure import Connections
 from grainkg_learning.data.loaded import Loaded
 from grainkg_learning.features import plasticity
+from grainkg_learning.features.sections import section_features
 from grainkg_learning.features.texture import Features, texture_features
 
 _TWIN_LAWS = {
@@ -27,8 +28,10 @@ class GraphFeatures(NamedTuple):
     strong: Array
 
 
-def graph_features(loaded: Loaded, boundaries: bool = True, mechanics: bool = True) -> GraphFeatures:
-    """Describe the grains by size and texture and, with `mechanics`, by their response in each trial material."""
+def graph_features(
+    loaded: Loaded, boundaries: bool = True, mechanics: bool = True, section: bool = False
+) -> GraphFeatures:
+    """Describe the grains by size and texture, and by their response in trial materials: on the graph, and in a section."""
     grains, links = texture_features(loaded), loaded.microstructure.connections()
     if mechanics:
         for material, response in plasticity.responses(loaded, boundaries).items():
@@ -36,6 +39,8 @@ def graph_features(loaded: Loaded, boundaries: bool = True, mechanics: bool = Tr
     if mechanics and boundaries:
         for name in ("medium_stretch", "medium_log_stress"):
             grains |= {f"{name}_{way}": values for way, values in _banding(loaded, links, grains[name]).items()}
+    if section:
+        grains |= section_features(loaded)
     return GraphFeatures(grains, _boundary_features(loaded), links.strong)
 
 

@@ -14,13 +14,16 @@ import pandas as pd
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.errors import GrainKGError
-from grainkg_kg.grains.microstructure import EULER
+from grainkg_kg.grains.microstructure import EULER, Microstructure
+from grainkg_kg.grains.summary import summarise
 from grainkg_learning.data.inputs import encode
 from grainkg_learning.data.loaded import Loaded
 from grainkg_learning.data.rows import GrainRows, Rows, TableRows
+from grainkg_learning.features import descriptors
 from grainkg_learning.features.graph import GraphFeatures, graph_features
 from grainkg_learning.features.terms import HALL_PETCH, physical_terms
 from grainkg_learning.features.texture import texture_features
+from grainkg_mechanics.specimens.texture import Texture
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
@@ -43,6 +46,23 @@ def _size_and_schmid(rows: GrainRows) -> list[pd.DataFrame]:
     texture = row_features("texture/1", rows)
     easiest_slip = [name for name in texture.columns if name.startswith("phase0_schmid_")][:1]
     return [texture[["inverse_root_diameter", *easiest_slip]], rows.encoded("test", "load", "named")]
+
+
+def _descriptors(rows: GrainRows) -> list[pd.DataFrame]:
+    def of_sample(microstructure: Microstructure) -> dict[str, float]:
+        return descriptors.of_texture(
+            Texture.pooled([microstructure]), summarise(microstructure)["texture_max_mrd_10deg"]
+        )
+
+    means = rows.map_cases(
+        "Describing the grains", lambda loaded: loaded.weight @ pd.DataFrame(descriptors.of_grains(loaded))
+    )
+    parts = [
+        pd.DataFrame(list(means)).iloc[rows.case],
+        pd.DataFrame(map(of_sample, rows.each_microstructure())).iloc[rows.sample],
+    ]
+    table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+    return [table[list(descriptors.DESCRIPTORS)], rows.encoded("test", "load")]
 
 
 def _grain_statistics(rows: GrainRows) -> list[pd.DataFrame]:
@@ -75,6 +95,7 @@ ROW_FEATURES: dict[str, Callable[[Any], list[pd.DataFrame]]] = {
     "none/1": _nothing,
     "texture/1": _texture,
     "size-and-schmid/1": _size_and_schmid,
+    "descriptors/1": _descriptors,
     "grain-statistics/1": _grain_statistics,
     "columns/1": _columns,
     "physical-terms/1": _physical_terms,
@@ -82,12 +103,13 @@ ROW_FEATURES: dict[str, Callable[[Any], list[pd.DataFrame]]] = {
 }
 
 # What is added to a sample's plain graph, for each of its grains and boundaries.
-PLAIN_GRAPH, FULL_GRAPH = "plain-graph/1", "mechanics-graph/1"
+PLAIN_GRAPH, FULL_GRAPH = "plain-graph/1", "mechanics-graph/2"
 GRAPH_FEATURES: dict[str, Callable[[Loaded], GraphFeatures] | None] = {
     PLAIN_GRAPH: None,
     "texture-graph/1": partial(graph_features, mechanics=False),
     "mechanics-no-edges/1": partial(graph_features, boundaries=False),
-    FULL_GRAPH: graph_features,
+    "mechanics-graph/1": graph_features,
+    FULL_GRAPH: partial(graph_features, section=True),
 }
 
 
@@ -108,6 +130,9 @@ def grain_values(key: str, rows: GrainRows, row: int) -> Array:
     """Return each grain's value (grains, features) of the features that are means over one row's grains."""
     if key == "grain-statistics/1":
         raise GrainKGError("this model does not look at single grains, so it cannot say what each contributes")
+    if key == "descriptors/1":  # what only a whole texture has is the same in every grain
+        of_row = row_features(key, rows).iloc[row][list(descriptors.DESCRIPTORS)].to_dict()
+        return np.asarray(pd.DataFrame(of_row | descriptors.of_grains(rows.loaded(rows.case[row]))).to_numpy(float))
     of_grains = pd.DataFrame(texture_features(rows.loaded(rows.case[row])))
     return np.asarray(of_grains.filter(row_features(key, rows).columns).to_numpy(float))
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.progress import log
 from grainkg_learning.data.rows import Kind
+from grainkg_learning.features.descriptors import DESCRIPTORS
 from grainkg_learning.features.sets import FULL_GRAPH, PLAIN_GRAPH
+from grainkg_learning.models.physics import validation
 from grainkg_learning.models.predictor import CrossValidated, Task
 from grainkg_learning.models.regression import fits
 from grainkg_learning.models.regression.model import Fit, cross_validate
@@ -15,6 +18,7 @@ from grainkg_learning.models.regression.stack import guarded, robust_ridge, stac
 from grainkg_learning.models.settings import Design
 
 AUTO, ANY_TABLE, STACK = "auto", "table", "stack"
+PHYSICS, ONE_DESCRIPTOR = "physics", "one-descriptor"
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,18 @@ class NetworkSpec:
         return ensemble.cross_validate(self.design, task)
 
 
+@dataclass(frozen=True)
+class PhysicsSpec:
+    """Crystal plasticity, calibrated on the tests. It needs the grains as they are, and no features."""
+
+    @property
+    def features(self) -> Mapping[Kind, str]:
+        return {"grains": "none/1"}
+
+    def cross_validate(self, task: Task, nested: bool) -> CrossValidated:
+        return validation.cross_validate(task, nested)
+
+
 _HGGAT_PAPER_BASELINES: dict[str, Fit] = {
     "paper-ridge": fits.ridge,
     "paper-svr": fits.support_vectors,
@@ -53,14 +69,16 @@ _HGGAT_PAPER_BASELINES: dict[str, Fit] = {
     "paper-mlp": fits.perceptron,
 }
 
-MODELS: dict[str, RegressionSpec | NetworkSpec] = {
-    "hggat-sym": NetworkSpec(Design("sym", FULL_GRAPH)),
-    "hggat-sym-no-edges": NetworkSpec(Design("sym", "mechanics-no-edges/1", boundaries=False)),
-    "hggat-sym-no-attributes": NetworkSpec(Design("sym", FULL_GRAPH, attribute_nodes=False)),
+MODELS: dict[str, RegressionSpec | NetworkSpec | PhysicsSpec] = {
+    "hggat-sym": NetworkSpec(Design("sym", FULL_GRAPH, physics=True)),
+    "hggat-sym-no-edges": NetworkSpec(Design("sym", "mechanics-no-edges/1", boundaries=False, physics=True)),
+    "hggat-sym-no-attributes": NetworkSpec(Design("sym", FULL_GRAPH, attribute_nodes=False, physics=True)),
     "hggat-sym-no-mechanics": NetworkSpec(Design("sym", "texture-graph/1")),
     "hggat": NetworkSpec(Design("hggat", PLAIN_GRAPH)),
     "ggat": NetworkSpec(Design("ggat", PLAIN_GRAPH)),
     "mean": RegressionSpec({"grains": "none/1", "table": "none/1"}, fits.mean),
+    PHYSICS: PhysicsSpec(),
+    ONE_DESCRIPTOR: RegressionSpec({"grains": "descriptors/1"}, partial(fits.best_line, len(DESCRIPTORS))),
     "hall-petch": RegressionSpec({"grains": "size-and-schmid/1", "table": "grain-size/1"}, fits.ridge),
     "ridge": RegressionSpec({"grains": "texture/1"}, fits.ridge, logarithm=True),
     "boosted-trees": RegressionSpec({"grains": "texture/1"}, fits.boosted_trees, logarithm=True),

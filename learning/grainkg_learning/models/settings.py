@@ -10,12 +10,13 @@ from grainkg_kg.ebsd.recipe import StrictSettings
 
 @dataclass(frozen=True)
 class Design:
-    """A network's encoder, the key of its graphs' features, and which relations it keeps."""
+    """A network's encoder, its features' key, which relations it keeps, and whether it builds on physics."""
 
     encoder: Literal["sym", "hggat", "ggat"]
     features: str
     boundaries: bool = True
     attribute_nodes: bool = True
+    physics: bool = False
 
 
 class NetworkSettings(StrictSettings):

@@ -10,11 +10,12 @@ from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.ebsd.recipe import Recipe, StrictSettings
 from grainkg_kg.errors import errors_about
 from grainkg_kg.study.models import MODEL_FORMAT, read_card
-from grainkg_learning.data.inputs import Basis, Input
+from grainkg_learning.data.inputs import GRAIN_SIZE, Basis, Input
 from grainkg_learning.data.rows import Kind
 from grainkg_learning.evaluation.domain import Domain
 from grainkg_learning.evaluation.intervals import Interval
 from grainkg_learning.evaluation.scores import Score
+from grainkg_learning.models.predictor import Calibration
 from grainkg_learning.models.settings import NetworkSettings
 
 
@@ -68,6 +69,8 @@ class Card(Provenance):
         What a user should know, and those of the notes that go with every prediction.
     domain
         The phases and the ranges of descriptors that it has seen.
+    descriptors, calibration
+        The descriptor of each target that is a line on one; and the strengths, if it rests on calibrated physics.
     recipe, frame, analysis
         How its maps were made into grains, and by which version of the analysis.
     job, data, trained_at
@@ -93,6 +96,8 @@ class Card(Provenance):
     notes: list[str]
     doubts: list[str]
     domain: Domain
+    descriptors: dict[str, str] = Field(default_factory=dict)
+    calibration: Calibration | None = None
     trained_at: str
 
     @classmethod
@@ -111,6 +116,20 @@ class Card(Provenance):
     def tests(self) -> list[str]:
         """The names of the inputs that describe the test."""
         return [spec.name for spec in self.inputs if spec.is_test]
+
+    def inputs_used(self, target: str) -> list[Input]:
+        """Return the inputs that the model of this target takes account of."""
+        model = self.chosen[self.targets.index(target)]
+        roles = {
+            "mean": (),
+            "physics": ("load",),
+            "one-descriptor": ("test", "load"),
+            "hall-petch": ("test", "load", "named"),
+        }
+        if model not in roles:
+            return self.inputs
+        by_size = (model, self.kind) == ("hall-petch", "table")
+        return [spec for spec in self.inputs if spec.role in roles[model] or (by_size and spec.name == GRAIN_SIZE)]
 
     def __getitem__(self, field: str) -> Any:
         return self.model_dump(mode="json", include={field})[field]

@@ -14,12 +14,15 @@ _CLASSES = {
     "models.regression.frozen": "Linear Forest Kernel Neighbours Perceptron Matern Laplace Sum Bounded",
     "models.regression.model": "Regression RegressionModel",
     "models.networks.model": "NetworkModel",
+    "models.physics.model": "PhysicsModel Target",
+    "models.physics.specimens": "Alloys",
     "models.settings": "Design",
     "models.predictor": "ByTarget",
     "features.scaling": "Scaling TargetScaling",
     "evaluation.domain": "KnownTextures KnownAlloys",
 }
 _MODULE_OF = {name: f"grainkg_learning.{module}" for module, names in _CLASSES.items() for name in names.split()}
+_MODULE_OF["Posterior"] = "grainkg_mechanics.calibration.posterior"
 
 
 def pack(value: Any, arrays: dict[str, Array]) -> Any:

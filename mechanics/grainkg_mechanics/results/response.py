@@ -36,6 +36,8 @@ class Response:
     r_value
         The plastic strain of the width over that of the thickness, at the end. In a biaxial test it is TD's over RD's.
         It is None for a load out of the sheet's plane, and before the metal flows.
+    width_share
+        r / (1 + r), which stays finite where the thickness does not change.
     taylor_factor
         The sum of the shears over the plastic strain, in its second half. It is None before the metal flows.
     shears
@@ -47,6 +49,7 @@ class Response:
     plastic_strain: Array
     modulus_GPa: float
     r_value: float | None
+    width_share: float | None
     taylor_factor: float | None
     shears: dict[str, Array]
 
@@ -135,9 +138,10 @@ def _response(history: History, materials: Mapping[int, Material], loading: Load
     plastic = strains - np.outer(true_stress, strains[0] / true_stress[0])
     flow = plastic @ loading.stresses
 
-    r_value = taylor_factor = None
+    r_value = width_share = taylor_factor = None
     if flow[-1] > _LEAST_FLOW:
         width, thickness = plastic[-1, 1], plastic[-1, 2 if loaded == 1 else 0]
+        width_share = float(width / (width + thickness)) if has_r_value else None
         if has_r_value and abs(thickness) > 1e-3 * flow[-1]:
             r_value = float(width / thickness)
         halfway, shear = np.flatnonzero(flow <= flow[-1] / 2)[-1], np.sum(list(history.shears.values()), axis=0)
@@ -145,7 +149,9 @@ def _response(history: History, materials: Mapping[int, Material], loading: Load
     labels = family_labels(materials, list(history.shears))
     shears = {labels[key]: np.r_[0, shear] for key, shear in history.shears.items()}
     offset = np.r_[0, loaded * (strain - stress / modulus)]
-    return Response(np.r_[0, strain], np.r_[0, stress], offset, float(modulus / 1000), r_value, taylor_factor, shears)
+    return Response(
+        np.r_[0, strain], np.r_[0, stress], offset, float(modulus / 1000), r_value, width_share, taylor_factor, shears
+    )
 
 
 def family_labels(materials: Mapping[int, Material], keys: list[tuple[int, str]]) -> dict[tuple[int, str], str]:

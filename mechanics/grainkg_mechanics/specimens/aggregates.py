@@ -11,11 +11,16 @@ SIDE = 16
 
 def aggregate(texture: Texture, phases: list[int], side: int = SIDE) -> Cells:
     """Return a cube of cells in specimen axes, of these phases. The same texture always gives the same cube."""
-    rows = np.random.default_rng(0).permutation(draw(texture, phases, side**3))
+    rows = aggregate_rows(texture, phases, side)
     return Cells((side, side, side), (1, 1, 1), texture.orientations[rows], texture.phase_numbers[rows])
 
 
-def draw(texture: Texture, phases: list[int], count: int) -> Array:
+def aggregate_rows(texture: Texture, phases: list[int], side: int) -> Array:
+    """Return the texture's row for each cell of its aggregate."""
+    return np.random.default_rng(0).permutation(_draw(texture, phases, side**3))
+
+
+def _draw(texture: Texture, phases: list[int], count: int) -> Array:
     """Return so many rows, each about as often as its weight asks.
 
     They are taken at even steps along the weights, in an order that keeps like crystals together. That leaves far less

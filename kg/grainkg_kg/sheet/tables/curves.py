@@ -139,6 +139,13 @@ def curve_results(curve: Curve, in_tension: bool) -> dict[str, float]:
     return results
 
 
+def flow_stress(curve: Curve, plastic_strain: float) -> float | None:
+    """Return the stress at this plastic strain, or None if the curve has no elastic line or stops short."""
+    strain, stress = np.array(curve.strain), np.array(curve.stress_MPa)
+    line = _fit_elastic_line(strain, stress)
+    return _proof_stress(strain, stress, *line, plastic_strain) if line else None
+
+
 def _fit_elastic_line(strain: Array, stress: Array) -> tuple[float, float] | None:
     """Fit the modulus, and the strain at which its line leaves zero stress. That removes the slack of the grips.
 
@@ -164,14 +171,16 @@ def _fit_below_yield(strain: Array, stress: Array, running_max: Array, yield_MPa
     return (float(modulus), float(-start / modulus)) if modulus > 0 else None
 
 
-def _proof_stress(strain: Array, stress: Array, modulus: float, origin: float) -> float | None:
+def _proof_stress(
+    strain: Array, stress: Array, modulus: float, origin: float, offset: float = _PROOF_STRAIN
+) -> float | None:
     """Find where the curve crosses the elastic line, once that is moved by the offset."""
     plastic = strain - origin - stress / modulus
-    before = np.flatnonzero(plastic[: int(plastic.argmax())] < _PROOF_STRAIN)
-    if not len(before) or plastic.max() < _PROOF_STRAIN:
+    before = np.flatnonzero(plastic[: int(plastic.argmax())] < offset)
+    if not len(before) or plastic.max() < offset:
         return None
     around = slice(before[-1], before[-1] + 2)
-    return float(np.interp(_PROOF_STRAIN, plastic[around], stress[around]))
+    return float(np.interp(offset, plastic[around], stress[around]))
 
 
 def _is_per_cent(strain: Array, stress: Array) -> bool:

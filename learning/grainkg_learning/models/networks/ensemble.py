@@ -14,6 +14,7 @@ from grainkg_learning.features.sets import row_graphs
 from grainkg_learning.models.networks import fitting
 from grainkg_learning.models.networks.epochs import Labels
 from grainkg_learning.models.networks.model import NetworkModel, base_features, network_inputs
+from grainkg_learning.models.physics.model import PhysicsModel
 from grainkg_learning.models.predictor import CrossValidated, Task
 from grainkg_learning.models.regression import fits
 from grainkg_learning.models.regression.model import Fit, Regression
@@ -26,7 +27,7 @@ _TREES_WIN = 0.9  # of the ridge's error
 
 def cross_validate(design: Design, task: Task) -> CrossValidated:
     """Train some members without each fold. Each learns the errors of its own base."""
-    rows, measured, folds, settings, device = task
+    rows, measured, folds, settings, device, _, physics = task
     assert isinstance(rows, GrainRows)
     workers, is_sym = current_workers.get(), design.encoder == "sym"
     local_device = fitting.choose_device("cpu" if workers.remote else device)
@@ -53,21 +54,37 @@ def cross_validate(design: Design, task: Task) -> CrossValidated:
     )
     training = available & ~stopping
 
-    x = base_features(design, rows)
+    # Each member sees the physics as it was calibrated without the member's fold.
+    calibrated = None
+    if design.physics and physics and physics.by_fold is not None and isinstance(physics.predictor, PhysicsModel):
+        calibrated, by_fold = (
+            physics.predictor,
+            [base_features(design, rows, p[:, physics.targets]) for p in physics.by_fold],
+        )
+    else:
+        by_fold = [base_features(design, rows)] * folds.total
+    x = [by_fold[number] for number in fold]
     with progress("Fitting the networks' bases"):
-        fitted = list(workers.map(lambda mask: [_fit_base(x, y, mask, folds, is_sym) for y in measured.T], training))
+        fitted = list(
+            workers.map(
+                lambda job: [_fit_base(job[0], y, job[1], folds, is_sym) for y in measured.T],
+                zip(x, training, strict=True),
+            )
+        )
     bases = [[base for base, _ in of_member] for of_member in fitted]
     errors = np.array([[error for _, error in of_member] for of_member in fitted]).transpose(0, 2, 1)
     errors = np.where(available[:, :, None], errors, np.nan)
     error_scale = np.sqrt(np.nanmean(errors**2, axis=1)) + 1e-9
 
     input_scaling = Scaling.of(network_inputs(design, rows)[folds.fitted])
-    model = NetworkModel(design, settings.model_dump(), grain_scaling, input_scaling, bases, error_scale, {})
+    model = NetworkModel(
+        design, settings.model_dump(), grain_scaling, input_scaling, bases, error_scale, {}, calibrated
+    )
     labels = Labels(errors / error_scale[:, None], training, stopping, robust=is_sym)
     network = fitting.fit(lambda members: model.build(rows, members), model.loader(rows), labels, settings, device)
     model = replace(model, weights={name: values.numpy() for name, values in network.state_dict().items()})
 
-    predicted = model.by_member(rows, local_device)
+    predicted = model.by_member(rows, x, local_device)
     held_out, inner = predicted.mean(axis=0), np.empty((folds.total, *measured.shape))
     for number in range(folds.total):
         of_fold, unseen = predicted[fold == number], stopping[fold == number, :, None]

@@ -1,6 +1,6 @@
 """A fitted ensemble of networks. Each member adds what it has learned to a base, which is a simple regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,6 +21,7 @@ from grainkg_learning.models.networks.hggat import HGGAT
 from grainkg_learning.models.networks.loader import Loader
 from grainkg_learning.models.networks.readout import Network
 from grainkg_learning.models.networks.sym import SymBatch, SymHGGAT
+from grainkg_learning.models.physics.model import PhysicsModel
 from grainkg_learning.models.predictor import Attribution
 from grainkg_learning.models.regression.model import Regression
 from grainkg_learning.models.settings import Design
@@ -35,18 +36,23 @@ class NetworkModel:
     bases: list[list[Regression]]  # for each member and target
     error_scale: Array  # the size of each base's errors, which is the network's unit
     weights: dict[str, Array]
+    physics: PhysicsModel | None = None  # whose predictions the bases take too
 
     def predict(self, rows: Rows) -> Array:
         assert isinstance(rows, GrainRows)
-        return np.asarray(self.by_member(rows, fitting.choose_device()).mean(axis=0))
+        return np.asarray(
+            self.by_member(rows, [self._base_features(rows)] * len(self.bases), fitting.choose_device()).mean(axis=0)
+        )
 
-    def by_member(self, rows: GrainRows, device: torch.device) -> Array:
-        """Return (members, rows, targets), in the targets' units."""
-        x = base_features(self.design, rows)
+    def _base_features(self, rows: GrainRows) -> Array:
+        return base_features(self.design, rows, self.physics.predict(rows) if self.physics else None)
+
+    def by_member(self, rows: GrainRows, x: Sequence[Array], device: torch.device) -> Array:
+        """Return (members, rows, targets), in the targets' units. `x` has the features of each member's bases."""
         predicted = self.error_scale[:, None] * fitting.predict(self.network(rows), self.loader(rows), device)
         for member, bases in enumerate(self.bases):
             for target, base in enumerate(bases):
-                scaled = base.function(base.features(x)) + predicted[member, :, target]
+                scaled = base.function(base.features(x[member])) + predicted[member, :, target]
                 predicted[member, :, target] = base.target.unscale(scaled)
         return predicted
 
@@ -54,7 +60,8 @@ class NetworkModel:
         network, loader = self.network(rows), self.loader(rows)
         paths = ["strong boundaries", "weak boundaries"] if self.design.boundaries else []
         paths += ["size class", "orientation class"] if self.design.attribute_nodes else []
-        for row, (graph, x) in enumerate(zip(loader.graph.tolist(), base_features(self.design, rows), strict=True)):
+        of_physics = self.physics.attribute(rows) if self.physics else None
+        for row, (graph, x) in enumerate(zip(loader.graph.tolist(), self._base_features(rows), strict=True)):
             step = loader.step([graph], network.members, torch.device("cpu"))
             with torch.no_grad():
                 h, beta = network.encoder(step.batch)
@@ -62,6 +69,8 @@ class NetworkModel:
             grains, weight = np.zeros((h.shape[1], 0)), step.batch.weight.double().numpy()
             if self.design.encoder == "sym":
                 grains, weight = _features_and_weights(loader.graphs[graph])
+            if of_physics:
+                grains = np.column_stack([*(_logarithm_by_grain(part, weight) for part in next(of_physics)), grains])
             offsets = self.error_scale * bias.numpy()
             learned = self.error_scale[:, None] * weight[:, None] * (h @ weights).numpy()
             attention = None if beta is None else dict(zip(paths, beta.mean(dim=(0, 1)).tolist(), strict=True))
@@ -113,13 +122,23 @@ def network_inputs(design: Design, rows: GrainRows) -> Array:
     return inputs if design.encoder == "sym" else np.hstack([inputs, rows.encoded("load").to_numpy(float)])
 
 
-def base_features(design: Design, rows: GrainRows) -> Array:
-    """Return the means of the grains' features, and the inputs. The base of HGGAT and GGAT is a mean, and has none."""
+def _logarithm_by_grain(attribution: Attribution, weight: Array) -> Array:
+    """Return a value for each grain whose mean is the logarithm of the physics' prediction."""
+    gain = attribution.grains.sum()
+    value = attribution.reference + gain
+    return np.asarray(np.log(value) + (attribution.grains / weight - gain) / value)
+
+
+def base_features(design: Design, rows: GrainRows, physics: Array | None = None) -> Array:
+    """Return the logarithm of any physics' predictions, the means of the grains' features, and the inputs.
+
+    The base of HGGAT and GGAT is a mean, and has none.
+    """
     if design.encoder != "sym":
         return np.zeros((len(rows), 0))
     graphs, graph = row_graphs(design.features, rows)
     means = np.array([weight @ grains for grains, weight in map(_features_and_weights, graphs.values())])
-    return np.hstack([means[graph], network_inputs(design, rows)])
+    return np.hstack([*([] if physics is None else [np.log(physics)]), means[graph], network_inputs(design, rows)])
 
 
 def _features_and_weights(graph: HeteroData) -> tuple[Array, Array]:

@@ -42,6 +42,24 @@ def ridge(x: Array, y: Array, group: Array, seed: int) -> Linear:
     return Linear(weights[:, best], float(intercepts[best]))
 
 
+def best_line(descriptors: int, x: Array, y: Array, group: Array, seed: int) -> Linear:
+    """Fit a line on the one of the first columns that explains the groups' means best. The rest describe the test.
+
+    The fit is to the means of the maps, since sisters share their result and would only flatten the slope.
+    """
+    _, test = np.unique(np.column_stack([group, x[:, descriptors:]]), axis=0, return_inverse=True)
+    means = np.array([np.bincount(test, column) / np.bincount(test) for column in (*x.T, y)]).T
+    best, least = Linear(np.zeros(x.shape[1]), float(means[:, -1].mean())), np.inf
+    for descriptor in np.flatnonzero(np.ptp(means[:, :descriptors], axis=0) > 1e-9):
+        columns = [descriptor, *range(descriptors, x.shape[1])]
+        design = np.column_stack([means[:, columns], np.ones(len(means))])
+        solution, weights = np.linalg.lstsq(design, means[:, -1], rcond=1e-9)[0], np.zeros(x.shape[1])
+        if (error := np.square(design @ solution - means[:, -1]).sum()) < least - 1e-12:
+            weights[columns] = solution[:-1]
+            best, least = Linear(weights, float(solution[-1])), error
+    return best
+
+
 def boosted_trees(x: Array, y: Array, group: Array, seed: int) -> Forest:
     rate = 0.06
     model = GradientBoostingRegressor(
