@@ -1,21 +1,27 @@
 """A saved model, as users see it."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from grainkg.workflows import predicting
+from grainkg.workflows import per_grain, predicting
 from grainkg.workflows.arguments import AnyPath, as_names, as_paths
+from grainkg.workflows.calibrated import calibrated_materials
 from grainkg.workflows.saving import out_of_date
 from grainkg.workflows.sheets import AnySheet
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.progress import log
-from grainkg_kg.results import DEFAULT_FORMATS, parse_formats
+from grainkg_kg.results import DEFAULT_FORMATS, parse_formats, write_results
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel, read_held_out
+
+if TYPE_CHECKING:
+    from grainkg_kg.grains.microstructure import Microstructure
+    from grainkg_mechanics.materials.material import Material
+    from grainkg_mechanics.specimens.texture import Texture
 
 
 class Model:
@@ -59,6 +65,23 @@ class Model:
         """Each `measured` value, with its `fold` and the `value` predicted by a model that had not seen it."""
         return read_held_out(self.path)
 
+    @property
+    def strengths(self) -> pd.DataFrame:
+        """A row for each alloy and family with its calibrated `Strength`. It is empty unless the model rests on physics."""
+        return pd.DataFrame((self.card["calibration"] or {}).get("strengths", []))
+
+    def materials(self, specimen: "Microstructure | Texture", alloy: str | None = None) -> dict[str, "Material"]:
+        """Return the calibrated material of each of a specimen's phases, for `simulate`.
+
+        Parameters
+        ----------
+        specimen
+            Its grain size sets the strengths. A texture has none, and gets that of the alloy's tested conditions.
+        alloy
+            The name of a tested alloy. With none, or another, it gets the strengths that the tested alloys share.
+        """
+        return calibrated_materials(self._fitted, [specimen], alloy or "")
+
     def __repr__(self) -> str:
         card = self.card
         data = counted(card.conditions, "condition") + (" of simulated data" if card.simulated else "")
@@ -72,6 +95,9 @@ class Model:
         sheet: AnySheet | None = None,
         phase: str | None = None,
         slice_um: float | None = None,
+        loads: Sequence[str] | None = None,
+        out: AnyPath | None = None,
+        formats: str | Sequence[str] = DEFAULT_FORMATS,
     ) -> pd.DataFrame:
         """Predict for new maps, for the study's samples or, with a table model, for the rows of a sheet.
 
@@ -86,6 +112,10 @@ class Model:
             whose keys are headings or the names in `card.inputs`.
         phase, slice_um
             As for `read_map`.
+        loads
+            Loads such as "30" or "ND compression", in place of those that were tested. The physics can answer for any.
+        out, formats
+            A folder for the table and, of a model of each grain, a map of each sample.
 
         Returns
         -------
@@ -93,10 +123,17 @@ class Model:
             A row for each sample, test and target. `value` is in the target's unit, with a 90% interval from `low` to
             `high`. Where the sheet groups maps into a condition, it is the mean over those `maps`, and `map_value` is
             each one's own. `outside` says why a row is unlike the training data. Files that could not be used are
-            named in `attrs["failed"]`.
+            named in `attrs["failed"]`. A model of each grain gives a row for each `grain` and target.
         """
-        prepared = self._prepare(predicting.Request(as_paths(paths), as_names(samples), sheet, phase, slice_um))
+        request = predicting.Request(as_paths(paths), as_names(samples), sheet, phase, slice_um, as_names(loads))
+        endings, is_per_grain = parse_formats(formats), self.card.kind == "per-grain"
+        prepared = self._prepare(request, with_maps=is_per_grain and out is not None)
         table = predicting.predict(self._fitted, prepared)
+        if is_per_grain and self._folder and not (paths or loads):
+            per_grain.store_predictions(self._folder, self.card, table[~table["sample"].isin(list(self.card.samples))])
+        if out is not None:
+            figures = partial(per_grain.prediction_maps, self._fitted, prepared.rows, table) if is_per_grain else dict
+            write_results(as_paths([out])[0], str, endings, lambda: {"predictions": table}, figures)
         table.attrs.update(failed=list(prepared.failed), out_of_date=self.out_of_date)
         return table
 
@@ -122,8 +159,8 @@ class Model:
         Returns
         -------
         list
-            A `GrainExplanation` for each sample, test and target; or of a table model, a `TableExplanation` for each
-            target.
+            A `GrainExplanation` for each sample, test and target; of a table model, a `TableExplanation` for each
+            target; and of a model of each grain, a `GrainShap` for each sample and target.
         """
         from grainkg.workflows.explaining import explain  # it imports scikit-learn, which predicting does without
 

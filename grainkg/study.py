@@ -140,7 +140,7 @@ class Study(StudyMechanics):
         Parameters
         ----------
         *targets
-            The columns of the sheet to predict.
+            The columns of the sheet to predict, or else columns of the grains or their parents.
         model
             A model's name. `auto` chooses for each target inside the training folds, and `table` does so among the
             table models.
@@ -194,9 +194,17 @@ class Study(StudyMechanics):
             version = ranks.highest(version)
         return self.model(version)
 
-    def model(self, version: int | None = None) -> Model:
-        """Return the current model, or an earlier version."""
-        return self.models.get(version)
+    def model(self, version: int | None = None, *, target: str | None = None) -> Model:
+        """Return the current model, an earlier version, or the newest in use for a target."""
+        return self.models.answering([target])[0][0] if target and version is None else self.models.get(version)
+
+    def calibrated_model(self) -> Model:
+        """Return the newest model in use that has calibrated strengths, which `simulate` uses."""
+        from grainkg.workflows.calibrated import calibrated_folder
+
+        if not (path := calibrated_folder(self._folder)):
+            raise GrainKGError("the study has no calibrated strengths. Train the model `physics` on its yields")
+        return Model(path, self._folder)
 
     def retrain(
         self, *paths: AnyPath, sheet: AnyPath | None = None, phase: str | None = None, settle: float = SETTLE_SECONDS

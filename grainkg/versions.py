@@ -1,11 +1,14 @@
 """A study's models, as users see them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import pandas as pd
 
 from grainkg.graph import StudyGraph
 from grainkg.model import Model
+from grainkg.workflows.arguments import as_names
+from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.model_versions import ModelVersions, changing_versions
@@ -22,18 +25,49 @@ class Versions:
         registry = ModelVersions.of(self._folder)
         return Model(registry.versions[registry.resolve(version)], self._folder)
 
+    def answering(self, targets: Sequence[str] | None = None) -> list[tuple[Model, list[str]]]:
+        """Return each model that answers for any of these targets, with its own names for those that it answers for.
+
+        A pinned model comes first, and then the newest in use. With no targets, they are all the targets of models of
+        the current one's kind.
+        """
+        registry = ModelVersions.of(self._folder)
+        current = self.get()
+        in_use = dict.fromkeys([registry.resolve(None), *reversed(registry.promoted)])
+        models = [Model(registry.versions[version], self._folder) for version in in_use]
+        wanted = {registry.column_of(name): name for name in as_names(targets)}
+        answers, answered = [], set[str]()
+        for model in models if wanted else [model for model in models if model.card.kind == current.card.kind]:
+            columns = {registry.column_of(name): name for name in model.card.targets}
+            if new := [column for column in columns if column not in answered and (column in wanted or not wanted)]:
+                answers.append((model, [columns[column] for column in new]))
+                answered.update(new)
+        if lacking := [name for column, name in wanted.items() if column not in answered]:
+            known = dict.fromkeys(name for model in models for name in model.card.targets)
+            raise GrainKGError(f"no model predicts {listed(lacking)}. The study has models of: {listed(known)}")
+        return answers
+
     def table(self) -> pd.DataFrame:
-        """Return a row for each version and target, oldest first, with its `status` and its held-out scores."""
+        """Return a row for each version and target, oldest first, with its `status` and its held-out scores.
+
+        `r2` and `mae` are those of the saved model. If `auto` chose it, `auto_r2` and `auto_mae` are of that choosing,
+        repeated in each fold. They are lower where the winner's own score flatters it.
+        """
         registry, data, rows = ModelVersions.of(self._folder), self._folder.data_fingerprint(), []
         for version, path in registry.versions.items():
             model = Model(path, self._folder)
             card, up_to_date = model.card, model.card.data == data and not model.out_of_date
             about = {"version": version, "status": registry.status(version), "model": card.name}
             about |= {"trained_at": card.trained_at, "conditions": card.conditions, "simulated": card.simulated}
-            for score in card.scores:
-                if score.model == card.quoted_model:
-                    scored = {"target": score.target, "split": score.split, "r2": score.r2, "mae": score.mae}
-                    rows.append(about | scored | {"up_to_date": up_to_date})
+            by_model = {(score.model, score.target, score.split): score for score in card.scores}
+            for (name, target, split), score in by_model.items():
+                if name == card.name:
+                    auto = by_model.get(("auto", target, split))
+                    scored = {"model": card.chosen[card.targets.index(target)], "target": target, "split": split}
+                    of_auto = {"auto_r2": auto and auto.r2, "auto_mae": auto and auto.mae}
+                    rows.append(
+                        about | scored | {"r2": score.r2, "mae": score.mae, **of_auto, "up_to_date": up_to_date}
+                    )
         return pd.DataFrame(rows)
 
     def pin(self, version: int | None = None) -> Model:

@@ -43,9 +43,9 @@ def observe(base: Material, program: Path) -> np.ndarray:
             folder := Path(scratch), cells, {0: material}, load_case(parse_loading("RD"), {0: material}, 0.004, 1e-3)
         )
         content = yaml.safe_load((folder / "material.yaml").read_text())
-        (folder / "material.yaml").write_text(yaml.safe_dump(content | {"phase": {"phase_1": phase}}))
+        (folder / "material.yaml").write_text(yaml.safe_dump(content | {"phase": {f"{base.name}_1": phase}}))
         with h5py.File(damask_runs.run(program, folder)) as file:
-            last = file["increment_13/phase/phase_1/mechanical"]
+            last = file[f"increment_13/phase/{base.name}_1/mechanical"]
             shears, strengths = (np.hstack([last[f"{name}_sl"], last[f"{name}_tw"]]) for name in ("gamma", "xi"))
             order = _our_order(material, *(last[f"gamma_{kind}"].attrs["systems"] for kind in ("sl", "tw")))
     entries = np.linalg.lstsq(shears, (strengths - STRENGTH_PA) / SLOPE_PA, rcond=1e-9)[0].T[np.ix_(order, order)]

@@ -1,5 +1,7 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from grainkg.cli.options import (
     AsJson,
@@ -22,11 +24,12 @@ from grainkg.cli.output import (
     print_notes,
     print_table,
 )
-from grainkg.cli.predict import ModelFolder, open_model
+from grainkg.cli.predict import ModelFolder, open_models
 
 if TYPE_CHECKING:
     from grainkg_learning.explanation.grains import GrainExplanation
     from grainkg_learning.explanation.tables import TableExplanation
+    from grainkg_learning.per_grain.shap_values import GrainShap
 
 _IN_DETAIL = 6  # more explanations than this are only listed
 _ROWS = 5
@@ -34,6 +37,7 @@ _ROWS = 5
 
 def explain(
     paths: Paths = None,
+    target: Annotated[str | None, typer.Option(metavar="COL", help="Explain this target's newest model.")] = None,
     sample: Samples = None,
     sheet: InputSheet = None,
     phase: PhaseName = None,
@@ -49,11 +53,14 @@ def explain(
 
     With no PATH or --sample, it explains all the study's samples.
     """
-    model = open_model(study, version, model_folder)
+    model, targets = open_models(study, version, model_folder, [target] if target else None)[0]
     options: dict[str, Any] = {"sheet": sheet, "phase": phase, "slice_um": slice_um, "out": out, "formats": formats}
-    explanations = model.explain(*paths or [], samples=sample, **options)
+    explanations = [why for why in model.explain(*paths or [], samples=sample, **options) if why.target in targets]
     if as_json or not model.is_table:  # the text for a table model has all its notes
         log_warnings(model.card.doubts)
+    if model.card.kind == "per-grain":
+        _print_grain_shap(explanations, as_json, out)
+        return
     if as_json:
         print_json([(_table_document if model.is_table else _document)(explained) for explained in explanations])
         return
@@ -85,6 +92,19 @@ def explain(
     print_line(f"Tables and figures are in {out}." if out else "For maps and tables, give --sample NAME --out DIR.")
     if model.card.simulated:
         print_line(SIMULATED)
+
+
+def _print_grain_shap(explanations: list["GrainShap"], as_json: bool, out: Path | None) -> None:
+    about = [{"sample": why.sample, "target": why.target, "reference": why.reference} for why in explanations]
+    if as_json:
+        tables = ({name: table.to_dict("records") for name, table in why.tables().items()} for why in explanations)
+        flags = ({"outside": why.outside, "simulated": why.simulated} for why in explanations)
+        print_json([row | table | flag for row, table, flag in zip(about, tables, flags, strict=True)])
+        return
+    print_line("The mean size of each group's SHAP value over the grains:")
+    print_table([row | why.values.abs().mean().to_dict() for row, why in zip(about, explanations, strict=True)])
+    print_extrapolations((why.sample, why.outside) for why in explanations)
+    print_notes(["SHAP values describe the model, and are not causes."], explanations[0].simulated, out)
 
 
 def _print_shap(explained: "TableExplanation") -> None:

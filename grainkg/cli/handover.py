@@ -8,6 +8,7 @@ from grainkg.cli import map_options as of_maps
 from grainkg.cli.options import AsJson, PhaseName, SliceSpacing
 from grainkg.cli.output import print_json, print_line
 from grainkg.cli.simulate import Coarsen, Load, Materials, Periodic, Rate
+from grainkg_kg.errors import GrainKGError
 
 
 def handover(
@@ -41,14 +42,20 @@ def handover(
     from grainkg.workflows.simulating import name_of, read_specimen
     from grainkg_mechanics.handover.damask import COMMAND
 
+    recipe, frame = (
+        of_maps.recipe_from(threshold, raw, min_points),
+        grainkg.Frame(map_axes=map_axes, euler_axes=euler_axes),
+    )
+    if program == "vpsc" and (load, strain, rate, periodic, coarsen) != ("RD", 0.02, 1e-3, False, 1):
+        raise GrainKGError(
+            "VPSC gets only a texture, so --load, --strain, --rate, --periodic and --coarsen do not apply"
+        )
     if study:
+        of_maps.refuse_for_a_study(recipe, frame, phase, slice_um, scan)
         opened, name = grainkg.Study(study), source
         specimen = opened.microstructure(source) if source in opened.samples().index else opened.texture(source)
     else:
-        frame, name = grainkg.Frame(map_axes=map_axes, euler_axes=euler_axes), name_of(source)
-        specimen = read_specimen(
-            source, material, of_maps.recipe_from(threshold, raw, min_points), frame, phase, slice_um, scan
-        )
+        name, specimen = name_of(source), read_specimen(source, material, recipe, frame, phase, slice_um, scan)
     if program == "vpsc":
         files = grainkg.write_vpsc(specimen, out, name)
     else:

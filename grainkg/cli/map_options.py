@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import grainkg
+from grainkg_kg.errors import GrainKGError
 
 if TYPE_CHECKING:
-    from grainkg import Recipe
+    from grainkg import Frame, Recipe
 
 Threshold = Annotated[
     float, typer.Option(metavar="DEG", help="The misorientation above which neighbouring points are in two grains.")
@@ -40,3 +41,9 @@ def recipe_from(
     if min_points is not None:
         settings["min_points"] = min_points
     return grainkg.Recipe.raw(**settings) if raw else grainkg.Recipe(**settings)
+
+
+def refuse_for_a_study(recipe: "Recipe", frame: "Frame", *others: object) -> None:
+    """Refuse these options if any is given, since a study's maps have been read already."""
+    if (recipe, frame) != (grainkg.Recipe(), grainkg.Frame()) or any(others):
+        raise GrainKGError("a study's maps are read by its own recipe and frame. Set those in grainkg.toml")

@@ -23,10 +23,10 @@ def materials(
     if source:
         material = grainkg.read_material(source)
         if out:
-            if out.exists():
-                raise GrainKGError(f"{out} is there already. Name a new file")
+            if out.exists() or out.suffix.lower() != ".toml":
+                raise GrainKGError(f"{out} is there already, or does not end in .toml. Name a new file")
             with errors_about(out):
-                write_text(out, to_toml(material))
+                write_text(out, to_toml(material.with_changes(name=out.stem)))
         if as_json:
             print_json(material.model_dump())
         else:

@@ -1,50 +1,109 @@
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, InputSheet, Paths, PhaseName, Samples, SliceSpacing, StudyPath, Version
+from grainkg.cli.options import (
+    AsJson,
+    Formats,
+    InputSheet,
+    Out,
+    Paths,
+    PhaseName,
+    Samples,
+    SliceSpacing,
+    StudyPath,
+    Version,
+)
 from grainkg.cli.output import log_warnings, print_extrapolations, print_json, print_line, print_table
 from grainkg_kg.errors import GrainKGError, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ModelFolder = Annotated[
     Path | None, typer.Option("--model", metavar="DIR", help="A model's folder, to use it without its study.")
 ]
 
 
-def open_model(study: Path, version: int | None, folder: Path | None) -> "grainkg.Model":
-    """Open the model that the options name."""
+Targets = Annotated[
+    list[str] | None,
+    typer.Option("--target", metavar="COL", help="Answer for this target, by its newest model. May be repeated."),
+]
+
+
+def open_models(
+    study: Path, version: int | None, folder: Path | None, targets: list[str] | None
+) -> list[tuple["grainkg.Model", list[str]]]:
+    """Open the models that the options name, each with the targets that it is to answer for."""
     if folder and version:
         raise GrainKGError("give either --model or --version, not both")
-    return grainkg.Model(folder) if folder else grainkg.Study(study).model(version)
+    if not (folder or version is not None):
+        return grainkg.Study(study).models.answering(targets)
+    model = grainkg.Model(folder) if folder else grainkg.Study(study).model(version)
+    known = {name.casefold(): name for name in model.card.targets}
+    if lacking := [name for name in targets or [] if name.casefold() not in known]:
+        raise GrainKGError(f"that model does not predict {listed(lacking)}. Its targets are: {listed(known.values())}")
+    return [(model, [known[name.casefold()] for name in targets or known])]
 
 
 def predict(
     paths: Paths = None,
+    target: Targets = None,
+    load: Annotated[
+        list[str] | None, typer.Option(metavar="DIR", help="Such as 30 or 'ND compression'. Default: those tested.")
+    ] = None,
     sample: Samples = None,
     sheet: InputSheet = None,
     phase: PhaseName = None,
     slice_um: SliceSpacing = None,
+    out: Out = None,
+    formats: Formats = "csv,png",
     version: Version = None,
     model_folder: ModelFolder = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Predict with the current model.
+    """Predict each target with its newest model.
 
     With no PATH, it predicts for the study's own samples; a table model, for each row of --sheet.
     """
-    model = open_model(study, version, model_folder)
-    table = model.predict(*paths or [], samples=sample, sheet=sheet, phase=phase, slice_um=slice_um)
-    (print_json if as_json else print_predictions)(table.to_dict("records"))
-    log_warnings(model.card.doubts)
-    of_study = not paths and not (model.is_table and sheet)
-    if of_study and (fitted := [name for name in table["sample"].unique() if name in model.card.samples]):
-        log_warnings([f"The model was fitted on {listed(fitted, 4)}, so those values are no test of it."])
-    if table.attrs["failed"]:
+    models, rows, failed = open_models(study, version, model_folder, target), [], False
+    options: dict[str, Any] = {"samples": sample, "sheet": sheet, "phase": phase, "slice_um": slice_um, "loads": load}
+    for model, targets in models:
+        folder = out and (out if len(models) == 1 else out / f"model {model.version}")
+        table = model.predict(*paths or [], out=folder, formats=formats, **options)
+        failed |= bool(table.attrs["failed"])
+        table = table[table["target"].isin(targets)]
+        if as_json:
+            rows += table.to_dict("records")
+        else:
+            if len(models) > 1:
+                print_line(repr(model))
+            if "grain" in table:
+                _print_by_sample(table)
+            else:
+                print_predictions(table.to_dict("records"))
+        log_warnings(model.card.doubts)
+        of_study = not paths and not (model.is_table and sheet)
+        if of_study and (fitted := [name for name in table["sample"].unique() if name in model.card.samples]):
+            log_warnings([f"The model was fitted on {listed(fitted, 4)}, so those values are no test of it."])
+    if as_json:
+        print_json(rows)
+    if failed:
         raise typer.Exit(1)
+
+
+def _print_by_sample(table: "pd.DataFrame") -> None:
+    """Print a line for each sample of a prediction for each grain."""
+    values = table.groupby(["sample", "target"], sort=False)["value"]
+    print_table(values.agg(grains="size", mean="mean", lowest="min", highest="max").reset_index().to_dict("records"))
+    print_extrapolations(zip(table["sample"], table["outside"], strict=True))
+    print_line("For each grain's value and the maps, give --out DIR.")
+    if table["simulated"].any():
+        print_line("The model was trained on simulated data.")
 
 
 def print_predictions(rows: list[dict[Any, Any]]) -> None:

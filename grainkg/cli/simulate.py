@@ -1,3 +1,4 @@
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,7 +19,7 @@ Materials = Annotated[
         "--material",
         metavar="FILE|NAME",
         help="A name from `grainkg materials`, a TOML file, or a DAMASK YAML file. Repeat it for several phases, if "
-        "need be as PHASE=FILE. By default each phase gets the library's.",
+        "need be as PHASE=FILE. By default each phase gets a study's calibrated one, or else the library's.",
     ),
 ]
 _LOADS = "Such as RD, 45, 'ND compression' or biaxial."
@@ -55,7 +56,13 @@ def simulate(
     slice_um: SliceSpacing = None,
     scan: of_maps.Scan = None,
     study: Annotated[
-        Path | None, typer.Option("--study", metavar="DIR", help="With no PATH, the study. By default the current one.")
+        Path | None,
+        typer.Option(
+            "--study", metavar="DIR", help="The study to simulate or, with a PATH, to take calibrated strengths from."
+        ),
+    ] = None,
+    alloy: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With a PATH and --study: which of its alloys.")
     ] = None,
     sample: Samples = None,
     scheduler: Scheduler = None,
@@ -76,24 +83,35 @@ def simulate(
     test: dict[str, Any] = {"strain": strain, "rate": rate, "angles": angles, "locus": locus, "formats": formats}
     test |= {"periodic": periodic, "coarsen": coarsen}
     if not paths:
-        if (recipe, frame) != (grainkg.Recipe(), grainkg.Frame()) or phase or slice_um or scan:
-            raise GrainKGError("a study's maps are read by its own recipe and frame. Set those in grainkg.toml")
+        of_maps.refuse_for_a_study(recipe, frame, phase, slice_um, scan)
         with grainkg.cluster(scheduler):
             _simulate_study(study or Path(), material, load, as_json, samples=sample, out=out, **test)
         return
-    if study or sample or scheduler:
-        raise GrainKGError("--study, --sample and --scheduler are for a study's maps. Give those or a PATH, not both")
+    if sample or scheduler:
+        raise GrainKGError("--sample and --scheduler are for a study's maps. Give those or a PATH, not both")
+    if (study and material) or (alloy and not study):
+        raise GrainKGError("with a PATH, --study and --alloy give calibrated strengths, in place of a --material")
+    model = grainkg.Study(study).calibrated_model() if study else None
 
     specimens, results = find_specimens(paths, material, recipe, frame, phase, slice_um, scan), []
     for name, read in specimens.items():
         folder = out and (out if len(specimens) == 1 else out / safe_file_name(name))
-        results.append(grainkg.simulate(read(), material, load or "RD", name=name, out=folder, **test).summary())
+        try:
+            specimen = read()
+            chosen = model.materials(specimen, alloy) if model else material
+            results.append(grainkg.simulate(specimen, chosen, load or "RD", name=name, out=folder, **test).summary())
+        except GrainKGError as error:
+            if len(specimens) == 1:
+                raise
+            logging.getLogger("grainkg").error("%s", error)  # one bad file does not stop the rest
     if as_json:
-        print_json(results[0] if len(results) == 1 else results)
-        return
-    for summary in results:
-        _print_simulation(summary)
-    print_line(f"Tables and figures are in {out}." if out else "For tables and figures, give --out DIR.")
+        print_json(results[0] if len(specimens) == 1 else results)
+    elif results:
+        for summary in results:
+            _print_simulation(summary)
+        print_line(f"Tables and figures are in {out}." if out else "For tables and figures, give --out DIR.")
+    if len(results) < len(specimens):
+        raise typer.Exit(1)
 
 
 def _print_simulation(summary: dict[str, Any]) -> None:
@@ -105,6 +123,10 @@ def _print_simulation(summary: dict[str, Any]) -> None:
     print_table([{"": name} | {key: _rounded(of.get(name)) for key, of in columns.items()} for name in names])
     if summary["bulk"]:
         print_line("A section's grains are columns. Hold real tests against the bulk, a 3D aggregate of its texture.")
+    if summary["r_value"] is not None:
+        print_line(
+            "The r-value is that at the last strain. In magnesium it grows with strain, and labs read it at 8% or more."
+        )
     for table in ("by_angle", "locus"):
         if table in summary:
             print_line()
@@ -129,7 +151,9 @@ def _simulate_study(path: Path, material: list[str] | None, load: str | None, as
     else:
         if conditions:
             print_line(f"Simulated {next(iter(conditions.values())).load} of each condition's pooled texture, in 3D:")
-            table = result.tables()["conditions"].drop(columns=["specimen", "load", "notes"])
+            table = result.tables()["conditions"].drop(
+                columns=["specimen", "notes", *next(iter(conditions.values())).settings]
+            )
             print_table([{key: _rounded(value) for key, value in row.items()} for row in table.to_dict("records")])
         if len(result.samples):
             print_line(

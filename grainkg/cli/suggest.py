@@ -51,7 +51,7 @@ def suggest(
     )
     rows = suggestions.alloys.to_dict("records")
     if as_json:
-        about = {key: getattr(suggestions, key) for key in ("target", "best", "notes", "simulated")}
+        about = {key: getattr(suggestions, key) for key in ("target", "best", "unit", "notes", "simulated")}
         print_json(about | {"suggestions": rows, "scores": suggestions.scores.to_dict("records")})
         return
     from grainkg_kg.sheet.vocabulary.elements import ELEMENTS

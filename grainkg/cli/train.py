@@ -21,12 +21,18 @@ _SCORES = {
     "mape_pct": "MAPE %",
     "coverage_pct": "in 90% interval",
 }
+_STRENGTHS = {"alloy": "alloy", "family": "family", "diameter_um": "d (µm)", "crss_MPa": "CRSS", "low": "90% low"}
+_STRENGTHS |= {"high": "90% high", "fixed": "fixed by the tests", "best_test": "best further test"}
+_MOST_STRENGTHS = 40
 
 
 def train(
-    target: Annotated[list[str], typer.Option(metavar="COL", help="A column to predict. May be repeated.")],
+    target: Annotated[
+        list[str], typer.Option(metavar="COL", help="A column of the sheet, or of the grains. May be repeated.")
+    ],
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="hggat-sym, hggat, ggat, ridge; for tables: table, stack, catboost, ...")
+        str,
+        typer.Option(metavar="NAME", help="physics, hggat-sym, hggat, ridge; for tables: table, stack, catboost, ..."),
     ] = "auto",
     baselines: Annotated[
         str | None, typer.Option(metavar="NAME,...", help="The models to score beside it and the mean, or `none`.")
@@ -73,7 +79,7 @@ def train(
 
 def training_report(model: "grainkg.Model") -> dict[str, object]:
     """Return what `train --json` prints."""
-    about = {key: model.card[key] for key in ("left_out", "conditions", "simulated", "scores", "notes")}
+    about = {key: model.card[key] for key in ("left_out", "conditions", "simulated", "scores", "notes", "calibration")}
     return {"model": model.card.name, "version": model.version, "samples": _samples(model), **about}
 
 
@@ -86,9 +92,15 @@ def _samples(model: "grainkg.Model") -> list[str]:
 def print_training(model: "grainkg.Model") -> None:
     """Print a model's scores and notes."""
     card = model.card
-    inputs = f", with the inputs {listed(spec.name for spec in card.inputs)}" if card.inputs else ""
+    used = dict.fromkeys(spec.name for target in card.targets for spec in card.inputs_used(target))
+    inputs = f", with the inputs {listed(used)}" if used else ""
     print_line(f"{card.name} on {len(_samples(model))} samples of {card.conditions} independent conditions{inputs}.")
-    print_table(card["scores"], _SCORES)
+    print_table(card["scores"], _SCORES | ({"auc": "AUC"} if any(score.auc for score in card.scores) else {}))
+    if card.calibration:
+        print_line("\nThe calibrated strengths in MPa, at each alloy's mean grain size:")
+        rows = [row | {"fixed": "yes" if row["fixed"] else "no"} for row in card["calibration"]["strengths"]]
+        print_table(rows[:_MOST_STRENGTHS], _STRENGTHS)
+        print_line(f"--json has all {len(rows)}.\n" if len(rows) > _MOST_STRENGTHS else "")
     for note in card.notes:
         print_line(note)
     if card.simulated:

@@ -11,6 +11,7 @@ from grainkg_kg.ebsd.frame import Frame, split_axes
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import counted, listed
 from grainkg_kg.study.records import Record
+from grainkg_learning.features.descriptors import DESCRIPTORS
 
 
 def method_paragraphs(snapshot: Snapshot, model: Model | None) -> list[str]:
@@ -76,19 +77,31 @@ def _grain_sentences(recipe: Recipe, frame: Frame, records: list[Record], name_s
 
 def _model_sentences(model: Model, recipes: list[Recipe]) -> Iterator[str]:
     card, held_out = model.card, model.held_out
-    job, inputs = card.job, [column.name for column in card.inputs]
-    if not model.is_table:
+    job = card.job
+    inputs = list(dict.fromkeys(spec.name for target in card.targets for spec in card.inputs_used(target)))
+    if card.calibration and card.calibration.strengths[0].alloy != card.calibration.strengths[-1].alloy:
+        inputs.insert(0, "the alloy")
+    if not model.is_table and set(card.chosen) != {"mean"}:
         inputs.insert(0, "the grains")
     if model.out_of_date:
         yield f"The model is out of date: {model.out_of_date}."
     yield (
         f"The model {card.name} was fitted to predict {listed(card.targets)} from these inputs: "
-        f"{listed(inputs, 60)}. It had "
+        f"{listed(inputs, 60) or 'none'}. It had "
         f"{counted(len(card.samples), 'sample')} of {counted(card.conditions, 'independent condition')}, "
         f"and the seed {job.settings.seed}."
     )
     if len(set(card.chosen)) > 1:
         yield f"It is one model for each property: {scores.model_for_each_target(model)}."
+    for target, descriptor in card.descriptors.items():
+        yield f"For {target} it is a straight line on {DESCRIPTORS[descriptor]}, the best of {len(DESCRIPTORS)} descriptors."
+    if found := card.calibration:
+        families = listed(dict.fromkeys(strength.family for strength in found.strengths))
+        yield (
+            "Each map's texture was deformed as a 3D aggregate of 1,000 cells, by full-field crystal plasticity with a "
+            f"power law. The strengths of {families} were each a friction stress for each alloy plus a Hall-Petch term, "
+            f"fitted to {counted(found.results, 'mean result')} about log-normal priors from the literature on {found.material}."
+        )
     if job.select:
         values = "".join(f", with {key} = {value}" for key, value in (job.parameters or {}).items())
         yield f"It used only what this query returned: “{' '.join(job.select.split())}”{values}."
@@ -110,7 +123,9 @@ def _model_sentences(model: Model, recipes: list[Recipe]) -> Iterator[str]:
         yield "Its scores are pooled over the held-out folds."
     if model.card.quoted_model == "auto":
         yield "It was chosen from several; the scores under “auto” repeat that choice inside each training fold."
-    if held_out["low"].notna().any():
+    if any(interval.of_physics for interval in card.intervals.values()):
+        yield "The physics' 90% intervals come from the posterior of the strengths, and from its own fitted error."
+    if any(interval.half_width is not None for interval in card.intervals.values()):
         yield "Intervals are 90% conformal intervals from the held-out errors, with each condition counting once."
 
 

@@ -31,7 +31,9 @@ def ranked(model: Model, target: str, split: str) -> pd.DataFrame:
 def worst(model: Model, target: str, split: str, count: int = 10) -> pd.DataFrame:
     """Return the held-out predictions that are furthest off."""
     rows = _of_test(model.held_out, target, split)
-    table = rows[["sample", "measured"]].assign(predicted=rows["value"], error=rows["value"] - rows["measured"])
+    table = rows.filter(["sample", "grain", "measured"]).assign(
+        predicted=rows["value"], error=rows["value"] - rows["measured"]
+    )
     return table.loc[table["error"].abs().nlargest(count).index]
 
 

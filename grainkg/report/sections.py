@@ -79,6 +79,8 @@ def validation(snapshot: Snapshot, model: Model) -> Iterator[Block]:
     card = model.card
     yield Block("text", f"{model!r}.")
     yield from (Block("note", note) for note in card.notes)
+    if card.calibration:
+        yield from table_blocks("Calibrated strengths", model.strengths)
     for target, split in scores.test_sets(model):
         ranking = scores.ranked(model, target, split)
         yield from table_blocks(f"{column_heading(target)}: {split}", ranking)
@@ -117,7 +119,7 @@ def _grain_contributions(model: Model, sample: str) -> Iterator[Block]:
         return
     for explanation in by_prediction[:_MAX_PROPERTIES]:
         figures = explanation.figures()
-        if explanation.attention:
+        if getattr(explanation, "attention", None):
             figures["attention"] = plots.attention(explanation.attention, explanation.simulated)
         yield Block("heading", f"{column_heading(explanation.target)} of {sample}")
         if explanation.outside:

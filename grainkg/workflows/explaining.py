@@ -13,6 +13,7 @@ from grainkg_kg.results import mark_simulated, write_results
 from grainkg_learning.data.rows import GrainRows, Rows, TableRows
 from grainkg_learning.explanation.grains import explain_grains
 from grainkg_learning.explanation.tables import explain_table
+from grainkg_learning.per_grain.shap_values import explain_each_grain
 from grainkg_learning.store.fitted import FittedModel
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ def explain(model: FittedModel, rows: Rows, out: Path | None = None, formats: Se
     explanations: list[Any]
     if isinstance(rows, TableRows):
         explanations, keys = list(explain_table(model, rows)), []
+    elif model.card.kind == "per-grain" and isinstance(rows, GrainRows):
+        explanations, keys = list(explain_each_grain(model, rows)), ["sample"]
     else:
         assert isinstance(rows, GrainRows)
         explanations, keys = list(explain_grains(model, rows)), ["sample", *model.card.tests]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from grainkg.workflows.per_grain import predict_per_grain
 from grainkg.workflows.sheets import AnySheet, for_each_sample, given_sheet
 from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg._runtime.workers import in_parallel
@@ -52,8 +53,8 @@ def prepare(card: Card, folder: StudyFolder | None, request: Request, with_maps:
     """Make the rows that the request means. `with_maps` keeps each sample's points, for figures."""
     if request.paths and request.samples:
         raise GrainKGError("name either files or samples of the study, not both")
-    if folder is None and not request.paths and (card.kind == "grains" or request.sheet is None):
-        needed = "the maps" if card.kind == "grains" else "a sheet"
+    if folder is None and not request.paths and (card.kind != "table" or request.sheet is None):
+        needed = "the maps" if card.kind != "table" else "a sheet"
         raise GrainKGError(f"this model was opened without its study, so it needs {needed} to predict for")
     if request.loads and card.kind == "table":
         raise GrainKGError("a table model takes the direction from its sheet, not from `loads`")
@@ -179,6 +180,8 @@ def _table_rows_of_maps(card: Card, maps: Mapping[str, Microstructure], sheet: S
 
 def predict(model: FittedModel, prepared: Prepared) -> pd.DataFrame:
     """Give the maps of a condition the mean of their predictions. Each keeps its own as `map_value`."""
+    if model.card.kind == "per-grain":
+        return predict_per_grain(model, prepared.rows)
     card, sheet, table = model.card, prepared.sheet, model.predict(prepared.rows)
     conditions = {} if sheet is None else dict(zip(sheet.specimen.tolist(), sheet.condition.tolist(), strict=True))
     table.insert(1, "condition", table["sample"].map(conditions).astype(object))

@@ -127,7 +127,14 @@ def _contest(folder: StudyFolder, champion: Path, challenger: FittedModel) -> Co
     try:
         model = FittedModel.load(champion)
         fresh = predict(model, prepare(model.card, folder, Request()))
-        fresh = fresh.assign(value=fresh["map_value"])  # the held-out predictions are each map's own
+        fresh = fresh.assign(
+            value=fresh.get("map_value", fresh["value"])
+        )  # the held-out predictions are each map's own
     except GrainKGError:  # it may know nothing of what the study now holds
         fresh = pd.DataFrame(challenger.held_out[:0])
-    return contest(challenger.held_out, read_held_out(champion), fresh, challenger.card.tests)
+    return contest(
+        challenger.held_out,
+        read_held_out(champion),
+        fresh,
+        ["grain"] if challenger.card.kind == "per-grain" else challenger.card.tests,
+    )

@@ -1,5 +1,6 @@
 """Keeping a trained model in its study."""
 
+from grainkg.workflows.per_grain import store_predictions
 from grainkg_kg.grains.versions import ANALYSIS_VERSION
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
@@ -17,6 +18,8 @@ def save_model(folder: StudyFolder, model: FittedModel, promote: bool = True, ov
         model.save(path)
         if promote and (over is None or (over in registry.champions and over != registry.pinned)):
             registry.promote(version, over)
+    if promote and model.card.kind == "per-grain":
+        store_predictions(folder, model.card, model.held_out)
     if registry.pinned and over is None:
         log.warning(
             "Model %d is pinned, so it stays current. To use the new one, pin model %d.", registry.pinned, version

@@ -1,5 +1,6 @@
 """A sheet that is given to a model: a file, or rows that were typed in."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, cast
@@ -16,6 +17,9 @@ from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.sheet.vocabulary.units import display_unit
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning.store.card import Card
+
+_LEAST_PCT, _MOST_PCT = 90, 110
+_NEVER_NEGATIVE = r"_(C|h|s|min|um|mm|mrd)$|time|duration"
 
 TypedRows = pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 AnySheet = AnyPath | TypedRows
@@ -35,7 +39,26 @@ def given_sheet(sheet: AnySheet, samples: Iterable[str], folder: StudyFolder | N
     merged = merge_sheets(workbooks, list(samples))
     for notice in merged.notices:
         log.warning("%s", notice)
+    _refuse_the_impossible(merged, card)
     return merged
+
+
+def _refuse_the_impossible(sheet: Sheet, card: Card) -> None:
+    """Refuse amounts that are no alloy, and settings that no furnace has."""
+    amounts, basis = sheet.composition, card.basis
+    total = amounts.sum(axis=1)
+    # The base element may be left out, and is then the balance.
+    must_be_whole = (amounts.max(axis=1) > 50) | (basis.whole and not basis.base)
+    if basis.base in amounts:
+        must_be_whole |= amounts[basis.base] > 0
+    wrong = (total > _MOST_PCT) | (must_be_whole & (total > 0) & (total < _LEAST_PCT) & amounts.notna().all(axis=1))
+    if basis.elements and wrong.any():
+        raise GrainKGError(f"the composition of {sheet.specimen[wrong].iloc[0]} adds up to {total[wrong].iloc[0]:.4g}%")
+    settings = sheet.inputs("processing", "microstructure", "test").select_dtypes(float)
+    for name, values in pd.concat([amounts, settings], axis=1).items():
+        least = -273.15 if str(name).endswith("_C") else 0
+        if (name in amounts or re.search(_NEVER_NEGATIVE, str(name))) and (values < least).any():
+            raise GrainKGError(f"{name} of {sheet.specimen[values < least].iloc[0]} cannot be {values.min():g}")
 
 
 def _typed_cells(rows: TypedRows, card: Card) -> pd.DataFrame:

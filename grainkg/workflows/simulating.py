@@ -11,18 +11,20 @@ import numpy as np
 from grainkg.workflows.arguments import AnyPath
 from grainkg_kg.crystal.load import AnyLoad
 from grainkg_kg.crystal.phase import parse_phase
-from grainkg_kg.ebsd.frame import Frame
+from grainkg_kg.ebsd.frame import AUTO, Frame
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
-from grainkg_kg.errors import GrainKGError, errors_about
+from grainkg_kg.errors import GrainKGError, errors_about, listed
 from grainkg_kg.formats.discovery.sources import Source, find_sources, read
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.reconstruct import reconstruct
 from grainkg_kg.progress import log, progress
 from grainkg_kg.results import DEFAULT_FORMATS, mark_simulated, parse_formats, write_results
+from grainkg_kg.study.folder import SETTINGS_FILE
 from grainkg_mechanics import simulation
 from grainkg_mechanics.handover import damask, vpsc
 from grainkg_mechanics.materials.choosing import AnyMaterials, phase_of
+from grainkg_mechanics.materials.lattices import is_twin
 from grainkg_mechanics.results.response import DEFAULT_RATE, DEFAULT_STRAIN
 from grainkg_mechanics.simulation import Request, Simulation
 from grainkg_mechanics.specimens.aggregates import aggregate
@@ -33,6 +35,9 @@ from grainkg_mechanics.specimens.texture import Texture
 
 AnySpecimen = AnyPath | Map | Microstructure | Texture
 _PERCENT = 100
+_OUTPUTS = {"bulk_curve", "by_angle", "locus", "points", "grains", "boundaries", "strain_map", "stress_map", "slip_map"}
+_OUTPUTS |= {"twinned_share_map"}
+_SOFT_TWIN_MPA, _TWINNED_THROUGH = 500, 0.03
 
 
 def read_specimen(
@@ -50,14 +55,17 @@ def read_specimen(
     if isinstance(source, Map):
         return reconstruct(source, recipe, frame)
     if not vpsc.is_texture_file(path := Path(source)):
+        if (path / SETTINGS_FILE).is_file():
+            raise GrainKGError(f"{path} is a study. Give it as `study`, not as a path")
         measured = read(path, phase, slice_um=slice_um, scan=scan)
         with errors_about(path):
             return reconstruct(measured, recipe, frame)
-    if frame and frame != Frame():
-        raise GrainKGError(f"{path}: a texture's axes are RD, TD and ND, so `map_axes` and `euler_axes` do not apply")
+    frame = frame or Frame()
+    if frame.euler_axes != AUTO:
+        raise GrainKGError(f"{path}: a texture has no `euler_axes`. Set `map_axes` to where its axes 1 and 2 point")
     if not (crystal := phase or phase_of(material)):
         raise GrainKGError(f"{path}: a texture file names no metal. Set `material` or `phase`")
-    return vpsc.read_texture(path, crystal)
+    return vpsc.read_texture(path, crystal, None if frame.map_axes == AUTO else frame.map_axes)
 
 
 def find_specimens(
@@ -79,12 +87,13 @@ def find_specimens(
     found: list[tuple[str, Callable[[], Microstructure | Texture]]] = []
     for path in paths:
         textures = sorted(path.glob("*.[tT][eE][xX]")) if path.is_dir() else []
-        if path.is_dir() and scan is None:
+        is_folder = path.is_dir() and scan is None and not (path / SETTINGS_FILE).is_file()
+        if is_folder:
             sources, faults = find_sources([path], parse_phase(phase) if phase else None, slice_um, bool(textures))
             if faults:
                 raise GrainKGError(faults[0])
             found += [(source.name, partial(grains_of, source)) for source in sources]
-        for file in textures if path.is_dir() and scan is None else [path]:
+        for file in textures if is_folder else [path]:
             found.append((name_of(file), partial(read_specimen, file, material, recipe, frame, phase, slice_um, scan)))
     counts = Counter(name.casefold() for name, _ in found)
     return {f"{name} ({n})" if counts[name.casefold()] > 1 else name: get for n, (name, get) in enumerate(found, 1)}
@@ -145,10 +154,8 @@ def simulate(
     >>> tension.specimen, tension.bulk.yield_MPa > 0, list(tension.points)[:5]
     ('section', True, ['x_um', 'y_um', 'grain', 'strain', 'stress_MPa'])
     """
-    request, endings = (
-        Request(parse_loading(load), strain, rate, periodic, coarsen, angles, locus),
-        parse_formats(formats),
-    )
+    request = Request(parse_loading(load), strain, rate, periodic, coarsen, angles, locus)
+    endings = parse_formats(formats)
     specimen, name = read_specimen(source, material), name or name_of(source)
     with progress(f"Simulating {name}", _PERCENT) as advance, errors_about(name):
         shown = 0
@@ -168,7 +175,13 @@ def simulate(
 
 def save_simulation(result: Simulation, folder: Path, formats: Sequence[str]) -> list[Path]:
     """Write a simulation's tables and figures."""
-    return write_results(folder, str, formats, lambda: mark_simulated(result.tables(), True), result.figures)
+    written = write_results(folder, str, formats, lambda: mark_simulated(result.tables(), True), result.figures)
+    ours = {path.stem for path in written}
+    if earlier := sorted(
+        path.name for path in folder.glob("*.*") if path.stem in _OUTPUTS - ours and path.suffix[1:] in formats
+    ):
+        log.warning("%s still holds %s, from an earlier simulation.", folder, listed(earlier))
+    return written
 
 
 def write_damask(
@@ -202,8 +215,16 @@ def write_damask(
         materials, axes = phase_materials(texture, material), np.eye(3)
         if isinstance(specimen, Microstructure) and specimen.grain_map:
             cells, axes = map_cells(specimen, list(materials), periodic, coarsen).cells, specimen.frame.map_to_specimen
+        elif periodic or coarsen > 1:
+            raise GrainKGError("`periodic` and `coarsen` are for a map's grid, and this has none")
         else:
             cells = aggregate(texture, list(materials))
+        twins = [law for chosen in materials.values() for name, law in chosen.families.items() if is_twin(name)]
+        if strain > _TWINNED_THROUGH and any(law.hardening_MPa < _SOFT_TWIN_MPA for law in twins):
+            log.warning(
+                "DAMASK stops converging once a grain has twinned through, which may be from 4%% strain. To go further, "
+                "give the twin families a hardening_MPa of 1000, or leave them out."
+            )
         if note := basis_note({texture.phases[number].name: chosen for number, chosen in materials.items()}):
             log.warning("%s", note)
     case = damask.load_case(loading._replace(axes=axes.T @ loading.axes), materials, strain, rate)

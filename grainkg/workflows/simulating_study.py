@@ -1,6 +1,6 @@
 """Simulating a study: each map on its own grid, and each condition as an aggregate of its pooled texture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from grainkg.workflows.calibrated import calibrated_materials, calibrated_model
 from grainkg.workflows.simulating import save_simulation
 from grainkg_kg._runtime.workers import current_workers, in_parallel
 from grainkg_kg.errors import GrainKGError, counted, errors_about, listed
+from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.notices import collecting_notices
 from grainkg_kg.progress import log
 from grainkg_kg.results import mark_simulated, safe_file_name, write_results
@@ -18,9 +20,11 @@ from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.overlays import Overlay, save_overlay
 from grainkg_kg.study.records import Record
+from grainkg_learning.data.new_inputs import alloy_of_maps
 from grainkg_mechanics.materials.choosing import AnyMaterials
 from grainkg_mechanics.materials.material import Material
 from grainkg_mechanics.simulation import Request, Simulation, simulate
+from grainkg_mechanics.specimens.loads import parse_loading
 from grainkg_mechanics.specimens.phases import phase_materials
 from grainkg_mechanics.specimens.texture import Texture
 
@@ -54,7 +58,7 @@ class StudySimulation:
         each = {name: result.tables() for name, result in self.conditions.items()}
         tables = {"samples": self.samples} if len(self.samples) else {}
         for what in next(iter(each.values()), {}):
-            joined = pd.concat({name: own[what] for name, own in each.items()}, names=["condition"])
+            joined = pd.concat({name: of_one[what] for name, of_one in each.items()}, names=["condition"])
             table = joined.reset_index("condition").reset_index(drop=True).drop(columns="sample", errors="ignore")
             tables["conditions" if what == "summary" else what] = table
         return tables
@@ -110,9 +114,16 @@ def simulate_study(
     pools = {
         c: fields.pooled(c) for c in sorted(fields.counted) if c in {sheet.condition_of.get(name) for name in names}
     }
+    pools |= {name: [name] for name in names if name not in sheet.condition_of}  # with no row, it is a condition itself
     maps = {name: [name] for name in names if records[name].has_map}
+    calibrated = None if material else calibrated_model(folder)
+    alloys = alloy_of_maps(sheet)
+
+    def material_of(samples: list[str], fields: list[Microstructure]) -> AnyMaterials:
+        return calibrated_materials(calibrated, fields, alloys.get(samples[0], "")) if calibrated else material
+
     with collecting_notices() as notices:
-        condition_jobs, sample_jobs = (_jobs(folder, groups, material, failed) for groups in (pools, maps))
+        condition_jobs, sample_jobs = (_jobs(folder, groups, material_of, failed) for groups in (pools, maps))
     if failed and not (condition_jobs or sample_jobs):
         raise GrainKGError(failed[0])
 
@@ -125,12 +136,10 @@ def simulate_study(
         for note in result.notes:
             subjects.setdefault(note, []).append(result.name)
 
-    rows, work = (
-        [],
-        partial(_simulate_map, folder, replace(request, angles=False, locus=False, bulk=False), out is not None),
-    )
+    rows = []
+    work = partial(_simulate_map, folder, replace(request, angles=False, locus=False, bulk=False), out is not None)
     for result in in_parallel(f"Simulating {counted(len(sample_jobs), 'map')}", work, sample_jobs, failed, workers):
-        _store(folder, records[result.name], result, request, failed)
+        _store(folder, records[result.name], result, failed)
         if out is not None:
             save_simulation(result, out / safe_file_name(result.name), formats)
         for note in result.notes:
@@ -143,6 +152,8 @@ def simulate_study(
     notes = [note if len(about) in (0, total) else f"{listed(about, 4)}: {note}" for note, about in subjects.items()]
     if tables := [name for name in names if name not in maps]:
         notes.append(f"{listed(tables)}: a grain table has no grid, so it counts only in its condition's aggregate.")
+    if rows and (usual := parse_loading(folder.settings.recipe.load).name) != request.loading.name:
+        notes.append(f"The grains' Schmid factors are still those of {usual}. To change them, set the recipe's `load`.")
     study = StudySimulation(conditions, pd.DataFrame(rows), notes, failed)
     if out is not None:
         write_results(out, str, formats, lambda: mark_simulated(study.tables(), True), study.figures)
@@ -152,14 +163,18 @@ def simulate_study(
 
 
 def _jobs(
-    folder: StudyFolder, groups: Mapping[str, list[str]], material: AnyMaterials, failed: list[str]
+    folder: StudyFolder,
+    groups: Mapping[str, list[str]],
+    material_of: Callable[[list[str], list[Microstructure]], AnyMaterials],
+    failed: list[str],
 ) -> list[_Job]:
     jobs = []
     for name, samples in groups.items():
         try:
             with errors_about(name):
-                texture = Texture.pooled([folder.load(sample) for sample in samples])
-                chosen = phase_materials(texture, material)
+                fields = [folder.load(sample) for sample in samples]
+                texture = Texture.pooled(fields)
+                chosen = phase_materials(texture, material_of(samples, fields))
             jobs.append(_Job(name, samples, {texture.phases[number].name: used for number, used in chosen.items()}))
         except GrainKGError as error:
             failed.append(str(error))
@@ -177,9 +192,9 @@ def _simulate_map(folder: StudyFolder, request: Request, with_points: bool, job:
     return result if with_points else replace(result, microstructure=None, point_columns={})
 
 
-def _store(folder: StudyFolder, record: Record, result: Simulation, request: Request, failed: list[str]) -> None:
+def _store(folder: StudyFolder, record: Record, result: Simulation, failed: list[str]) -> None:
     summary = result.summary()
-    about: dict[str, Any] = {"load": result.load, "strain": request.strain, "calibrated": summary["calibrated"]}
+    about: dict[str, Any] = result.settings | {"calibrated": summary["calibrated"]}
     about |= {"materials": list(summary["materials"].values()), "yield_MPa": result.response.yield_MPa}
     parts = result.grain_columns, result.boundary_columns, about
     overlay = Overlay(*({PREFIX + name: value for name, value in part.items()} for part in parts))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
+from grainkg_kg.sheet.vocabulary.formulas import parse_formula
 from grainkg_kg.sheet.vocabulary.units import convert_units, display_unit, standard_unit
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning import trainer
@@ -24,6 +26,7 @@ from grainkg_learning.data.inputs import GRAIN_SIZE, TEXTURE
 from grainkg_learning.data.rows import TableRows
 from grainkg_learning.data.tables import BEFORE_MAKING, sheet_rows
 from grainkg_learning.design import suggestion
+from grainkg_learning.design.amounts import Amounts
 from grainkg_learning.models.registry import AUTO
 from grainkg_learning.models.settings import NetworkSettings
 from grainkg_learning.store.card import Job
@@ -62,16 +65,40 @@ def suggest(
     assert isinstance(made, TableRows)
     if candidates is not None:
         pool = sheet_rows(model.card.inputs, table.basis, given_sheet(candidates, [], folder, model.card))
+    of_alloy = [spec.name for spec in model.card.inputs if spec.role == "composition"]
     goal = suggestion.Goal(target, -1 if lower else 1, ranges, elements)
-    return suggestion.suggest(model, made, table.examples.targets, goal, asked, count, pool)
+    return suggestion.suggest(
+        model,
+        made,
+        table.examples.targets,
+        goal,
+        asked,
+        count,
+        Amounts(table.basis, of_alloy, _written_unit(sheet)),
+        pool,
+    )
+
+
+def _written_unit(sheet: Sheet) -> str:
+    """Return the unit that the sheet gives its amounts in: that of its element columns, or else of its formulas."""
+    if sheet.composition_unit == "at_pct" or any(map(parse_element_heading, sheet.columns("composition"))):
+        return "at_pct" if "at_pct" in (sheet.composition_unit, sheet.written_unit) else "wt_pct"
+    columns = sheet.columns("composition")
+    formulas = [
+        parse_formula(text, parse_heading(name).unit) for name in columns for text in sheet.cells[name].unique()
+    ]
+    units = Counter(formula.unit for formula in formulas if formula)
+    return units.most_common(1)[0][0] if units else "wt_pct"
 
 
 def _bound(name: str, given: Any, sheet: Sheet, table: Dataset) -> tuple[str, Any]:
     """Return the input that is meant, and the bounds in its unit."""
     roles, unit = table.examples.roles, ""
     if (element := parse_element_heading(name)) and element[0] in table.basis.elements:
-        if element[1] not in ("", "pct", table.basis.unit):
-            raise GrainKGError(f"give the bounds of {element[0]} in {display_unit(table.basis.unit)}")
+        if element[1] not in ("", "pct", _written_unit(sheet)):
+            raise GrainKGError(
+                f"give the bounds of {element[0]} in {display_unit(_written_unit(sheet))}, as the sheet has them"
+            )
         name = element[0]
     elif name not in (*roles, GRAIN_SIZE, TEXTURE) and not element:
         unit = parse_heading(name).unit

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from grainkg.workflows.per_grain import train_per_grain
 from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.versions import ANALYSIS_VERSION
@@ -29,6 +30,10 @@ def train(
     """Train the job's model. `chosen` is what its query has selected already, so that it is not run again."""
     about = provenance(folder, job)  # first, so that what arrives during training counts as a change
     fingerprints = {name: record.fingerprint for name, record in folder.records().items()}
+    sheet = _current_data(folder)[1]
+    if fingerprints and targets and not any(map(sheet.match_column, targets)):
+        if model := train_per_grain(folder, targets, about, _selection(folder, job, chosen)):
+            return model
     name, kind = resolve(job.model, has_maps=bool(fingerprints))
     current_ranks.get().check_same(about.data, fingerprints, list(targets), repr(job))
     columns = Columns(targets, job.inputs, job.group, job.split)
@@ -37,12 +42,7 @@ def train(
             raise GrainKGError("`select` chooses maps or grains, and a table model learns from the rows of the sheet")
         return trainer.train(name, study_table(folder, columns), about, fingerprints)
 
-    if chosen is None:
-        chosen = (
-            dict.fromkeys(job.samples)
-            if job.samples
-            else export.run_selection_query(folder, job.select, job.parameters)
-        )
+    chosen = _selection(folder, job, chosen)
     dataset, left_out = study_grains(folder, columns, chosen)
     current_ranks.get().check_same(list(dataset.microstructures))
     about = about.with_changes(left_out=left_out)
@@ -51,6 +51,12 @@ def train(
             selection={key: None if grains is None else sorted(grains) for key, grains in chosen.items()}
         )
     return trainer.train(name, dataset, about, fingerprints, device)
+
+
+def _selection(folder: StudyFolder, job: Job, chosen: Selection | None) -> Selection | None:
+    if chosen is not None:
+        return chosen
+    return dict.fromkeys(job.samples) if job.samples else export.run_selection_query(folder, job.select, job.parameters)
 
 
 def provenance(folder: StudyFolder, job: Job) -> Provenance:

@@ -26,7 +26,7 @@ MAPPED = {
     "twinned_share": "Share that has twinned (%)",
 }
 _BASES = {"library": "the library's strengths, not calibrated", "given": "as given", "calibrated": "calibrated"}
-_SPECIMENS = {"section": "The section", "volume": "The volume", "aggregate": "3D aggregate"}
+_SPECIMENS = {"section": "The section", "volume": "The volume", "aggregate": "3D aggregate", "bulk": "The bulk"}
 _MARKERS = "os^Dv"
 
 
@@ -36,6 +36,7 @@ class Caption(NamedTuple):
     name: str
     load: str
     materials: Mapping[str, Material]
+    coarsen: int = 1
 
     @property
     def title(self) -> str:
@@ -155,4 +156,6 @@ def field_map(microstructure: Microstructure, name: str, values: Array, strain: 
     colours = as_bytes(np.asarray(scale.to_rgba(shown[shapes.points])))
     keys, title = [legends.colour_bar_panel(scale, MAPPED[name])], f"{caption.title} to {100 * strain:.2g}%"
     notes = [*caption.notes, "The extreme 0.5% at each end share the scale's last colour."]
+    if caption.coarsen > 1:
+        notes.append(f"Solved on one point in {caption.coarsen} along each axis.")
     return lay_out_map(microstructure, shapes, colours, keys, [], notes, title, True)

@@ -23,6 +23,8 @@ from grainkg_mechanics.specimens.texture import Texture
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_FEW_GRAINS = 50
+
 
 @dataclass(frozen=True)
 class Request:
@@ -39,7 +41,7 @@ class Request:
 
     def __post_init__(self) -> None:
         check_test(self.strain, self.rate)
-        if not (isinstance(self.coarsen, int) and 1 <= self.coarsen <= 1000):
+        if not (isinstance(self.coarsen, int | np.integer) and 1 <= self.coarsen <= 1000):
             raise GrainKGError(f"`coarsen` must be a whole number from 1 to 1,000, and is {self.coarsen}")
 
 
@@ -49,8 +51,8 @@ class Simulation:
 
     Attributes
     ----------
-    name, load, materials
-        What was tested, how, and the material of each phase by its name.
+    name, request, materials
+        What was tested; the `strain`, `rate` and other settings of the test; and the material of each phase by its name.
     specimen
         "section" for a 2D map, whose grains are columns through it, "volume" for a 3D map, or "aggregate".
     response
@@ -66,7 +68,7 @@ class Simulation:
     """
 
     name: str
-    load: str
+    request: Request
     materials: dict[str, Material]
     specimen: str
     response: Response
@@ -78,6 +80,23 @@ class Simulation:
     point_columns: Columns = field(default_factory=dict)
     grain_columns: Columns = field(default_factory=dict)
     boundary_columns: Columns = field(default_factory=dict)
+
+    @property
+    def load(self) -> str:
+        """The test in words, such as "TD compression"."""
+        return self.request.loading.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The `load`, `last_strain`, `rate`, `periodic` and `coarsen` that it was run with."""
+        asked = self.request
+        return {
+            "load": self.load,
+            "last_strain": asked.strain,
+            "rate": asked.rate,
+            "periodic": asked.periodic,
+            "coarsen": int(asked.coarsen),
+        }
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -128,7 +147,7 @@ class Simulation:
             "sample": self.name,
             "simulated": True,
             "calibrated": all(material.basis == "calibrated" for material in self.materials.values()),
-            "load": self.load,
+            **self.settings,
             "materials": {phase: material.name for phase, material in self.materials.items()},
             "specimen": self.specimen,
             **of(self.response),
@@ -139,8 +158,8 @@ class Simulation:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that apply of `summary`, `curve`, `bulk_curve`, `by_angle`, `locus` and the fields."""
-        about = {"sample": self.name, "load": self.load, "notes": " ".join(self.notes)}
-        responses = {self.specimen: self.response} | ({"aggregate": self.bulk} if self.bulk else {})
+        about = {"sample": self.name, **self.settings, "notes": " ".join(self.notes)}
+        responses = {self.specimen: self.response} | ({"bulk": self.bulk} if self.bulk else {})
         rows = [{"specimen": specimen, **response.properties(), **about} for specimen, response in responses.items()]
         tables = {
             "summary": pd.DataFrame(rows),
@@ -156,12 +175,10 @@ class Simulation:
         """Draw those that apply of `curve`, `activity`, `by_angle`, `locus` and a map of each field."""
         from grainkg_mechanics import figures  # matplotlib is slow to import
 
-        caption = figures.Caption(self.name, self.load, self.materials)
-        drawn = {
-            "curve": figures.curves({self.specimen: self.response, "aggregate": self.bulk or self.response}, caption)
-        }
+        caption = figures.Caption(self.name, self.load, self.materials, self.request.coarsen)
+        drawn = {"curve": figures.curves({self.specimen: self.response, "bulk": self.bulk or self.response}, caption)}
         if self.response.slip_shares:
-            drawn["activity"] = figures.activity(self.bulk or self.response, caption)
+            drawn["activity"] = figures.activity(self.response, caption)
         if self.by_angle is not None:
             drawn["by_angle"] = figures.by_angle({self.name: self.by_angle}, caption)
         if self.locus is not None:
@@ -201,26 +218,44 @@ def simulate(
         by_name = {texture.phases[number].name: material for number, material in materials.items()}
         cube = aggregate(texture, list(materials))
         if microstructure and microstructure.grain_map:
-            cells, cell_of_point = map_cells(microstructure, list(materials), request.periodic, request.coarsen)
-            axes = microstructure.frame.map_to_specimen
-            response, grid = run_test(cells, materials, *test, grid_to_specimen=axes, threads=threads, advance=advance)
-            result = Simulation(name, loading.name, by_name, "section" if cells.shape[0] == 1 else "volume", response)
-            result.point_columns = points = fields.point_columns(grid, cell_of_point, materials, loading, axes)
-            del cells, grid
-            result.grain_columns = grains = fields.grain_columns(microstructure, points)
-            result.boundary_columns = fields.boundary_columns(microstructure, points, grains)
+            result = _on_its_grid(microstructure, name, materials, request, threads, advance)
             if request.bulk and result.specimen == "section" and not request.periodic:
                 result.bulk = run_test(cube, materials, *test)[0]
         elif request.periodic or request.coarsen > 1:
             raise GrainKGError("`periodic` and `coarsen` are for a map's grid, and this has none")
         else:
             response = run_test(cube, materials, *test, advance=advance)[0]
-            result = Simulation(name, loading.name, by_name, "aggregate", response)
+            result = Simulation(name, request, by_name, "aggregate", response)
         if request.angles:
             result.by_angle = anisotropy.by_angle(cube, materials, loading.sense, request.strain, request.rate, threads)
         if request.locus:
             result.locus = anisotropy.yield_locus(cube, materials, request.rate, threads)
-        if response.yield_MPa is None:
+        if (grains := 1 / np.sum(texture.weights**2)) < _FEW_GRAINS and (result.bulk or result.specimen == "aggregate"):
+            notify("", f"Its texture rests on {grains:.0f} grains' worth of area, too few to stand for the bulk")
+        if result.response.yield_MPa is None:
             notify("", f"It has not reached {OFFSET:.1%} plastic strain, so it has no yield", "Raise `strain`")
     result.microstructure, result.notes = microstructure, [*filter(None, [basis_note(by_name)]), *map(str, notices)]
+    return result
+
+
+def _on_its_grid(
+    microstructure: Microstructure,
+    name: str,
+    materials: dict[int, Material],
+    request: Request,
+    threads: int,
+    advance: Callable[[float], None] | None,
+) -> Simulation:
+    cells, cell_of_point, stands_for = map_cells(microstructure, list(materials), request.periodic, request.coarsen)
+    axes, test = microstructure.frame.map_to_specimen, (request.loading, request.strain, request.rate)
+    response, grid = run_test(cells, materials, *test, grid_to_specimen=axes, threads=threads, advance=advance)
+    by_name = {microstructure.phases[number].name: material for number, material in materials.items()}
+    result = Simulation(name, request, by_name, "section" if cells.shape[0] == 1 else "volume", response)
+    result.point_columns = points = fields.point_columns(grid, cell_of_point, materials, request.loading, axes)
+    del cells, grid
+    rows = fields.grain_rows(microstructure, points, stands_for)
+    result.grain_columns = fields.grain_columns(microstructure, points, rows)
+    result.boundary_columns = fields.boundary_columns(microstructure, points, rows, result.grain_columns)
+    if missing := int(np.isnan(result.grain_columns["strain"]).sum()):
+        notify("", f"{missing:,} of its grains had no cell of their own, and have no result")
     return result

@@ -216,8 +216,10 @@ ANSWERS = {
 }
 
 
-# Those on simulated grains are tested with the mechanics.
-@pytest.mark.parametrize("name", [name for name in cypher.named_queries() if not name.startswith("hot_")])
+# Those on simulated grains and on strengths are tested with the mechanics.
+@pytest.mark.parametrize(
+    "name", [name for name in cypher.named_queries() if not name.startswith(("hot_", "strengths"))]
+)
 def test_a_named_query_gives_the_answer_worked_out_separately(lab, name):
     parameters, keys, column, answer = ANSWERS[name]
     expected = dict(answer(lab))

@@ -28,8 +28,11 @@ from grainkg_learning.design.suggestion import Suggestions
 from grainkg_learning.evaluation.scores import Score
 from grainkg_learning.explanation.grains import GrainExplanation
 from grainkg_learning.explanation.tables import TableExplanation
+from grainkg_learning.models.predictor import Calibration
 from grainkg_learning.models.settings import NetworkSettings
+from grainkg_learning.per_grain.shap_values import GrainShap
 from grainkg_learning.store.card import Card
+from grainkg_mechanics.calibration.findings import Strength
 from grainkg_mechanics.materials.material import Elasticity, Family
 from grainkg_mechanics.results.response import Response
 from grainkg_mechanics.simulation import Simulation
@@ -39,7 +42,7 @@ FOLDER = Path(__file__).parents[2] / "docs" / "reference"
 # Users are handed these, and never import them.
 RETURNED = (
     *(Phase, PoleDensity, IngestReport, StudyGraph, Versions, RetrainReport, Card, Input, Basis, Score),
-    *(Texture, Simulation, Response, StudySimulation, Family, Elasticity),
+    *(Texture, Simulation, Response, StudySimulation, Family, Elasticity, Calibration, Strength, GrainShap),
     *(NetworkSettings, GrainExplanation, TableExplanation, Comparison, Suggestions),
 )
 _GENERATED = "<!-- Written by `python -m tools.manual.reference`. Edit the source, not this page. -->"

@@ -7,6 +7,8 @@ WHERE a.grain < b.grain AND r.simulated_relative_stress IS NOT NULL
 MATCH (b)-[back:STRONGLY_CONNECTS|WEAKLY_CONNECTS]->(a)
 WHERE r.share >= $least_share AND back.share >= $least_share
 RETURN s.name AS sample, a.grain AS grain_a, b.grain AS grain_b, s.simulated_load AS simulated_load,
+       s.simulated_last_strain AS simulated_last_strain, s.simulated_materials AS simulated_materials,
+       s.simulated_calibrated AS simulated_calibrated,
        r.simulated_relative_stress AS simulated_relative_stress, r.simulated_von_mises_MPa AS simulated_von_mises_MPa,
        r.simulated_strain_step AS simulated_strain_step, r.misorientation_deg AS misorientation_deg, r.kind AS kind,
        r.twin AS twin, r.slip_transfer AS slip_transfer

@@ -10,6 +10,8 @@ CALL (g, factor) {
   RETURN avg(other[factor]) AS neighbours, avg(r.slip_transfer) AS transfer
 }
 RETURN coalesce(c.name, s.name) AS condition, s.simulated_load AS simulated_load,
+       s.simulated_last_strain AS simulated_last_strain, s.simulated_materials AS simulated_materials,
+       s.simulated_calibrated AS simulated_calibrated,
        g.simulated_relative_strain > $times_mean_strain AS hot, count(g) AS grains,
        avg(g.simulated_relative_strain) AS simulated_relative_strain, avg(g.diameter_um) AS diameter_um,
        s.load AS schmid_load, avg(g[factor]) AS schmid_factor, avg(neighbours) AS neighbours_schmid_factor,

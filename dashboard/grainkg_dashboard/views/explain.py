@@ -101,7 +101,7 @@ state = cache.state()
 show.heading("Explain", "See what a prediction rests on. This describes the model, and does not show causes.")
 toolbar = st.container(horizontal=True)
 with toolbar.container(width=420) if state.models else st.container():
-    model = choose.model(state)
+    model = choose.model(state, of_samples=True)
 show.doubts(model)
 last = st.session_state.get("assessment")
 explain = by_input if model.is_table else by_grain

@@ -101,6 +101,9 @@ def validation(state: StudyState) -> None:
         show.figure(key, lambda: plots.parity(model.held_out, target, split, card.simulated), "parity")
         st.subheader("Where it is most wrong")
         show.table(scores.worst(model, target, split, len(ranking)))
+    if card.calibration:
+        st.subheader("Calibrated strengths")
+        show.table(model.strengths, "strengths")
     versions(state, model.version)
 
 

@@ -130,7 +130,7 @@ def range_fields(label: str, names: list[str]) -> dict[str, tuple[float | None, 
 
 def predictions(state: StudyState, form: Callable[[StudyState, grainkg.Model], None]) -> None:
     with st.container(width=560):
-        model = choose.model(state)
+        model = choose.model(state, of_samples=True)
     show.doubts(model)
     form(state, model)
     if (assessment := st.session_state.get("assessment")) and assessment.model.version == model.version:

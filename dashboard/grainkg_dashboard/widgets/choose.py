@@ -20,12 +20,15 @@ _ROLE_HEADINGS = {"named": "Other inputs", "microstructure": "Microstructure, if
 _SHEET_TYPES = ["csv", "tsv", "txt", "xlsx", "xlsm", "xls", "ods"]
 
 
-def model(state: StudyState) -> grainkg.Model:
-    """Ask for a version of the model, by default the current one."""
+def model(state: StudyState, of_samples: bool = False) -> grainkg.Model:
+    """Ask for a version of the model, by default the current one. `of_samples` leaves out the models of each grain."""
     if not state.models:
         show.stop_and_refer("There is no model yet. Train one first.", "Models")
     current = state.cached(current_version)
     versions = sorted(state.models, key=lambda version: version != current)
+    versions = [version for version in versions if not (of_samples and state.models[version].card.kind == "per-grain")]
+    if not versions:
+        show.stop_and_refer("A model of each grain is used by `grainkg predict` and `grainkg explain`.", "Models")
 
     def label(version: int) -> str:
         label = f"{version}: {scores.model_for_each_target(state.models[version])}"

@@ -36,8 +36,21 @@ def model_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
                 "condition": condition_key(sample, row.pop("condition")) if card["kind"] == "table" else None,
                 "properties": {k: v for k, v in row.items() if not pd.isna(v)},
             }
-            for row in read_table(path / HELD_OUT)[0].to_pylist()
+            for row in ([] if card["kind"] == "per-grain" else read_table(path / HELD_OUT)[0].to_pylist())
             for sample in [row.pop("sample")]
         ]
         models.append({"properties": graph.node_properties(f"model/{version}", properties), "predictions": predictions})
     return models
+
+
+def strength_rows(graph: Graph, folder: StudyFolder) -> list[dict[str, Any]]:
+    """Describe the strengths of the newest calibrated model in use. With no alloy named, they are the study's."""
+    registry = ModelVersions.of(folder)
+    if (version := registry.calibrated) is None:
+        return []
+    rows = []
+    for strength in read_card(registry.versions[version])["calibration"]["strengths"]:
+        alloy, name = strength.pop("alloy"), strength.pop("family")
+        family = graph.node_properties(f"family/{name}", {"name": name})
+        rows.append({"alloy": alloy, "family": family, "properties": strength | {"model": version}})
+    return rows

@@ -14,6 +14,7 @@ from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.sheet.vocabulary.elements import parse_element_heading
 from grainkg_kg.sheet.vocabulary.names import name_key
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.overlays import read_overlays
 
 _PROPERTY_IS_OPTIONAL = ("weak_textures", "gaps")  # these still run if the study lacks their default property
 _WHOLE_NUMBERS = ("limit", "top", "grain")
@@ -31,7 +32,9 @@ def resolve_query(folder: StudyFolder, text: str, parameters: Mapping[str, Any])
     named = library[name]
     if unknown := set(parameters) - set(named.defaults):
         raise GrainKGError(f"{name} has no parameter {listed(unknown)}. It takes: {listed(named.defaults) or 'none'}")
-    if "simulated_" in named.text and not folder.overlay_paths(folder.records().values()):
+    if "simulated_" in named.text and not any(
+        "simulated_load" in read_overlays(folder, record).properties for record in folder.records().values()
+    ):
         raise GrainKGError(f"{name} asks of simulated grains, and the study has none. Simulate it first")
     values, names = named.defaults | dict(parameters), _StudyNames(folder)
     finders: dict[str, Callable[[str], str]] = {

@@ -9,7 +9,7 @@ import grainkg_cypher as cypher
 from grainkg_kg._runtime.files import digest
 from grainkg_kg.graph.connection import Graph, connect
 from grainkg_kg.graph.load import load, sweep, unload
-from grainkg_kg.graph.model_rows import model_rows
+from grainkg_kg.graph.model_rows import model_rows, strength_rows
 from grainkg_kg.graph.overlays import load_overlays
 from grainkg_kg.graph.sheet_rows import sheet_rows
 from grainkg_kg.study.conditions import Conditions
@@ -61,10 +61,11 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
             for sheet in folder.sheets()
         ]
         models = {version: read_card(path)["trained_at"] for version, path in model_folders(folder).items()}
+        registry = ModelVersions.of(folder)
         hashes = {
             "sheet_fingerprint": digest(GRAPH_FORMAT, READING_VERSION, sheets, list(records), settings.columns),
             "models_fingerprint": digest(
-                models, ModelVersions.of(folder).current, list(records), sheets if models else False
+                models, registry.current, registry.promoted, list(records), sheets if models else False
             ),
         }
         properties = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}
@@ -95,5 +96,6 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
             graph.write("load/prune_classes", "load/sheet", "load/study", **rows, properties={key: hashes[key]})
         key = "models_fingerprint"
         if study.get(key) != hashes[key]:
-            graph.write("load/models", "load/study", models=model_rows(graph, folder), properties={key: hashes[key]})
+            rows = {"models": model_rows(graph, folder), "strengths": strength_rows(graph, folder)}
+            graph.write("load/models", "load/strengths", "load/study", **rows, properties={key: hashes[key]})
     return SyncReport([record.name for record in stale], gone)

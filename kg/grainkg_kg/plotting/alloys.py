@@ -85,6 +85,7 @@ def suggested_alloys(alloys: pd.DataFrame, target: str, best: float | None, simu
     """Draw the first thirty alloys' predictions, and their distances from the data."""
     table = alloys[:30]
     notes = ["Bars are 90% intervals. Open marks lie outside the training data. The table gives the treatments."]
+    notes.append(f"Amounts are in {table['unit'].iloc[0]}.")
     page = Page(
         None,
         (FULL_WIDTH, ROW_HEIGHT * len(table) + 0.6),

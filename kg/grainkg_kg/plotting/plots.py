@@ -73,12 +73,29 @@ def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
 def parity(held_out: pd.DataFrame, target: str, split: str, simulated: bool) -> Figure:
     """Draw the held-out predictions of one target and test set against the measurements."""
     rows, name = held_out[(held_out["target"] == target) & (held_out["split"] == split)], column_heading(target)
-    notes = [f"{counted(len(rows), 'row')} ({split}), each predicted by a model that had not seen it."]
+    if "grain" in rows:
+        what = counted(len(rows), "grain")
+    else:  # sister maps share one test, which is one point
+        tests = [column for column in rows.columns if column in ("direction", "mode")]
+        by_test = rows.groupby(["group", "fold", "measured", *tests], dropna=False)
+        rows, maps = by_test[["value", "low", "high"]].mean().reset_index(), by_test.size().max()
+        what = counted(len(rows), "test") + (", averaged over their maps" if maps > 1 else "")
+    notes = [f"{what} ({split}), each predicted by a model that had not seen it."]
     if rows["low"].notna().any():
         notes.append("Bars are 90% intervals.")
     page, axes = plot(f"Measured: {name}", f"Predicted: {name}", notes, "Held-out parity", simulated)
+    many = len(rows) > 2000
     axes.vlines(rows["measured"], rows["low"], rows["high"], color=PALETTE[0], lw=0.6, alpha=0.3)
-    axes.plot(rows["measured"], rows["value"], "o", color=PALETTE[0], ms=3.5, mew=0, alpha=0.85)
+    axes.plot(
+        rows["measured"],
+        rows["value"],
+        "o",
+        color=PALETTE[0],
+        ms=1.2 if many else 3.5,
+        mew=0,
+        alpha=0.3 if many else 0.85,
+        rasterized=many,
+    )
     ends = (min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1]))
     axes.plot(ends, ends, "--", color="0.35", lw=0.7, zorder=0)
     axes.set(xlim=ends, ylim=ends)

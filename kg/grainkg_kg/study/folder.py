@@ -4,7 +4,7 @@ import os
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,15 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from grainkg_kg._runtime.files import SCRATCH_PATTERN, delete, digest, reporting_full_disk, write_bytes, write_marker
+from grainkg_kg._runtime.files import (
+    SCRATCH_PATTERN,
+    delete,
+    digest,
+    file_digest,
+    reporting_full_disk,
+    write_bytes,
+    write_marker,
+)
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import GrainKGError, errors_about
@@ -41,6 +49,7 @@ from grainkg_kg.study.sheets import (
 SETTINGS_FILE = "grainkg.toml"
 ACCEPTED_FILE = "accepted_notices.json"
 POOLED_FOLDER = ".pooled"
+GRAIN_VALUES = "grain_values"
 
 _REMOVED = ".removed"
 _Content = TypeVar("_Content")
@@ -116,12 +125,20 @@ class StudyFolder:
         """Return the file of a sample's overlay. Its name has the sample's content, so it lapses with that."""
         return self.path / "overlays" / f"{digest(kind)[:12]}_{digest(record.name, record.fingerprint)}.parquet"
 
-    def overlay_paths(self, samples: Iterable[Record]) -> dict[str, list[Path]]:
+    def grain_values_path(self, record: Record) -> Path:
+        """Return the file of the values that a user gave to a sample's grains, as those are numbered now."""
+        counts = [record.summary.get(key) for key in ("grains", "pairs", "points", "indexed")]
+        return self.path / GRAIN_VALUES / f"{digest(record.name, counts)}.parquet"
+
+    def overlay_paths(self, samples: Collection[Record]) -> dict[str, list[Path]]:
         """Return the overlays' files of those of these samples that have any."""
         names, paths = {digest(record.name, record.fingerprint): record.name for record in samples}, defaultdict(list)
         for path in sorted(self._stored("overlays")):
             if name := names.get(path.stem.partition("_")[2]):
                 paths[name].append(path)
+        for record in samples if (self.path / GRAIN_VALUES).is_dir() else ():
+            if (path := self.grain_values_path(record)).exists():
+                paths[record.name].append(path)
         return dict(paths)
 
     def load(self, name: str, with_map: bool = False) -> Microstructure:
@@ -172,7 +189,7 @@ class StudyFolder:
         used = {self._map_path(record) for record in stored}.union(*self.overlay_paths(stored).values())
         stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
         stale += [path for path in self._stored("overlays") if re.fullmatch(r"[0-9a-f]{12}_[0-9a-f]{24}", path.stem)]
-        for kind in ("samples", "points", "overlays", "sheets", POOLED_FOLDER):
+        for kind in ("samples", "points", "overlays", GRAIN_VALUES, "sheets", POOLED_FOLDER):
             stale += (self.path / kind).glob(SCRATCH_PATTERN)
         for path in set(stale) - used:
             delete(path)
@@ -215,7 +232,8 @@ class StudyFolder:
     def data_fingerprint(self) -> str:
         """Return a hash of everything that a model learns from."""
         samples = {name: record.fingerprint for name, record in self.records().items()}
-        tables = [table for sheet in self.sheets() for table in table_contents(sheet.workbook)]
+        tables: list[Any] = [table for sheet in self.sheets() for table in table_contents(sheet.workbook)]
+        tables += [file_digest(path) for path in sorted(self._stored(GRAIN_VALUES))]
         return digest(samples, tables, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
 
     def _upgrade_format(self) -> None:

@@ -20,6 +20,7 @@ from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
 from grainkg_kg.notices import Notice, collecting_notices
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.grain_values import add_grain_values, read_grain_sheet, remove_grain_values, stored_values
 from grainkg_kg.study.naming import match_stored_names
 from grainkg_kg.study.notices import study_notices
 from grainkg_kg.study.records import PackedSample, Record, make_record, pack_sample
@@ -105,9 +106,13 @@ def ingest(
         sources, report.unchanged = match_stored_names(folder, sources, stored, replace)
         names = [record.name for record in stored.values()]
         names += [source.name for source in sources if sample_key(source.name) not in stored]
+        of_grains = {}
         for path in sheets:  # first, since they may say how the maps lie
             try:
-                report.sheets[str(path)] = add_sheet(folder, path, names, replace)
+                if (cells := read_grain_sheet(path)) is None:
+                    report.sheets[str(path)] = add_sheet(folder, path, names, replace)
+                else:
+                    of_grains[path] = cells
             except GrainKGError as error:
                 report.failed.append(str(error))
         with suppress(DiskFull):  # they can be read as they are
@@ -137,25 +142,34 @@ def ingest(
             _redo_all(folder, [(records[name], frames[sample_key(name)]) for name in stale], settings.recipe, report)
             records = folder.records()
         report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]
+        with collecting_notices() as of_values:  # last, since they need the grains
+            for path, cells in of_grains.items():
+                try:
+                    report.sheets[str(path)] = add_grain_values(folder, path, cells)
+                except GrainKGError as error:
+                    report.failed.append(str(error))
         folder.tidy()
         groups = [group for group in study_notices(folder, records, sheet) if not group.accepted]
-    report.warnings, report.notices = list(map(str, groups)), [group.as_json() for group in groups]
+    report.warnings, report.notices = list(map(str, [*of_values, *groups])), [group.as_json() for group in groups]
     report.columns = dict(sheet.roles)
     report.rows_without_sample, report.samples_without_row = sheet.unmatched(records)
     return report
 
 
 def remove(folder: StudyFolder, names: Sequence[str]) -> None:
-    """Take out samples, or sheets by their file name or path. An unknown name removes nothing."""
+    """Take out samples, sheets by their file name or path, or columns that a sheet gave to grains. An unknown name removes nothing."""
     with folder.locked():
         records = folder.records()
         samples = {sample_key(name + Path(record.source).suffix): name for name, record in records.items()}
         samples |= {sample_key(name): name for name in records}
         sheets = {name: find_sheet(folder, name) for name in names if sample_key(name) not in samples}
-        if unknown := [name for name, sheet in sheets.items() if sheet is None]:
+        columns = {column for _, _, given in stored_values(folder) for column in given}
+        if unknown := [name for name, sheet in sheets.items() if sheet is None and name not in columns]:
             raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
-        for name in {samples[sample_key(name)] for name in names if name not in sheets}:
+        gone = sorted({samples[sample_key(name)] for name in names if name not in sheets})
+        for name in gone:
             folder.remove(name)
+        remove_grain_values(folder, [name for name in sheets if sheets[name] is None], gone)
         for sheet in set(filter(None, sheets.values())):
             delete(sheet.path)
         folder.tidy()

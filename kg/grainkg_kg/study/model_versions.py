@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -43,13 +43,13 @@ class ModelVersions:
     def jobs(self) -> dict[int, frozenset[str]]:
         """The sheet's columns that each version predicts, however they were spelled when it was trained."""
         targets = {version: read_card(path)["targets"] for version, path in self.versions.items()}
-        columns = {name: name for names in targets.values() for name in names}
-        if len(columns) > 1:
-            sheet = self.folder.sheet([])
-            for name in columns:
-                with suppress(GrainKGError):  # the column may have left the study
-                    columns[name] = sheet.find(name)
-        return {version: frozenset(columns[name].casefold() for name in names) for version, names in targets.items()}
+        if len({name for names in targets.values() for name in names}) == 1:  # which spares reading the sheet
+            return {version: frozenset(names) for version, names in targets.items()}
+        return {version: frozenset(map(self.column_of, names)) for version, names in targets.items()}
+
+    def column_of(self, target: str) -> str:
+        """Return what all the spellings of a target share. Its column may have left the study, or be a grain's."""
+        return (self.folder.sheet([]).match_column(target) or target).casefold()
 
     @property
     def current(self) -> int | None:
@@ -59,6 +59,14 @@ class ModelVersions:
     def champions(self) -> list[int]:
         in_use = [*self.promoted, self.pinned] if self.pinned else self.promoted
         return list({self.jobs[version]: version for version in in_use}.values())
+
+    @property
+    def calibrated(self) -> int | None:
+        """The pinned or else the newest model in use that has calibrated strengths."""
+        in_use = [version for version in [self.pinned, *reversed(self.promoted)] if version in self.champions]
+        return next(
+            (version for version in in_use if version and read_card(self.versions[version]).get("calibration")), None
+        )
 
     def status(self, version: int) -> str:
         """Say in a word or two what a version is to the study."""

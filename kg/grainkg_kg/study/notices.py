@@ -15,6 +15,7 @@ from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.study.comparability import find_doubts
 from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import ACCEPTED_FILE, StudyFolder
+from grainkg_kg.study.grain_values import lapsed_values
 from grainkg_kg.study.records import Record
 
 FIELDS = ["id", "text", "subjects", "cause", "remedy", "accepted"]
@@ -46,7 +47,7 @@ class NoticeGroup(NamedTuple):
 def study_notices(folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet) -> list[NoticeGroup]:
     """Gather the stored notices and those that follow from comparing samples. The accepted ones come last."""
     accepted, groups = _read_accepted(folder), defaultdict(list)
-    for notice in dict.fromkeys(_all_notices(records, sheet)):
+    for notice in dict.fromkeys([*_all_notices(records, sheet), *lapsed_values(folder, records)]):
         groups[_key(notice) in accepted, notice.cause, notice.remedy].append(notice)
     unsorted = [NoticeGroup(notices, is_accepted) for (is_accepted, *_), notices in groups.items()]
     return sorted(unsorted, key=lambda group: group.accepted)

@@ -29,6 +29,11 @@ class Overlay(NamedTuple):
 
 def save_overlay(folder: StudyFolder, record: Record, kind: str, overlay: Overlay) -> None:
     """Store an overlay, in place of the sample's last one of this kind. The caller holds the study's lock."""
+    write_overlay(folder.overlay_path(record, kind), overlay, record.name)
+
+
+def write_overlay(path: Path, overlay: Overlay, sample: str) -> None:
+    """Write an overlay's file."""
     cells = {
         f"{table}:{name}": pa.array([values], pa.list_(pa.float64()))
         for table, columns in {"grain": overlay.grains, "boundary": overlay.boundaries}.items()
@@ -37,8 +42,13 @@ def save_overlay(folder: StudyFolder, record: Record, kind: str, overlay: Overla
     content = digest(
         overlay.properties, [(name, cell.values.to_numpy().tobytes().hex()) for name, cell in cells.items()]
     )
-    notes = {"properties": overlay.properties, "fingerprint": content}
-    write_bytes(folder.overlay_path(record, kind), records.parquet_file(pa.table(cells), notes))
+    notes = {
+        "properties": overlay.properties,
+        "fingerprint": content,
+        "sample": sample,
+        "grain_columns": list(overlay.grains),
+    }
+    write_bytes(path, records.parquet_file(pa.table(cells), notes))
 
 
 def overlay_fingerprints(folder: StudyFolder, stored: dict[str, Record]) -> dict[str, str]:
@@ -54,17 +64,20 @@ def read_overlays(folder: StudyFolder, record: Record) -> Overlay:
     merged = Overlay({}, {}, {})
     for path in folder.overlay_paths([record]).get(record.name, []):
         with suppress(MissingFileError):
-            _add(merged, path)
+            for whole, part in zip(merged, read_overlay(path), strict=True):
+                whole.update(part)
     return merged
 
 
-def _add(merged: Overlay, path: Path) -> None:
+def read_overlay(path: Path) -> Overlay:
+    """Read an overlay's file."""
     table, notes = records.read_table(path)
-    merged.properties.update(notes["properties"])
+    overlay = Overlay({}, {}, notes["properties"])
     for heading in table.column_names:
         which, _, name = heading.partition(":")
-        columns = merged.grains if which == "grain" else merged.boundaries
+        columns = overlay.grains if which == "grain" else overlay.boundaries
         columns[name] = np.array(table[heading].combine_chunks().values)
+    return overlay
 
 
 def with_overlays(folder: StudyFolder, record: Record, whole: Microstructure) -> Microstructure:

@@ -15,7 +15,7 @@ from grainkg_learning.data.inputs import LOAD, Basis, Input, encode
 from grainkg_learning.data.loaded import Loaded
 from grainkg_learning.data.new_inputs import REMARK
 
-Kind = Literal["grains", "table"]
+Kind = Literal["grains", "table", "per-grain"]
 ABOUT_TEXTURE = ["texture_half_width_deg", "texture_grains"]
 
 _Result = TypeVar("_Result")

@@ -12,6 +12,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.sheet.tables.composition import alloy_names
 from grainkg_learning.data.rows import TableRows
+from grainkg_learning.design.amounts import Amounts
 from grainkg_learning.design.candidates import Bounds, Range, input_bounds, variations, within
 from grainkg_learning.evaluation.domain import KnownAlloys
 from grainkg_learning.evaluation.intervals import COVERAGE
@@ -44,6 +45,8 @@ class Suggestions:
         `chance_within_limits`, and the `distance` from the `nearest` measured row.
     best
         The best measured value among the rows that meet the limits.
+    unit
+        That of the amounts and their bounds, "wt%" or "at%". It is the sheet's own.
     scores, notes, simulated
         Those of the model behind the suggestions.
     """
@@ -54,6 +57,7 @@ class Suggestions:
     scores: pd.DataFrame
     notes: list[str]
     simulated: bool
+    unit: str
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the alloys, under the name `suggestions`."""
@@ -73,6 +77,7 @@ def suggest(
     goal: Goal,
     asked: Mapping[str, Any],
     count: int,
+    amounts: Amounts,
     pool: TableRows | None = None,
 ) -> Suggestions:
     """Rank the `pool`, or else variations on the rows that were `made` and `measured`, within the bounds `asked`."""
@@ -82,26 +87,37 @@ def suggest(
         raise GrainKGError(f"nothing predicts {goal.target} better than the mean, so no alloy can be suggested")
     meeting = measured[goal.target][within(measured, goal.limits)].dropna() * goal.sign
     best = float(goal.sign * meeting.max()) if len(meeting) else None
-    bounds = input_bounds(card.inputs, asked)
+    bounds = input_bounds(amounts.inputs_as_written(card.inputs, made.table), asked)
 
     if pool is None:
-        rated = _search(model, made, goal, bounds, best)
+        rated = _search(model, made, goal, bounds, best, amounts)
     else:
-        table = pool.table[within(pool.table, {name: bounds[name] for name in asked})]
+        table = pool.table[within(amounts.as_written(pool.table), {name: bounds[name] for name in asked})]
         rated = [_rate(model, made.with_table(table), goal, best)] if len(table) else []
     if not rated or (table := pd.concat(rated).loc[lambda rows: rows["distance"] > _MADE]).empty:
         raise GrainKGError("no alloy within the bounds is left that has not been made")
 
-    table = table.sort_values([" far", " merit"], ascending=[True, False], kind="stable")
+    if not (meets := ~table[" misses"]).any():
+        raise GrainKGError(f"no alloy within the bounds is predicted to meet the limits on {listed(goal.limits)}")
+    passed_over = 0 if meets.all() or (pool is None and meets.sum() >= count) else int((~meets).sum())
+    table = table[meets].sort_values([" far", " merit"], ascending=[True, False], kind="stable")
     table = table[:count] if pool else table.iloc[_spaced_apart(known.coordinates(made.with_table(table)), count)]
-    alloys = _report(model, made.with_table(table), named=pool is not None)
-    notes = [*card.notes, *_notes(alloys, goal, best)]
-    return Suggestions(goal.target, best, alloys, pd.DataFrame(card["scores"]), notes, card.simulated)
+    alloys = _report(model, made.with_table(table), amounts, named=pool is not None)
+    notes = [*card.notes, *_notes(alloys, goal, best), f"Amounts and their bounds are in {amounts.unit}."]
+    if passed_over:
+        notes.append(f"{passed_over:,} others were left out, since they are predicted to miss the limits.")
+    return Suggestions(goal.target, best, alloys, pd.DataFrame(card["scores"]), notes, card.simulated, amounts.unit)
 
 
-def _search(model: FittedModel, made: TableRows, goal: Goal, bounds: Bounds, best: float | None) -> list[pd.DataFrame]:
+def _search(
+    model: FittedModel, made: TableRows, goal: Goal, bounds: Bounds, best: float | None, amounts: Amounts
+) -> list[pd.DataFrame]:
     """Draw and rate variations in a few rounds, each from the best so far."""
-    inputs, parents, random = model.card.inputs, made.table, np.random.default_rng(model.card.job.settings.seed)
+    inputs, parents, random = (
+        model.card.inputs,
+        amounts.as_written(made.table),
+        np.random.default_rng(model.card.job.settings.seed),
+    )
     elements = [spec.name for spec in inputs if spec.role == "composition"]
     most = goal.elements or int(np.ceil((parents[elements] > 0).sum(axis=1).quantile(0.75)))
     needed = [name for name in elements if bounds[name][0] != 0]
@@ -110,8 +126,9 @@ def _search(model: FittedModel, made: TableRows, goal: Goal, bounds: Bounds, bes
     rated = []
     for _ in range(_ROUNDS):
         if len(drawn := variations(parents, inputs, made.basis, bounds, most, _DRAWS, random)):
-            rated.append(_rate(model, made.with_table(drawn), goal, best))
-            parents = pd.concat(rated).sort_values([" far", " merit"], ascending=[True, False])[:_PARENTS]
+            rated.append(_rate(model, made.with_table(amounts.for_model(drawn)), goal, best))
+            ranked = pd.concat(rated).sort_values([" misses", " far", " merit"], ascending=[True, True, False])
+            parents = amounts.as_written(ranked[:_PARENTS])
     return rated
 
 
@@ -141,7 +158,11 @@ def _rate(model: FittedModel, rows: TableRows, goal: Goal, best: float | None) -
     gain = np.full(len(value), np.nan) if best is None else log_improvement(value, spread, goal.sign * best)
     distances = model.known.distances(rows)
     return rows.table.assign(
-        **{" merit": chance + np.nan_to_num(gain), " far": distances.min(axis=1) > 1},
+        **{
+            " merit": chance + np.nan_to_num(gain),
+            " far": distances.min(axis=1) > 1,
+            " misses": ~within(pd.DataFrame(values), goal.limits),
+        },
         expected_improvement=np.exp(gain),
         chance_within_limits=np.exp(chance),
         distance=distances.min(axis=1),
@@ -162,12 +183,13 @@ def _spaced_apart(points: Array, count: int) -> list[int]:
     return chosen
 
 
-def _report(model: FittedModel, rows: TableRows, named: bool) -> pd.DataFrame:
-    table, card, predicted = rows.table.reset_index(drop=True), model.card, model.predict(rows)
+def _report(model: FittedModel, rows: TableRows, written: Amounts, named: bool) -> pd.DataFrame:
+    table, card, predicted = written.as_written(rows.table).reset_index(drop=True), model.card, model.predict(rows)
     amounts = table[[spec.name for spec in card.inputs if spec.role == "composition"]].astype(float)
     if rows.basis.base and rows.basis.whole:
         amounts.insert(0, rows.basis.base, 100 - amounts.sum(axis=1))
     report = table[[spec.name for spec in card.inputs]].copy()
+    report.insert(0, "unit", written.unit)
     report.insert(0, "alloy", rows.table.index if named else alloy_names(amounts))
     report.insert(0, "rank", report.index + 1)
     for target in card.targets[::-1]:  # the goal's is the last

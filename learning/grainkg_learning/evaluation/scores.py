@@ -28,6 +28,8 @@ class Score(BaseModel, frozen=True):
         The mean relative error, and the sum of the errors over the sum of the labels.
     coverage_pct
         How often the 90% interval held. Baselines have none.
+    auc
+        For a grain's yes or no, the chance that a yes is ranked above a no. `mse` is then the Brier score.
     """
 
     model: str
@@ -42,6 +44,7 @@ class Score(BaseModel, frozen=True):
     mape_pct: float | None
     wape_pct: float | None = None
     coverage_pct: float | None
+    auc: float | None = None
 
 
 def score(measured: Array, predicted: Array) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import pandas as pd
 from grainkg_kg._runtime.arrays import Array
 from grainkg_learning.data.folds import Folds
 from grainkg_learning.models.predictor import CrossValidated
+from grainkg_learning.models.registry import PHYSICS
 
 MANY_CONDITIONS = 30
 
@@ -16,6 +17,7 @@ def choose(predictions: Mapping[str, Array], measured: Array, condition: Array) 
     """Name the model with the least mean error for one target, on the rows that all have predicted.
 
     The models come simplest first. With few conditions, the simplest within one standard error of the best wins.
+    The physics is allowed two: it has fitted all the tests together, and it alone holds in other directions.
     """
     errors = np.abs(np.array(list(predictions.values())) - measured).T
     rows = ~np.isnan(errors).any(axis=1)
@@ -25,6 +27,7 @@ def choose(predictions: Mapping[str, Array], measured: Array, condition: Array) 
     behind = by_condition - by_condition[:, [by_condition.mean(axis=0).argmin()]]
     few = len(np.unique(condition)) < MANY_CONDITIONS
     allowed = behind.std(axis=0, ddof=1) / np.sqrt(len(behind)) if few else 0
+    allowed = allowed * np.array([2 if name == PHYSICS else 1 for name in predictions])
     return list(predictions)[int(np.argmax(behind.mean(axis=0) <= allowed))]
 
 

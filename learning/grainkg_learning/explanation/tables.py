@@ -121,7 +121,7 @@ class TableExplanation:
 
 def explain_table(model: FittedModel, rows: TableRows) -> Iterator[TableExplanation]:
     """Yield an explanation for each target."""
-    card, held_out, outside = model.card, model.held_out, model.outside(rows)
+    card, held_out = model.card, model.held_out
     inputs, predicted = typed_inputs(card, rows.table), model.predictor.predict(rows)
     groups = {spec.name: spec.role for spec in card.inputs}
     for number, target in enumerate(card.targets):
@@ -135,6 +135,7 @@ def explain_table(model: FittedModel, rows: TableRows) -> Iterator[TableExplanat
             reference, values = shapley_values(predict, inputs, background, advance)
         table = pd.DataFrame(values, inputs.index, inputs.columns)
         by_fold = partial(_importance_by_fold, card, card.chosen[number], rows, training)
+        outside = model.outside(rows, target)
         yield TableExplanation(
             target, reference, predicted[:, number], inputs, table, groups, card.simulated, outside, by_fold
         )

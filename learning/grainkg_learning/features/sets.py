@@ -111,11 +111,12 @@ GRAPH_FEATURES: dict[str, Callable[[Loaded], GraphFeatures] | None] = {
     "mechanics-graph/1": graph_features,
     FULL_GRAPH: partial(graph_features, section=True),
 }
+EACH_GRAIN = "each-grain/1"  # which `per_grain.features` computes
 
 
 def check_known(key: str) -> None:
     """Refuse features that only a later release can compute."""
-    if key not in ROW_FEATURES and key not in GRAPH_FEATURES:
+    if key not in (*ROW_FEATURES, *GRAPH_FEATURES, EACH_GRAIN):
         raise GrainKGError(f"it needs the features {key!r}, which this grainkg does not know. Upgrade grainkg")
 
 

@@ -10,7 +10,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_mechanics.calibration.fitting import Calibrator, on_workers
 from grainkg_mechanics.calibration.posterior import ERROR_KINDS, Posterior
 from grainkg_mechanics.calibration.quantities import R_VALUE, YIELD
-from grainkg_mechanics.calibration.trials import Trial
+from grainkg_mechanics.calibration.trials import FACTORS, Trial
 
 _FIXED_WITHIN = 1.3  # a factor either way, for the 90% interval
 _ENDS = np.array([-1, 1]) * ndtri(0.95)
@@ -59,7 +59,7 @@ def strengths(calibrator: Calibrator, posterior: Posterior, alloys: Sequence[str
         def gradients(by_state: Array, alloy: Array = alloy, friction_share: Array = friction_share) -> Array:
             return law.gradients(by_state, alloy.repeat(len(by_state)), friction_share)
 
-        of_strengths = gradients(np.eye(law.families + 2)[: law.families])
+        of_strengths = gradients(np.eye(law.families + FACTORS)[: law.families])
         variance = _variances(of_strengths, posterior.covariance)
         after = {}
         for load in slopes:

@@ -16,7 +16,7 @@ from grainkg_kg._runtime.workers import current_workers
 from grainkg_kg.progress import progress
 from grainkg_mechanics.calibration.posterior import ERROR_KINDS, Linearised, Posterior, find_posterior
 from grainkg_mechanics.calibration.strength_law import StrengthLaw
-from grainkg_mechanics.calibration.trials import Bench, Trial
+from grainkg_mechanics.calibration.trials import FACTORS, Bench, Trial
 
 _MOST_LEADS = 24  # the trials whose slopes are simulated. Each other trial takes those of the lead most like it
 _MOST_PASSES, _SETTLED = 5, 0.12  # the largest change in the logarithm of a strength
@@ -64,7 +64,10 @@ class Calibrator:
         count, parameters = len(trials.trials), law.prior()[0]
         self.state = self._states(parameters)
         self.values = np.zeros((count, len(bench.quantities)))
-        self.slopes, self.shares = np.zeros((*self.values.shape, law.families + 2)), np.zeros((count, law.families))
+        self.slopes, self.shares = (
+            np.zeros((*self.values.shape, law.families + FACTORS)),
+            np.zeros((count, law.families)),
+        )
 
         with progress("Calibrating the crystal plasticity") as advance:
             for number in range(_MOST_PASSES):

@@ -11,20 +11,21 @@ from scipy.linalg import block_diag
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_mechanics.calibration.quantities import Quantity
+from grainkg_mechanics.calibration.trials import FACTORS
 from grainkg_mechanics.materials.material import Material
 
 # The library's strength is taken to be that of this grain size, with this share of it from the size.
 USUAL_DIAMETER_UM, _SHARE_FROM_SIZE = 15.0, 0.4
 _RANGE_IN_SD = 3.3  # a plausible range holds nine tenths of the belief
 _SHARED = 0.5  # the share of each variance that the families have in common
-_SLOPE_SD, _HARDENING_SD, _EXPONENT_SD, _ALLOY_SD = 0.6, 0.6, 0.4, 0.35
+_SLOPE_SD, _ALLOY_SD, _FACTOR_SD = 0.6, 0.35, (1.0, 0.6, 0.4)
 # Real r-values are read at far larger strains than are simulated, and real elastic constants are an alloy's own.
 _OFFSET_SD = {"r_value": 0.025, "modulus": 0.08}
 
 
 @dataclass(frozen=True)
 class StrengthLaw:
-    """The parameters are, in order: frictions, slopes, hardening, n, the two offsets, and each alloy's frictions."""
+    """The parameters are, in order: frictions, slopes, the three factors, the two offsets, and each alloy's frictions."""
 
     base: Material
     alloys: int
@@ -36,7 +37,7 @@ class StrengthLaw:
     @property
     def common(self) -> int:
         """The number of parameters that all the alloys share."""
-        return 2 * self.families + 2 + len(_OFFSET_SD)
+        return 2 * self.families + FACTORS + len(_OFFSET_SD)
 
     def prior(self) -> tuple[Array, Array]:
         """Return the parameters' mean and covariance."""
@@ -49,7 +50,7 @@ class StrengthLaw:
         return mean, block_diag(
             self._among_families(np.diff(np.log(ranges)).ravel() / _RANGE_IN_SD),
             self._among_families(_SLOPE_SD),
-            np.diag(np.square([_HARDENING_SD, _EXPONENT_SD, *_OFFSET_SD.values()])),
+            np.diag(np.square([*_FACTOR_SD, *_OFFSET_SD.values()])),
             *[self.between_alloys] * self.alloys,
         )
 
@@ -68,13 +69,13 @@ class StrengthLaw:
         of_alloys = np.vstack([parameters[self.common :].reshape(-1, count), np.zeros(count)])
         friction = np.exp(parameters[:count] + of_alloys[alloy])
         strength = friction + np.exp(parameters[count : 2 * count]) / np.sqrt(diameter_um)[:, None]
-        others = np.tile(parameters[2 * count : 2 * count + 2], (len(alloy), 1))
+        others = np.tile(parameters[2 * count : 2 * count + FACTORS], (len(alloy), 1))
         return np.hstack([np.log(strength), others]), friction / strength
 
     def offsets(self, quantities: list[Quantity]) -> Array:
         """Return for each quantity the weights that pick its offset out of the parameters."""
         weights = np.zeros((len(quantities), self.common + self.alloys * self.families))
-        for place, kind in enumerate(_OFFSET_SD, 2 * self.families + 2):
+        for place, kind in enumerate(_OFFSET_SD, 2 * self.families + FACTORS):
             weights[:, place] = [quantity.kind == kind for quantity in quantities]
         return weights
 
@@ -83,6 +84,8 @@ class StrengthLaw:
         count, rows = self.families, np.flatnonzero(alloy >= 0)
         by_friction = by_state[:, :count] * friction_share
         gradients = np.zeros((len(alloy), self.common + self.alloys * count))
-        gradients[:, : 2 * count + 2] = np.hstack([by_friction, by_state[:, :count] - by_friction, by_state[:, count:]])
+        gradients[:, : 2 * count + FACTORS] = np.hstack(
+            [by_friction, by_state[:, :count] - by_friction, by_state[:, count:]]
+        )
         gradients[rows[:, None], self.common + count * alloy[rows, None] + np.arange(count)] = by_friction[rows]
         return gradients

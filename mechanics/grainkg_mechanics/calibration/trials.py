@@ -15,6 +15,7 @@ from grainkg_mechanics.specimens.loads import parse_loading
 from grainkg_mechanics.specimens.texture import Texture
 
 SIDE = 10
+FACTORS = 3  # on the hardening of the easiest family, on that of all, and on the rate exponent
 _NUDGE = 0.15  # of a logarithm. It is far above the solver's noise, and the response is nearly linear over it
 
 
@@ -26,12 +27,13 @@ class Trial(NamedTuple):
 
 
 def varied(base: Material, state: Array) -> Material:
-    """Return the material of a state: the logarithms of its strengths, of a factor on hardening, and of one on n."""
-    *strengths, hardening, exponent = np.exp(state)
+    """Return the material of a state: the logarithms of its strengths, and of its `FACTORS` on the library's laws."""
+    *strengths, easy_hardening, hardening, exponent = np.exp(state)
+    easiest = min(base.families, key=lambda name: base.families[name].crss_MPa)
     families = {}
     for name, crss in zip(base.family_names, np.clip(strengths, 0.1, 5000), strict=True):
         law = base.families[name]
-        factor = hardening * crss / law.crss_MPa
+        factor = hardening * (easy_hardening if name == easiest else 1) * crss / law.crss_MPa
         changes = {
             "crss_MPa": crss,
             "saturation_MPa": law.saturation_MPa and min(crss + abs(law.saturation_MPa - law.crss_MPa) * factor, 2e4),
@@ -60,7 +62,7 @@ class Bench:
         response, grid = run_test(cells, materials, loading, needed)
         if response.plastic_strain[-1] < max(q.strain for q in self.quantities if q.kind == "flow_stress"):
             response, grid = run_test(cells, materials, loading, MOST_STRAIN)  # a strong alloy yields late
-        shears = grid.phases[0].shears.sum(axis=(0, 2)) if 0 in grid.phases else np.ones(len(state) - 2)
+        shears = grid.phases[0].shears.sum(axis=(0, 2)) if 0 in grid.phases else np.ones(len(state) - FACTORS)
         return np.array([quantity.of(response) for quantity in self.quantities]), shears / (shears.sum() + 1e-30)
 
     def slopes(self, job: tuple[Trial, Array]) -> tuple[Array, Array, Array]:

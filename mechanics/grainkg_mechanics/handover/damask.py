@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg._runtime.files import write_bytes
+from grainkg_mechanics.handover.vpsc import plain_name
 from grainkg_mechanics.materials.damask_files import to_damask
 from grainkg_mechanics.materials.material import Material
 from grainkg_mechanics.solver.grid import Cells
@@ -40,7 +41,7 @@ def write_input(folder: Path, cells: Cells, materials: Mapping[int, Material], l
     # Quaternions are rounded so that cells of one grain share an entry. DAMASK wants w ≥ 0.
     positive = cells.orientations * np.where(cells.orientations[:, :1] < 0, -1, 1)
     crystals, entry = np.unique(np.c_[cells.phases, positive.round(6)], axis=0, return_inverse=True)
-    labels = {number: f"phase_{number + 1}" for number in materials}
+    labels = {number: f"{plain_name(material.name)}_{number + 1}" for number, material in materials.items()}
     head = {
         "homogenization": {"SX": {"N_constituents": 1, "mechanical": {"type": "pass"}}},
         "phase": {labels[number]: to_damask(materials[number]) for number in np.unique(cells.phases)},
@@ -80,7 +81,7 @@ def load_case(loading: Loading, materials: Mapping[int, Material], strain: float
     condition: dict[str, Any] = {"dot_F": rates, "P": [[0 if value == "x" else "x" for value in row] for row in rates]}
     turn = Rotation.from_matrix(loading.axes).as_rotvec(degrees=True)
     if (angle := float(np.linalg.norm(turn))) > 1e-6:
-        condition["R"] = [*(turn / angle).tolist(), angle]
+        condition["R"] = [*(turn / angle).tolist(), min(angle, 180.0)]
     # The first step is elastic, and short steps follow through the yield.
     limits = [f.crss_MPa / (1000 * m.elastic_GPa.C11) for m in materials.values() for f in m.families.values()]
     early = 0.2 * min(strain, 0.02)

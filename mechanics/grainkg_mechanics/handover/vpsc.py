@@ -8,10 +8,10 @@ import numpy as np
 from grainkg_kg._runtime.files import write_text
 from grainkg_kg.crystal import rotations
 from grainkg_kg.crystal.phase import Phase, parse_phase
+from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.errors import GrainKGError, counted, errors_about
 from grainkg_kg.formats.tables.cells import read_text
 from grainkg_kg.notices import notify
-from grainkg_kg.results import safe_file_name
 from grainkg_mechanics.specimens.texture import Texture
 
 _COUNT_LINE = re.compile(r"^[ \t\"]*([BKR])[ \t,;\"]+(\d{1,9})(?![\d.]).*$", re.I | re.M)
@@ -28,8 +28,8 @@ def is_texture_file(path: Path) -> bool:
     return path.suffix.lower() == ".tex" or bool(_COUNT_LINE.search("\n".join(lines)))
 
 
-def read_texture(path: str | Path, phase: str | Phase) -> Texture:
-    """Read a texture in VPSC's form, in Bunge's, Kocks's or Roe's angles. Its axes 1, 2 and 3 are RD, TD and ND.
+def read_texture(path: str | Path, phase: str | Phase, axes: str | None = None) -> Texture:
+    """Read a texture in VPSC's form, in Bunge's, Kocks's or Roe's angles.
 
     Parameters
     ----------
@@ -37,6 +37,8 @@ def read_texture(path: str | Path, phase: str | Phase) -> Texture:
         The file. If it has a texture for each of several strains, the last is read.
     phase
         The metal, such as "Mg", since the file names none. Its crystal frame is x ∥ a, or write "Mg:a*".
+    axes
+        Where the file's axes 1 and 2 point in the specimen. By default that is "RD TD". A bar along 3 is "TD ND".
     """
     crystal = parse_phase(phase) if isinstance(phase, str) else phase
     with errors_about(path):
@@ -51,12 +53,21 @@ def read_texture(path: str | Path, phase: str | Phase) -> Texture:
             raise GrainKGError(f"it states {counted(int(heads[-1][2]), 'orientation')}, and has {len(rows):,}")
         if (rows[:, 3] < 0).any() or not rows[:, 3].any():
             raise GrainKGError("its weights must not be negative, or all zero")
+        if len(rows) > 3 and (np.diff(rows[:, 0]) == 1).all() and rows[0, 0] in (0, 1):
+            raise GrainKGError("its first column counts the rows. Each row must start with the three angles")
+        if len(rows) > 3 and 0 < np.abs(rows[:, :3]).max() <= 2 * np.pi + 0.01:
+            raise GrainKGError("all its angles are under 2π, so they look like radians. They must be in degrees")
+    if axes is None:
+        notify(path, "its axes 1, 2 and 3 are taken as RD, TD and ND", "For a bar along 3, set `map_axes` to 'TD ND'")
     first, tilt, last, weights = rows.T
     convention = heads[-1][1].upper()
     if convention != "B":
         first, last = first + 90, last - 90 if convention == "R" else 90 - last
     euler = np.radians(np.column_stack([first, tilt, last]))
     orientations = rotations.from_euler(crystal.from_oxford_frame(euler) if crystal.given_x == "a*" else euler)
+    orientations = rotations.multiply(
+        rotations.from_matrix(Frame(map_axes=axes or "RD TD").map_to_specimen), orientations
+    )
     return Texture(orientations, weights / weights.sum(), (crystal,), np.zeros(len(rows), int))
 
 
@@ -80,6 +91,11 @@ def _rows(lines: list[str], first_line: int) -> np.ndarray:
     return np.array(rows).reshape(-1, 4)
 
 
+def plain_name(name: str) -> str:
+    """Return a name that Fortran programs can take, with _ for all but ASCII letters and digits."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100] or "unnamed"
+
+
 def write_textures(folder: Path, name: str, texture: Texture) -> list[Path]:
     """Write NAME.tex or, as VPSC wants for several phases, NAME_PHASE.tex for each. Return the files."""
     written, shares = [], texture.phase_shares
@@ -91,6 +107,6 @@ def write_textures(folder: Path, name: str, texture: Texture) -> list[Path]:
         lines = [title, "Axes 1, 2, 3 are RD, TD, ND", "The crystal's x is along a", f"B {len(table)}"]
         lines += [f"{first:10.3f}{tilt:10.3f}{last:10.3f}{weight:16.7E}" for first, tilt, last, weight in table]
         stem = name if np.count_nonzero(shares) == 1 else f"{name}_{number + 1}_{phase.name}"
-        written.append(folder / f"{safe_file_name(stem)}.tex")
+        written.append(folder / f"{plain_name(stem)}.tex")
         write_text(written[-1], "\n".join(lines) + "\n")
     return written

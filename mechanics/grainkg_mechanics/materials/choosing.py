@@ -106,6 +106,7 @@ def choose_materials(phases: Sequence[Phase], given: AnyMaterials) -> list[Mater
     chosen: dict[int, Material] = {}
     for phase_name, source in _labelled(given):
         wanted = [n for n, phase in enumerate(phases) if phase_name.casefold() in ("", phase.name.casefold())]
+        wanted = wanted or [n for n, phase in enumerate(phases) if _is_called(phase, phase_name)]
         if not wanted:
             raise GrainKGError(f"it has no phase {phase_name!r}. Its phases are: {listed(p.name for p in phases)}")
         free = [number for number in wanted if number not in chosen] or wanted
@@ -116,14 +117,23 @@ def choose_materials(phases: Sequence[Phase], given: AnyMaterials) -> list[Mater
             _place(m, phases, wanted, chosen) for m in sorted(materials, key=lambda m: m.name.casefold() not in names)
         ]
         if not any(placed):
-            described = listed(
-                f"{phases[n].name} ({cubic_structure(phases[n]) if phases[n].laue == 'm-3m' else phases[n].laue})"
-                for n in wanted
-            )
+            described = listed(describe(phases[number]) for number in wanted)
             raise GrainKGError(
                 f"the material {materials[0].name} is {materials[0].lattice}, and fits none of: {described}"
             )
     return [chosen.get(number) or usual_material(phase) for number, phase in enumerate(phases)]
+
+
+def _is_called(phase: Phase, name: str) -> bool:
+    """Tell whether a name is the phase's metal, as Mg is for "Magnesium" and ferrite for "Iron bcc"."""
+    usual, meant = usual_material(phase), library_name(name)
+    return usual is not None and usual.name == {"Mg": "AZ31"}.get(str(meant), meant)
+
+
+def describe(phase: Phase) -> str:
+    """Name a phase with its lattice."""
+    lattice = {"m-3m": cubic_structure(phase), "6/mmm": "hcp"}.get(phase.laue)
+    return f"{phase.name} ({lattice or phase.laue})"
 
 
 def _place(material: Material, phases: Sequence[Phase], wanted: list[int], chosen: dict[int, Material]) -> bool:

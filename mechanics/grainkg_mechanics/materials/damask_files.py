@@ -9,6 +9,7 @@ from grainkg_kg.notices import notify
 from grainkg_mechanics.materials.interactions import interaction_lists, interaction_matrix, longest_list
 from grainkg_mechanics.materials.lattices import FAMILIES, Lattice, is_twin
 from grainkg_mechanics.materials.material import InteractionKind, Material
+from grainkg_mechanics.materials.toml_files import with_decimal_point
 
 _LATTICES: dict[str, Lattice] = {"hP": "hcp", "cF": "fcc", "cI": "bcc"}
 # For each field of a family: DAMASK's key, its unit in ours, and the value that it takes without the key.
@@ -73,7 +74,7 @@ def _table(value: Any, what: str) -> dict[Any, Any]:
 
 def _number(value: Any, key: str) -> float:
     try:
-        return float(value.replace(",", ".") if isinstance(value, str) else value)  # YAML takes 1e9 for text
+        return float(with_decimal_point(value) if isinstance(value, str) else value)  # YAML takes 1e9 for text
     except (TypeError, ValueError, OverflowError):
         raise GrainKGError(f"`{key}` is missing" if value is None else f"`{key}` must be numbers") from None
 
@@ -101,7 +102,7 @@ def _completed(plastic: dict[Any, Any], name: str, like: Material | None) -> Mat
     if plastic["type"] != "phenopowerlaw":
         raise GrainKGError("it must be a phase, or a plasticity of the type phenopowerlaw")
     if like is None:
-        raise GrainKGError("it has only a plasticity. Put it in a phase, with a `lattice` and `mechanical.elastic`")
+        raise GrainKGError("it has only a plasticity. Set `phase`, or put it in a phase with `mechanical.elastic`")
     notify(name, f"it has only a plasticity, so its lattice and elastic constants are those of {like.name}")
     return _with_plasticity(like.model_dump(include={"lattice", "c_over_a", "elastic_GPa"}) | {"name": name}, plastic)
 

@@ -20,6 +20,18 @@ _KEYS = [*Material.model_fields, *Elasticity.model_fields, *Family.model_fields,
 _KEYS += ["based_on", *(name for families in FAMILIES.values() for name in families)]
 
 
+_DECIMAL_COMMA = re.compile(r"""^([^#\n"']*= *)(\d+,\d+)(?= *(#.*)?\r?$)""", re.M)
+
+
+def with_decimal_point(number: str) -> str:
+    """Return a number with a point for its decimal comma. One such as 1,400 could be either, and is refused."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number.strip()):
+        raise GrainKGError(
+            f"{number} could be {number.replace(',', '')} or {number.replace(',', '.')}. Write one of those"
+        )
+    return number.replace(",", ".")
+
+
 def library_name(text: str) -> str | None:
     """Return the library's name for a symbol or a metal's name, if it has that material."""
     return _SPELLINGS.get(text.strip().lower())
@@ -34,19 +46,25 @@ def from_library(name: str) -> Material:
 
 def from_toml(text: str, name: str) -> Material:
     """Read a user's file, which may be `based_on` one of the library's and give only what differs."""
-    text = re.sub(r"(?m)^([^#\n\"']*= *\d+),(\d+ *(#.*)?\r?)$", r"\1.\2", text)  # decimal commas
+    text = _DECIMAL_COMMA.sub(lambda line: line[1] + with_decimal_point(line[2]), text)
     try:
         values = _with_usual_case(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise GrainKGError(f"it is not a material's TOML file: {error}") from None
+    if unknown := set(values) - {*Material.model_fields, "based_on"} | set(values) & {"basis"}:
+        raise GrainKGError(f"{listed(sorted(unknown))}: no such setting")
     if "lattice" in values:
         values["lattice"] = str(values["lattice"]).lower()
-    if "based_on" not in values:
-        values.setdefault("name", name)
-        return Material(**values)
-    if not (base := library_name(str(values.pop("based_on")))):
-        raise GrainKGError(f"`based_on` must be one of: {listed(LIBRARY)}")
-    return Material(**_changed(from_library(base).model_dump() | {"name": name, "basis": "given"}, values))
+    values.setdefault("name", name)
+    if "based_on" in values:
+        if not (base := library_name(str(values.pop("based_on")))):
+            raise GrainKGError(f"`based_on` must be one of: {listed(LIBRARY)}")
+        values = _changed(from_library(base).model_dump(exclude={"basis"}), values)
+    material = Material(**values)
+    for family, law in material.families.items():
+        if law.saturation_MPa and law.saturation_MPa < law.crss_MPa:
+            raise GrainKGError(f"families.{family}: saturation_MPa is under crss_MPa, so it would soften. Raise it too")
+    return material
 
 
 def to_toml(material: Material) -> str:

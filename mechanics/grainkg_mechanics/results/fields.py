@@ -43,12 +43,12 @@ def point_columns(
     return {name: np.where(cell_of_point >= 0, np.asarray(v)[cell_of_point], blank) for name, v in columns.items()}
 
 
-def _grain_rows(microstructure: Microstructure, points: Columns) -> Array:
-    """Return each point's row of the grain table, or -1 if it has no grain or no result."""
+def grain_rows(microstructure: Microstructure, points: Columns, stands_for: Array) -> Array:
+    """Return each point's row of the grain table, or -1 if it has no grain, no result, or another grain's cell."""
     assert microstructure.grain_map
     grain = microstructure.grain_map.grain
     rows = np.searchsorted(microstructure.grain_columns["grain"], grain)
-    return np.where((grain > 0) & ~np.isnan(points["strain"]), rows, -1)
+    return np.where((grain > 0) & (grain == grain[stands_for]) & ~np.isnan(points["strain"]), rows, -1)
 
 
 def _means(group: Array, values: Array, count: int) -> Array:
@@ -56,20 +56,20 @@ def _means(group: Array, values: Array, count: int) -> Array:
     return np.asarray(np.bincount(group, values, count) / np.where(members, members, np.nan))
 
 
-def grain_columns(microstructure: Microstructure, points: Columns) -> Columns:
+def grain_columns(microstructure: Microstructure, points: Columns, rows: Array) -> Columns:
     """Return each grain's means, and its strain and stress over those of the whole map."""
-    rows, count = _grain_rows(microstructure, points), len(microstructure.grain_columns["grain"])
+    count = len(microstructure.grain_columns["grain"])
     columns = {name: _means(rows[rows >= 0], values[rows >= 0], count) for name, values in points.items()}
     columns["relative_strain"] = columns["strain"] / np.nanmean(points["strain"], dtype=float)
     columns["relative_stress"] = columns["stress_MPa"] / np.nanmean(points["stress_MPa"], dtype=float)
     return columns
 
 
-def boundary_columns(microstructure: Microstructure, points: Columns, grains: Columns) -> Columns:
+def boundary_columns(microstructure: Microstructure, points: Columns, rows: Array, grains: Columns) -> Columns:
     """Return the step in mean strain across each boundary, and the von Mises stress of the points that line it."""
     grid = grid_of(microstructure)
     (a, b), count = microstructure.pairs, len(grains["strain"])
-    rows = np.pad(_grain_rows(microstructure, points).reshape(grid.shape), 1, constant_values=-1)
+    rows = np.pad(rows.reshape(grid.shape), 1, constant_values=-1)
     stress, known = np.pad(points["von_mises_MPa"].reshape(grid.shape), 1), a * count + b
     layers, lines, columns = grid.shape
     boundary, values = [], []

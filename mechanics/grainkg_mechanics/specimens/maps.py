@@ -18,14 +18,19 @@ from grainkg_mechanics.solver.grid import Cells
 MOST_CELLS = 5_000_000
 WIDEST_GAP = 3  # steps from the nearest grain, beyond which a point is taken to be outside the specimen
 _WIDEST_MARGIN, _BUFFER_SHARE, _LEAST_BUFFER = 12, 0.05, 8
+_LEAST_CELLS_ACROSS = 4
 _POINTS_AT_ONCE = 1 << 16
 
 
 class MapCells(NamedTuple):
-    """The cells, in the map's axes, and for each place on the map's grid its cell, or -1 if it has no result."""
+    """The cells, in the map's axes, and for each place on the map's grid its cell, or -1 if it has no result.
+
+    `stands_for` has the point that each place's cell was made from, which is itself unless the grid is coarsened.
+    """
 
     cells: Cells
     cell_of_point: Array
+    stands_for: Array
 
 
 def grid_of(microstructure: Microstructure) -> Grid:
@@ -45,6 +50,9 @@ def map_cells(microstructure: Microstructure, phases: list[int], periodic: bool,
     points = np.arange(grid.size, dtype=np.int32).reshape(grid.shape)[::coarsen, ::coarsen, ::coarsen]
     inner = points.shape
     reach = np.median(microstructure.grain_columns["diameter_um"]) / 2 / (coarsen * grid.step_um[0])
+    if coarsen > 1 and 2 * reach < _LEAST_CELLS_ACROSS:
+        cause = f"With `coarsen` at {coarsen}, the median grain is {2 * reach:.2g} cells across, so grains' results are rough"
+        notify("", cause, "Set it lower")
     margins = [0 if periodic or count == 1 else int(np.clip(reach, 2, _WIDEST_MARGIN)) for count in inner]
     shape = [
         _with_buffer(count + 2 * margin) if margin else count for count, margin in zip(inner, margins, strict=True)
@@ -73,8 +81,11 @@ def map_cells(microstructure: Microstructure, phases: list[int], periodic: bool,
     counted[place[inside]] = True
     x, y, z = (coarsen * step for step in grid.step_um)
     cells = Cells((shape[0], shape[1], shape[2]), (x, y, z), orientations[crystal], phase[crystal], counted)
-    of_point = np.where(inside, place, -1).reshape(inner)[np.ix_(*(np.arange(n) // coarsen for n in grid.shape))]
-    return MapCells(cells, np.where(microstructure.grain_map.map.phase != ABSENT, of_point.ravel(), -1))
+    block = np.ix_(*(np.arange(n) // coarsen for n in grid.shape))
+    of_point = np.where(inside, place, -1).reshape(inner)[block]
+    return MapCells(
+        cells, np.where(microstructure.grain_map.map.phase != ABSENT, of_point.ravel(), -1), points[block].ravel()
+    )
 
 
 def _with_buffer(count: int) -> int:

@@ -59,16 +59,21 @@ def read_cells(path: Path, is_key: Callable[[str], bool]) -> pd.DataFrame:
 
     `is_key` knows a column name that marks the header row, and the worksheet to read.
     """
-    worksheets = read_worksheets(path, most_cells := most_cells_in(path))
+    worksheets = read_worksheets(path, most_cells_in(path))
     keyed = (sheet for sheet in worksheets if any(is_key(cell) for _, row in sheet.lines[:50] for cell in set(row)))
-    name, lines = next(keyed, worksheets[0])
+    return worksheet_cells(path, next(keyed, worksheets[0]), is_key)
+
+
+def worksheet_cells(path: Path, worksheet: Worksheet, is_key: Callable[[str], bool]) -> pd.DataFrame:
+    """Return one worksheet of a file as `read_cells` does."""
+    name, lines = worksheet
     start = find_header_row(lines, is_key)
     header, body = lines[start][1], [(line, row) for line, row in lines[start + 1 :] if row != lines[start][1]]
     if name:
         header = header + [""] * (max(len(row) for _, row in lines) - len(header))
     else:
         check_widths(header, body)
-    table = build_table(header, body, most_cells, path)
+    table = build_table(header, body, most_cells_in(path), path)
     blank = table.apply(lambda column: column.str.lower().isin(BLANKS - {"na"} if column.name == "sample" else BLANKS))
     return table.mask(blank, "")
 

@@ -1,0 +1,1 @@
+"""Models with a value for each grain. `training.train` is their way in."""
