@@ -23,6 +23,7 @@ PHASES = {"magnesium": "Mg", "titanium": "Ti", "titanium-xyz": "Ti", "magnetostr
 CASES = {
     "mg-yield": ("magnesium", ["yield_MPa"], {}),
     "mg-localisation": ("magnesium", ["strain_localisation"], {}),
+    "mg-each-grain": ("magnesium", ["strain"], {}),
     "titanium": ("titanium", ["yield_MPa", "modulus_MPa"], {"split": "published_split"}),
     "titanium-xyz": ("titanium-xyz", ["yield_MPa", "modulus_MPa"], {"split": "published_split"}),
     "magnetostriction": ("magnetostriction", ["magnetostriction"], {"group": "grouped_fold"}),
@@ -38,6 +39,11 @@ def make_study(data, work, name):
     # The published results for titanium are along x.
     (tests.query("load_direction == 'x'") if name == "titanium" else tests).to_csv(work / f"{name}.csv", index=False)
     grainkg.Study(work / name).ingest(source, sheet=work / f"{name}.csv", phase=PHASES[name])
+    if name == "magnesium":
+        pd.read_parquet(source / "grain_response.parquet")[["sample", "grain", "strain"]].to_csv(
+            work / "strains.csv", index=False
+        )
+        grainkg.Study(work / name).ingest(sheet=work / "strains.csv")
 
 
 def agreement(model, data):
@@ -89,6 +95,7 @@ def report(results):
     with pd.option_context("display.width", 250, "display.max_columns", None, "display.max_rows", None):
         errors = scores.groupby(["target", "split", "model"], sort=False)["error_pct"].agg(["mean", "std", "count"])
         print(errors.round(3))
+        print(scores.query("target == 'strain'").groupby("model", sort=False)["r2"].mean().round(3))
         print(scores.query("model == 'auto'").groupby(["target", "split"])["coverage_pct"].mean().round(1))
 
 
@@ -110,6 +117,7 @@ def main():
 
     done = {(result["case"], result["asked"], result["seed"]) for result in results()}
     wanted = [(case, name, seed) for name in given.models for seed in given.seeds for case in given.cases]
+    wanted = [job for job in wanted if job[0] != "mg-each-grain" or job[1] == "auto"]
     if given.jobs > 1:
         os.environ["OMP_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(given.jobs, get_context("spawn")) as pool:

@@ -67,7 +67,7 @@ class Model:
 
     @property
     def strengths(self) -> pd.DataFrame:
-        """A row for each alloy and family with its calibrated `Strength`. It is empty unless the model rests on physics."""
+        """A row for each alloy and family with its calibrated `Strength`. It is empty without the physics."""
         return pd.DataFrame((self.card["calibration"] or {}).get("strengths", []))
 
     def materials(self, specimen: "Microstructure | Texture", alloy: str | None = None) -> dict[str, "Material"]:

@@ -83,7 +83,7 @@ def predict(
             if len(models) > 1:
                 print_line(repr(model))
             if "grain" in table:
-                _print_by_sample(table)
+                _print_by_sample(table, folder)
             else:
                 print_predictions(table.to_dict("records"))
         log_warnings(model.card.doubts)
@@ -96,12 +96,12 @@ def predict(
         raise typer.Exit(1)
 
 
-def _print_by_sample(table: "pd.DataFrame") -> None:
+def _print_by_sample(table: "pd.DataFrame", out: Path | None) -> None:
     """Print a line for each sample of a prediction for each grain."""
     values = table.groupby(["sample", "target"], sort=False)["value"]
     print_table(values.agg(grains="size", mean="mean", lowest="min", highest="max").reset_index().to_dict("records"))
     print_extrapolations(zip(table["sample"], table["outside"], strict=True))
-    print_line("For each grain's value and the maps, give --out DIR.")
+    print_line(f"Each grain's value and the maps are in {out}." if out else "For each grain's value, give --out DIR.")
     if table["simulated"].any():
         print_line("The model was trained on simulated data.")
 

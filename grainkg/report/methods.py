@@ -94,13 +94,14 @@ def _model_sentences(model: Model, recipes: list[Recipe]) -> Iterator[str]:
     if len(set(card.chosen)) > 1:
         yield f"It is one model for each property: {scores.model_for_each_target(model)}."
     for target, descriptor in card.descriptors.items():
-        yield f"For {target} it is a straight line on {DESCRIPTORS[descriptor]}, the best of {len(DESCRIPTORS)} descriptors."
+        yield f"For {target} it is a line on {DESCRIPTORS[descriptor]}, the best of {len(DESCRIPTORS)} descriptors."
     if found := card.calibration:
         families = listed(dict.fromkeys(strength.family for strength in found.strengths))
         yield (
             "Each map's texture was deformed as a 3D aggregate of 1,000 cells, by full-field crystal plasticity with a "
-            f"power law. The strengths of {families} were each a friction stress for each alloy plus a Hall-Petch term, "
-            f"fitted to {counted(found.results, 'mean result')} about log-normal priors from the literature on {found.material}."
+            f"power law. The strengths of {families} were each a friction stress for each alloy plus a Hall-Petch "
+            f"term, fitted to {counted(found.results, 'mean result')} about log-normal priors from the literature "
+            f"on {found.material}."
         )
     if job.select:
         values = "".join(f", with {key} = {value}" for key, value in (job.parameters or {}).items())

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 def train_per_grain(
     folder: StudyFolder, names: Sequence[str], about: Provenance, chosen: Selection | None
-) -> FittedModel | None:
-    """Train on columns of the grains. Return None if they have none of these names."""
+) -> FittedModel:
+    """Train on columns of the grains, for names that the sheet does not have."""
     from grainkg_learning.per_grain import training  # it imports scikit-learn
 
     records, job = folder.records(), about.job
@@ -38,12 +38,12 @@ def train_per_grain(
         microstructures = SpillDict((name, grains) for name, grains in exported if name not in fields.left_out)
     found = {name: find_target(name, microstructures) for name in names}
     targets: dict[str, GrainTarget] = {name: target for name, target in found.items() if target}
-    if not targets:
-        return None
     if others := [name for name in names if name not in targets]:
         of_grains, of_parents = column_names(microstructures)
+        of_sheet = f"The sheet has: {listed(sheet.roles, 30)}" if sheet.roles else "The study has no sheet of results"
         raise GrainKGError(
-            f"the grains have no column {listed(others)}. They have: {listed([*of_grains, *of_parents], 60)}"
+            f"there is no column {listed(others)}. {of_sheet}. "
+            f"The grains have: {listed(dict.fromkeys([*of_grains, *of_parents]), 60)}"
         )
     if job.split or job.inputs or (job.group or "sample").lower() not in ("sample", "condition"):
         raise GrainKGError("a model of each grain takes no `split` or `inputs`, and its `group` is sample or condition")

@@ -86,8 +86,8 @@ def _under_loads(table: pd.DataFrame, card: Card, loads: Sequence[str]) -> pd.Da
     for load in loads:
         parse_load(load)
     parts = []
-    for load in map(parse_direction, loads):
-        direction, compressed, _ = str(load).partition(" compression")
+    for load in (parse_direction(load) or load for load in loads):
+        direction, compressed, _ = load.partition(" compression")
         stated = (
             {"direction": direction, "mode": "compression" if compressed else "tension"}
             if "mode" in table

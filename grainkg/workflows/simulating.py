@@ -222,7 +222,7 @@ def write_damask(
         twins = [law for chosen in materials.values() for name, law in chosen.families.items() if is_twin(name)]
         if strain > _TWINNED_THROUGH and any(law.hardening_MPa < _SOFT_TWIN_MPA for law in twins):
             log.warning(
-                "DAMASK stops converging once a grain has twinned through, which may be from 4%% strain. To go further, "
+                "DAMASK stops converging once a grain has twinned through, as it may from 4%% strain. To go further, "
                 "give the twin families a hardening_MPa of 1000, or leave them out."
             )
         if note := basis_note({texture.phases[number].name: chosen for number, chosen in materials.items()}):

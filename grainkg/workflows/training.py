@@ -32,8 +32,7 @@ def train(
     fingerprints = {name: record.fingerprint for name, record in folder.records().items()}
     sheet = _current_data(folder)[1]
     if fingerprints and targets and not any(map(sheet.match_column, targets)):
-        if model := train_per_grain(folder, targets, about, _selection(folder, job, chosen)):
-            return model
+        return train_per_grain(folder, targets, about, _selection(folder, job, chosen))
     name, kind = resolve(job.model, has_maps=bool(fingerprints))
     current_ranks.get().check_same(about.data, fingerprints, list(targets), repr(job))
     columns = Columns(targets, job.inputs, job.group, job.split)

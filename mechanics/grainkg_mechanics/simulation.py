@@ -52,7 +52,7 @@ class Simulation:
     Attributes
     ----------
     name, request, materials
-        What was tested; the `strain`, `rate` and other settings of the test; and the material of each phase by its name.
+        What was tested; the `strain`, `rate` and other settings of the test; and each phase's material, by its name.
     specimen
         "section" for a 2D map, whose grains are columns through it, "volume" for a 3D map, or "aggregate".
     response

@@ -157,7 +157,7 @@ def ingest(
 
 
 def remove(folder: StudyFolder, names: Sequence[str]) -> None:
-    """Take out samples, sheets by their file name or path, or columns that a sheet gave to grains. An unknown name removes nothing."""
+    """Take out samples, sheets by name or path, or columns given to grains. An unknown name removes nothing."""
     with folder.locked():
         records = folder.records()
         samples = {sample_key(name + Path(record.source).suffix): name for name, record in records.items()}

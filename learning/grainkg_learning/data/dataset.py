@@ -29,7 +29,7 @@ class Dataset:
     details: pd.DataFrame = field(default_factory=pd.DataFrame)  # more columns for the held-out predictions
     notes: Sequence[str] = ()
     maps: Sequence[str] = ()  # those that gave a table its grain sizes or textures
-    # For the physics: each target's heading in the sheet, each map's condition and alloy, and all the results it can use.
+    # For the physics: each target's heading in the sheet, each map's condition and alloy, and all usable results.
     headings: Mapping[str, str] = field(default_factory=dict)
     condition_of: Mapping[str, str] = field(default_factory=dict)
     alloy_of: Mapping[str, str] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from grainkg_kg.sheet.vocabulary.properties import known_property
 from grainkg_mechanics.calibration.quantities import MODULUS, OF_CURVES, R_VALUE, YIELD, Quantity
 from grainkg_mechanics.results.response import MOST_STRAIN
 
+_ROOM_C = (15, 30)
 _IN_MPA = {"": 1.0, "MPa": 1.0, "GPa": 1000.0}
 _COMPRESSIVE_YIELD = r"(0_?2_)?(cys|compressi(ve|on)_(yield|proof)(_strength|_stress)?)"
 _MODULUS = r"((youngs?(_s)?|elastic|tensile)_)?modulus(_of_elasticity)?"
@@ -49,13 +50,23 @@ def mechanical_results(sheet: Sheet, usual_load: str, like_rows: list[int]) -> p
     Only tests at the temperature and rate of those in `like_rows` are taken, and only loads that are understood.
     """
     settings = sheet.measurements.settings
-    others = settings.filter(regex="temperature|rate").astype(str)
-    alike = others.eq(others.iloc[like_rows].mode().iloc[0]).all(axis=1) if len(others.columns) else True
     usual = parse_direction(usual_load) or usual_load
     in_mode = settings["mode"].map(lambda mode: in_compression(usual) if mode == "compression" else usual)
-    loads = sheet.loads().where(settings["direction"].notna(), in_mode).where(alike & ~sheet.excluded)
+    loads = sheet.loads().where(settings["direction"].notna(), in_mode)
+    loads = loads.where(_are_alike(settings, like_rows) & ~sheet.excluded)
     table = pd.DataFrame(list(_results(sheet, loads)), columns=["condition", "load", "quantity", "value"])
     return pd.DataFrame(table[table["value"] > 0].groupby(["condition", "load", "quantity"], as_index=False).mean())
+
+
+def _are_alike(settings: pd.DataFrame, like_rows: list[int]) -> pd.Series:
+    """Mark the tests at the usual temperature and rate. A blank is room temperature, or the usual rate."""
+    alike = pd.Series(True, settings.index)
+    for name, values in settings.filter(regex="temperature|strain_rate").items():
+        if name == "test_temperature_C" and values.dtype == float:
+            values = values.mask(values.isna() | values.between(*_ROOM_C), _ROOM_C[0])
+        if len(usual := values.iloc[like_rows].mode()):
+            alike &= values.isna() | (values == usual.iloc[0])
+    return alike
 
 
 def _results(sheet: Sheet, loads: pd.Series) -> Iterator[tuple[str, str, Quantity, Any]]:

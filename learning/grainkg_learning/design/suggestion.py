@@ -15,7 +15,7 @@ from grainkg_learning.data.rows import TableRows
 from grainkg_learning.design.amounts import Amounts
 from grainkg_learning.design.candidates import Bounds, Range, input_bounds, variations, within
 from grainkg_learning.evaluation.domain import KnownAlloys
-from grainkg_learning.evaluation.intervals import COVERAGE
+from grainkg_learning.models.predictor import COVERAGE
 from grainkg_learning.store.fitted import FittedModel
 
 if TYPE_CHECKING:

@@ -42,7 +42,7 @@ def notes(
         return
     if not found.fits:
         yield (
-            f"Crystal plasticity does not fit these tests: at best it misses their stresses by {found.stress_error:.0%}. "
+            f"Crystal plasticity does not fit these tests: it misses their stresses by {found.stress_error:.0%}. "
             "Texture and grain size may not be all that differs, as with cold work or precipitates."
         )
     if rests_on_physics(list(dict.fromkeys(chosen)), tried[PHYSICS]):
@@ -51,7 +51,7 @@ def notes(
 
 def _of_strengths(found: Calibration) -> Iterator[str]:
     yield (
-        f"The strengths were calibrated on {counted(found.results, 'mean result')}, from the library's {found.material}. "
+        f"Strengths were calibrated on {counted(found.results, 'mean result')}, from the library's {found.material}. "
         f"The physics' own error is {found.stress_error:.1%} of a stress."
     )
     for family in dict.fromkeys(strength.family for strength in found.strengths):

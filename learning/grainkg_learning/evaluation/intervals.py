@@ -6,8 +6,7 @@ import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_learning.features.scaling import TargetScaling
-
-COVERAGE = 0.9
+from grainkg_learning.models.predictor import COVERAGE
 
 
 @dataclass(frozen=True)

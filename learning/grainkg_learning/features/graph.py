@@ -31,7 +31,7 @@ class GraphFeatures(NamedTuple):
 def graph_features(
     loaded: Loaded, boundaries: bool = True, mechanics: bool = True, section: bool = False
 ) -> GraphFeatures:
-    """Describe the grains by size and texture, and by their response in trial materials: on the graph, and in a section."""
+    """Describe the grains by size and texture, and by their response in trial materials, alone and in a section."""
     grains, links = texture_features(loaded), loaded.microstructure.connections()
     if mechanics:
         for material, response in plasticity.responses(loaded, boundaries).items():

@@ -57,7 +57,7 @@ def redraw(microstructure: Microstructure) -> Drawing | None:
         [next_fast_len(int(np.clip(n, 2, wanted / 2)), real=True) for n in box * np.sqrt(wanted / box.prod())]
     )
     step, centres = box / counts, centres - centres.min(axis=0) + (box - span) / 2
-    places = (np.indices(counts[::-1]).reshape(2, -1).T[:, ::-1] + 0.5) * step
+    places = (np.indices(counts[::-1].tolist()).reshape(2, -1).T[:, ::-1] + 0.5) * step
 
     seeds, weights, areas = centres.copy(), np.zeros(len(shares)), shares * box.prod()
     for _ in range(_ROUNDS):
@@ -107,7 +107,8 @@ def section_features(loaded: Loaded) -> Features:
     grain, to_specimen = drawing.grain.ravel(), microstructure.frame.map_to_specimen
     in_map = rotations.multiply(rotations.from_matrix(to_specimen.T), microstructure.orientations)
     factors = (loaded.diameter / (weight @ loaded.diameter)) ** _SIZE_HARDENING
-    shape, step = (1, *drawing.grain.shape), (*drawing.step, 1)
+    (rows, columns), (width, height) = drawing.grain.shape, drawing.step
+    shape, step = (1, rows, columns), (width, height, 1.0)
     cells = Cells(shape, step, in_map[grain], microstructure.phase_numbers[grain], None, factors.clip(0.5, 2)[grain])
     loading = parse_loading(
         f"{' '.join(map(str, loaded.load.axis.round(9)))} {'compression' * (loaded.load.sense < 0)}"

@@ -13,6 +13,7 @@ from grainkg_learning.data.rows import GrainRows, Rows
 from grainkg_learning.models.settings import NetworkSettings
 from grainkg_mechanics.calibration.findings import Strength
 
+COVERAGE = 0.9  # of every interval
 _MOST_STRESS_ERROR = 0.08
 
 

@@ -81,7 +81,7 @@ def explain_each_grain(model: FittedModel, rows: GrainRows) -> Iterator[GrainSha
     predictor, card = model.predictor, model.card
     assert isinstance(predictor, PerGrainModel)
     outside = model.outside(rows, card.targets[0])
-    for row, sample in enumerate(rows.sample):
+    for row, sample in enumerate(rows.sample.tolist()):
         for name, function, nodes in zip(card.targets, predictor.functions, predictor.nodes(rows, row), strict=True):
             reference, values = _shapley_values(function, nodes)
             about = rows.microstructure(sample), function.target.of_parents, outside[row], card.simulated

@@ -21,10 +21,11 @@ from grainkg_learning.data.inputs import Basis, Input
 from grainkg_learning.data.loaded import Loaded
 from grainkg_learning.data.rows import GrainRows
 from grainkg_learning.evaluation.domain import Domain, KnownTextures
-from grainkg_learning.evaluation.intervals import COVERAGE, Interval
+from grainkg_learning.evaluation.intervals import Interval
 from grainkg_learning.evaluation.scores import CROSS_VALIDATION, Score, score
 from grainkg_learning.features.scaling import Scaling, TargetScaling
 from grainkg_learning.features.sets import EACH_GRAIN
+from grainkg_learning.models.predictor import COVERAGE
 from grainkg_learning.models.regression.frozen import Frozen
 from grainkg_learning.models.regression.libraries import freeze
 from grainkg_learning.models.settings import NetworkSettings
@@ -63,7 +64,8 @@ def train(
     if asked not in (AUTO, *MODELS):
         raise GrainKGError(f"there is no model {asked!r} of each grain. There are: {listed([AUTO, *MODELS])}")
     settings, phases = provenance.job.settings, distinct_phases(m.phases for m in microstructures.values())
-    functions, chosen, scores, tables, notes, doubts, intervals = [], [], [], [], [], [], {}
+    functions, chosen, scores, tables, doubts, intervals = [], [], [], [], [], {}
+    notes: list[str] = []
     for name, target in targets.items():
         data = _label(name, target, microstructures, groups, loads, phases, settings.seed)
         names = _models_to_try(asked, provenance.job.baselines, target, data)
@@ -78,10 +80,10 @@ def train(
         best = asked
         if asked == AUTO:
             best, predicted[AUTO] = _choose(predicted, table), np.empty(len(table))
-            for fold, rows in table.groupby("fold").indices.items():
+            for fold, within in table.groupby("fold").indices.items():
                 others = (table["fold"] != fold).to_numpy()
                 pick = _choose({model: predicted[model][others] for model in tried}, table[others])
-                predicted[AUTO][rows] = predicted[pick][rows]
+                predicted[AUTO][within] = predicted[pick][within]
         table["value"] = predicted[asked]
         intervals[name], table[["low", "high"]] = _intervals(table, target)
         scores += [_score(model, name, target, table, values, model == asked) for model, values in predicted.items()]
@@ -137,9 +139,9 @@ def _label(
     values = {sample: target.values(microstructure) for sample, microstructure in microstructures.items()}
     values = {sample: of_nodes for sample, of_nodes in values.items() if np.isfinite(of_nodes).any()}
     every = np.concatenate([[], *values.values()])
-    if len(values) < 2 or np.isfinite(every).sum() < _LEAST_LABELS:
+    if (labels := int(np.isfinite(every).sum())) < _LEAST_LABELS or len(values) < 2:
         raise GrainKGError(
-            f"{name} has values for {counted(int(np.isfinite(every).sum()), 'grain')} of {counted(len(values), 'map')}. "
+            f"{name} has values for {counted(labels, 'grain')} of {counted(len(values), 'map')}. "
             f"Validation holds out whole maps, and needs two of them and {_LEAST_LABELS} grains"
         )
     if not np.nanstd(every):

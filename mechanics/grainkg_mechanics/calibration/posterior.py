@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from grainkg_kg._runtime.arrays import Array
 from grainkg_mechanics.calibration.strength_law import StrengthLaw
 
-# The errors that are expected at first: of the logarithm of a stress, and of r / (1 + r). For each, one part is the same
+# The errors expected at first: of the logarithm of a stress, and of r / (1 + r). For each, one part is the same
 # in all of a condition's tests, and one is each test's own.
 _USUAL_ERRORS = np.array([[0.02, 0.02], [0.012, 0.02], [0.005, 0.01]])
 ERROR_KINDS = {"flow_stress": 0, "stress": 0, "r_value": 1, "modulus": 2}

@@ -17,7 +17,7 @@ class Quantity(NamedTuple):
     strain: float = 0.0
 
     def scaled(self, values: Array) -> Array:
-        """Return the logarithm or, of an r-value, the width's share r / (1 + r), which stays smooth where r does not."""
+        """Return the logarithm or, of an r-value, the width's share r / (1 + r), which is smooth where r is not."""
         return np.asarray(values / (1 + values) if self.kind == "r_value" else np.log(values))
 
     def unscaled(self, scaled: Array) -> Array:

@@ -25,7 +25,7 @@ _OFFSET_SD = {"r_value": 0.025, "modulus": 0.08}
 
 @dataclass(frozen=True)
 class StrengthLaw:
-    """The parameters are, in order: frictions, slopes, the three factors, the two offsets, and each alloy's frictions."""
+    """The parameters are, in order: frictions, slopes, three factors, two offsets, and each alloy's frictions."""
 
     base: Material
     alloys: int

@@ -51,7 +51,7 @@ def map_cells(microstructure: Microstructure, phases: list[int], periodic: bool,
     inner = points.shape
     reach = np.median(microstructure.grain_columns["diameter_um"]) / 2 / (coarsen * grid.step_um[0])
     if coarsen > 1 and 2 * reach < _LEAST_CELLS_ACROSS:
-        cause = f"With `coarsen` at {coarsen}, the median grain is {2 * reach:.2g} cells across, so grains' results are rough"
+        cause = f"With `coarsen` at {coarsen}, the median grain is {2 * reach:.2g} cells across, so its result is rough"
         notify("", cause, "Set it lower")
     margins = [0 if periodic or count == 1 else int(np.clip(reach, 2, _WIDEST_MARGIN)) for count in inner]
     shape = [

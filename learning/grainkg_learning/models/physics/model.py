@@ -11,9 +11,8 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.progress import progress
 from grainkg_learning.data.mechanical import in_compression
 from grainkg_learning.data.rows import GrainRows, Rows
-from grainkg_learning.evaluation.intervals import COVERAGE
 from grainkg_learning.models.physics.specimens import Alloys, Metal, grain_size_um
-from grainkg_learning.models.predictor import Attribution
+from grainkg_learning.models.predictor import COVERAGE, Attribution
 from grainkg_mechanics.calibration.fitting import nearest_lead, on_workers
 from grainkg_mechanics.calibration.posterior import ERROR_KINDS, Linearised, Posterior
 from grainkg_mechanics.calibration.quantities import R_VALUE, Quantity
@@ -34,12 +33,16 @@ _SIDE_TO_EXPLAIN = 20
 
 @dataclass(frozen=True)
 class Target:
-    """Which of the model's quantities a column is, the factor to that one's unit, and its mean in training."""
+    """Which of the model's quantities a column is, the factor to that one's unit, and its mean in training.
+
+    `widening` stretches its intervals, where held-out conditions were missed by more than the posterior expects.
+    """
 
     quantity: int
     factor: float
     compressive: bool
     mean: float
+    widening: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -109,23 +112,27 @@ class PhysicsModel:
     def ends(self, rows: GrainRows, number: int, value: Array, maps: Array) -> Array:
         """Return the 90% interval (2, rows) around values of one target, each the mean of so many maps."""
         target = self.targets[number]
-        return self.ends_under(self.posterior, rows, target, self._simulated(rows, target), value, maps)
+        reach = self.reach(self.posterior, rows, target, self._simulated(rows, target), maps)
+        return self.around(target, value, target.widening * reach)
 
-    def ends_under(
-        self, posterior: Posterior, rows: GrainRows, target: Target, physics: Linearised, value: Array, maps: Array
-    ) -> Array:
+    def reach(self, posterior: Posterior, rows: GrainRows, target: Target, physics: Linearised, maps: Array) -> Array:
         """The variance is that of the parameters, the model's own, and what fewer grains than in training add."""
         quantity, known = self.bench.quantities[target.quantity], self.alloys.numbers(rows) >= 0
         kind, grains = ERROR_KINDS[quantity.kind], maps * effective_grains(rows)[rows.sample]
         variance = posterior.variances(self.law, physics, unknown_alloy=~known) + (posterior.errors[kind] ** 2).sum()
         variance += _GRAIN_SD[kind] ** 2 * np.maximum(1 / grains - 1 / self.grains, 0)
         reach = stdtrit(_WORTH_OF_USUAL_ERRORS + posterior.results[kind], (1 + COVERAGE) / 2) * np.sqrt(variance)
+        return np.asarray(reach)
+
+    def around(self, target: Target, value: Array, reach: Array) -> Array:
+        """Return the ends (2, rows) of intervals that reach so far on the quantity's own scale."""
+        quantity = self.bench.quantities[target.quantity]
         return quantity.unscaled(quantity.scaled(value * target.factor) + np.array([-reach, reach])) / target.factor
 
     def attribute(self, rows: GrainRows) -> Iterator[list[Attribution]]:
         predicted, alloy = self.predict(rows), self.alloys.numbers(rows)
         for row, sample in enumerate(rows.sample):
-            microstructure = rows.microstructure(sample)
+            microstructure = rows.microstructure(int(sample))
             texture = self.metal.texture(microstructure, rows.phases)
             materials = {**self.bench.materials, 0: self.material(alloy[row], grain_size_um(microstructure))}
             attributions = []

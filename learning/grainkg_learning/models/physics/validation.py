@@ -1,11 +1,13 @@
 """Calibrating crystal plasticity on the training conditions' tests, and leaving each fold out in turn."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import ndtri
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import listed
@@ -14,7 +16,7 @@ from grainkg_learning.data.mechanical import quantity_of
 from grainkg_learning.data.rows import GrainRows, Rows
 from grainkg_learning.models.physics.model import PhysicsModel, Target, effective_grains, load_of
 from grainkg_learning.models.physics.specimens import Alloys, Metal, grain_size_um
-from grainkg_learning.models.predictor import Calibration, CrossValidated, Task
+from grainkg_learning.models.predictor import COVERAGE, Calibration, CrossValidated, Task
 from grainkg_mechanics.calibration.findings import strengths
 from grainkg_mechanics.calibration.fitting import Calibrator, Results, Trials
 from grainkg_mechanics.calibration.posterior import Posterior
@@ -46,7 +48,7 @@ def metal_of(rows: GrainRows) -> Metal | None:
 
 
 class _Layout(NamedTuple):
-    """The trials, each by its sample's number and its load; the results; and for each result the folds that it is in."""
+    """The trials, each by its sample's number and its load; the results; and the folds that each result is in."""
 
     keys: dict[tuple[int, str], int]
     results: Results
@@ -94,23 +96,29 @@ def cross_validate(task: Task, nested: bool) -> CrossValidated:
     )
     physics = {}
     for number, target in targets.items():
-        of_rows = [layout.keys[sample, load_of(rows, row, target)] for row, sample in enumerate(rows.sample)]
+        of_rows = [layout.keys[sample, load_of(rows, row, target)] for row, sample in enumerate(rows.sample.tolist())]
         physics[number] = calibrator.linearised(target.quantity).rows(np.array(of_rows))
 
     def predict(fitted: Posterior) -> Array:
-        """Return the value, the low end and the high end, each of the shape (rows, targets)."""
-        predicted = np.full((3, *task.measured.shape), np.nan)
+        """Return the value and its interval's reach, each of the shape (rows, targets)."""
+        predicted = np.full((2, *task.measured.shape), np.nan)
         for number, target in targets.items():
-            predicted[0, :, number] = value = model.value(target, physics[number], fitted)
-            predicted[1:, :, number] = model.ends_under(
-                fitted, rows, target, physics[number], value, np.ones(len(rows))
-            )
+            predicted[0, :, number] = model.value(target, physics[number], fitted)
+            predicted[1, :, number] = model.reach(fitted, rows, target, physics[number], np.ones(len(rows)))
         return predicted
 
     by_fold = np.array(
         [predict(calibrator.posterior(without(fold))) for fold in range(folds.total)] + [predict(posterior)]
     )
-    held_out, *ends = by_fold[folds.fold, :, np.arange(len(rows))].transpose(1, 0, 2)  # a test set's fold is -1
+    held_out, reach = by_fold[folds.fold, :, np.arange(len(rows))].transpose(1, 0, 2)  # a test set's fold is -1
+    ends = np.full((2, *task.measured.shape), np.nan)
+    for number, target in targets.items():
+        scaled = quantities[target.quantity].scaled(target.factor * np.array([task.measured, held_out])[..., number])
+        misses = np.where(folds.fitted, (scaled[0] - scaled[1]) / reach[:, number], np.nan)
+        of_others = np.array([_widening(misses[folds.fold != fold]) for fold in [*range(folds.total), -1]])
+        ends[..., number] = model.around(target, held_out[:, number], of_others[folds.fold] * reach[:, number])
+        targets[number] = replace(target, widening=float(of_others[-1]))
+    model = replace(model, targets=list(targets.values()))
     inner = np.full((folds.total, *task.measured.shape), np.nan)
     for a, b in combinations(range(folds.total), 2) if nested else ():
         predicted = predict(calibrator.posterior(without(a, b)))[0]
@@ -123,7 +131,13 @@ def cross_validate(task: Task, nested: bool) -> CrossValidated:
         width_share_error=float(np.linalg.norm(posterior.errors[1])),
         strengths=strengths(calibrator, posterior, alloys.names, tested),
     )
-    return CrossValidated(model, held_out, inner, np.array(ends), list(targets), by_fold[:-1, 0], found)
+    return CrossValidated(model, held_out, inner, ends, list(targets), by_fold[:-1, 0], found)
+
+
+def _widening(misses: Array) -> float:
+    """Return the factor, at least one, with which intervals would hold normal errors like these parts of a reach."""
+    misses = misses[np.isfinite(misses)]
+    return max(1.0, float(ndtri((1 + COVERAGE) / 2) * np.sqrt(np.mean(misses**2)))) if len(misses) else 1.0
 
 
 def _lay_out(task: Task, rows: GrainRows, quantities: list[Quantity], targets: list[Target]) -> _Layout:

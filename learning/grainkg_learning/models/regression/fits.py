@@ -45,7 +45,8 @@ def ridge(x: Array, y: Array, group: Array, seed: int) -> Linear:
 def best_line(descriptors: int, x: Array, y: Array, group: Array, seed: int) -> Linear:
     """Fit a line on the one of the first columns that explains the groups' means best. The rest describe the test.
 
-    The fit is to the means of the maps, since sisters share their result and would only flatten the slope.
+    The fit is to the means of the maps, since sisters share their result and would only flatten the slope. A column
+    replaces an earlier one only if it is ten times as likely, since few points cannot tell near equals apart.
     """
     _, test = np.unique(np.column_stack([group, x[:, descriptors:]]), axis=0, return_inverse=True)
     means = np.array([np.bincount(test, column) / np.bincount(test) for column in (*x.T, y)]).T
@@ -54,7 +55,7 @@ def best_line(descriptors: int, x: Array, y: Array, group: Array, seed: int) -> 
         columns = [descriptor, *range(descriptors, x.shape[1])]
         design = np.column_stack([means[:, columns], np.ones(len(means))])
         solution, weights = np.linalg.lstsq(design, means[:, -1], rcond=1e-9)[0], np.zeros(x.shape[1])
-        if (error := np.square(design @ solution - means[:, -1]).sum()) < least - 1e-12:
+        if (error := np.square(design @ solution - means[:, -1]).sum()) < least * 0.1 ** (2 / len(means)) - 1e-12:
             weights[columns] = solution[:-1]
             best, least = Linear(weights, float(solution[-1])), error
     return best
