@@ -75,7 +75,8 @@ def explain(
 
     print_table([_headline(explained) for explained in explanations])
     for explained in explanations if len(explanations) <= _IN_DETAIL else []:
-        print_line(f"\n{explained.target} of {', '.join(map(str, explained.given.values()))}")
+        words = [value for value in explained.given.values() if isinstance(value, str)]
+        print_line(f"\n{explained.target} of {', '.join(words)}")
         for what, table in (
             ("grains", explained.grains),
             ("size classes", explained.by_size),

@@ -16,7 +16,7 @@ from grainkg_learning.data.folds import Folds, count_divided
 from grainkg_learning.data.inputs import Basis, Input
 from grainkg_learning.data.rows import GrainRows, Rows
 from grainkg_learning.evaluation import findings, verdicts
-from grainkg_learning.evaluation.domain import Domain, KnownAlloys, KnownTextures
+from grainkg_learning.evaluation.domain import Domain, KnownAlloys, KnownTextures, widening
 from grainkg_learning.evaluation.intervals import Interval, held_out_ends
 from grainkg_learning.evaluation.scores import CROSS_VALIDATION, score_models
 from grainkg_learning.evaluation.selection import select
@@ -47,7 +47,9 @@ def train(
     # Sister maps in two folds make errors look small. With all counted as one condition, no interval can be had.
     leaky = count_divided(examples.condition[folds.fitted], folds.fold[folds.fitted]) > 0 and not lineup.too_few
     evidence = np.zeros_like(examples.condition) if leaky else examples.condition
-    intervals, table = _calibrate(dataset, folds, split, held_out, evidence, chosen, physics)
+    domain, known = _describe_training(rows, folds.fitted, examples.condition)
+    wider = np.ones(len(rows)) if folds.fitted.all() else widening(known, rows)
+    intervals, table = _calibrate(dataset, folds, split, held_out, evidence, wider, chosen, physics)
     of_chosen = np.stack([tried[name].held_out[:, target] for target, name in enumerate(chosen)], axis=1)
     predictions = {"+".join(used): of_chosen, asked: held_out} | {name: tried[name].held_out for name in tried}
     scores = score_models(examples.targets, split, predictions, asked, table)
@@ -61,7 +63,6 @@ def train(
         )
     notes = list(verdicts.notes(asked, chosen, examples, lineup.conditions, {} if leaky else intervals))
     notes += findings.notes(chosen, names, tried, lineup.obstacles)
-    domain, known = _describe_training(rows, folds.fitted, examples.condition)
     samples = [*np.unique(examples.sample[folds.fitted]).tolist(), *(dataset.maps if folds.fitted.all() else ())]
     inputs, basis = _open_to_any_load(rows, dataset.basis) if used == [PHYSICS] else (list(rows.inputs), dataset.basis)
     card = Card(
@@ -128,6 +129,7 @@ def _calibrate(
     split: Array,
     held_out: Array,
     evidence: Array,
+    wider: Array,
     chosen: list[str],
     physics: CrossValidated | None,
 ) -> tuple[dict[str, Interval], pd.DataFrame]:
@@ -138,7 +140,7 @@ def _calibrate(
     for number, (target, predicted) in enumerate(zip(examples.targets.columns, held_out.T, strict=True)):
         measured = examples.targets[target].to_numpy(float)
         intervals[target] = Interval.of(measured[fitted], predicted[fitted], evidence[fitted])
-        low, high = held_out_ends(measured, predicted, evidence, folds.fold)
+        low, high = held_out_ends(measured, predicted, evidence, folds.fold, wider)
         if physics and physics.ends is not None and chosen[number] == PHYSICS:
             intervals[target] = Interval(of_physics=True)
             low, high = np.where(predicted == physics.held_out[:, number], physics.ends[:, :, number], [low, high])

@@ -206,12 +206,31 @@ def test_suggest_follows_the_goal_the_limits_and_the_bounds(small, cli, tmp_path
     alloys = pd.DataFrame(cli("suggest", "--target", "yield_MPa", *wishes, *options).json["suggestions"])
     assert len(alloys.drop_duplicates(["Zn", "Al", "anneal_temperature_C"])) == 10
     assert alloys["Zn"].between(1.8, 3).all()  # elongation is 20 at 2.5% Zn
+    assert (alloys["elongation_pct"] >= 20).all()
     assert alloys["anneal_temperature_C"].between(300, 350).all()
     assert set(alloys["route"]) == {"cast"}
     assert (alloys["distance"] > 0).all()
     assert (alloys["yield_MPa_low"] < alloys["yield_MPa"]).all()
     assert len(list(tmp_path.iterdir())) == 2
     assert (small.suggest("yield_MPa", elements=1, bounds={"Al": (0, None)}).alloys["Al"] == 0).all()
+
+
+def test_suggestions_and_their_bounds_are_in_the_sheets_own_unit(tmp_path):
+    table = small_table().rename(columns={"Zn": "Zn (at%)", "Al": "Al (at%)"})
+    found = study_of(tmp_path, table).suggest("yield_MPa", bounds={"Zn": (1, 3)}, count=3)
+    assert found.unit == "at%"
+    assert set(found.alloys["unit"]) == {"at%"}
+    assert found.alloys["Zn"].between(2.5, 3).all()
+    assert found.alloys["yield_MPa"][0] == pytest.approx(200 + 20 * 3 - 0.2 * 250 + 15, abs=10)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"Mg": 56}, "60"), ({"Mg": 96, "Zn": 53}, "151"), ({"anneal_temperature_C": -300}, "-300")],
+)
+def test_an_impossible_alloy_is_refused(small, change, words):
+    with pytest.raises(GrainKGError, match=words):
+        small.model().predict(sheet={"Zn": 2, "Al": 2, "anneal_temperature_C": 300, "route": "cast"} | change)
 
 
 def test_suggest_ranks_candidates_without_their_microstructure(tmp_path):

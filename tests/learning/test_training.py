@@ -211,3 +211,11 @@ def test_a_saved_baseline_predicts_what_it_was_scored_on(study, tmp_path, name):
     study.ingest(lab.maps, sheet=lab.sheet)
     model = study.train("yield_MPa", model=name, split="part", baselines="none")
     assert model.predict(samples="C4_0")["value"].item() == pytest.approx(model.held_out["value"].iloc[-1])
+
+
+def test_an_interval_widens_for_a_texture_far_from_training(trained, tmp_path):
+    grain, euler = made.voronoi(0)
+    made.write_ctf(tmp_path / "sharp.ctf", grain, euler * [0, 0, 1], 2.0)
+    rows = trained[1].predict(tmp_path / "sharp.ctf", made.map_file(tmp_path / "usual.ctf", 0, 2.0))
+    width = rows.assign(width=rows["high"] / rows["low"]).query("target == 'elongation_pct'").set_index("sample")
+    assert width["width"]["sharp"] > width["width"]["usual"]

@@ -20,6 +20,7 @@ from grainkg_learning.data.rows import Rows
 from grainkg_learning.features.sets import row_features
 from grainkg_learning.models.regression.frozen import squared_distances
 
+_FURTHEST = 25  # gaps; training textures that were all alike leave next to none
 MARGIN = 0.1  # of the range seen, on each side
 
 _DESCRIPTORS = ["diameter_area_weighted_um", "twin_boundary_share", "spread_area_weighted_deg"]
@@ -114,6 +115,13 @@ class KnownAlloys:
     def distances(self, rows: Rows) -> Array:
         """Return the distances (rows, known) as multiples of the gap."""
         return np.asarray(np.sqrt(squared_distances(self.coordinates(rows), self.points / self.gap)))
+
+
+def widening(known: KnownTextures | KnownAlloys, rows: Rows) -> Array:
+    """Return each row's factor on its interval. Beyond the gap, a texture's variance grows as its distance does."""
+    if isinstance(known, KnownAlloys):
+        return np.ones(len(rows))
+    return np.asarray(np.sqrt(known.distances(rows).min(axis=1).clip(1, _FURTHEST)))
 
 
 def input_departures(inputs: Sequence[Input], row: Mapping[str, Any]) -> Iterator[str]:

@@ -39,17 +39,17 @@ class Interval:
         covered = np.cumsum(1 / counts[codes][order]) >= COVERAGE * (len(counts) + 1) - 1e-9
         return cls(float(errors[order][covered.argmax()]) if covered.any() else None, relative)
 
-    def around(self, predicted: Array) -> Array:
+    def around(self, predicted: Array, widening: Array | float = 1) -> Array:
         """Return the low and the high ends as (2, rows), or NaN if there are none."""
-        ends = np.array([[-1], [1]]) * (np.nan if self.half_width is None else self.half_width)
+        ends = np.array([[-1], [1]]) * widening * (np.nan if self.half_width is None else self.half_width)
         return np.asarray(np.sort(predicted * np.exp(ends), axis=0) if self.relative else predicted + ends)
 
 
-def held_out_ends(measured: Array, predicted: Array, condition: Array, fold: Array) -> Array:
+def held_out_ends(measured: Array, predicted: Array, condition: Array, fold: Array, widening: Array) -> Array:
     """Give each fold intervals from the other folds' errors, so that their coverage is a fair test."""
     ends = np.empty((2, len(fold)))
     for number in np.unique(fold):
         others = (fold >= 0) & (fold != number)
         interval = Interval.of(measured[others], predicted[others], condition[others])
-        ends[:, fold == number] = interval.around(predicted[fold == number])
+        ends[:, fold == number] = interval.around(predicted[fold == number], widening[fold == number])
     return ends

@@ -17,7 +17,7 @@ from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.study.models import CARD, HELD_OUT, format_1_features
 from grainkg_kg.study.records import parquet_file, read_table
 from grainkg_learning.data.rows import GrainRows, Rows
-from grainkg_learning.evaluation.domain import MARGIN, KnownAlloys, KnownTextures, input_departures
+from grainkg_learning.evaluation.domain import MARGIN, KnownAlloys, KnownTextures, input_departures, widening
 from grainkg_learning.features.sets import check_known
 from grainkg_learning.models.physics.model import PhysicsModel
 from grainkg_learning.models.predictor import ByTarget, Predictor
@@ -96,7 +96,7 @@ class FittedModel:
         model, number = self._model_of(target)
         if isinstance(model, PhysicsModel) and isinstance(rows, GrainRows):
             return model.ends(rows, number, value, maps)
-        return self.card.intervals[target].around(value)
+        return self.card.intervals[target].around(value, widening(self.known, rows))
 
     def predict(self, rows: Rows) -> pd.DataFrame:
         """Return a row for each sample, test and target."""
