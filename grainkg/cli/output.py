@@ -37,10 +37,10 @@ def print_json(document: Any) -> None:
 
 def print_table(rows: Sequence[Mapping[Any, Any]], headings: Mapping[str, str] | None = None) -> None:
     """Print rows in aligned columns that are never cut or wrapped. `headings` chooses and renames the columns."""
-    headings = headings or {key: key for key in rows[0]}
+    headings = headings or {key: key for row in rows for key in row}
     columns = []
     for key, heading in headings.items():
-        values = [row[key] for row in rows]
+        values = [row.get(key) for row in rows]
         cells = [heading, *map(_cell, values)]
         width = max(map(len, cells))
         numeric = all(isinstance(value, int | float | None) for value in values)

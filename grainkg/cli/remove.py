@@ -11,7 +11,8 @@ from grainkg_kg.errors import listed
 
 def remove(
     names: Annotated[
-        list[str], typer.Argument(metavar="NAME...", help="Samples, or sheets such as tests.csv or jan/tests.csv.")
+        list[str],
+        typer.Argument(metavar="NAME...", help="Samples, sheets such as tests.csv, or columns given to grains."),
     ],
     study: StudyPath = Path(),
     as_json: AsJson = False,

@@ -127,7 +127,8 @@ def _model_sentences(model: Model, recipes: list[Recipe]) -> Iterator[str]:
     if any(interval.of_physics for interval in card.intervals.values()):
         yield "The physics' 90% intervals come from the posterior of the strengths, and from its own fitted error."
     if any(interval.half_width is not None for interval in card.intervals.values()):
-        yield "Intervals are 90% conformal intervals from the held-out errors, with each condition counting once."
+        counting = "grain" if card.kind == "per-grain" else "condition"
+        yield f"Intervals are 90% conformal intervals from the held-out errors, with each {counting} counting once."
 
 
 def _span(values: Iterable[float]) -> str:

@@ -14,7 +14,9 @@ from grainkg_kg.graph.selection import Selection
 from grainkg_kg.sheet.vocabulary.loads import parse_direction
 from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.grain_values import load_property
 from grainkg_kg.study.overlays import Overlay, read_overlays, save_overlay
+from grainkg_kg.study.records import Record
 from grainkg_learning.data.rows import GrainRows, Rows
 from grainkg_learning.per_grain.model import PerGrainModel
 from grainkg_learning.per_grain.targets import GrainTarget, column_names, find_target
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 def train_per_grain(
     folder: StudyFolder, names: Sequence[str], about: Provenance, chosen: Selection | None
 ) -> FittedModel:
-    """Train on columns of the grains, for names that the sheet does not have."""
+    """Train on columns of the grains, when the sheet lacks a target."""
     from grainkg_learning.per_grain import training  # it imports scikit-learn
 
     records, job = folder.records(), about.job
@@ -36,13 +38,15 @@ def train_per_grain(
     fields = ConditionMaps(records, sheet)
     with export.microstructures(folder, chosen) as exported:
         microstructures = SpillDict((name, grains) for name, grains in exported if name not in fields.left_out)
-    found = {name: find_target(name, microstructures) for name in names}
+    found = {name: find_target(name, microstructures) for name in names if not sheet.match_column(name)}
     targets: dict[str, GrainTarget] = {name: target for name, target in found.items() if target}
-    if others := [name for name in names if name not in targets]:
+    if targets and (of_sheet := [name for name in names if sheet.match_column(name)]):
+        raise GrainKGError(f"{listed(of_sheet)} is of whole samples, and {listed(targets)} of grains. Train them apart")
+    if others := [name for name in names if name not in targets and not sheet.match_column(name)]:
         of_grains, of_parents = column_names(microstructures)
-        of_sheet = f"The sheet has: {listed(sheet.roles, 30)}" if sheet.roles else "The study has no sheet of results"
+        in_sheet = f"The sheet has: {listed(sheet.roles, 30)}" if sheet.roles else "The study has no sheet of results"
         raise GrainKGError(
-            f"there is no column {listed(others)}. {of_sheet}. "
+            f"there is no column {listed(others)}. {in_sheet}. "
             f"The grains have: {listed(dict.fromkeys([*of_grains, *of_parents]), 60)}"
         )
     if job.split or job.inputs or (job.group or "sample").lower() not in ("sample", "condition"):
@@ -54,12 +58,7 @@ def train_per_grain(
     groups = {
         name: original if by_map else sheet.condition_of.get(original, original) for name, original in originals.items()
     }
-    loads = {}
-    for name, microstructure in microstructures.items():
-        is_simulated = all(target.column.startswith("simulated_") for target in targets.values())
-        simulated = read_overlays(folder, records[name]).properties.get("simulated_load") if is_simulated else None
-        load = "ND compression" if simulated == "biaxial tension" else simulated or microstructure.recipe.load
-        loads[name] = parse_direction(load) or load
+    loads = {name: _load(folder, records[name], targets) for name in microstructures}
     fingerprints = {name: record.fingerprint for name, record in records.items()}
     about = about.with_changes(
         simulated=about.simulated or any(t.column.startswith("simulated_") for t in targets.values())
@@ -70,6 +69,19 @@ def train_per_grain(
     }
     card = model.card.model_copy(update={"left_out": fields.left_out | unlabelled})
     return FittedModel(card, model.predictor, model.known, model.held_out)
+
+
+def _load(folder: StudyFolder, record: Record, targets: dict[str, GrainTarget]) -> str:
+    """Return the load under which a sample's targets were found, or else the recipe's."""
+    properties = read_overlays(folder, record).properties
+    stated = {properties.get(load_property(target.column)) for target in targets.values()} - {None}
+    loads = {
+        "ND compression" if load == "biaxial tension" else parse_direction(str(load)) or str(load) for load in stated
+    }
+    if len(loads) > 1:
+        raise GrainKGError(f"{listed(targets)} of {record.name} are of different loads. Train them apart")
+    usual = folder.settings.recipe.load
+    return loads.pop() if loads else parse_direction(usual) or usual
 
 
 def predict_per_grain(model: FittedModel, rows: Rows) -> pd.DataFrame:

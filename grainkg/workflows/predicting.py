@@ -1,5 +1,6 @@
 """From files, samples or typed rows to a saved model's predictions. The study is optional."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -69,7 +70,8 @@ def prepare(card: Card, folder: StudyFolder | None, request: Request, with_maps:
         if card.kind == "table":
             rows = _table_rows_of_maps(card, microstructures, sheet)
         else:
-            table = inputs_of_maps(card.inputs, card.basis, list(microstructures), sheet)
+            is_of_tests = card.kind == "per-grain" and request.sheet is None  # the study's tests are other experiments
+            table = inputs_of_maps(card.inputs, card.basis, list(microstructures), None if is_of_tests else sheet)
             table = _under_loads(table, card, request.loads) if request.loads else table
             rows = GrainRows(table, card.inputs, microstructures, card.domain.phases)
     if sheet is None:
@@ -83,8 +85,9 @@ def _under_loads(table: pd.DataFrame, card: Card, loads: Sequence[str]) -> pd.Da
     """Repeat each sample's inputs for these loads, in place of those that the sheet or the training gave."""
     if not any(spec.name == "direction" and spec.role == "load" for spec in card.inputs):
         raise GrainKGError("this model was trained in one direction, and cannot answer for a `load`")
-    for load in loads:
-        parse_load(load)
+    tensile = [name for name in card.targets if re.search(r"(?i)tys|tensile", name)]
+    if min(parse_load(load).sense for load in loads) < 0 and tensile:
+        raise GrainKGError(f"{listed(tensile)} is of tension by its name, and has no value in compression")
     parts = []
     for load in (parse_direction(load) or load for load in loads):
         direction, compressed, _ = load.partition(" compression")

@@ -58,7 +58,7 @@ def _refuse_the_impossible(sheet: Sheet, card: Card) -> None:
     for name, values in pd.concat([amounts, settings], axis=1).items():
         least = -273.15 if str(name).endswith("_C") else 0
         if (name in amounts or re.search(_NEVER_NEGATIVE, str(name))) and (values < least).any():
-            raise GrainKGError(f"{name} of {sheet.specimen[values < least].iloc[0]} cannot be {values.min():g}")
+            raise GrainKGError(f"{name} of {sheet.specimen[values < least].iloc[0]} cannot be under {least:g}")
 
 
 def _typed_cells(rows: TypedRows, card: Card) -> pd.DataFrame:

@@ -31,7 +31,7 @@ def train(
     about = provenance(folder, job)  # first, so that what arrives during training counts as a change
     fingerprints = {name: record.fingerprint for name, record in folder.records().items()}
     sheet = _current_data(folder)[1]
-    if fingerprints and targets and not any(map(sheet.match_column, targets)):
+    if fingerprints and targets and not all(map(sheet.match_column, targets)):
         return train_per_grain(folder, targets, about, _selection(folder, job, chosen))
     name, kind = resolve(job.model, has_maps=bool(fingerprints))
     current_ranks.get().check_same(about.data, fingerprints, list(targets), repr(job))

@@ -43,7 +43,7 @@ def line_up(asked: str, named: list[str] | None, dataset: Dataset, seed: int) ->
     if asked == PHYSICS and obstacles:
         raise GrainKGError("physics cannot predict {}: {}".format(*next(iter(obstacles.items()))))
     if shortage:
-        if obstacles or asked not in (AUTO, PHYSICS):
+        if obstacles or asked not in (AUTO, PHYSICS) or examples.group is not None:
             raise shortage
         return Lineup(PHYSICS, [PHYSICS], [], conditions, {}, too_few=True), folds, rows
     if asked == AUTO and dataset.kind == "table" and conditions >= MANY_CONDITIONS:

@@ -53,8 +53,8 @@ def test_the_journey_in_json(cli, lab, tmp_path, monkeypatch):
     assert len(scored) == len(set(scored))
     assert {(m, t) for t in ("yield_MPa", "elongation_pct") for m in (trained["model"], "auto", "mean")} < set(scored)
     assert {"split", "r2", "mae", "rmse", "mape_pct"} <= set(trained["scores"][0])
-    first, _ = cli("predict", lab.maps / "c0_1.ang", "--json").json
-    assert (first["sample"], first["target"], first["low"], first["high"]) == ("c0_1", "yield_MPa", None, None)
+    _, first = cli("predict", lab.maps / "c0_1.ang", "--json").json
+    assert (first["sample"], first["target"], first["low"], first["high"]) == ("c0_1", "elongation_pct", None, None)
     status = cli("status", "--json").json
     assert (status["samples"], status["models"]) == (6, 1)
 

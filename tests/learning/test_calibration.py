@@ -81,6 +81,28 @@ def test_an_explanation_adds_up_and_the_methods_name_only_what_was_used(calibrat
     assert "Hall-Petch term" in study.report(tmp_path / "report.html", samples=["A0_0"]).read_text(encoding="utf-8")
 
 
+def test_a_held_out_result_barely_moves_its_own_prediction(practice, calibrated, tmp_path):
+    """The folds share the strengths at which the slopes were simulated, and nothing else."""
+
+    def raised(tests):
+        return tests.assign(yield_MPa=tests["yield_MPa"] * np.where(tests["condition"] == "A1", 1.2, 1))
+
+    second = study_of(practice, tmp_path, raised).train("yield_MPa", model="physics", baselines="none").held_out
+    both = calibrated[1].held_out.merge(second, on=["sample", "direction", "target"])
+    moved = (both["value_y"] / both["value_x"] - 1).abs().groupby(both["sample"].str[:2]).mean()
+    assert moved["A1"] < 0.005 < 0.05 < moved["A0"], moved
+
+
+def test_a_negative_yield_in_compression_counts_by_its_size(practice, tmp_path):
+    def compressed(tests):
+        pulled = tests.query("sample == 'A0_0' and direction == 0").assign(mode="tension")
+        return pd.concat([pulled, pulled.assign(mode="compression", yield_MPa=-85, r_value=np.nan)])
+
+    model = study_of(practice, tmp_path, compressed).train("yield_MPa")
+    assert model.held_out["measured"].min() == 85
+    assert model.predict()["value"].min() == pytest.approx(85, rel=0.05)
+
+
 def test_one_condition_in_one_direction_predicts_the_others(practice, tmp_path, address, cli):
     study = study_of(practice, tmp_path, lambda tests: tests.query("condition == 'A0' and direction == 0"), address)
     model = study.train("yield_MPa")

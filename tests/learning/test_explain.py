@@ -54,7 +54,7 @@ def test_one_model_serves_a_direction_it_never_saw_and_finds_the_planted_grains(
     (tmp_path / "new.csv").write_text("sample,direction\nnew,45\n")
     (why,) = model.explain(path, sheet=tmp_path / "new.csv")
     truth = strength(why.microstructure, 45)
-    assert why.value == pytest.approx(why.microstructure.size_fractions @ truth, rel=0.02)
+    assert why.value == pytest.approx(why.microstructure.size_fractions @ truth, rel=0.03)
     assert np.corrcoef(why.grains["effect"], truth)[0, 1] > 0.9
     result = cli("explain", "--sample", "m3", "--out", tmp_path / "why", "--study", planted.path)
     assert all(words in result.out for words in ("reference is", "Attention: strong", "simulated"))

@@ -62,7 +62,10 @@ def test_a_folder_that_is_no_model_is_refused(tested):
     [
         ({"model": "mean", "baselines": "none"}, ["mean"]),
         ({"model": "paper-knn"}, ["paper-knn", "mean", "hall-petch", "ridge"]),
-        ({"baselines": ["Paper_SVR"]}, ["auto", "mean", "hall-petch", "ridge", "paper-svr"]),
+        (
+            {"baselines": ["Paper_SVR"]},
+            ["auto", "mean", "physics", "hall-petch", "one-descriptor", "ridge", "paper-svr"],
+        ),
         ({"model": "svr", "baselines": ["ridge"]}, ["svr", "mean", "robust-ridge"]),
     ],
 )

@@ -40,6 +40,7 @@ def labelled(tmp_path_factory):
     table = grains_of(study)[["sample", "grain"]]
     table["crowding"] = np.concatenate([crowding(m) for m in study.microstructures().values()])
     table["noise"] = np.random.default_rng(0).normal(size=len(table))
+    table["ECD"] = grains_of(study)["diameter_um"].round(2)
     assert not give(study, table).failed
     return study
 
@@ -60,13 +61,27 @@ def test_edges_show_what_a_grain_alone_does_not_and_shap_says_so(labelled, name)
     )
 
 
+def test_values_are_learned_and_predicted_under_their_own_load(tmp_path, cli):
+    study = study_of_maps(tmp_path, maps=3, grains=60)
+    table = grains_of(study)[["sample", "grain"]].assign(Direction="TD", Mode="Compression")
+    table["strain"] = np.concatenate([m.loaded("TD").grains["schmid_basal"] for m in study.microstructures().values()])
+    give(study, table.assign(noise=np.random.default_rng(0).random(len(table))))
+    give(study, pd.DataFrame({"sample": ["m0", "m1", "m2"], "direction": "RD", "yield_MPa": [100, 110, 120]}))
+    model = study.train("strain", "noise")
+    assert model.scores.query("model == 'schmid' and target == 'strain'")["r2"].item() > 0.8
+    assert set(model.predict()["direction"]) == {"TD compression"}
+    assert cli("explain", "--sample", "m0", "--study", study.path).code == 0
+    with pytest.raises(GrainKGError, match="Train them apart"):
+        study.train("strain", "yield_MPa")
+
+
 def test_noise_is_not_learned(labelled):
     model = labelled.train("noise")
     assert model.scores["r2"].max() < 0.02
     assert "no better than the mean" in model.card.doubts[0]
 
 
-@pytest.mark.parametrize("target", ["diameter_um", "schmid_basal"])
+@pytest.mark.parametrize("target", ["diameter_um", "schmid_basal", "ECD"])
 def test_a_target_is_not_seen_through_what_it_was_made_from(labelled, target):
     assert labelled.train(target).scores["r2"].max() < 0.1
 
@@ -99,8 +114,8 @@ def test_the_solvers_results_are_learned_drawn_and_put_in_the_graph(tmp_path, ad
     assert cli("predict", "--study", study.path, "--sample", "m3", "--out", tmp_path / "out").code == 0
     assert len(list((tmp_path / "out").glob("*.png"))) == 1
     stored = study.query(
-        "MATCH (s:Sample)-[:HAS_GRAIN]->(g:Grain) RETURN s.name AS sample, g.grain AS grain, "
-        "g.predicted_simulated_strain AS stored"
+        "MATCH (g:Grain) WHERE g.predicted_simulated_strain IS NOT NULL "
+        "RETURN g.sample AS sample, g.grain AS grain, g.predicted_simulated_strain AS stored"
     )
     expected = pd.concat([model.held_out, pd.read_csv(tmp_path / "out" / "predictions.csv")])
     rows = expected.merge(stored, on=["sample", "grain"])
@@ -121,6 +136,12 @@ def test_values_never_go_to_other_grains(tmp_path):
     study = study_of_maps(tmp_path, maps=1, grains=12)
     refused = give(study, pd.DataFrame({"sample": "m0", "grain": [1, 99], "hv": 60}))
     assert "no grain 99" in str(refused.failed)
+    exported = grains_of(study).assign(hv=60)
+    assert "Add a column `sample`" in str(give(study, exported.drop(columns="sample")).failed)
+    assert "lies elsewhere" in str(give(study, exported.assign(grain=exported["grain"][::-1].to_numpy())).failed)
+    assert not give(study, exported).failed
+    assert set(grains_of(study)) == set(exported)
+    study.remove("hv")
     give(study, pd.DataFrame({"sample": "m0", "grain": [1, 2], "hv": [60, 70]}))
     settings = study.path / "grainkg.toml"
     original = settings.read_text(encoding="utf-8")

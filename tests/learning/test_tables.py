@@ -205,7 +205,7 @@ def test_suggest_follows_the_goal_the_limits_and_the_bounds(small, cli, tmp_path
     options = ("--study", small.path, "--json", "--out", tmp_path, "--format", "csv,svg")
     alloys = pd.DataFrame(cli("suggest", "--target", "yield_MPa", *wishes, *options).json["suggestions"])
     assert len(alloys.drop_duplicates(["Zn", "Al", "anneal_temperature_C"])) == 10
-    assert alloys["Zn"].between(1.8, 3).all()  # elongation is 20 at 2.5% Zn
+    assert alloys["Zn"].between(1.5, 2.5).all()  # elongation is 20 at 2.5% Zn
     assert (alloys["elongation_pct"] >= 20).all()
     assert alloys["anneal_temperature_C"].between(300, 350).all()
     assert set(alloys["route"]) == {"cast"}
@@ -226,7 +226,7 @@ def test_suggestions_and_their_bounds_are_in_the_sheets_own_unit(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"Mg": 56}, "60"), ({"Mg": 96, "Zn": 53}, "151"), ({"anneal_temperature_C": -300}, "-300")],
+    [({"Mg": 56}, "60"), ({"Mg": 96, "Zn": 53}, "151"), ({"anneal_temperature_C": -300}, "under -273")],
 )
 def test_an_impossible_alloy_is_refused(small, change, words):
     with pytest.raises(GrainKGError, match=words):

@@ -68,7 +68,7 @@ def test_a_sample_unlike_the_training_data_is_flagged_or_refused(trained, tmp_pa
 def test_maps_of_one_condition_are_held_out_together(study, lab, dropped):
     edit_sheet(lab, lambda rows: rows.drop(columns=dropped).assign(map_quality=range(6)))
     study.ingest(lab.maps, sheet=lab.sheet)
-    model = study.train("yield_MPa", baselines="none")
+    model = study.train("elongation_pct", baselines="none")
     assert model.card.conditions == 3
     assert model.held_out.groupby("fold")["sample"].agg(lambda names: names.str[:2].nunique()).tolist() == [1, 1, 1]
     assert model.predict()["low"].isna().all()
@@ -79,10 +79,10 @@ def test_a_held_out_label_cannot_reach_its_own_prediction(study, tmp_path, name)
     lab, options = made.lab(tmp_path, conditions=5), {"model": name, "epochs": 5, "ensemble": 1, "device": "cpu"}
     options["baselines"] = "none"
     study.ingest(lab.maps, sheet=lab.sheet)
-    first = study.train("yield_MPa", **options).held_out
-    edit_sheet(lab, lambda rows: rows.assign(yield_MPa=rows["yield_MPa"].mask(rows["condition"] == "C1", 9000)))
+    first = study.train("elongation_pct", **options).held_out
+    edit_sheet(lab, lambda rows: rows.assign(elongation_pct=rows["elongation_pct"].mask(rows["condition"] == "C1", 90)))
     study.ingest(sheet=lab.sheet)
-    second = study.train("yield_MPa", **options).held_out
+    second = study.train("elongation_pct", **options).held_out
     assert (first["value"] == second["value"]).tolist() == first["sample"].str.startswith("c1").tolist()
 
 
@@ -132,7 +132,7 @@ def test_test_directions_are_inputs_and_named_inputs_are_asked_for(study, lab, t
 @pytest.mark.parametrize(
     ("target", "options", "cause"),
     [
-        ("strength", {}, "no column 'strength'. It has: sample"),
+        ("strength", {}, "no column strength. The sheet has: sample.*The grains have"),
         ("alloy", {}, "not a column of numbers"),
         ("yield_MPa", {"inputs": ["yield_MPa"]}, "both a target and an input"),
         ("yield_MPa", {"group": "alloy"}, "2 independent groups"),
@@ -189,7 +189,7 @@ def test_composition_and_processing_are_inputs_and_their_absence_is_flagged(stud
     lab = made.lab(tmp_path, conditions=12, maps=1)
     edit_sheet(lab, lambda rows: rows.assign(yield_MPa=100 + 80 * rows["Zn (wt%)"] + rows.index / 10))
     study.ingest(lab.maps, sheet=lab.sheet)
-    model, path = study.train("yield_MPa"), made.map_file(tmp_path / "new.ctf", seed=3, step=2)
+    model, path = study.train("yield_MPa", model="ridge"), made.map_file(tmp_path / "new.ctf", seed=3, step=2)
     assert [spec.name for spec in model.card.inputs] == ["Mg", "Zn", "anneal_temperature_C"]
     assert "no sheet gives its Mg, Zn" in model.predict(path)["outside"][0]
     (tmp_path / "new.csv").write_text("file,Mg,Zn,annealing temp (K)\nnew.ctf,Bal.,2,773.15\n")

@@ -160,7 +160,7 @@ def test_rolled_az31b_behaves_as_it_is_known_to(shared):
         (["--load", "up"], "not a load direction"),
         (["--material", "gold"], "not a file, nor in the library"),
         (["--material", "Cu"], "fits none of"),
-        (["--study", "."], "not both"),
+        (["--sample", "c0_0"], "not both"),
     ],
 )
 def test_a_wrong_request_is_refused(cli, tmp_path, options, cause):
@@ -217,7 +217,9 @@ def test_the_library_is_listed_and_written_out_to_edit(cli, tmp_path):
 def test_a_studys_conditions_are_pooled_and_its_results_lapse_with_their_grains(trained_study, cli, tmp_path):
     study = trained_study
     result = cli("simulate", "--study", study.path, "--sample", "c0_0", "--sample", "c1_0", "--json").json
-    assert [row["condition"] for row in result["conditions"]] == ["C0", "C1"] and len(result["notes"]) == 1
+    assert [row["condition"] for row in result["conditions"]] == ["C0", "C1"] and sum(
+        "Not calibrated" in note for note in result["notes"]
+    ) == 1
     assert result["conditions"][0]["yield_MPa"] == pytest.approx(
         grainkg.simulate(study.texture("C0")).response.yield_MPa
     )

@@ -1,7 +1,7 @@
 """All that a model learns from, whether grains or a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.sheet.vocabulary.loads import parse_direction
 from grainkg_learning.data.examples import Columns, Examples, make_examples
 from grainkg_learning.data.inputs import Basis, Input
-from grainkg_learning.data.mechanical import mechanical_results
+from grainkg_learning.data.mechanical import is_stress, mechanical_results
 from grainkg_learning.data.new_inputs import ALLOY, alloy_of_maps
 from grainkg_learning.data.rows import GrainRows, Kind, Rows, TableRows
 
@@ -56,6 +56,10 @@ def grain_dataset(
 ) -> Dataset:
     """Join microstructures to their tests. `originals` names the map that each copy is of."""
     examples = make_examples(sheet, list(microstructures), columns, originals)
+    signed = [
+        name for name in examples.targets.columns if is_stress(sheet.find(name)) and (examples.targets[name] < 0).any()
+    ]
+    examples = replace(examples, targets=examples.targets.assign(**{n: examples.targets[n].abs() for n in signed}))
     basis = Basis.of(sheet, pd.Series(sheet.cells.index.isin(examples.sheet_rows)))
     recipe_direction = parse_direction(microstructures[examples.sample[0]].recipe.load)
     if "direction" not in examples.roles and recipe_direction:
@@ -66,6 +70,7 @@ def grain_dataset(
         examples,
         basis,
         microstructures,
+        notes=[f"{name} is taken without its sign, so it is positive in compression too." for name in signed],
         headings={name: sheet.find(name) for name in examples.targets.columns},
         condition_of=sheet.condition_of,
         alloy_of={} if no_inputs else alloy_of_maps(sheet),

@@ -39,6 +39,12 @@ def quantity_of(heading: str) -> tuple[Quantity, float, bool] | None:
     return None
 
 
+def is_stress(heading: str) -> bool:
+    """Tell whether a column is a yield or a flow stress, which some write as negative in compression."""
+    meaning = quantity_of(heading)
+    return meaning is not None and meaning[0] not in (R_VALUE, MODULUS)
+
+
 def in_compression(load: str) -> str:
     """Return the same load, in compression."""
     return f"{load.removesuffix(' compression')} compression"

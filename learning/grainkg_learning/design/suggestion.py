@@ -204,7 +204,8 @@ def _notes(alloys: pd.DataFrame, goal: Goal, best: float | None) -> list[str]:
     if best is None:
         notes.append("No measured row meets the limits, so the ranking is by the chance of meeting them alone.")
     elif (goal.sign * (alloys[goal.target] - best)).max() < 0:
-        notes.append(f"None is predicted to beat the best measured, {best:.4g}. These have the best chance.")
+        among = " within the limits" if goal.limits else ""
+        notes.append(f"None is predicted to beat the best measured{among}, {best:.4g}. These have the best chance.")
     if alloys["chance_within_limits"].max() < 0.5:
         notes.append("None is likely to meet the limits.")
     return [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal import symmetry
@@ -25,7 +26,8 @@ _OF_SIZE = {
 }
 _NO_TARGETS = {"grain", "parent", "phase"}
 _OF_TWINS = {"twin_law", "twin_variant", "twin_schmid_rank"}
-_GIVEN_AWAY = 0.9  # the correlation with having twins at which a column is taken to be about them
+_GIVEN_AWAY = 0.9  # the agreement with having twins at which a column is taken to be about them
+_A_SIZE = 0.99  # the rank correlation with the diameter at which a column is taken to be a size
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def column_names(microstructures: Mapping[str, Microstructure]) -> tuple[list[st
     for microstructure in microstructures.values():
         for names, table in ((of_grains, microstructure.grain_columns), (of_parents, microstructure.parent_columns)):
             names |= dict.fromkeys(name for name, values in table.items() if values.dtype != object)
-    barred = _NO_TARGETS | _OF_TWINS
+    barred = _NO_TARGETS | _OF_TWINS | {name for name in of_grains if name.startswith("predicted_")}
     return [name for name in of_grains if name not in barred], [name for name in of_parents if name not in barred]
 
 
@@ -91,6 +93,10 @@ def find_target(name: str, microstructures: Mapping[str, Microstructure]) -> Gra
     target = replace(target, yes_or_no=bool(np.isin(values[np.isfinite(values)], (0, 1)).all()))
     if not is_of_parents and (_is_about_twins(column, values, microstructures)):
         return replace(target, of_parents=True)
+    if not (is_of_parents or target.made_from):
+        diameters = np.concatenate([m.grain_columns["diameter_um"] for m in microstructures.values()])
+        if _correlation(*pd.DataFrame(np.c_[diameters, values]).dropna().rank().to_numpy().T) > _A_SIZE:
+            return replace(target, made_from="size")
     return target
 
 
@@ -105,10 +111,16 @@ def _is_about_twins(column: str, values: Array, microstructures: Mapping[str, Mi
         marks.append(np.stack([is_twin, has_twins, has_twins & ~is_twin]))
     if "twin" in column:
         return True
-    varying = [mark for mark in np.hstack(marks)[:, known] if mark.any() and not mark.all()]
-    return np.ptp(values[known]) > 0 and any(
-        abs(np.corrcoef(mark, values[known])[0, 1]) > _GIVEN_AWAY for mark in varying
-    )
+    is_twin, has_twins, is_host = np.hstack(marks)[:, known]
+    values = values[known]
+    if len(levels := np.unique(values)) == 2 and has_twins.mean() < _GIVEN_AWAY:
+        return any(has_twins[values == level].mean() > _GIVEN_AWAY for level in levels)
+    return any(_correlation(mark, values) > _GIVEN_AWAY for mark in (is_twin, has_twins, is_host))
+
+
+def _correlation(first: Array, second: Array) -> float:
+    """Return the size of the correlation, or zero if either never varies."""
+    return abs(float(np.corrcoef(first, second)[0, 1])) if len(set(first)) > 1 and len(set(second)) > 1 else 0.0
 
 
 def parent_graph(microstructure: Microstructure) -> Microstructure:

@@ -101,6 +101,9 @@ def train(
         ]
     samples = held_out["sample"].unique().tolist()
     directions = pd.Series([loads[name] for name in samples], samples)
+    notes.append(
+        f"The load is {listed(directions.unique())}. A sheet of grains' values can state it as `direction` and `mode`."
+    )
     inputs = [Input.of("direction", "load", directions)]
     rows = GrainRows(directions.to_frame("direction"), inputs, microstructures, phases)
     condition = pd.factorize(np.array([groups[name] for name in samples]))[0]
@@ -283,4 +286,4 @@ def _notes(name: str, target: GrainTarget, data: Labelled, count: int) -> Iterat
     if target.made_from:
         yield f"It is made from the {target.made_from}, so the model sees only: {listed(allowed_groups(target))}."
     if target.yes_or_no:
-        yield "Its value is the chance of a yes."
+        yield f"The value for {name} is the chance of a yes."

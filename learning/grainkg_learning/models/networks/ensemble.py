@@ -84,7 +84,7 @@ def cross_validate(design: Design, task: Task) -> CrossValidated:
     network = fitting.fit(lambda members: model.build(rows, members), model.loader(rows), labels, settings, device)
     model = replace(model, weights={name: values.numpy() for name, values in network.state_dict().items()})
 
-    predicted = model.by_member(rows, x, local_device)
+    predicted = model.by_member(rows, local_device, x)
     held_out, inner = predicted.mean(axis=0), np.empty((folds.total, *measured.shape))
     for number in range(folds.total):
         of_fold, unseen = predicted[fold == number], stopping[fold == number, :, None]

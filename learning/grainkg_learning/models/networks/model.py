@@ -40,15 +40,14 @@ class NetworkModel:
 
     def predict(self, rows: Rows) -> Array:
         assert isinstance(rows, GrainRows)
-        return np.asarray(
-            self.by_member(rows, [self._base_features(rows)] * len(self.bases), fitting.choose_device()).mean(axis=0)
-        )
+        return np.asarray(self.by_member(rows, fitting.choose_device()).mean(axis=0))
 
     def _base_features(self, rows: GrainRows) -> Array:
         return base_features(self.design, rows, self.physics.predict(rows) if self.physics else None)
 
-    def by_member(self, rows: GrainRows, x: Sequence[Array], device: torch.device) -> Array:
-        """Return (members, rows, targets), in the targets' units. `x` has the features of each member's bases."""
+    def by_member(self, rows: GrainRows, device: torch.device, x: Sequence[Array] | None = None) -> Array:
+        """Return (members, rows, targets), in the targets' units. `x` may give the features of each member's bases."""
+        x = x or [self._base_features(rows)] * len(self.bases)
         predicted = self.error_scale[:, None] * fitting.predict(self.network(rows), self.loader(rows), device)
         for member, bases in enumerate(self.bases):
             for target, base in enumerate(bases):

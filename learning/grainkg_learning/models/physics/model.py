@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.progress import progress
+from grainkg_kg.progress import log, progress
 from grainkg_learning.data.mechanical import in_compression
 from grainkg_learning.data.rows import GrainRows, Rows
-from grainkg_learning.models.physics.specimens import Alloys, Metal, grain_size_um
+from grainkg_learning.models.physics.specimens import Alloys, Metal, alloy_names, grain_size_um
 from grainkg_learning.models.predictor import COVERAGE, Attribution
 from grainkg_mechanics.calibration.fitting import nearest_lead, on_workers
 from grainkg_mechanics.calibration.posterior import ERROR_KINDS, Linearised, Posterior
@@ -84,6 +84,8 @@ class PhysicsModel:
         key = f"physics {id(self)} {target.compressive}"
         alloy = self._own_friction(self.alloys.numbers(rows))
         if key not in rows.feature_cache:
+            if len(self.alloys.names) == 1 and self.alloys.names[0] and "" in alloy_names(rows):
+                log.warning("A map whose alloy no sheet names is taken to be %s.", self.alloys.names[0])
             textures = [
                 self.metal.texture(microstructure, rows.phases) for microstructure in rows.each_microstructure()
             ]
