@@ -83,7 +83,8 @@ def add_grain_values(folder: StudyFolder, path: Path, cells: pd.DataFrame) -> st
             raise GrainKGError("none of its rows names a sample of the study. Ingest the maps first")
         for name, overlay in overlays.items():
             write_overlay(folder.grain_values_path(stored[name]), overlay, sample=name)
-    return f"gave {listed(table.columns.drop(['grain', *_PLACE], errors='ignore'))} to the grains of {counted(len(overlays), 'sample')}"
+    columns = table.columns.drop(["grain", *_PLACE], errors="ignore")
+    return f"gave {listed(columns)} to the grains of {counted(len(overlays), 'sample')}"
 
 
 def _split_off_loads(cells: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
