@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from grainkg import GrainKGError
+from grainkg_kg.formats.common.text import decode_header
+from grainkg_kg.formats.tables import cells
 from tests.sheets import notice_text, read, read_text
 
 CLEAN = """\
@@ -114,3 +116,11 @@ def test_a_workbook_with_a_cover_and_no_sample_column(tmp_path):
         page.append(row)
     book.save(tmp_path / "s.xlsx")
     assert read(tmp_path / "s.xlsx").cells.to_dict("list") == {"Zn": ["2"], "YS": ["120"]}
+
+
+@pytest.mark.parametrize("sign", "−–µ°±×é")
+def test_a_short_file_in_utf_8_is_never_taken_for_another_encoding(tmp_path, sign):
+    (path := tmp_path / "short.csv").write_text(
+        text := f"sample,grain,e\na,1,{sign}0.5\na,2,0.25\n", "utf-8", newline=""
+    )
+    assert cells.read_text(path) == decode_header(path.read_bytes()) == text

@@ -55,11 +55,16 @@ def read_header(path: Path, is_row: Callable[[str, list[str]], bool]) -> Header:
 
 def decode_header(raw: bytes) -> str:
     """Read a header, which the vendors' programs write in UTF-8 or in the code page of Western Windows."""
-    if raw.isascii():  # which spares most maps the time to import the library
-        return raw.decode()
+    # ASCII spares most maps the time to import the library.
+    return raw.decode() if raw.isascii() else decode(raw, "cp1252", "latin_1") or ""
+
+
+def decode(raw: bytes, *others: str) -> str | None:
+    """Read bytes as UTF-8 if they are that, and otherwise in the likeliest of the other encodings that fits."""
     from charset_normalizer import from_bytes
 
-    return str(from_bytes(raw, cp_isolation=["utf_8", "cp1252", "latin_1"], threshold=1.0).best() or "")
+    fitting = from_bytes(raw, cp_isolation=["utf_8", *others], threshold=1.0)
+    return next((str(match) for match in sorted(fitting, key=lambda match: match.encoding != "utf_8")), None)
 
 
 def find_numbers(text: str) -> list[float]:

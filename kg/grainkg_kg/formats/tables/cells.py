@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from grainkg_kg._runtime.isolation import read_in_subprocess
 from grainkg_kg.errors import GrainKGError, counted
+from grainkg_kg.formats.common.text import decode
 from grainkg_kg.formats.folders import TEXT_TABLES, WORKBOOKS
 from grainkg_kg.formats.tables.headings import is_unit, with_unit
 from grainkg_kg.notices import notify
@@ -83,8 +83,8 @@ def read_text(path: Path, most_bytes: int | None = None) -> str:
     if most_bytes is None:
         _check_size(path)
     with path.open("rb") as file:
-        decoded = from_bytes(file.read(most_bytes), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+        text = decode(file.read(most_bytes), "utf_16", "cp1252")
+    if text is None or "\0" in text:
         raise GrainKGError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'")
     return text
 
