@@ -10,6 +10,7 @@ import numpy as np
 from grainkg_kg._runtime.arrays import Array, compiled
 from grainkg_kg.ebsd.grid import MAX_POINTS, check_size
 from grainkg_kg.errors import GrainKGError
+from grainkg_kg.formats.decoding import decode
 from grainkg_kg.notices import notify
 
 _HEADER_BYTES = 1 << 20
@@ -57,14 +58,6 @@ def decode_header(raw: bytes) -> str:
     """Read a header, which the vendors' programs write in UTF-8 or in the code page of Western Windows."""
     # ASCII spares most maps the time to import the library.
     return raw.decode() if raw.isascii() else decode(raw, "cp1252", "latin_1") or ""
-
-
-def decode(raw: bytes, *others: str) -> str | None:
-    """Read bytes as UTF-8 if they are that, and otherwise in the likeliest of the other encodings that fits."""
-    from charset_normalizer import from_bytes
-
-    fitting = from_bytes(raw, cp_isolation=["utf_8", *others], threshold=1.0)
-    return next((str(match) for match in sorted(fitting, key=lambda match: match.encoding != "utf_8")), None)
 
 
 def find_numbers(text: str) -> list[float]:

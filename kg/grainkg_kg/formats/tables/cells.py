@@ -13,7 +13,7 @@ import pandas as pd
 
 from grainkg_kg._runtime.isolation import read_in_subprocess
 from grainkg_kg.errors import GrainKGError, counted
-from grainkg_kg.formats.common.text import decode
+from grainkg_kg.formats.decoding import decode
 from grainkg_kg.formats.folders import TEXT_TABLES, WORKBOOKS
 from grainkg_kg.formats.tables.headings import is_unit, with_unit
 from grainkg_kg.notices import notify
