@@ -38,11 +38,12 @@ def train_per_grain(
     fields = ConditionMaps(records, sheet)
     with export.microstructures(folder, chosen) as exported:
         microstructures = SpillDict((name, grains) for name, grains in exported if name not in fields.left_out)
-    found = {name: find_target(name, microstructures) for name in names if not sheet.match_column(name)}
+    of_sheet = [name for name in names if sheet.match_column(name)]
+    found = {name: find_target(name, microstructures) for name in names if name not in of_sheet}
     targets: dict[str, GrainTarget] = {name: target for name, target in found.items() if target}
-    if targets and (of_sheet := [name for name in names if sheet.match_column(name)]):
+    if targets and of_sheet:
         raise GrainKGError(f"{listed(of_sheet)} is of whole samples, and {listed(targets)} of grains. Train them apart")
-    if others := [name for name in names if name not in targets and not sheet.match_column(name)]:
+    if others := [name for name in found if name not in targets]:
         of_grains, of_parents = column_names(microstructures)
         in_sheet = f"The sheet has: {listed(sheet.roles, 30)}" if sheet.roles else "The study has no sheet of results"
         raise GrainKGError(
@@ -58,7 +59,8 @@ def train_per_grain(
     groups = {
         name: original if by_map else sheet.condition_of.get(original, original) for name, original in originals.items()
     }
-    loads = {name: _load(folder, records[name], targets) for name in microstructures}
+    usual = parse_direction(about.recipe.load) or about.recipe.load
+    loads = {name: _load(folder, records[name], targets) or usual for name in microstructures}
     fingerprints = {name: record.fingerprint for name, record in records.items()}
     about = about.with_changes(
         simulated=about.simulated or any(t.column.startswith("simulated_") for t in targets.values())
@@ -71,8 +73,8 @@ def train_per_grain(
     return FittedModel(card, model.predictor, model.known, model.held_out)
 
 
-def _load(folder: StudyFolder, record: Record, targets: dict[str, GrainTarget]) -> str:
-    """Return the load under which a sample's targets were found, or else the recipe's."""
+def _load(folder: StudyFolder, record: Record, targets: dict[str, GrainTarget]) -> str | None:
+    """Return the load under which a sample's targets were found, if it was stated."""
     properties = read_overlays(folder, record).properties
     stated = {properties.get(load_property(target.column)) for target in targets.values()} - {None}
     loads = {
@@ -80,8 +82,7 @@ def _load(folder: StudyFolder, record: Record, targets: dict[str, GrainTarget]) 
     }
     if len(loads) > 1:
         raise GrainKGError(f"{listed(targets)} of {record.name} are of different loads. Train them apart")
-    usual = folder.settings.recipe.load
-    return loads.pop() if loads else parse_direction(usual) or usual
+    return next(iter(loads), None)
 
 
 def predict_per_grain(model: FittedModel, rows: Rows) -> pd.DataFrame:

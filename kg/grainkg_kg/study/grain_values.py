@@ -27,6 +27,7 @@ from grainkg_kg.study.records import Record
 
 _SAMPLE, _GRAIN = ("sample", "map", "file"), ("grain", "grain_id", "grain_no", "grain_number")
 _OF_LOAD, _PLACE = ("direction", "mode"), ["x_um", "y_um"]  # a place only checks the grain's number
+_GRAIN_NUMBER = r"\d{1,15}([.,]0*)?"
 _YES_OR_NO = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
 
 
@@ -56,7 +57,7 @@ def _grain_table(path: Path, worksheet: Worksheet) -> pd.DataFrame | None:
     cells = cells.rename(columns={sample: "sample", grain: "grain"})
     cells["sample"] = cells["sample"].mask(cells["sample"] == "").ffill().fillna("")  # as merged cells leave it
     # A table of tests may have a grain size number, but not several for one sample.
-    is_numbered = cells["grain"].str.fullmatch(r"\d{1,15}([.,]0*)?").mean() > 0.9
+    is_numbered = cells["grain"].str.fullmatch(_GRAIN_NUMBER).mean() > 0.9
     return cells if is_numbered and cells.groupby("sample")["grain"].nunique().max() > 1 else None
 
 
@@ -99,7 +100,7 @@ def _split_off_loads(cells: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
 
 
 def _numbers(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
-    if (bad := ~cells["grain"].str.fullmatch(r"\d{1,15}([.,]0*)?")).any():
+    if (bad := ~cells["grain"].str.fullmatch(_GRAIN_NUMBER)).any():
         raise GrainKGError(f"line {bad.idxmax()}: {cells['grain'][bad].iloc[0]!r} is not a grain's number")
     given = cells.drop(columns=["sample", "grain"])
     for heading, column in given.items():

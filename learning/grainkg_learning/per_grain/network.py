@@ -19,7 +19,7 @@ from grainkg_learning.models.networks.sym import SymBatch, SymHGGAT
 from grainkg_learning.models.settings import Design, NetworkSettings
 from grainkg_learning.per_grain.features import Nodes
 
-HIDDEN = 32
+_HIDDEN = 32
 _STEPS_IN_AN_EPOCH, _PATIENCE, _MOST_EPOCHS, _DECAY = 12, 6, 60, 0.06
 
 
@@ -32,6 +32,11 @@ class _Network(nn.Module):
 
     def forward(self, batch: SymBatch) -> Tensor:
         return torch.as_tensor(self.output(self.encoder(batch)[0]).flatten())
+
+
+def hidden_units(settings: NetworkSettings) -> int:
+    """Return the width of a layer, which must be even."""
+    return 2 * ((settings.hidden or _HIDDEN) // 2)
 
 
 def _graph(nodes: Nodes, x: Array) -> HeteroData:
@@ -90,7 +95,7 @@ def fit(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         widths = training[0][0].x.shape[1], training[0][0].boundaries[0].features.shape[0]
-        network = _Network(*widths, 2 * ((settings.hidden or HIDDEN) // 2), settings.layers)
+        network = _Network(*widths, hidden_units(settings), settings.layers)
     decay = (_DECAY if settings.decay is None else settings.decay) / settings.learning_rate / len(training)
     optimiser, average = (
         torch.optim.AdamW(network.parameters(), settings.learning_rate, weight_decay=decay),

@@ -104,13 +104,13 @@ def _is_about_twins(column: str, values: Array, microstructures: Mapping[str, Mi
     """Tell whether a user's column says which grains have twinned, which their boundaries would give away."""
     if column.startswith(("simulated_", "schmid_")):
         return False
+    if "twin" in column:
+        return True
     known, marks = np.isfinite(values), []
     for microstructure in microstructures.values():
         parent, is_twin = microstructure.grain_columns["parent"], microstructure.is_twin
         has_twins = np.isin(parent, parent[is_twin])
         marks.append(np.stack([is_twin, has_twins, has_twins & ~is_twin]))
-    if "twin" in column:
-        return True
     is_twin, has_twins, is_host = np.hstack(marks)[:, known]
     values = values[known]
     if len(levels := np.unique(values)) == 2 and has_twins.mean() < _GIVEN_AWAY:

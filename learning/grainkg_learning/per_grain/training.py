@@ -232,7 +232,7 @@ def _with_network(
         network.fit(samples, stopping_rows(group, everything, everything[:, None] * 1.0, seed), scaling, settings, seed)
         for seed in seeds
     ]
-    hidden = 2 * ((settings.hidden or network.HIDDEN) // 2)
+    hidden = network.hidden_units(settings)
     return replace(function, network=network.GrainNetwork(scaling, hidden, settings.layers, members))
 
 
