@@ -57,9 +57,10 @@ class _DaskWorkers(Workers):
         """Yield the results in order. `work` and all that it refers to are sent to the cluster only once."""
         client = self._client
         with self._translating_errors():
+            of_cluster = _count_threads(client)
             remote_work = self._submit(partial(_identity, work))
             futures = (self._submit(partial(_run_and_capture_log, item), remote_work) for item in items)
-            for result, messages in results_in_order(futures, TASKS_AHEAD * max(sum(client.nthreads().values()), 8)):
+            for result, messages in results_in_order(futures, TASKS_AHEAD * max(of_cluster, 8)):
                 for level, message in messages:
                     log.log(level, "%s", message)
                 yield result
@@ -102,6 +103,13 @@ class _DaskWorkers(Workers):
             raise GrainKGError(f"workers of {self._name} keep dying at one task. Give them more memory") from error
         except (CancelledError, ClosedClientError, CommClosedError) as error:
             raise GrainKGError(f"{self._name} stopped before the work was done") from error
+
+
+def _count_threads(client: Any) -> int:
+    try:
+        return int(sum(client.nthreads().values()))
+    except OSError as error:  # caught only here, since one that a task raises is about that task's files
+        raise CancelledError from error
 
 
 def _identity(value: Item) -> Item:
