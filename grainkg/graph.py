@@ -10,8 +10,7 @@ from grainkg_kg.graph.connection import connect, local_server
 from grainkg_kg.graph.local.server import USER, GraphUnavailable
 from grainkg_kg.graph.parameters import resolve_query
 from grainkg_kg.graph.sync import SyncReport, sync
-from grainkg_kg.study.folder import SETTINGS_FILE, StudyFolder
-from grainkg_kg.study.settings import change_setting
+from grainkg_kg.study.folder import StudyFolder
 
 
 class StudyGraph:
@@ -66,7 +65,7 @@ class StudyGraph:
             "local" for a private server that grainkg runs, "off" for no graph, or an address such as
             "bolt://localhost:7687". For an address, set the variables NEO4J_USERNAME and NEO4J_PASSWORD.
         """
-        change_setting(self._folder.path / SETTINGS_FILE, "graph", where)
+        self._folder.change_settings(graph=where)
         if self._folder.settings.graph != "local":
             self.stop()
 

@@ -55,6 +55,12 @@ class Model:
         """Why its training samples are not what would be made of the same maps today, or None if they are."""
         return out_of_date(self.card, self._folder)
 
+    @cached_property
+    def stale(self) -> str | None:
+        """Why it is not the model that its study's data would give today, or None if it is."""
+        has_changed = self._folder and self.card.data != self._folder.data_fingerprint()
+        return self.out_of_date or ("the study's data have changed since it was trained" if has_changed else None)
+
     @property
     def scores(self) -> pd.DataFrame:
         """The held-out scores of the model and of its baselines, with a row for each target and test set."""

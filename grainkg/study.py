@@ -19,7 +19,7 @@ from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.graph import export
 from grainkg_kg.progress import log
-from grainkg_kg.results import DEFAULT_FORMATS, parse_formats
+from grainkg_kg.results import DEFAULT_FORMATS, parse_formats, save_result
 from grainkg_kg.study.arrivals import SETTLE_SECONDS
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.redoing import earlier_analysis_warning
@@ -253,7 +253,6 @@ class Study(StudyMechanics):
         out, formats
             A folder to write the tables and figures to, and their formats, as for `save_results`.
         """
-        from grainkg.workflows.explaining import save_result
         from grainkg.workflows.training import study_table
         from grainkg_learning.design.comparison import compare
 
@@ -296,7 +295,6 @@ class Study(StudyMechanics):
         group, seed, out, formats
             As for `compare`.
         """
-        from grainkg.workflows.explaining import save_result
         from grainkg.workflows.suggesting import suggest
 
         formats = parse_formats(formats)
@@ -307,14 +305,26 @@ class Study(StudyMechanics):
             save_result(suggestions, as_paths([out])[0], target, formats)
         return suggestions
 
-    def report(self, file: AnyPath, version: int | None = None, samples: Sequence[str] | None = None) -> Path:
+    def report(
+        self,
+        file: AnyPath,
+        version: int | None = None,
+        samples: Sequence[str] | None = None,
+        *,
+        conditions: Sequence[str] | None = None,
+        subset: str | None = None,
+    ) -> Path:
         """Write the study as one self-contained HTML file, and return its path.
 
         Parameters
         ----------
         version, samples
             The model and the samples to show in detail. By default, the current model and a few samples.
+        conditions, subset
+            As for `export_paper`.
         """
         from grainkg.report import write_report
 
-        return write_report(self._to_read, as_paths([file])[0], version, as_names(samples))
+        return write_report(
+            self._to_read, as_paths([file])[0], version, as_names(samples), as_names(conditions), subset
+        )

@@ -1,4 +1,4 @@
-"""The part of `Study` that takes data in and gives it back. `study_mechanics` and `study` add the rest."""
+"""The part of `Study` that takes data in and gives it back. The other `study` modules add the rest."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -6,24 +6,32 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from grainkg.graph import StudyGraph
 from grainkg.workflows.arguments import AnyPath, as_names, as_paths
-from grainkg.workflows.exporting import export_samples, sample_table
 from grainkg.workflows.querying import query_table
-from grainkg_kg import results
+from grainkg.workflows.sample_tables import sample_table
 from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.crystal.phase import parse_phase
+from grainkg_kg.ebsd.frame import Frame
+from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.ebsd.regions import Region
+from grainkg_kg.errors import errors_about
 from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.grains.reconstruct import cut_to_region, reconstruct
 from grainkg_kg.graph import export, query
 from grainkg_kg.graph.local.server import GraphUnavailable
+from grainkg_kg.notices import collecting_notices
 from grainkg_kg.progress import log
 from grainkg_kg.study import ingest, notices
-from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.study.overlays import load_with_overlays
 from grainkg_kg.study.redoing import earlier_analysis_warning
 from grainkg_kg.study.status import status
+
+AnyOutline = str | ArrayLike
 
 _MOST_LOGGED = 20
 _GRAPH_BEHIND = "The study's folder is up to date, but its graph is not."
@@ -62,7 +70,7 @@ class StudyData:
         replace: bool = False,
         skip: Collection[Path] = (),
         inbox: bool = False,
-    ) -> ingest.IngestReport:
+    ) -> IngestReport:
         """Add maps and sheets, redo any sample whose settings have changed, and bring the graph up to date.
 
         Parameters
@@ -135,56 +143,37 @@ class StudyData:
         """Return a row for each sample, with the descriptors of `summarise`."""
         return sample_table(self._to_read)
 
-    def conditions(self) -> pd.DataFrame:
-        """Return the results for each condition.
-
-        Returns
-        -------
-        DataFrame
-            A row for each condition, with the descriptors of its maps' pooled grains. Each `NAME_ci95` is a 95%
-            interval over the fields. `measurements` holds the `mean`, `sd` and `n` of each property in each direction
-            and test, and `hall_petch` the lines that the condition lies on.
-        """
-        return pd.DataFrame(Conditions.from_folder(self._to_read).rows(), dtype=object).infer_objects()
-
-    def test_results(self) -> pd.DataFrame:
-        """Return a row for each condition, property and test, with the `mean`, `sd` and `n` of its replicates."""
-        return Conditions.from_folder(self._to_read).results_table()
-
-    def measurements(self) -> pd.DataFrame:
-        """Return a row for each single value, with its sheet and line. One from a raw curve has the curve too."""
-        return Conditions.from_folder(self._to_read).measurements_table()
-
-    def hall_petch(self) -> pd.DataFrame:
-        """Return a row for each alloy, strength and test: `sigma0` and `k` (for sizes in µm), with 95% intervals."""
-        return pd.DataFrame(Conditions.from_folder(self._to_read).hall_petch_lines)
-
-    def export_conditions(self, folder: AnyPath, formats: str | Sequence[str] = "csv") -> list[Path]:
-        """Write the tables `conditions`, `results`, `measurements` and `hall_petch`, and return the files."""
-
-        def tables() -> dict[str, pd.DataFrame]:
-            return results.mark_simulated(Conditions.from_folder(self._to_read).tables(), self.simulated)
-
-        return results.write_results(Path(folder), str, results.parse_formats(formats), tables, dict)
-
-    def export(
-        self,
-        folder: AnyPath,
-        samples: Sequence[str] | None = None,
-        formats: str | Sequence[str] = results.DEFAULT_FORMATS,
-        *,
-        traces: bool = False,
-    ) -> list[Path]:
-        """Write each sample's tables and figures, and a table `samples` of all their descriptors. Return the files.
+    def crop(
+        self, sample: str, outline: AnyOutline | None = None, *, masks: Sequence[AnyOutline] = (), undo: bool = False
+    ) -> Microstructure:
+        """Crop a sample's map or mask parts of it, find its grains again, and return them. The raw points are kept.
 
         Parameters
         ----------
-        folder, formats, traces
-            As for `save_results`.
-        samples
-            The names of the samples, by default all.
+        sample
+            The sample's name.
+        outline
+            What to keep, as for `grainkg.crop`. It takes the place of an earlier crop.
+        masks
+            Outlines to leave out, as well as those of earlier calls.
+        undo
+            Whether to go back to the whole map first.
         """
-        return export_samples(self._to_read, Path(folder), as_names(samples), formats, traces)
+        name = self._folder.stored_name(sample)
+        old = Region() if undo else self._folder.settings.region_of(name)
+        region = Region.of(old.crop if outline is None else outline, [*old.masks, *masks])
+        settings = self._folder.settings
+        with errors_about(name), collecting_notices():  # a region that leaves no grain is refused before it is stored
+            reconstruct(cut_to_region(self._folder.load_as_measured(name), region), settings.recipe)
+        ingest.set_regions(self._folder, {name: region})
+        self.ingest()
+        return self.microstructure(name)
+
+    def configure(self, recipe: Recipe | None = None, frame: Frame | None = None) -> IngestReport:
+        """Change the study's recipe or frame, and redo its samples from their stored points."""
+        changes = {"recipe": recipe, "frame": frame}
+        self._folder.change_settings(**{name: value for name, value in changes.items() if value is not None})
+        return self.ingest()
 
     def query(
         self,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grainkg.study_data import StudyData
+from grainkg.study_results import StudyResults
 from grainkg.workflows.arguments import AnyPath, as_names
 from grainkg_kg.crystal.load import AnyLoad
 from grainkg_kg.progress import log
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from grainkg_mechanics.specimens.texture import Texture
 
 
-class StudyMechanics(StudyData):
+class StudyMechanics(StudyResults):
     """A study's simulated tests."""
 
     def texture(self, condition: str) -> "Texture":

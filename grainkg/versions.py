@@ -25,6 +25,17 @@ class Versions:
         registry = ModelVersions.of(self._folder)
         return Model(registry.versions[registry.resolve(version)], self._folder)
 
+    def in_use(self) -> list[Model]:
+        """Return the models that answer for some target: the current one, and then the newest."""
+        registry = ModelVersions.of(self._folder)
+        versions = sorted(registry.champions, key=lambda version: (version != registry.current, -version))
+        models, answered = [], set[str]()
+        for version in versions:
+            if not registry.jobs[version] <= answered:
+                models.append(Model(registry.versions[version], self._folder))
+                answered |= registry.jobs[version]
+        return models
+
     def answering(self, targets: Sequence[str] | None = None) -> list[tuple[Model, list[str]]]:
         """Return each model that answers for any of these targets, with its own names for those that it answers for.
 

@@ -20,7 +20,7 @@ import pytest
 from grainkg.cli import main
 from grainkg_kg.graph import load
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.settings import change_setting
+from grainkg_kg.study.settings import change_settings
 from tests import made
 
 KILLS = int(os.environ.get("GRAINKG_TEST_KILLS", "3"))  # for each test that kills at random moments
@@ -178,7 +178,7 @@ def is_alive(process):
 def graph_off(study):
     """Let the folder get ahead of the graph. A local server keeps running."""
     settings = (path := study.path / "grainkg.toml").read_bytes()
-    change_setting(path, "graph", "off")
+    change_settings(path, graph="off")
     yield
     path.write_bytes(settings)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, StudyPath
+from grainkg.cli.options import AsJson, StudyPath, Subset
 from grainkg.cli.output import SIMULATED, print_join, print_json, print_line, print_table
 from grainkg_kg.errors import GrainKGError
 
@@ -15,6 +15,7 @@ _DESCRIPTORS = {
     "basal_tilt_mean_deg": "basal tilt (°)",
     "twin_boundary_share": "twin boundaries",
     "recrystallised_share": "recrystallised",
+    "kam_mean_deg": "KAM (°)",
 }
 
 Row = dict[Any, Any]
@@ -22,6 +23,7 @@ Row = dict[Any, Any]
 
 def conditions(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables to this folder, as CSV.")] = None,
+    subset: Subset = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -31,17 +33,19 @@ def conditions(
     line of its alloy.
     """
     opened = grainkg.Study(study)
-    rows: list[Row] = [row | {"simulated": opened.simulated} for row in opened.conditions().to_dict("records")]
+    rows: list[Row] = [row | {"simulated": opened.simulated} for row in opened.conditions(subset).to_dict("records")]
     if not rows:
         raise GrainKGError("the study has no conditions yet. A sheet gives them: `grainkg ingest --sheet FILE`")
     if out:
-        opened.export_conditions(out)
+        opened.export_conditions(out, subset=subset)
     if as_json:
         print_json(rows)
         return
+    if subset:
+        print_line(f"Only the grains in the subset {subset!r} count.")
     _print_microstructures(rows)
     _print_tests(rows)
-    _print_lines(opened.hall_petch().to_dict("records"))
+    _print_lines(opened.hall_petch(subset).to_dict("records"))
     print_line()
     for row in rows:
         for name, comparison in row["disagreeing"].items():

@@ -80,7 +80,7 @@ def explain(
         for what, table in (
             ("grains", explained.grains),
             ("size classes", explained.by_size),
-            ("orientation classes", explained.by_orientation),
+            ("texture components", explained.by_component),
         ):
             print_line(f"\nThe {what} that contribute most:")
             print_table(table.loc[table["contribution"].abs().nlargest(_ROWS).index].to_dict("records"))

@@ -7,7 +7,7 @@ import typer
 
 import grainkg
 from grainkg.cli import map_options as of_maps
-from grainkg.cli.options import AsJson, Formats, Out, PhaseName, SliceSpacing
+from grainkg.cli.options import EXPORT_FORMATS_HELP, AsJson, Out, PhaseName, SliceSpacing, Subset
 from grainkg.cli.output import print_fields, print_json, print_line
 from grainkg_kg.errors import GrainKGError, errors_about
 
@@ -17,6 +17,11 @@ def grains(
     threshold: of_maps.Threshold = 10,
     raw: of_maps.Raw = False,
     min_points: of_maps.MinPoints = None,
+    crop: of_maps.Crop = None,
+    mask: of_maps.Masks = None,
+    remove_spikes: of_maps.RemoveSpikes = False,
+    denoise: of_maps.Denoise = 0,
+    subset: Subset = None,
     merge_twins: of_maps.MergeTwins = False,
     no_edge_grains: of_maps.NoEdgeGrains = False,
     load: Annotated[
@@ -29,25 +34,30 @@ def grains(
     slice_um: SliceSpacing = None,
     scan: of_maps.Scan = None,
     out: Out = None,
-    formats: Formats = "csv,png",
+    formats: Annotated[str, typer.Option("--format", metavar="EXT,...", help=EXPORT_FORMATS_HELP)] = "csv,png",
     as_json: AsJson = False,
 ) -> None:
     """Find and measure the grains of one map.
 
-    It prints the grain size, boundaries, twins and texture, and needs no study.
+    It prints the grain size, boundaries, twins, KAM and texture, and needs no study.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin, on matrices this small
+    from grainkg_kg.ebsd.regions import Region
+    from grainkg_kg.grains.reconstruct import cut_to_region
     from grainkg_kg.study.comparability import find_doubts
 
     if traces and not out:
         raise GrainKGError("--traces draws a figure, so it needs --out DIR")
     log = logging.getLogger("grainkg")
-    recipe = of_maps.recipe_from(threshold, raw, min_points, merge_twins, no_edge_grains).with_changes(load=load)
+    recipe = of_maps.recipe_from(threshold, raw, min_points, merge_twins, no_edge_grains)
+    recipe = recipe.with_changes(load=load, remove_spikes=remove_spikes, denoise_rounds=denoise)
     frame = grainkg.Frame(map_axes=map_axes, euler_axes=euler_axes)
     measured = grainkg.read(path, phase, slice_um=slice_um, scan=scan)
+    with errors_about(path):
+        measured = cut_to_region(measured, Region.of(crop, mask or ()))
     is_map = isinstance(measured, grainkg.Map)
-    if not is_map and (raw or min_points is not None or threshold != 10):
-        log.warning("%s: its grains are already made, so --threshold, --min-points and --raw have no effect.", path)
+    if not is_map and (raw or min_points is not None or threshold != 10 or remove_spikes or denoise):
+        log.warning("%s: its grains are already made, so the threshold and the cleaning have no effect.", path)
     if isinstance(measured, grainkg.Map) and measured.grid is None:
         if out:
             raise GrainKGError(f"{path}: its points are scattered, not on a grid, so it has no grains to write")
@@ -57,6 +67,7 @@ def grains(
     else:
         with errors_about(path):
             microstructure = grainkg.reconstruct(measured, recipe, frame)
+            microstructure = grainkg.subset(microstructure, subset) if subset else microstructure
         absolute = path.resolve()
         name = (absolute.name if absolute.is_dir() else absolute.stem) + (f"_{scan}" if scan else "")
         summary, frame = grainkg.summarise(microstructure), microstructure.frame

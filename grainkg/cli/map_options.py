@@ -29,6 +29,16 @@ MapAxes = Annotated[
 EulerAxes = Annotated[
     str, typer.Option(metavar="'X Y'", help="Where the Euler angles' x and y point in the map, such as '-y -x'.")
 ]
+CROP_HELP = "Keep only this outline, in µm: two opposite corners of a rectangle, or the corners of a polygon."
+Crop = Annotated[str | None, typer.Option(metavar="'X,Y X,Y…'", help=CROP_HELP)]
+Masks = Annotated[
+    list[str] | None,
+    typer.Option("--mask", metavar="'X,Y X,Y…'", help="Leave out this outline, such as a scratch. Repeat it for more."),
+]
+RemoveSpikes = Annotated[
+    bool, typer.Option("--remove-spikes", help="Give each lone wrong point the orientation of its neighbours.")
+]
+Denoise = Annotated[int, typer.Option(metavar="ROUNDS", help="Smooth the orientations. 3 suits KAM and GND density.")]
 Scan = Annotated[str | None, typer.Option(metavar="NAME", help="The scan to read, if the file has several.")]
 
 

@@ -11,6 +11,7 @@ import grainkg_cypher as cypher
 from grainkg_kg.errors import GrainKGError
 
 GRAPH_HELP = "Where the graph is kept: local (grainkg runs Neo4j itself), off, or the bolt:// address of a server."
+EXPORT_FORMATS_HELP = "Write any of csv, parquet, xlsx, png, svg and pdf, and the cleaned map as ctf, ang or tesr."
 
 StudyPath = Annotated[
     Path, typer.Option("--study", metavar="DIR", help="The study's folder. By default it is the current one.")
@@ -33,6 +34,18 @@ SliceSpacing = Annotated[
 ]
 Samples = Annotated[
     list[str] | None, typer.Option("--sample", metavar="NAME", help="A sample of the study. Repeat it to name several.")
+]
+ConditionNames = Annotated[
+    list[str] | None,
+    typer.Option("--condition", metavar="NAME", help="A condition to show. Repeat it to set several side by side."),
+]
+Subset = Annotated[
+    str | None,
+    typer.Option(
+        "--subset",
+        metavar="WHICH",
+        help="Count only these grains: recrystallised, deformed, twins, a phase, a component, or 'diameter_um > 10'.",
+    ),
 ]
 InputSheet = Annotated[
     Path | None, typer.Option("--sheet", metavar="FILE", help="A sheet with the model's inputs, such as composition.")

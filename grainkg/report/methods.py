@@ -1,21 +1,26 @@
 """The methods section, made from what was stored with the samples and the model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
 from grainkg.model import Model
 from grainkg.report import scores
+from grainkg.report.measures import condition_sentences, measure_sentences
 from grainkg.report.snapshot import Snapshot
 from grainkg_kg.ebsd.frame import Frame, split_axes
 from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.ebsd.steps import describe_step, region_of
 from grainkg_kg.errors import counted, listed
+from grainkg_kg.grains.microstructure import steps_in
+from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.records import Record
+from grainkg_learning.data.tables import TOO_FEW_ALLOYS
 from grainkg_learning.features.descriptors import DESCRIPTORS
 
 
-def method_paragraphs(snapshot: Snapshot, model: Model | None) -> list[str]:
-    """Return a paragraph for each way in which samples were made, one for the model and one for the software."""
+def method_paragraphs(snapshot: Snapshot, models: Sequence[Model], conditions: Conditions) -> list[str]:
+    """Return a paragraph for each way in which samples were made, and for the measures, tests, models and software."""
     groups: dict[tuple[Recipe, Frame, bool], list[Record]] = defaultdict(list)
     for record in snapshot.records.values():
         groups[Recipe(**record.header["recipe"]), Frame(**record.header["frame"]), record.has_map].append(record)
@@ -23,10 +28,10 @@ def method_paragraphs(snapshot: Snapshot, model: Model | None) -> list[str]:
         " ".join(_grain_sentences(recipe, frame, records, name_samples=len(groups) > 1))
         for (recipe, frame, _), records in groups.items()
     ]
-    if model:
-        paragraphs.append(" ".join(_model_sentences(model, [recipe for recipe, *_ in groups])))
+    paragraphs += [" ".join(measure_sentences(snapshot)), " ".join(condition_sentences(snapshot, conditions))]
+    paragraphs += [" ".join(_model_sentences(model, [recipe for recipe, *_ in groups])) for model in models]
     caveat = "All data are simulated, not measured. " if snapshot.simulated else ""
-    return [*paragraphs, f"{caveat}The analysis was made with grainkg {version('grainkg')}."]
+    return [*filter(None, paragraphs), f"{caveat}The analysis was made with grainkg {version('grainkg')}."]
 
 
 def _grain_sentences(recipe: Recipe, frame: Frame, records: list[Record], name_samples: bool) -> Iterator[str]:
@@ -36,6 +41,18 @@ def _grain_sentences(recipe: Recipe, frame: Frame, records: list[Record], name_s
         steps = _span(record.summary["step_um"] for record in records)
         maps = counted(len(records), "orientation map")
         yield f"Grains were reconstructed from {maps}{which} with a step of {steps} µm."
+        indexed = _span(round(100 * record.summary["indexed"] / record.summary["points"], 1) for record in records)
+        yield f"The indexing rate was {indexed}%."
+        for record in records:
+            if region := region_of(steps_in(record.header)).steps:
+                yield f"{record.name} was {', and '.join(map(describe_step, region))}."
+        if recipe.remove_spikes:
+            yield "Wild spikes, over 5° from all their neighbours, took the mean orientation of most of those."
+        if recipe.denoise_rounds:
+            yield (
+                f"Orientations were denoised in {counted(recipe.denoise_rounds, 'round')} of averaging with the pairs "
+                "of opposite neighbours that lay within 3°."
+            )
         yield (
             f"Neighbouring points were put in two grains where their misorientation, allowing for crystal symmetry, "
             f"exceeded {recipe.threshold_deg:g}°."
@@ -55,7 +72,10 @@ def _grain_sentences(recipe: Recipe, frame: Frame, records: list[Record], name_s
             yield f"Gaps up to {2 * recipe.fill_steps} points wide were filled."
         else:
             yield "No gaps were filled."
-        yield f"This gave {grains}."
+        dropped, filled = (
+            _span(round(100 * r.summary[f"{key}_share"], 1) for r in records) for key in ("dropped", "filled")
+        )
+        yield f"Of each map's points, {dropped}% were dropped and {filled}% filled. This gave {grains}."
     else:
         yield f"{grains} were taken as they stood from {counted(len(records), 'grain table')}{which}."
     twins = "merged with their parents" if recipe.merge_twins else "counted as grains"
@@ -64,11 +84,10 @@ def _grain_sentences(recipe: Recipe, frame: Frame, records: list[Record], name_s
         "Grain size is the diameter of the circle of equal area (in 3D, the sphere of equal volume), "
         f"with twins {twins} and grains at the map's edge {edge}."
     )
-    yield "Pole densities are weighted by grain size, and use a de la Vallée Poussin kernel of 10° half-width."
     specimen, euler = (" and ".join(split_axes(axes)) for axes in (frame.map_axes, frame.euler_axes))
     yield f"The map's x and y lay along {specimen}, and the Euler angles' x and y along the map's {euler}."
     errors = [record.summary["twin_trace_error_deg"] for record in records if record.summary.get("twin_traces")]
-    if errors:
+    if errors and records[0].has_map:
         spread = _span(round(error, 1) for error in errors)
         yield f"In this frame, each map's twin boundaries lay a median of {spread}° from the traces of their planes."
     yield f"Schmid factors are for the load {recipe.load}, in tension unless stated."
@@ -83,8 +102,8 @@ def _model_sentences(model: Model, recipes: list[Recipe]) -> Iterator[str]:
         inputs.insert(0, "the alloy")
     if not model.is_table and set(card.chosen) != {"mean"}:
         inputs.insert(0, "the grains")
-    if model.out_of_date:
-        yield f"The model is out of date: {model.out_of_date}."
+    if model.stale:
+        yield f"The model is stale: {model.stale}."
     yield (
         f"The model {card.name} was fitted to predict {listed(card.targets)} from these inputs: "
         f"{listed(inputs, 60) or 'none'}. It had "
@@ -109,11 +128,11 @@ def _model_sentences(model: Model, recipes: list[Recipe]) -> Iterator[str]:
     changed = [
         f"{setting} = {value}"
         for setting, value in card.recipe.model_dump().items()
-        if any(getattr(recipe, setting) != value for recipe in recipes)
+        if setting != "components" and any(getattr(recipe, setting) != value for recipe in recipes)
     ]
     if changed:
         yield f"Unlike those above, its grains were found with {listed(changed)}."
-    together = "composition" if model.is_table else "condition"
+    together = "composition" if model.is_table and TOO_FEW_ALLOYS not in card.notes else "condition"
     if job.group:
         together = f"value of {job.group}"
     folds = held_out["fold"][held_out["fold"] >= 0].nunique()

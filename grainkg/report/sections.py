@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from grainkg.model import Model
-from grainkg.report import comparing, scores, tables
+from grainkg.report import scores, tables
 from grainkg.report.blocks import Block, figure_block, table_blocks
+from grainkg.report.paper import plates
+from grainkg.report.paper.data import PaperData
 from grainkg.report.snapshot import Snapshot
 from grainkg_kg.errors import GrainKGError, listed
-from grainkg_kg.plotting import comparisons, plots, standard_figures
+from grainkg_kg.plotting import plots
 from grainkg_kg.plotting.labels import column_heading
+from grainkg_kg.plotting.standard import standard_plots
 from grainkg_kg.study.notices import study_notices
 
 MAX_DETAILED_SAMPLES = 12
 
 _MAX_PROPERTIES = 4
+_OF_A_SAMPLE = ("ipf_map", "phase_map", "pole_figures", "grain_size_histogram", "misorientation_histogram")
 
 
 def detailed_samples(snapshot: Snapshot, requested: Sequence[str] = ()) -> list[str]:
@@ -28,16 +32,17 @@ def detailed_samples(snapshot: Snapshot, requested: Sequence[str] = ()) -> list[
     return list(dict.fromkeys(by_size[:1] + by_size[-1:]))
 
 
-def data(snapshot: Snapshot) -> Iterator[Block]:
+def data(paper: PaperData) -> Iterator[Block]:
     """Yield the study's warnings, and its tables of conditions, tests, samples and columns."""
-    status = snapshot.status
+    snapshot, status = paper.snapshot, paper.snapshot.status
     yield from (Block("note", warning) for warning in status["warnings"])
     for label, key in (("Rows with no map", "rows_without_sample"), ("Maps with no row", "samples_without_row")):
         if status[key] and snapshot.records:
             yield Block("note", f"{label}: {listed(status[key])}.")
     by_heading = {}
     if snapshot.sheet.roles:
-        by_heading["Conditions"] = tables.condition_table(snapshot)
+        of_subset = f": the subset “{paper.subset}”" if paper.subset else ""
+        by_heading[f"Conditions{of_subset}"] = tables.condition_table(paper.conditions)
         by_heading["Tests"] = tables.result_table(snapshot)
     by_heading["Samples"] = tables.sample_table(snapshot)
     by_heading["Columns of the sheet"] = tables.column_table(snapshot)
@@ -49,35 +54,30 @@ def data(snapshot: Snapshot) -> Iterator[Block]:
             yield from table_blocks(heading, table)
 
 
-def microstructure(snapshot: Snapshot, samples: list[str], model: Model | None) -> Iterator[Block]:
-    """Yield the conditions side by side, the Hall-Petch plots, and the figures of these samples."""
-    simulated, figures = snapshot.simulated, {}
-    conditions = comparing.samples_by_condition(snapshot)
-    names = comparing.fine_to_coarse(snapshot, conditions, comparisons.MOST_SIDE_BY_SIDE)
-    if len(names) > 1:
-        chosen = {name: conditions[name] for name in names}
-        yield Block("heading", "Conditions side by side")
-        yield Block("text", f"{len(chosen)} of the {len(conditions)} conditions, from the finest to the coarsest.")
-        if maps := comparing.first_maps(snapshot, chosen):
-            yield figure_block({"Maps of the conditions": comparisons.side_by_side(maps, "ipf_ND", simulated)})
-        figures["Grain size distributions"] = comparing.size_distributions(snapshot, chosen)
-    columns = model.card.targets if model else snapshot.measured_columns
-    for column in columns[:_MAX_PROPERTIES]:
-        if column in snapshot.measured_columns and len(points := tables.hall_petch_points(snapshot, column)) > 1:
-            figures[f"Hall-Petch plot of {column}"] = plots.hall_petch(points, column, simulated)
-    if figures:
-        yield figure_block(figures)
+def conditions(paper: PaperData) -> Iterator[Block]:
+    """Yield the figures of the paper set, each with its caption."""
+    for name, make in plates(paper).items():
+        figure, _, caption = make()
+        yield figure_block({name.replace("_", " "): figure})
+        yield Block("text", caption)
+
+
+def microstructure(paper: PaperData, samples: list[str]) -> Iterator[Block]:
+    """Yield the figures of these samples."""
     for sample in samples:
-        standard = standard_figures(snapshot.folder.load(sample, with_map=True), sample, simulated)
-        kept = [key for key in standard if key in ("ipf_map", "phase_map") or not key.endswith("_map")]
-        yield Block("heading", f"Sample {sample}")
-        yield figure_block({f"{column_heading(key)} of {sample}": standard[key] for key in kept})
+        if grains := paper.conditions.load(sample, with_map=True):
+            kept = {key: plot for key, plot in standard_plots(grains).items() if key in _OF_A_SAMPLE}
+            figures = {key: plot(grains, title=sample, simulated=paper.simulated) for key, plot in kept.items()}
+            yield Block("heading", f"Sample {sample}")
+            yield figure_block({f"{column_heading(key)} of {sample}": figure for key, figure in figures.items()})
 
 
 def validation(snapshot: Snapshot, model: Model) -> Iterator[Block]:
     """Yield the held-out scores of a model beside those of its baselines, and the table of versions."""
     card = model.card
     yield Block("text", f"{model!r}.")
+    if model.stale:
+        yield Block("note", f"The model is stale: {model.stale}. Retrain to replace it.")
     yield from (Block("note", note) for note in card.notes)
     if card.calibration:
         yield from table_blocks("Calibrated strengths", model.strengths)

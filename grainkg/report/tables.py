@@ -4,6 +4,7 @@ import pandas as pd
 
 from grainkg.report.snapshot import Snapshot
 from grainkg_kg.sheet.vocabulary.units import display_unit
+from grainkg_kg.study.conditions import Conditions
 
 DIAMETER = "diameter_area_weighted_um"
 DESCRIPTORS = ["grains", DIAMETER, "texture_max_mrd_10deg", "twin_boundary_share"]
@@ -18,10 +19,10 @@ def sample_table(snapshot: Snapshot) -> pd.DataFrame:
     return table
 
 
-def condition_table(snapshot: Snapshot) -> pd.DataFrame:
+def condition_table(conditions: Conditions) -> pd.DataFrame:
     """Return a row for each condition, with the chief descriptors of its pooled maps."""
-    columns = ["condition", "samples", *DESCRIPTORS, "basal_tilt_mean_deg", "recrystallised_share"]
-    return pd.DataFrame(snapshot.conditions.rows()).reindex(columns=columns).dropna(axis="columns", how="all")
+    columns = ["condition", "samples", *DESCRIPTORS, "basal_tilt_mean_deg", "recrystallised_share", "kam_mean_deg"]
+    return pd.DataFrame(conditions.rows()).reindex(columns=columns).dropna(axis="columns", how="all")
 
 
 def result_table(snapshot: Snapshot) -> pd.DataFrame:
@@ -44,14 +45,3 @@ def version_table(snapshot: Snapshot) -> pd.DataFrame:
     table = snapshot.versions.table().drop(columns="simulated").sort_values("version", ascending=False)
     table["trained_at"] = table["trained_at"].str[:16].str.replace("T", " ") + " UTC"
     return table.assign(up_to_date=table["up_to_date"].map({True: "yes", False: "no"}))
-
-
-def hall_petch_points(snapshot: Snapshot, column: str) -> pd.DataFrame:
-    """Return a row for each condition and test that has both a value of `column` and a grain size."""
-    points = snapshot.conditions.hall_petch_points
-    points = points[points["property"] == column]
-    test = points["direction"]
-    if points["test"].nunique() > 1:
-        test = test + ", " + points["test"]
-    points = points.assign(test=test.str.strip(", "), value=points["mean"])
-    return points[["condition", "test", "alloy", "diameter_um", "value", "sd"]]

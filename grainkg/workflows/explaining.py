@@ -1,43 +1,18 @@
-"""Explaining a model's predictions, and writing any result's tables and figures."""
+"""Explaining a model's predictions."""
 
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
-
-import pandas as pd
+from typing import Any
 
 from grainkg_kg.errors import counted
 from grainkg_kg.progress import progress
-from grainkg_kg.results import mark_simulated, write_results
+from grainkg_kg.results import save_result
 from grainkg_learning.data.rows import GrainRows, Rows, TableRows
 from grainkg_learning.explanation.grains import explain_grains
 from grainkg_learning.explanation.tables import explain_table
 from grainkg_learning.per_grain.shap_values import explain_each_grain
 from grainkg_learning.store.fitted import FittedModel
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-class Result(Protocol):
-    """An explanation, a comparison or suggestions."""
-
-    @property
-    def simulated(self) -> bool: ...
-
-    def tables(self) -> dict[str, pd.DataFrame]: ...
-
-    def figures(self) -> dict[str, "Figure"]: ...
-
-
-def save_result(result: Result, folder: Path, name: str, formats: Sequence[str]) -> None:
-    """Write each table and figure as NAME_what.FORMAT."""
-
-    def tables() -> dict[str, pd.DataFrame]:
-        return mark_simulated(result.tables(), result.simulated)
-
-    write_results(folder, lambda what: f"{name}_{what[:80]}", formats, tables, result.figures)
 
 
 def explain(model: FittedModel, rows: Rows, out: Path | None = None, formats: Sequence[str] = ()) -> list[Any]:

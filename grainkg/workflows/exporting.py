@@ -1,23 +1,29 @@
 """Writing the tables and figures of samples to a folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from grainkg.workflows.arguments import AnyPath
+from grainkg.workflows.sample_tables import sample_table, summary_row
 from grainkg_kg.errors import GrainKGError, counted
-from grainkg_kg.formats.tables.writing import TABLE_FORMATS, write_table
+from grainkg_kg.formats.common.written import CLEANED
+from grainkg_kg.formats.tables.writing import TABLE_FORMATS, write_table, write_workbook
+from grainkg_kg.formats.writing import MAP_FORMATS, UnsuitableFormat, write_map
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.summary import summarise
+from grainkg_kg.notices import notify
 from grainkg_kg.progress import progress
-from grainkg_kg.results import DEFAULT_FORMATS, mark_simulated, parse_formats, split_intervals, write_results
+from grainkg_kg.results import DEFAULT_FORMATS, mark_simulated, parse_formats, safe_file_name, write_results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from grainkg_kg.study.folder import StudyFolder
+
+EXPORT_FORMATS = ("xlsx", *MAP_FORMATS)
 
 
 def save_results(
@@ -43,7 +49,8 @@ def save_results(
     name
         The figures' title, and the start of each file's name, as in `NAME_grains.csv`.
     formats
-        Any of "csv" and "parquet" for tables, and "png", "svg" and "pdf" for figures, as a list or parted by commas.
+        Any of "csv", "parquet" and "xlsx" for tables; "png", "svg" and "pdf" for figures; and "ctf", "ang" and "tesr"
+        for the cleaned map, as `write_map` writes it. They are a list, or are parted by commas.
     simulated
         Whether to mark every table and figure as coming from simulated data.
     traces
@@ -56,7 +63,7 @@ def save_results(
     """
 
     def make_tables() -> dict[str, pd.DataFrame]:
-        summary = pd.DataFrame([{"sample": name} | _summary_row(summarise(microstructure), microstructure.header())])
+        summary = pd.DataFrame([{"sample": name} | summary_row(summarise(microstructure), microstructure.header())])
         tables = {"grains": microstructure.grains, "boundaries": microstructure.boundaries, "summary": summary}
         if microstructure.is_twin.any():
             tables["parents"] = microstructure.parents
@@ -70,39 +77,44 @@ def save_results(
             figures["twin_traces"] = twin_map(microstructure, traces=True, title=name, simulated=simulated)
         return figures
 
-    return write_results(Path(folder), lambda what: f"{name}_{what}", parse_formats(formats), make_tables, make_figures)
-
-
-def sample_table(study: "StudyFolder") -> pd.DataFrame:
-    """Return a row for each sample, with its descriptors, frame and recipe. An interval is two columns."""
-    rows = {name: _summary_row(record.summary, record.header) for name, record in study.records().items()}
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("sample")
+    endings = parse_formats(formats, EXPORT_FORMATS)
+    files = write_results(Path(folder), lambda what: f"{name}_{what}", endings, make_tables, make_figures)
+    for ending in endings:
+        path = Path(folder) / f"{safe_file_name(name)}{CLEANED}.{ending}"
+        if ending in MAP_FORMATS:
+            try:
+                files.append(write_map(microstructure, path, simulated=simulated))
+            except UnsuitableFormat as error:
+                if len(endings) == 1:
+                    raise
+                notify("", f"not written: {error}")
+        elif ending == "xlsx":
+            files.append(path.with_name(f"{safe_file_name(name)}_tables.xlsx"))
+            write_workbook(files[-1], make_tables())
+    return files
 
 
 def export_samples(
-    study: "StudyFolder", out: Path, samples: Sequence[str], formats: str | Sequence[str], traces: bool
+    study: "StudyFolder", out: Path, samples: Sequence[str], formats: Sequence[str], traces: bool, which: str | None
 ) -> list[Path]:
-    """Write the tables and figures of these samples, or else of all, and one table of every sample."""
-    from grainkg_kg.study.overlays import load_with_overlays  # one map's results need none of the study's imports
+    """Write the files of these samples, or else of all, and one table of every sample. `which` names a subset."""
+    from grainkg_kg.study.conditions import Conditions  # one map's results need none of the study's imports
 
-    formats, table, simulated = parse_formats(formats), sample_table(study), study.settings.simulated
+    table, simulated = sample_table(study, with_conditions=True), study.settings.simulated
     names = [study.stored_name(name) for name in samples] or list(table.index)
     if not names:
         raise GrainKGError("the study has no samples")
-    files = []
+    files, loader = [], Conditions.from_folder(study, which)
     with progress(f"Writing {counted(len(names), 'sample')}", len(names)) as advance:
         for name in names:
-            microstructure = load_with_overlays(study, name)
-            files += save_results(microstructure, out, name, formats, simulated=simulated, traces=traces)
+            if microstructure := loader.load(name, with_map=True):
+                try:
+                    files += save_results(microstructure, out, name, formats, simulated=simulated, traces=traces)
+                except UnsuitableFormat as error:
+                    notify("", f"not written: {error}")
             advance()
-    sheet = study.sheet(list(table.index))
-    table.insert(0, "condition", sheet.condition.groupby(sheet.sample).first())
     for ending in formats:
         if ending in TABLE_FORMATS:
             files.append(out / f"samples.{ending}")
             write_table(files[-1], table.assign(simulated=simulated).reset_index())
     return files
-
-
-def _summary_row(summary: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
-    return split_intervals({**summary, **header["frame"], **header["recipe"]})

@@ -109,7 +109,7 @@ def _on_grains(grains: dict[str, np.ndarray], predicted: pd.DataFrame) -> np.nda
 
 def store_predictions(folder: StudyFolder, card: Card, table: pd.DataFrame) -> None:
     """Give each sample's grains the column `predicted_TARGET`, which the graph then gets too."""
-    if card.recipe != folder.settings.recipe:  # the model's grains are then not the study's
+    if not card.recipe.finds_same_grains(folder.settings.recipe):  # the model's grains are then not the study's
         return
     with folder.locked():
         records = folder.records()

@@ -59,6 +59,10 @@ def prepare(card: Card, folder: StudyFolder | None, request: Request, with_maps:
         raise GrainKGError(f"this model was opened without its study, so it needs {needed} to predict for")
     if request.loads and card.kind == "table":
         raise GrainKGError("a table model takes the direction from its sheet, not from `loads`")
+    if folder:  # explanations name the study's components, as they are now
+        card = card.model_copy(
+            update={"recipe": card.recipe.with_changes(components=folder.settings.recipe.components)}
+        )
     stored = folder.records() if folder and not request.paths else {}
     failed: list[str] = []
     rows: Rows
@@ -153,7 +157,7 @@ def _rows_of_sheet(card: Card, folder: StudyFolder | None, request: Request) -> 
         sheet = folder.sheet(list(records))
         maps, together = set(sheet.sample) - {"", *ConditionMaps(records, sheet).left_out}, sheet.condition
     summaries = {name: records[name].summary for name in maps}
-    if folder and folder.settings.recipe != card.recipe:
+    if folder and not folder.settings.recipe.finds_same_grains(card.recipe):
         summaries = {name: summarise(folder.load_with_recipe(name, card.recipe)) for name in maps}
 
     names, kept = sheet.specimen.str.casefold(), pd.Series(True, sheet.cells.index)

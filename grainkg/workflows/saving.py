@@ -1,7 +1,7 @@
 """Keeping a trained model in its study."""
 
 from grainkg.workflows.per_grain import store_predictions
-from grainkg_kg.grains.versions import ANALYSIS_VERSION
+from grainkg_kg.grains.versions import SAME_GRAINS_SINCE
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.model_versions import changing_versions
@@ -31,8 +31,8 @@ def out_of_date(card: Card, folder: StudyFolder | None) -> str | None:
     """Say why the model's samples are not what would be made of the same maps today, or None if they are."""
     if not card.samples:
         return None
-    if card.analysis < ANALYSIS_VERSION:
+    if card.analysis < SAME_GRAINS_SINCE:
         return "it was trained on an earlier analysis of the maps"
-    if folder and (card.recipe, card.frame) != (folder.settings.recipe, folder.settings.frame):
+    if folder and not (card.recipe.finds_same_grains(folder.settings.recipe) and card.frame == folder.settings.frame):
         return "it was trained with another recipe or frame than is now set"
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
@@ -16,12 +16,13 @@ FIGURE_FORMATS = ("png", "svg", "pdf")
 DEFAULT_FORMATS = ("csv", "png")
 
 
-def parse_formats(formats: str | Sequence[str]) -> list[str]:
-    """Parse formats given as a list or as text such as "csv,png", and refuse an unknown one."""
+def parse_formats(formats: str | Sequence[str], further: Sequence[str] = ()) -> list[str]:
+    """Parse a list of formats, or text such as "csv,png". Refuse one that is neither usual nor `further`."""
     text = formats if isinstance(formats, str) else ",".join(formats)
     names = list(dict.fromkeys(text.lower().replace(",", " ").replace(".", "").split()))
-    if not names or (set(names) - {*TABLE_FORMATS, *FIGURE_FORMATS}):
-        raise GrainKGError(f"the formats must be among {listed(TABLE_FORMATS + FIGURE_FORMATS)}, not {text!r}")
+    known = (*TABLE_FORMATS, *FIGURE_FORMATS, *further)
+    if not names or (set(names) - set(known)):
+        raise GrainKGError(f"the formats must be among {listed(known)}, not {text!r}")
     return names
 
 
@@ -53,6 +54,26 @@ def write_results(
             for ending in endings:
                 save(figure, path(what, ending))
     return written
+
+
+class Result(Protocol):
+    """Anything that has tables and figures, such as an explanation or suggestions."""
+
+    @property
+    def simulated(self) -> bool: ...
+
+    def tables(self) -> dict[str, pd.DataFrame]: ...
+
+    def figures(self) -> dict[str, "Figure"]: ...
+
+
+def save_result(result: Result, folder: Path, name: str, formats: Sequence[str]) -> None:
+    """Write each table and figure as NAME_what.FORMAT."""
+
+    def tables() -> dict[str, pd.DataFrame]:
+        return mark_simulated(result.tables(), result.simulated)
+
+    write_results(folder, lambda what: f"{name}_{what[:80]}", formats, tables, result.figures)
 
 
 def mark_simulated(tables: Mapping[str, pd.DataFrame], simulated: bool) -> dict[str, pd.DataFrame]:

@@ -106,7 +106,7 @@ class Simulation:
     @property
     def points(self) -> pd.DataFrame:
         """A row for each point of the map: its place and `grain`, and its results at the end of the test."""
-        ebsd, grain = self._mapped().grain_map or (None, None)
+        ebsd, grain, _ = self._mapped().grain_map or (None, None, None)
         assert ebsd and ebsd.grid and grain is not None
         shown = np.flatnonzero(~np.isnan(self.point_columns["strain"]))
         layer, row, column = np.unravel_index(shown, ebsd.grid.shape)

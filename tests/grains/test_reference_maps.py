@@ -59,4 +59,7 @@ def test_scattered_points_are_read_but_give_no_grains(shared, reference):
 def test_the_folder_of_all_of_them_gives_each_sample_once(shared, reference):
     sources, faults = find_sources([shared / "ebsd"], None)
     expected = {name.rstrip("/").rpartition("/")[2].partition(".")[0] for name in reference.index}
-    assert ({source.name for source in sources}, faults) == (expected | {"ni_3x3", "ni_3x3_bruker", "mg_edax"}, [])
+    assert ({source.name for source in sources}, faults) == (
+        expected | {"ni_3x3", "ni_3x3_bruker", "mg_edax", "two_cells"},
+        [],
+    )

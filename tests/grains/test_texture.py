@@ -112,8 +112,8 @@ def test_random_texture_tends_to_one():
 @pytest.mark.parametrize(("count", "scatter"), [(1, 0), (10, 0), (130, 0), (130, 1.2)])
 def test_noise_level_is_the_mean_of_simulated_maxima(phase, count, scatter):
     areas = np.random.default_rng(0).lognormal(0, scatter, count)
-    sets = Rotation.random(100 * count, 3).as_matrix().reshape(100, count, 3, 3)
-    textures = [Texture(phase, matrices, areas / areas.sum(), np.zeros(count)) for matrices in sets]
+    sets = Rotation.random(100 * count, 3).as_quat(scalar_first=True).reshape(100, count, 4)
+    textures = [Texture(phase, orientations, areas / areas.sum(), np.zeros(count)) for orientations in sets]
     maxima = [texture.density(usual_planes(phase)[0]).max_mrd for texture in textures]
     assert random_max_mrd_10deg(phase, areas / areas.sum()) == pytest.approx(np.mean(maxima), rel=0.06)
 

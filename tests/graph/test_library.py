@@ -216,9 +216,10 @@ ANSWERS = {
 }
 
 
-# Those on simulated grains and on strengths are tested with the mechanics.
+# Those on simulated grains and on strengths are tested with the mechanics, and two more with the paper set.
 @pytest.mark.parametrize(
-    "name", [name for name in cypher.named_queries() if not name.startswith(("hot_", "strengths"))]
+    "name",
+    [name for name in cypher.named_queries() if not name.startswith(("hot_", "strengths", "similar", "texture_comp"))],
 )
 def test_a_named_query_gives_the_answer_worked_out_separately(lab, name):
     parameters, keys, column, answer = ANSWERS[name]

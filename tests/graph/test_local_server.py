@@ -14,7 +14,7 @@ import pytest
 import grainkg
 from grainkg_kg.graph.local.home import Home
 from grainkg_kg.graph.local.server import LocalServer
-from grainkg_kg.study.settings import change_setting
+from grainkg_kg.study.settings import change_settings
 
 pytestmark = pytest.mark.neo4j
 
@@ -64,7 +64,7 @@ def test_commands_share_it_and_it_outlives_kills_and_stops_when_idle(server, tmp
         assert home.process("java") == first
 
         home.process("keeper").kill()
-        change_setting(study.path / "grainkg.toml", "idle_minutes", 0.02)
+        change_settings(study.path / "grainkg.toml", idle_minutes=0.02)
         with LocalServer(study.path, 0.02).leased():
             assert home.process("java") != first
             time.sleep(3)

@@ -12,12 +12,14 @@ import grainkg
 from grainkg.demo.formability import simulated_table
 from grainkg.report import scores, sections
 from grainkg.report.blocks import Block
+from grainkg.report.paper import plates
+from grainkg.report.paper.data import PaperData
 from grainkg.report.snapshot import Snapshot
-from grainkg.report.tables import hall_petch_points
 from grainkg_dashboard.charts import answers
 from grainkg_dashboard.charts.clickable import map_picture
-from grainkg_kg.plotting import comparisons, plots
 from grainkg_kg.plotting.colourings import coloured_map, colouring
+from grainkg_kg.plotting.paper.maps import side_by_side
+from grainkg_kg.plotting.section import section
 from grainkg_kg.study.folder import StudyFolder
 from tests import made
 
@@ -39,7 +41,7 @@ def test_a_report_holds_everything_itself_and_keeps_names_as_text(tmp_path, lab,
     assert all(name in text for name in NAMES)
     for words in ("Simulated data", "exceeded 12.5°", "step of 0.6 to 3.6 µm", "3 folds", "seed 7", "Sample c1_0"):
         assert words in text
-    assert all(f'alt="{name}' in text for name in ("Hall-Petch", "Parity", "Contributions: map", "Pole figures"))
+    assert all(f'alt="{name}' in text for name in ("hall petch", "Parity", "Contributions: map", "Pole figures"))
     shown = re.search(r'<td>mean</td><td class="number">[^<]*</td><td class="number">([^<]*)', html)[1]
     assert float(shown) == pytest.approx(mae["mean"], rel=0.01)
 
@@ -75,17 +77,19 @@ def test_hall_petch_recovers_the_law_from_conditions_and_not_from_maps(study, la
     size = sheet["condition"].map(study.conditions().set_index("condition")["diameter_area_weighted_um"])
     sheet.assign(yield_MPa=np.where(sheet["alloy"] == "Z1", 50 + 200 / size**0.5, 300)).to_csv(lab.sheet, index=False)
     study.ingest(sheet=lab.sheet)
-    points = hall_petch_points(Snapshot(StudyFolder(study.path)), "yield_MPa")
-    legend = plots.hall_petch(points, "yield_MPa", False).axes[0].get_legend()
-    assert len(points) == 3 and legend.get_texts()[0].get_text() == "Z1: 50 + 200/√d"
+    figure, points, _ = plates(PaperData(Snapshot(StudyFolder(study.path))))["hall_petch_yield_MPa"]()
+    assert len(points) == 3 and [text.get_text() for text in figure.axes[0].texts] == ["50 + 200/√d"]
 
 
 def test_maps_side_by_side_share_their_scales():
-    fine, coarse = (grainkg.reconstruct(made.ebsd(*made.voronoi(0), step)) for step in (1.0, 3.0))
-    first, second = comparisons.side_by_side({"fine": fine, "coarse": coarse}, "diameter_um", False).axes[:2]
-    assert second.get_position().width == pytest.approx(3 * first.get_position().width)
-    brightness = [colours[:, :3].sum(axis=1, dtype=int) for colours in colouring([fine, coarse], "diameter_um").grains]
-    assert brightness[0].max() < brightness[1].max()
+    fine, coarse = (grainkg.reconstruct(made.ebsd(*made.voronoi(0), step)) for step in (1.0, 2.0))
+    first, second = (
+        axes for axes in side_by_side({"fine": fine, "coarse": coarse}, "diameter_um", False)[0].axes[:4] if axes.images
+    )
+    assert np.ptp(first.get_xlim()) == np.ptp(second.get_xlim()) == 32
+    assert second.get_position().width == pytest.approx(first.get_position().width)
+    colours = colouring([fine, coarse], [section(fine, None), section(coarse, None)], "diameter_um").shapes
+    assert colours[0][:, :3].sum(axis=1, dtype=int).max() < colours[1][:, :3].sum(axis=1, dtype=int).max()
 
 
 @pytest.mark.parametrize("shape", [(30, 40), (10, 400)], ids=["one piece", "folded into strips"])

@@ -161,7 +161,12 @@ def test_a_table_without_positions_or_boundaries_gets_the_figures_that_apply():
     sample = replace(
         sample, grain_columns={k: v for k, v in sample.grain_columns.items() if k not in ("x_um", "y_um")}, scan={}
     )
-    assert list(figures.standard_figures(sample)) == ["pole_figures", "grain_size_histogram"]
+    assert list(figures.standard_figures(sample)) == [
+        "pole_figures",
+        "inverse_pole_figures",
+        "odf_sections",
+        "grain_size_histogram",
+    ]
     with pytest.raises(GrainKGError, match="no positions"):
         figures.ipf_map(sample)
     with pytest.raises(GrainKGError, match="no misorientations"):

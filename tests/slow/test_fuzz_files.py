@@ -11,8 +11,9 @@ from hypothesis import event, example, given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+import grainkg
 from grainkg import GrainKGError
-from tests import vendors
+from tests import made, vendors
 from tests.fuzz import damage, uses
 from tests.fuzz.damage import cases, edits
 from tests.fuzz.sheets import SHEETS, VALUES, ods, xlsx
@@ -66,7 +67,12 @@ def volume_csv(path):
     path.write_text(path.read_text().replace(",1,1\n", ",Ti,1\n"))
 
 
-WRITERS = vendors.WRITERS | {"hexagonal.ang": hexagonal_ang, "volume.csv": volume_csv}
+def tesr(path):
+    ebsd = made.ebsd(vendors.GRAIN, vendors.EULER_DEG, vendors.STEP)
+    grainkg.write_map(grainkg.reconstruct(ebsd, grainkg.Recipe.raw(), grainkg.Frame(euler_axes="x y")), path)
+
+
+WRITERS = vendors.WRITERS | {"hexagonal.ang": hexagonal_ang, "volume.csv": volume_csv, "neper.tesr": tesr}
 POINT_SIZES = {"hexagonal.ang": 0.866 * AREA_UM2}
 HDF5 = [name for name in WRITERS if name.endswith(("h5", "h5oina", "dream3d"))]
 

@@ -16,14 +16,32 @@ from tests import made, vendors
 ARCHIVES = sorted((Path(__file__).parents[1] / "released").glob("*.zip"))
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.stem)
+def unpacked(archive, folder):
+    shutil.unpack_archive(archive, folder)
+    return grainkg.Study(folder), json.loads((folder / "expected.json").read_text())
+
+
+@pytest.fixture(params=ARCHIVES[:2], ids=lambda archive: archive.stem)
 def stored(request, tmp_path):
-    shutil.unpack_archive(request.param, tmp_path)
-    return grainkg.Study(tmp_path), json.loads((tmp_path / "expected.json").read_text())
+    """A study of format 1."""
+    return unpacked(request.param, tmp_path)
 
 
-def test_a_stored_study_opens_whole_and_its_models_predict_as_they_did(stored):
-    study, expected = stored
+def test_a_study_of_format_2_gains_the_new_columns_and_keeps_its_models_and_overlays(tmp_path):
+    study, expected = unpacked(ARCHIVES[2], tmp_path)
+    before = study.microstructure("c0_0").grains
+    assert {"hardness", "simulated_strain"} <= set(before) and len(study.similar("c0_0")) == 3
+    assert "KAM" in study.ingest().analysis
+    after = study.microstructure("c0_0").grains
+    assert after[before.columns].equals(before) and "kam_deg" in after
+    for version, values in expected["predictions"].items():
+        model = study.model(int(version))
+        assert model.out_of_date is None and model.predict()["map_value"].tolist() == pytest.approx(values, rel=1e-3)
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.stem)
+def test_a_stored_study_opens_whole_and_its_models_predict_as_they_did(archive, tmp_path):
+    study, expected = unpacked(archive, tmp_path)
     assert study.status()["grains"] == expected["grains"]
     assert len(study.conditions()) == expected.get("conditions", 4)
     assert study.model().version == 1

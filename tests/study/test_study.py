@@ -124,7 +124,7 @@ def test_removing_samples_and_sheets(study, lab):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format = 2", "format = 99", "format 99.*Upgrade"),
+        ("format = 3", "format = 99", "format 99.*Upgrade"),
         ("min_points", "minpoints", "minpoints: no such setting"),
         ('graph = "off"', "graph = off", "grainkg.toml.*line"),
         ('graph = "off"', 'graph = "http://x"', "must be local, off"),
@@ -175,7 +175,7 @@ def test_exported_tables_keep_names_as_text_and_files_in_their_folder(study, tmp
     (tables / "boundaries.csv").write_text("sample,grain_a,grain_b\n")
     study.ingest(tables, phase="Mg")
     files = study.export(tmp_path / "out", formats="CSV, parquet")
-    assert sorted(files) == sorted((tmp_path / "out").iterdir())
+    assert sorted(files) == sorted((tmp_path / "out").rglob("*.*"))
     assert pd.read_csv(tmp_path / "out" / "samples.csv")["sample"].tolist() == ["../up", "'=1+1"]
     assert pd.read_parquet(tmp_path / "out" / "=1+1_grains.parquet").equals(study.microstructure("=1+1").grains)
     with pytest.raises(GrainKGError, match="formats must be"):

@@ -21,6 +21,8 @@ from grainkg.workflows.retraining import RetrainReport
 from grainkg.workflows.simulating_study import StudySimulation
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.study.ingest import IngestReport
+from grainkg_kg.study.robustness import Robustness
+from grainkg_kg.texture.odf import ODF
 from grainkg_kg.texture.poles import PoleDensity
 from grainkg_learning.data.inputs import Basis, Input
 from grainkg_learning.design.comparison import Comparison
@@ -41,7 +43,20 @@ from grainkg_mechanics.specimens.texture import Texture
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
 # Users are handed these, and never import them.
 RETURNED = (
-    *(Phase, PoleDensity, IngestReport, StudyGraph, Versions, RetrainReport, Card, Input, Basis, Score),
+    *(
+        Phase,
+        PoleDensity,
+        ODF,
+        Robustness,
+        IngestReport,
+        StudyGraph,
+        Versions,
+        RetrainReport,
+        Card,
+        Input,
+        Basis,
+        Score,
+    ),
     *(Texture, Simulation, Response, StudySimulation, Family, Elasticity, Calibration, Strength, GrainShap),
     *(NetworkSettings, GrainExplanation, TableExplanation, Comparison, Suggestions),
 )

@@ -14,12 +14,19 @@ CALL () {
   MERGE (c:OrientationClass {grainkg_id: row.grainkg_id}) ON CREATE SET c = row
   RETURN collect(c) AS orientations
 }
-CALL (s, sizes, orientations) {
+CALL () {
+  UNWIND $rows.components AS row
+  MERGE (c:TextureComponent {grainkg_id: row.grainkg_id}) ON CREATE SET c = row
+  RETURN collect(c) AS components
+}
+CALL (s, sizes, orientations, components) {
   UNWIND $rows.grains AS row
-  WITH s, sizes[row[0]] AS size, orientations[row[1]] AS orientation, row[2] AS properties
+  WITH s, sizes[row[0]] AS size, orientations[row[1]] AS orientation, row[2] AS properties,
+       [place IN row[3] | components[place]] AS within
   CREATE (g:Grain)
   SET g = properties
   CREATE (s)-[:HAS_GRAIN]->(g), (g)-[:SIZE_IS]->(size), (g)-[:ORIENTATION_IS]->(orientation)
+  FOREACH (c IN within | CREATE (g)-[:IN_COMPONENT]->(c))
   RETURN collect(g) AS grains
 }
 CALL (grains) {

@@ -60,6 +60,17 @@ class Grid:
         """The area (µm²) or volume (µm³) of one point."""
         return float(np.prod(self.step_um[: self.dimensions]))
 
+    def window(self, part: "Grid") -> tuple[slice, slice, slice]:
+        """Return the slices, rows and columns of this grid that a grid cut from it covers."""
+        column, row = (round((part.origin_um[axis] - self.origin_um[axis]) / self.step_um[axis]) for axis in (0, 1))
+        return slice(None), slice(row, row + part.shape[1]), slice(column, column + part.shape[2])
+
+    def positions_um(self) -> tuple[Array, Array]:
+        """Return the x and the y of the points of one slice, each of shape (rows, columns)."""
+        rows, columns = np.indices(self.shape[1:])
+        x = self.origin_um[0] + self.step_um[0] * (columns + self.row_shifts[rows % 2])
+        return x, self.origin_um[1] + self.step_um[1] * rows
+
     @property
     def row_shifts(self) -> Array:
         """The shifts in x of the even and of the odd rows, in steps."""

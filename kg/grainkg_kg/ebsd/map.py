@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,13 @@ _MOST_OVERLAP = 0.4  # two slices with no Z column overlap in half of their poin
 _Value = TypeVar("_Value")
 
 
+class Step(NamedTuple):
+    """A step on a map: "crop" or "mask" with its outline, "remove_spikes", or "denoise" with its rounds."""
+
+    name: str
+    values: tuple[float, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Map:
     """An EBSD map: a phase, an orientation and any other properties at each point.
@@ -49,6 +56,8 @@ class Map:
         are 0 where the scan never went. The recipe's quality cut uses `confidence`, `mad_deg` and `contrast`.
     frame
         What the file says of how its angles, its map and the specimen relate.
+    steps, raw
+        The cropping, masking and filtering that it has been through, and the map before any of them, or None.
     """
 
     grid: Grid | None
@@ -57,6 +66,12 @@ class Map:
     euler: Array
     properties: dict[str, Array] = field(default_factory=dict)
     frame: FileFrame = AS_MAP
+    steps: tuple[Step, ...] = ()
+    raw: "Map | None" = None
+
+    def after(self, step: Step) -> "Map":
+        """Return a copy that records one more step. It does not carry the step out."""
+        return replace(self, steps=(*self.steps, step), raw=self.raw or self)
 
     @property
     def points(self) -> int:

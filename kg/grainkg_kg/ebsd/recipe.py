@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from grainkg_kg.crystal.load import AnyLoad, parse_load
 from grainkg_kg.errors import GrainKGError
+from grainkg_kg.texture.components import check_definitions
 
 _Bins = Annotated[int, Field(ge=1, le=36)]
 
@@ -40,6 +41,8 @@ class Recipe(StrictSettings):
         A grain needs one point with at least this confidence index.
     max_mad_deg, min_contrast
         Points with a larger mean angular deviation, in degrees, or a lower band contrast or image quality are dropped.
+    remove_spikes, denoise_rounds
+        Whether the map first goes through `remove_spikes`, and through how many rounds of `denoise`.
     min_points
         Grains with fewer points count as unindexed.
     fill_steps
@@ -56,6 +59,8 @@ class Recipe(StrictSettings):
         The width in µm and the number of the size classes. The last class is open-ended.
     orientation_classes
         The numbers of bins of φ1, Φ and φ2.
+    components
+        Your own texture components by name, such as {"tilted": "<0001> 20 to 40 from ND towards TD"}.
 
     Examples
     --------
@@ -69,6 +74,8 @@ class Recipe(StrictSettings):
     min_confidence: float = Field(default=0.1, ge=0, description="A grain needs a point with this confidence index")
     max_mad_deg: float = Field(default=1.5, gt=0, description="Points with a larger angular deviation are dropped")
     min_contrast: float = Field(default=0.0, ge=0, description="And so are those below this band contrast or IQ")
+    remove_spikes: bool = Field(default=False, description="If true, a lone wrong point takes its neighbours' mean")
+    denoise_rounds: int = Field(default=0, ge=0, le=20, description="Rounds of smoothing. 3 suits KAM and GND density")
     min_points: int = Field(default=5, ge=1, description="Smaller grains count as unindexed")
     fill_steps: int = Field(default=2, ge=0, le=20, description="Gaps up to twice this many points wide are filled")
     edge_grains: Literal["keep", "exclude"] = Field(default="keep", description="keep or exclude, in the grain size")
@@ -81,6 +88,20 @@ class Recipe(StrictSettings):
     size_class_um: float = Field(default=3.0, gt=0, description="The width of a size class")
     size_classes: int = Field(default=31, ge=1, le=200, description="The last class is open-ended")
     orientation_classes: tuple[_Bins, _Bins, _Bins] = Field(default=(8, 6, 2), description="Bins of phi1, Phi and phi2")
+    components: dict[str, str] = Field(default={}, description='Your own, as in "shear" = "{001}<110> within 10"')
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json(exclude={"components"}))
+
+    def finds_same_grains(self, other: "Recipe") -> bool:
+        """Tell whether two recipes differ at most in their named components, which no model learns from."""
+        return self.model_copy(update={"components": other.components}) == other
+
+    @field_validator("components")
+    @classmethod
+    def _known_components(cls, components: dict[str, str]) -> dict[str, str]:
+        check_definitions(components)
+        return components
 
     @field_validator("load", mode="before")
     @classmethod

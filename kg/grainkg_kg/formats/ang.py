@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from grainkg_kg.crystal.phase import Phase, stated_phase
+from grainkg_kg.ebsd.frame import EDAX
 from grainkg_kg.ebsd.grid import check_size
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.common import edax, raster, text
+from grainkg_kg.formats.common.written import MASKED_CONFIDENCE, as_written, written_frame
 
 _ROW = re.compile(r"[-+]?[.,]?\d(?:\S*[^\s,;])?[\s,;]+[-+.\d]")
 _KEYWORD = re.compile(
@@ -40,12 +42,13 @@ def read(path: Path, fallback: Phase | None) -> Map:
         columns[3] /= 1000
         columns[4] /= 1000
     properties = {"confidence": columns[6], "contrast": columns[5], **further}
-    ebsd = edax.assemble(phases, [*columns[:5], columns[7]], properties)
+    written = written_frame(header.lines, EDAX)
+    ebsd = edax.assemble(phases, [*columns[:5], columns[7]], properties, written or EDAX)
     # A header of another width describes some other grid, and says nothing of what is missing.
     if ebsd.grid and ebsd.grid.shape[2] == width:
         mean_width = width - 0.5 if ebsd.grid.hexagonal else width
         raster.note_missing(path, ebsd.points, mean_width * height // 1)
-    return ebsd
+    return as_written(ebsd, ebsd.properties["confidence"] == MASKED_CONFIDENCE) if written else ebsd
 
 
 def _headings(header: text.Header) -> Sequence[str]:

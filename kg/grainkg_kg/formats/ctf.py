@@ -8,11 +8,13 @@ import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.crystal.phase import Phase, require_user_phase, stated_phase
+from grainkg_kg.ebsd.frame import OXFORD
 from grainkg_kg.ebsd.grid import check_size
 from grainkg_kg.ebsd.map import Map, map_from_points
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.formats.common import angles, oxford, raster, text
 from grainkg_kg.formats.common.properties import name_properties
+from grainkg_kg.formats.common.written import MASKED_ERROR, as_written, written_frame
 
 _REQUIRED = ["phase", "x", "y", "euler1", "euler2", "euler3"]
 _QUALITY = {"mad": "mad_deg", "bc": "contrast"}
@@ -41,10 +43,13 @@ def read(path: Path, fallback: Phase | None) -> Map:
     surface = [math.radians(_setting(header.lines, f"acqe{angle}")) for angle in "123"]
     on_surface = any(re.match(r"euler angles refer to[^\t]*cs1", line, re.IGNORECASE) for line in header.lines)
     frame = oxford.file_frame(surface, in_specimen=not on_surface)
+    written = written_frame(header.lines, OXFORD)
     positions = [columns[axis] for axis in "xyz" if axis in columns]
-    ebsd = map_from_points(positions, phases, number, euler, properties, frame)
+    ebsd = map_from_points(positions, phases, number, euler, properties, written or frame)
     raster.note_missing(path, ebsd.points, claimed)
-    return ebsd
+    return (
+        as_written(ebsd, ebsd.properties["error"] == MASKED_ERROR) if written and "error" in ebsd.properties else ebsd
+    )
 
 
 def _read_columns(path: Path, header: text.Header, names: list[str]) -> tuple[dict[str, Array], dict[str, Array]]:

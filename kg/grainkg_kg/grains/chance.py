@@ -14,5 +14,6 @@ def chance_misorientations(orientation: Array, neighbours: Array | None = None) 
     a, b = np.sort(np.random.default_rng(0).integers(count, size=(2, _DRAWS)), axis=0)
     apart = a != b
     if neighbours is not None:
-        apart &= ~np.isin(a * count + b, neighbours[0] * count + neighbours[1])
+        touching = np.append(np.sort(neighbours[0] * count + neighbours[1]), count**2)
+        apart &= touching[np.searchsorted(touching, a * count + b)] != a * count + b  # as np.isin, which is slow
     return symmetry.misorientation(orientation[a[apart]], orientation[b[apart]])

@@ -13,9 +13,9 @@ from grainkg_kg.grains import kernels
 def cut_poor_points(ebsd: Map, recipe: Recipe) -> Array:
     """Return the phase at each point, with those that fail the quality cut marked as unindexed."""
     phase = ebsd.phase.copy()
-    if (deviation := _varying_property(ebsd, "mad_deg")) is not None:
+    if (deviation := varying_property(ebsd, "mad_deg")) is not None:
         phase[deviation > recipe.max_mad_deg] = UNINDEXED
-    if recipe.min_contrast and (contrast := _varying_property(ebsd, "contrast")) is not None:
+    if recipe.min_contrast and (contrast := varying_property(ebsd, "contrast")) is not None:
         phase[contrast < recipe.min_contrast] = UNINDEXED
     return phase
 
@@ -25,7 +25,7 @@ def grains_to_keep(ebsd: Map, label: Array, points: Array, recipe: Recipe) -> Ar
     kept = points >= recipe.min_points
     if len(points) and not kept.any():
         raise GrainKGError(f"no grain has {recipe.min_points} points or more. Is the phase right?")
-    if recipe.min_confidence and (confidence := _varying_property(ebsd, "confidence")) is not None:
+    if recipe.min_confidence and (confidence := varying_property(ebsd, "confidence")) is not None:
         confident = np.zeros(len(points) + 1, bool)
         confident[label[confidence >= np.float32(recipe.min_confidence)]] = True
         kept &= confident[:-1]
@@ -34,7 +34,7 @@ def grains_to_keep(ebsd: Map, label: Array, points: Array, recipe: Recipe) -> Ar
     return kept
 
 
-def _varying_property(ebsd: Map, name: str) -> Array | None:
+def varying_property(ebsd: Map, name: str) -> Array | None:
     """Return the property, unless it is constant: converters fill a column that they lack with one number."""
     if (values := ebsd.properties.get(name)) is None:
         return None

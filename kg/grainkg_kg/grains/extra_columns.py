@@ -13,6 +13,7 @@ _GRAIN_COLUMNS = {
     *("grain", "phase", "phi1_deg", "Phi_deg", "phi2_deg", "x_um", "y_um", "z_um", "points", "on_edge"),
     *("area_um2", "volume_um3", "diameter_um", "perimeter_um", "surface_um2", "aspect_ratio", "neighbours"),
     *("spread_deg", "recrystallised_share", "size_class", "orientation_class"),
+    *("grod_max_deg", "kam_deg", "gnd_per_m2", "band_contrast", "texture_component"),
     *("parent", "twin_law", "twin_variant", "twin_schmid_rank"),
 }
 _BOUNDARY_COLUMNS = {

@@ -127,7 +127,8 @@ def find_parents(
     twin_contact = np.bincount(ends.ravel(), np.tile(contact[is_true_twin], 2), count)
     outside = np.bincount(group, np.maximum(perimeter - twin_contact, 0), count)
     outer_contact = outside + 0.1 * np.bincount(group, perimeter, count)
-    links = np.unique(group[ends] * count + group[ends[::-1]])
+    links = np.sort(group[ends] * count + group[ends[::-1]], axis=None)
+    links = links[np.diff(links, prepend=-1) > 0]  # several times faster than np.unique
     related_groups = np.bincount(links // count, minlength=count)
     likelihood = _c_axis_likelihood(c_axes, phase, untwinned=twin_contact == 0)
     score = outer_contact * np.maximum(related_groups, 1) * likelihood

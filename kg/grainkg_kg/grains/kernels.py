@@ -10,11 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array, compiled
-
-Shape = tuple[int, int, int]
-Quaternion = tuple[float, float, float, float]
-
-_NEAR_COSINE = 0.97  # within 28°, no operator of 60° or more can do better than the identity
+from grainkg_kg.ebsd.neighbours import NEAR_COSINE, Shape, coordinates, dot, nearest, neighbour, row
 
 
 class Outline(NamedTuple):
@@ -31,47 +27,6 @@ class Outline(NamedTuple):
     face_point: Array
     face_side: Array  # an index into the stencil
     face_patch: Array
-
-
-@compiled
-def _neighbour(shape: Shape, stencil: Array, z: int, y: int, x: int, k: int) -> int:
-    """Return the index of the point's kth neighbour, or -1 outside the map."""
-    x, y, z = x + stencil[y & 1, k, 0], y + stencil[y & 1, k, 1], z + stencil[y & 1, k, 2]
-    if 0 <= x < shape[2] and 0 <= y < shape[1] and 0 <= z < shape[0]:
-        return int((z * shape[1] + y) * shape[2] + x)
-    return -1
-
-
-@compiled
-def _row(table: Array, i: int) -> Quaternion:
-    return np.float64(table[i, 0]), np.float64(table[i, 1]), np.float64(table[i, 2]), np.float64(table[i, 3])
-
-
-@compiled
-def _dot(a: Quaternion, b: Quaternion) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-
-
-@compiled
-def _product(a: Quaternion, b: Quaternion) -> Quaternion:
-    return (
-        a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3],
-        a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2],
-        a[0] * b[2] - a[1] * b[3] + a[2] * b[0] + a[3] * b[1],
-        a[0] * b[3] + a[1] * b[2] - a[2] * b[1] + a[3] * b[0],
-    )
-
-
-@compiled
-def _nearest(q: Quaternion, reference: Quaternion, groups: Array, order: int, p: int) -> Quaternion:
-    """Return the equivalent of q that lies nearest to the reference, up to its sign."""
-    difference, best, cosine = _product((q[0], -q[1], -q[2], -q[3]), reference), 0, 0.0
-    for s in range(order):
-        trial = difference[0] * groups[p, s, 0] + difference[1] * groups[p, s, 1]
-        trial = abs(trial + difference[2] * groups[p, s, 2] + difference[3] * groups[p, s, 3])
-        if trial > cosine:
-            cosine, best = trial, s
-    return _product(q, (groups[p, best, 0], groups[p, best, 1], groups[p, best, 2], groups[p, best, 3]))
 
 
 @compiled
@@ -108,14 +63,14 @@ def segment(
     for z in range(shape[0]):
         for y in range(shape[1]):
             for x in range(shape[2]):
-                p, q, root = phase[i], _row(orientation, i), i
+                p, q, root = phase[i], row(orientation, i), i
                 for k in range(stencil.shape[1] // 2, stencil.shape[1] if p >= 0 else 0):
-                    j = _neighbour(shape, stencil, z, y, x, k)
+                    j = neighbour(shape, stencil, z, y, x, k)
                     if j < 0 or phase[j] != p:
                         continue
-                    cosine = abs(_dot(q, _row(orientation, j)))
-                    if cosine < _NEAR_COSINE:
-                        cosine = abs(_dot(q, _nearest(_row(orientation, j), q, groups, orders[p], p)))
+                    cosine = abs(dot(q, row(orientation, j)))
+                    if cosine < NEAR_COSINE:
+                        cosine = abs(dot(q, nearest(row(orientation, j), q, groups, orders[p], p)))
                     over_noise, over_high = over_noise + (cosine < noise), over_high + (cosine < high)
                     if cosine >= threshold and parent[j] != root:
                         while parent[j] != j:  # not `_root`: a call costs more than the rest of this loop
@@ -143,10 +98,10 @@ def segment(
 @compiled
 def mean_orientations(
     label: Array, count: int, phase: Array, orientation: Array, groups: Array, orders: Array
-) -> tuple[Array, Array, Array]:
-    """Return each grain's phase, its mean orientation, and the mean angle of its points from that, in radians."""
+) -> tuple[Array, Array, Array, Array]:
+    """Return each grain's phase, its mean orientation, and the mean and largest angle of its points from that."""
     grain_phase, mean = np.full(count, -1, np.int64), np.zeros((count, 4))
-    spread, points = np.zeros(count), np.zeros(count)
+    spread, largest, points = np.zeros(count), np.zeros(count), np.zeros(count)
     for sweep in range(2):  # about the first point, then about that mean
         total = np.zeros((count, 4))
         for i in range(len(label)):
@@ -157,10 +112,10 @@ def mean_orientations(
                 grain_phase[g] = phase[i]
                 for c in range(4):
                     mean[g, c] = orientation[i, c]
-            centre, q = _row(mean, g), _row(orientation, i)
-            if abs(_dot(q, centre)) < _NEAR_COSINE:
-                q = _nearest(q, centre, groups, orders[phase[i]], phase[i])
-            if _dot(q, centre) < 0:
+            centre, q = row(mean, g), row(orientation, i)
+            if abs(dot(q, centre)) < NEAR_COSINE:
+                q = nearest(q, centre, groups, orders[phase[i]], phase[i])
+            if dot(q, centre) < 0:
                 q = (-q[0], -q[1], -q[2], -q[3])
             total[g, 0] += q[0]
             total[g, 1] += q[1]
@@ -168,16 +123,17 @@ def mean_orientations(
             total[g, 3] += q[3]
             if sweep:
                 chord = (q[0] - centre[0], q[1] - centre[1], q[2] - centre[2], q[3] - centre[3])
-                squared = _dot(chord, chord)
+                squared = dot(chord, chord)
                 spread[g] += np.sqrt(squared) * (2 + squared / 12 + 3 * squared**2 / 320)  # 4 asin(chord / 2)
+                largest[g] = max(largest[g], squared)
                 points[g] += 1
         for g in range(count):
-            norm = np.sqrt(_dot(_row(total, g), _row(total, g)))
+            norm = np.sqrt(dot(row(total, g), row(total, g)))
             for c in range(4):
                 mean[g, c] = total[g, c] / norm
     for g in range(count):
         spread[g] /= points[g]
-    return grain_phase, mean, spread
+    return grain_phase, mean, spread, 4 * np.arcsin(np.sqrt(largest) / 2)
 
 
 @compiled
@@ -185,9 +141,9 @@ def commonest_neighbours(shape: Shape, stencil: Array, label: Array, points: Arr
     """Return, for each of `points`, the label that most of its neighbours have, or -1 if none has any."""
     winners, around = np.full(len(points), -1, np.int32), np.empty(stencil.shape[1], np.int32)
     for n in range(len(points)):
-        z, y, x = points[n] // (shape[1] * shape[2]), points[n] // shape[2] % shape[1], points[n] % shape[2]
+        z, y, x = coordinates(shape, points[n])
         for k in range(len(around)):
-            j = _neighbour(shape, stencil, z, y, x, k)
+            j = neighbour(shape, stencil, z, y, x, k)
             around[k] = label[j] if j >= 0 else -1
         most_votes = 0
         for candidate in around:
@@ -197,6 +153,26 @@ def commonest_neighbours(shape: Shape, stencil: Array, label: Array, points: Arr
             if candidate >= 0 and votes > most_votes:
                 most_votes, winners[n] = votes, candidate
     return winners
+
+
+@compiled
+def nearest_measured(shape: Shape, stencil: Array, label: Array, measured: Array) -> Array:
+    """Return, for each point, the nearest measured point of its grain, or the point itself if none can be reached."""
+    source, waiting = np.arange(len(label)), np.flatnonzero((label >= 0) & ~measured)
+    while len(waiting):
+        found = waiting.copy()
+        for n, i in enumerate(waiting):
+            z, y, x = coordinates(shape, int(i))
+            for k in range(stencil.shape[1]):
+                j = neighbour(shape, stencil, z, y, x, k)
+                if j >= 0 and label[j] == label[i] and measured[source[j]]:
+                    found[n] = source[j]
+                    break
+        if np.all(found == waiting):
+            break
+        source[waiting] = found
+        waiting = waiting[found == waiting]
+    return source
 
 
 @compiled
@@ -230,7 +206,7 @@ def outline(shape: Shape, stencil: Array, label: Array, count: int, absent: Arra
                 elif run > 1 and inner_row and label[i - shape[2]] == g and label[i + shape[2]] == g:
                     continue
                 for k in range(sides):
-                    j = _neighbour(shape, stencil, z, y, x, k)
+                    j = neighbour(shape, stencil, z, y, x, k)
                     h = label[j] if j >= 0 else -1
                     if h == g:
                         continue

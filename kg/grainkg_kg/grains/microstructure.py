@@ -12,7 +12,7 @@ from grainkg_kg.crystal import rotations, slip
 from grainkg_kg.crystal.load import AnyLoad, Load, parse_load
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import Frame
-from grainkg_kg.ebsd.map import Map
+from grainkg_kg.ebsd.map import Map, Step
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import GrainKGError, counted, listed
 from grainkg_kg.grains import classes, extra_columns, families
@@ -40,10 +40,14 @@ MEASURES = {2: Measures("area_um2", "perimeter_um", "length_um"), 3: Measures("v
 
 
 class GrainMap(NamedTuple):
-    """A map, and in `grain` the number of the grain at each of its points (0 for none)."""
+    """A map, and in `grain` the number of the grain at each of its points (0 for none).
+
+    `measured` says which points have an orientation that the recipe kept. A grain's other points are filled.
+    """
 
     map: Map
     grain: Array
+    measured: Array
 
 
 class Connections(NamedTuple):
@@ -75,6 +79,8 @@ class Microstructure:
         The map and the grain at each of its points, if they are at hand.
     origin, analysis
         How the frame was settled, and the version of the analysis that made the tables.
+    steps
+        What was done to the map's points before its grains were found.
     """
 
     grain_columns: Columns
@@ -86,6 +92,7 @@ class Microstructure:
     grain_map: GrainMap | None = None
     origin: FrameOrigin | None = None
     analysis: int = ANALYSIS_VERSION
+    steps: tuple[Step, ...] = ()
 
     @cached_property
     def grains(self) -> "pd.DataFrame":
@@ -275,17 +282,26 @@ class Microstructure:
             "scan": self.scan,
             "origin": self.origin and self.origin.as_json(),
             "analysis": self.analysis,
+            "steps": [[name, list(values)] for name, values in self.steps],
         }
 
     @classmethod
     def from_header(cls, header: dict[str, Any], grains: Columns, boundaries: Columns) -> "Microstructure":
         """Make a microstructure from what `header` returned and the columns of its two tables."""
-        phases = tuple(
-            Phase(**phase | {"lattice": phase["lattice"] and tuple(phase["lattice"])}) for phase in header["phases"]
-        )
+        phases = phases_in(header)
         origin = FrameOrigin.from_json(header["origin"]) if header.get("origin") else None
         settings = Frame(**header["frame"]), Recipe(**header["recipe"])
-        return cls(grains, boundaries, phases, *settings, header["scan"], None, origin, header.get("analysis", 1))
+        return cls(
+            grains,
+            boundaries,
+            phases,
+            *settings,
+            header["scan"],
+            None,
+            origin,
+            header.get("analysis", 1),
+            steps_in(header),
+        )
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -299,6 +315,18 @@ class Microstructure:
         names = ", ".join(f"{phase.name} ({phase.laue})" for phase in self.phases)
         grains, pairs = len(self.grain_columns["grain"]), len(self.boundary_columns["grain_a"])
         return f"{self.dimensions}D microstructure: {counted(grains, 'grain')}, {counted(pairs, 'pair')}; {names}"
+
+
+def phases_in(header: dict[str, Any]) -> tuple[Phase, ...]:
+    """Return the phases that a header lists."""
+    return tuple(
+        Phase(**phase | {"lattice": phase["lattice"] and tuple(phase["lattice"])}) for phase in header["phases"]
+    )
+
+
+def steps_in(header: dict[str, Any]) -> tuple[Step, ...]:
+    """Return the steps that a header lists."""
+    return tuple(Step(name, tuple(values)) for name, values in header.get("steps", ()))
 
 
 def orientations_in(grains: Columns) -> Array:

@@ -12,6 +12,7 @@ from grainkg_kg.crystal.phase_matching import closest_phase_index, distinct_phas
 from grainkg_kg.grains.extra_columns import is_reserved_for_boundaries, is_reserved_for_grains
 from grainkg_kg.grains.microstructure import Columns, Microstructure
 from grainkg_kg.grains.summary import summarise
+from grainkg_kg.grains.textures import name_of_phase
 
 _MOST_LEFT_OUT = 10  # more fields than this are left out in groups
 _GRAIN_NUMBERS = ("grain", "parent", "grain_a", "grain_b")
@@ -36,10 +37,11 @@ _NOT_POOLED = (
     "intercept",
     "astm_number_intercept",
     "euler_axes_from",
+    "subset",
 )
 
 
-def _pool(fields: Sequence[Microstructure]) -> Microstructure:
+def pool(fields: Sequence[Microstructure]) -> Microstructure:
     """Put the grains of all the fields into one table, with the derived columns that they all have."""
     phases = distinct_phases(field.phases for field in fields)
     starts = np.cumsum([0, *(field.grain_columns["grain"].max() + 1 for field in fields[:-1])])
@@ -60,12 +62,19 @@ def _pool(fields: Sequence[Microstructure]) -> Microstructure:
     return Microstructure(grains, boundaries, tuple(phases), fields[0].frame, fields[0].recipe)
 
 
-def pooled_descriptors(fields: Sequence[Microstructure]) -> dict[str, Any]:
+def summarise_pool(fields: Sequence[Microstructure], phase: Phase | None) -> dict[str, Any]:
+    """Summarise the pooled grains, with the texture of this phase if they have it, and else of their main one."""
+    pooled = pool(fields)
+    return summarise(pooled, name_of_phase(pooled, phase))
+
+
+def pooled_descriptors(fields: Sequence[Microstructure], phase: Phase | None = None) -> dict[str, Any]:
     """Describe the pooled grains. Each `NAME_ci95` is the jackknife's, from leaving out one field at a time."""
-    groups = min(len(fields), _MOST_LEFT_OUT)
-    whole = single_field_descriptors(summarise(_pool(fields)))
+    if (groups := min(len(fields), _MOST_LEFT_OUT)) == 1:
+        return single_field_descriptors(summarise(fields[0], name_of_phase(fields[0], phase)))
+    whole = single_field_descriptors(summarise_pool(fields, phase))
     without = [
-        summarise(_pool([field for place, field in enumerate(fields) if place % groups != group]))
+        summarise_pool([field for place, field in enumerate(fields) if place % groups != group], phase)
         for group in range(groups)
     ]
     for name in [name for name in whole if f"{name}_ci95" in whole]:

@@ -5,20 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from grainkg_kg._runtime.arrays import Array
-from grainkg_kg.crystal import rotations, symmetry
+from grainkg_kg.crystal import symmetry
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.ebsd.map import ABSENT, Map
+from grainkg_kg.ebsd.neighbours import Crystals
 from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.ebsd.regions import Region
+from grainkg_kg.ebsd.steps import apply_recipe_filters, apply_steps
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.grains import cleaning, geometry, kernels
 from grainkg_kg.grains.microstructure import GrainMap, Microstructure
+from grainkg_kg.grains.point_values import grain_means
 from grainkg_kg.grains.recrystallisation import recrystallised_shares
 from grainkg_kg.grains.table import HIGH_ANGLE_DEG, GrainTable, euler_columns
 
 NOISE_DEG = 2.0
-
-_BLOCK = 1 << 14
 
 
 def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Frame | None = None) -> Microstructure:
@@ -44,15 +46,14 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
     if (grid := ebsd.grid) is None:
         raise GrainKGError("its points are scattered, not on a grid, so it has no grains to reconstruct")
 
-    orientation = np.empty((grid.size, 4), np.float32)
-    for start in range(0, grid.size, _BLOCK):  # in blocks that fit the processor's cache
-        orientation[start : start + _BLOCK] = rotations.from_euler(ebsd.euler[start : start + _BLOCK])
-    crystals = (cleaning.cut_poor_points(ebsd, recipe), orientation, *_operator_table(ebsd.phases))
+    ebsd = apply_recipe_filters(ebsd, recipe)
+    crystals = Crystals.of(ebsd)._replace(phase=cleaning.cut_poor_points(ebsd, recipe))
     angles = np.radians([recipe.threshold_deg, NOISE_DEG, HIGH_ANGLE_DEG])
     label, points, (misoriented, high_angle) = kernels.segment(grid.shape, grid.stencil, *crystals, angles)
     kept = cleaning.grains_to_keep(ebsd, label, points, recipe)
     unfilled, count, measured = cleaning.keep_grains(label, kept), int(kept.sum()), int(points[kept].sum())
-    phase, mean, spread = kernels.mean_orientations(unfilled, count, *crystals)  # of measured points only
+    is_measured = unfilled >= 0
+    phase, mean, spread, largest = kernels.mean_orientations(unfilled, count, *crystals)
 
     absent = ebsd.phase == ABSENT
     label = cleaning.fill_gaps(grid, unfilled, absent, recipe.fill_steps)
@@ -63,13 +64,14 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
         if (renumbered := cleaning.rejoin_pieces(grid, unfilled, count, absent, alike)) is not None:
             label, count = renumbered[label], int(renumbered.max()) + 1
             unfilled = renumbered[unfilled]
-            phase, mean, spread = kernels.mean_orientations(unfilled, count, *crystals)
+            phase, mean, spread, largest = kernels.mean_orientations(unfilled, count, *crystals)
             shapes, boundaries = geometry.measure_shapes(grid, label, count, absent)
     recrystallised = recrystallised_shares(grid, unfilled, (phase, mean, spread), crystals, recipe)
-    del orientation, crystals, unfilled
     grains = {"phase": phase, **euler_columns(mean), "spread_deg": np.degrees(spread), **shapes}
-    grains["recrystallised_share"] = recrystallised
+    grains |= {"recrystallised_share": recrystallised, "grod_max_deg": np.degrees(largest)}
     microstructure = GrainTable(grains, boundaries, ebsd.phases, ebsd.frame).analyse(recipe, frame, grid.step_um[0])
+    of_points = grain_means(ebsd, crystals, unfilled, count, microstructure)
+    del crystals, unfilled
     scanned, indexed = ebsd.points, ebsd.indexed
     scan = {
         "points": scanned,
@@ -82,7 +84,17 @@ def reconstruct(ebsd: Map | GrainTable, recipe: Recipe | None = None, frame: Fra
         **geometry.intercepts(grid, label, microstructure),
     }
     label += 1
-    return replace(microstructure, scan=scan, grain_map=GrainMap(ebsd, label))
+    columns, grain_map = microstructure.grain_columns | of_points, GrainMap(ebsd, label, is_measured)
+    return replace(microstructure, grain_columns=columns, scan=scan, grain_map=grain_map, steps=ebsd.steps)
+
+
+def cut_to_region(measured: Map | GrainTable, region: Region) -> Map | GrainTable:
+    """Crop and mask a map."""
+    if isinstance(measured, Map):
+        return apply_steps(measured, region.steps)
+    if region.steps:
+        raise GrainKGError("it is a table of grains, and only a map can be cropped or masked")
+    return measured
 
 
 def _within_threshold(
@@ -94,12 +106,3 @@ def _within_threshold(
         misorientation = symmetry.misorientation(mean[a[within]], mean[b[within]])
         alike[within] = symmetry.angle_to_nearest_deg(misorientation, crystal.operators) <= threshold_deg
     return alike
-
-
-def _operator_table(phases: tuple[Phase, ...]) -> tuple[Array, Array]:
-    """Return the phases' symmetry operators in one padded array, and how many each phase has."""
-    orders = np.array([len(phase.operators) for phase in phases])
-    groups = np.zeros((len(phases), orders.max(), 4))
-    for number, phase in enumerate(phases):
-        groups[number, : orders[number]] = phase.operators
-    return groups, orders

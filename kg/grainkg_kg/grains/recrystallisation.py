@@ -28,7 +28,7 @@ def recrystallised_shares(
 ) -> Array:
     """Return the recrystallised share of each grain's measured points.
 
-    `grains` is what `kernels.mean_orientations` gives, and `crystals` is what it takes.
+    `grains` is each one's phase, mean orientation and spread.
     """
     limit, (grain_phase, grain_mean, grain_spread) = np.radians(recipe.recrystallised_spread_deg), grains
     high_spread, grain_count = grain_spread >= limit, len(grain_spread)
@@ -40,7 +40,7 @@ def recrystallised_shares(
     # Two flawless grains that are closer than twice the limit have a spread under it, so no finer cut is needed.
     angles = np.full(3, min(2 * limit, np.radians(recipe.threshold_deg)))
     piece, points, _ = kernels.segment(grid.shape, grid.stencil, *crystals, angles)
-    piece_phase, mean, spread = kernels.mean_orientations(piece, len(points), *crystals)
+    piece_phase, mean, spread, _ = kernels.mean_orientations(piece, len(points), *crystals)
     grain = np.zeros(len(points), np.int64)
     grain[piece[inside]] = label[inside]
 

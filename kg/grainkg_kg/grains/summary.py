@@ -9,19 +9,22 @@ from grainkg_kg.crystal import twins
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.sizes import size_descriptors
 from grainkg_kg.grains.table import BOUNDARY_KINDS
-from grainkg_kg.grains.textures import phase_shares, texture_of
+from grainkg_kg.grains.textures import component_texts, odf, phase_shares, texture_of
+from grainkg_kg.texture import components
 from grainkg_kg.texture.descriptors import texture_descriptors
 
 _MISORIENTATION_BIN_DEG = 5
 
 
-def summarise(microstructure: Microstructure) -> dict[str, Any]:
+def summarise(microstructure: Microstructure, phase: str | None = None) -> dict[str, Any]:
     """Describe a microstructure by its grain size, shape, twins, boundaries and texture.
 
     Parameters
     ----------
     microstructure
         The grains and boundaries, as `reconstruct` or `Study.microstructure` returns them.
+    phase
+        The name of the phase whose texture is described. By default it is the one with the largest area.
 
     Returns
     -------
@@ -35,6 +38,18 @@ def summarise(microstructure: Microstructure) -> dict[str, Any]:
     ----------
     ASTM E112, Standard Test Methods for Determining Average Grain Size, for the intercepts and the ASTM numbers.
     """
+    texture = texture_of(microstructure, phase)
+    belongs = components.members(texture.orientations, texture.phase, component_texts(microstructure, texture.phase))
+    return {
+        **grain_descriptors(microstructure),
+        **texture_descriptors(texture),
+        "texture_index": odf(microstructure, phase=phase).texture_index,
+        **{components.share_name(name): float(texture.weights @ inside) for name, inside in belongs.items()},
+    }
+
+
+def grain_descriptors(microstructure: Microstructure) -> dict[str, Any]:
+    """Return the descriptors of `summarise` but for those of texture, which take the longest."""
     grains, weight = microstructure.grain_columns, microstructure.size_fractions
 
     def over_area(name: str) -> float | None:
@@ -54,10 +69,12 @@ def summarise(microstructure: Microstructure) -> dict[str, Any]:
         **size_descriptors(microstructure),
         "aspect_ratio_area_weighted": over_area("aspect_ratio"),
         "spread_area_weighted_deg": over_area("spread_deg"),
+        "kam_mean_deg": over_area("kam_deg"),
+        "gnd_mean_per_m2": over_area("gnd_per_m2"),
+        "band_contrast_mean": over_area("band_contrast"),
         "recrystallised_share": recrystallised,
         **_twins(microstructure),
         **_boundaries(microstructure),
-        **texture_descriptors(texture_of(microstructure)),
         **{f"{name}_area_weighted": over_area(name) for name in grains if name.startswith("schmid_")},
         "slip_transfer_mean": _mean(microstructure.boundary_columns["slip_transfer"], microstructure.contacts),
     }

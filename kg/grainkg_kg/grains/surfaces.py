@@ -10,7 +10,8 @@ import numpy as np
 
 from grainkg_kg._runtime.arrays import Array, compiled
 from grainkg_kg.ebsd.grid import Grid
-from grainkg_kg.grains.kernels import Outline, Shape
+from grainkg_kg.ebsd.neighbours import Shape
+from grainkg_kg.grains.kernels import Outline
 
 # Rounds of averaging, by whether the grid is hexagonal, which has more steps to a length, and by its dimensions.
 _ROUNDS = {(False, 2): 4, (True, 2): 9, (False, 3): 3, (True, 3): 6}

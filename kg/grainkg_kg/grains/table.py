@@ -24,6 +24,7 @@ from grainkg_kg.grains.microstructure import (
     orientations_in,
 )
 from grainkg_kg.notices import notify
+from grainkg_kg.texture import components
 
 HIGH_ANGLE_DEG = 15.0
 BOUNDARY_KINDS = ("low_angle", "high_angle", "twin", "phase")
@@ -37,6 +38,10 @@ _MEASURED_ON_GRAINS = (
     "aspect_ratio",
     "spread_deg",
     "recrystallised_share",
+    "grod_max_deg",
+    "kam_deg",
+    "gnd_per_m2",
+    "band_contrast",
 )
 
 
@@ -162,10 +167,12 @@ class GrainTable:
         numbers, of_phase, size = self.grains["grain"], self.grains["phase"], self.grains[self._measures.size]
         orientation, diameter = orientations_in(twinning.euler), equivalent_diameter(size, self._dimensions)
         law, variant = families.twin_variants(self.phases, of_phase, orientation, twinning.parent, twinning.is_twin)
-        orientation_class = np.zeros(len(size), np.int64)
+        orientation_class, component = np.zeros(len(size), np.int64), np.full(len(size), None, object)
         for number, phase in enumerate(self.phases):
             rows = of_phase == number
             orientation_class[rows] = classes.orientation_class(orientation[rows], phase, recipe)
+            texts = components.definitions(phase, recipe.components, "ED" in twinning.frame.map_axes)
+            component[rows] = components.first_component(orientation[rows], phase, texts)
         return {
             "grain": numbers,
             "phase": np.array([phase.name for phase in self.phases], object)[of_phase],
@@ -178,6 +185,7 @@ class GrainTable:
             "parent": numbers[twinning.parent],
             "size_class": classes.size_class(diameter, recipe),
             "orientation_class": orientation_class,
+            "texture_component": component,
             "twin_law": law,
             "twin_variant": variant,
         }

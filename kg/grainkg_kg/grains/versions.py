@@ -12,9 +12,11 @@ _CHANGES = {
         "judges the recrystallised share apart from texture",
         "takes slip systems from the space group",
     ),
+    3: ("adds KAM, GROD, GND density, band contrast, the texture index and named texture components",),
 }
 
 ANALYSIS_VERSION = max(_CHANGES)
+SAME_GRAINS_SINCE = 2  # later versions only add columns and descriptors, so models of this one still hold
 
 
 def changes_since(version: int) -> str:

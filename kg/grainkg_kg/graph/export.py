@@ -17,7 +17,7 @@ from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.overlays import with_overlays
 
 _GRAINS_AT_ONCE = 20_000
-_HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis")
+_HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis", "steps")
 
 
 @contextmanager

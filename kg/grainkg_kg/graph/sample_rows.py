@@ -9,6 +9,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg._runtime.files import digest
 from grainkg_kg.grains import classes
 from grainkg_kg.grains.microstructure import NORMALS, Columns, Microstructure
+from grainkg_kg.grains.textures import component_members, component_texts
 from grainkg_kg.graph.connection import Graph
 from grainkg_kg.study.records import Record
 
@@ -21,10 +22,17 @@ class SampleLoad:
         grains, boundaries = microstructure.grain_columns, microstructure.boundary_columns
         self.grain_count, self.pair_count = len(grains["grain"]), len(boundaries["grain_a"])
         self.parent_count = len(microstructure.parent_columns["parent"])
+        self._components, self._components_of = [], [list[int]() for _ in range(self.grain_count)]
+        for place, (phase, name, rows) in enumerate(component_members(microstructure)):
+            named = {"name": name, "phase": phase.name, "definition": component_texts(microstructure, phase)[name]}
+            self._components.append(graph.node_properties(digest(named), named))
+            for row in rows.tolist():
+                self._components_of[row].append(place)
         properties = {
             "name": record.name,
             "fingerprint": record.fingerprint,
             **record.summary,
+            **dict(zip(("signature_kind", "signature"), record.signature, strict=False)),
             **microstructure.frame.model_dump(),
             "load": microstructure.recipe.load,
             **{part: json.dumps(value) for part, value in record.header.items()},
@@ -70,7 +78,7 @@ class SampleLoad:
         return [properties | owner for properties in property_maps(columns)]
 
     def grains(self, part: slice) -> dict[str, Any]:
-        """Return the rows of these grains, with the size and orientation classes that they belong to."""
+        """Return the rows of these grains, with the classes and texture components that they belong to."""
         microstructure, recipe = self._microstructure, self._microstructure.recipe
         grains = {name: values[part] for name, values in microstructure.grain_columns.items()}
 
@@ -86,8 +94,8 @@ class SampleLoad:
             phase = microstructure.phases[phase_number]
             edges = classes.orientation_class_edges(number, phase, recipe)
             orientations.append(class_node({"number": number, "phase": phase.name, **edges}))
-        rows = zip(size.tolist(), orientation.tolist(), self._nodes(grains), strict=True)
-        return {"sizes": sizes, "orientations": orientations, "grains": list(rows)}
+        rows = zip(size.tolist(), orientation.tolist(), self._nodes(grains), self._components_of[part], strict=True)
+        return {"sizes": sizes, "orientations": orientations, "components": self._components, "grains": list(rows)}
 
     def boundaries(self, part: slice) -> tuple[list[int], dict[str, Any]]:
         """Return the rows of the grains that these boundaries touch, and relations between places in that list."""

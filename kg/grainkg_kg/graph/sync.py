@@ -20,7 +20,7 @@ from grainkg_kg.study.overlays import overlay_fingerprints
 from grainkg_kg.study.settings import check_format
 from grainkg_kg.study.sheets import READING_VERSION
 
-GRAPH_FORMAT = 2
+GRAPH_FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def sync(graph: Graph, folder: StudyFolder) -> SyncReport:
         }
         properties = {"format": GRAPH_FORMAT, "name": folder.path.name, "simulated": settings.simulated}
 
-        if not study:
+        if study.get("format") != GRAPH_FORMAT:
             with graph.transaction(write=True) as transaction:
                 for constraint in cypher.statements("schema/constraints"):
                     transaction.run(constraint)

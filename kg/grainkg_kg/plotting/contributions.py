@@ -55,19 +55,16 @@ def contribution_figures(explained: Contributions, name: str, reference_is: str)
 def _class_figure(explained: Contributions, tables: dict[str, pd.DataFrame], title: str, reference_is: str) -> Figure:
     sizes, cells = (
         table.loc[table["contribution"].abs().nlargest(_MOST_CLASSES).index]
-        for table in (tables["by_size"], tables["by_orientation"])
+        for table in (tables["by_size"], tables["by_component"])
     )
     sizes = sizes.sort_index()
     size_names = [
         f"{row['min_um']:g} to {row['max_um']:g}" if row.get("max_um", 0) > 0 else f"over {row['min_um']:g}"
         for row in sizes.to_dict("records")
     ]
-    cell_names = [
-        ", ".join(f"{row[f'{angle}_min_deg']:.0f}–{row[f'{angle}_max_deg']:.0f}" for angle in ("phi1", "Phi", "phi2"))
-        for row in cells.to_dict("records")
-    ]
+    cell_names = list(cells["texture_component"])
     if len(explained.microstructure.phases) > 1:
-        cell_names = [f"{phase[:6]} {angles}" for phase, angles in zip(cells["phase"], cell_names, strict=True)]
+        cell_names = [f"{phase[:8]}, {name}" for phase, name in zip(cells["phase"], cell_names, strict=True)]
     notes = [f"The reference is {reference_is}.", f"At most {_MOST_CLASSES} classes are shown."]
     notes.append("Contributions are not causes.")
     if explained.simulated:
@@ -77,7 +74,7 @@ def _class_figure(explained: Contributions, tables: dict[str, pd.DataFrame], tit
     page = Page(explained.microstructure, (FULL_WIDTH, 2.7), notes, title, explained.simulated)
     for left, table, names, heading in (
         (0.7, sizes, size_names, "By diameter (µm)"),
-        (4.55, cells, cell_names, "By orientation class: φ1, Φ, φ2 (°)"),
+        (4.55, cells, cell_names, "By texture component"),
     ):
         axes, values = page.axes(left, 0.25, 2.2, 2.0), table["contribution"].to_numpy()
         axes.barh(range(len(values)), values, color=[RAISES if value > 0 else LOWERS for value in values])

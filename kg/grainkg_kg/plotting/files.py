@@ -12,6 +12,7 @@ from PIL import Image
 
 from grainkg_kg._runtime.files import write_bytes
 from grainkg_kg.errors import GrainKGError, errors_about
+from grainkg_kg.plotting.fonts import east_asian_texts
 
 # No dates, so that the same figure is the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -53,6 +54,8 @@ def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400) -> bytes:
     with _saving:
         before = {name: matplotlib.rcParams[name] for name in _EDITABLE_TEXT}
         matplotlib.rcParams.update(_EDITABLE_TEXT)
+        if kind == "pdf" and east_asian_texts(figure):  # their font is not TrueType, so it cannot be embedded as that
+            matplotlib.rcParams["pdf.fonttype"] = 3
         try:
             figure.savefig(content, format=kind, dpi=dpi, metadata=_METADATA[kind])
         finally:

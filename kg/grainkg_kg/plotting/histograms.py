@@ -13,7 +13,7 @@ from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.grains.microstructure import Microstructure, equivalent_diameter
 from grainkg_kg.grains.sizes import counted_sizes, sizes_and_edge_flags
 from grainkg_kg.plotting.page import FULL_WIDTH, LINE, SMALL_PT, TYPE_PT, Page, shorten_text, text_style, wrap_text
-from grainkg_kg.plotting.quantities import column_label, grain_values, significant_phases, size_name
+from grainkg_kg.plotting.quantities import column_label, fixed_limits, grain_values, significant_phases, size_name
 from grainkg_kg.texture.uniform import random_misorientation_density
 
 _WIDTH, _HEIGHT, _LEFT, _ABOVE, _BELOW = 2.7, 1.85, 0.55, 0.2, 0.38
@@ -55,7 +55,7 @@ def grain_size_histogram(
         notes.append(f"The map's edge cuts {cut:,} {'of them' if kept else 'more, which are left out'}.")
     label = column_label(microstructure, "diameter_um")
     page, panels = _panels(microstructure, 2, label, notes, title, simulated)
-    edges = _bin_edges(np.append(diameter, 0))
+    edges = bin_edges(np.append(diameter, 0))
     kinds = [
         (np.ones(len(diameter)), "Number", "Number mean", _BLUE),
         (sizes, size, f"{size}-weighted mean", _ORANGE),
@@ -95,13 +95,30 @@ def histogram(
         The histogram, with its mean.
     """
     values, label = grain_values(microstructure, column, label)
-    known, size = ~np.isnan(values), size_name(microstructure).capitalize()
+    known = ~np.isnan(values)
     missing = "" if known.all() else f"; {np.sum(~known):,} more with no value"
     notes = [f"{counted(int(known.sum()), 'grain')}{missing}."]
+    limits = fixed_limits(column) if isinstance(column, str) else None
+    edges = np.linspace(*limits, 21) if limits else bin_edges(values[known])
+    weights = microstructure.size_fractions[known]
+    return value_histogram(microstructure, values[known], weights, edges, label, notes, title, simulated)
+
+
+def value_histogram(
+    microstructure: Microstructure,
+    values: Array,
+    sizes: Array | None,
+    edges: Array,
+    label: str,
+    notes: list[str],
+    title: str | None,
+    simulated: bool,
+) -> Figure:
+    """Draw the distribution of values of grains with these `sizes`, or else of points, with its mean."""
     page, (axes,) = _panels(microstructure, 1, label, notes, title, simulated)
-    values, weights = values[known], microstructure.size_fractions[known]
-    _bars(axes, values, weights, _bin_edges(values), size, _BLUE)
-    _mark_mean(axes, values, weights, f"{size}-weighted mean", "")
+    size, weights = size_name(microstructure).capitalize(), np.ones(len(values)) if sizes is None else sizes
+    _bars(axes, values, weights, edges, size, _BLUE)
+    _mark_mean(axes, values, weights, "Mean" if sizes is None else f"{size}-weighted mean", "")
     return page.figure
 
 
@@ -164,7 +181,7 @@ def _panels(
     return page, panels
 
 
-def _bin_edges(values: Array) -> Array:
+def bin_edges(values: Array) -> Array:
     """Return round bin edges, more of them for more grains. Small whole numbers get a bin each."""
     low, high = values.min(), values.max()
     if np.all(values == np.rint(values)) and high - low <= 40:

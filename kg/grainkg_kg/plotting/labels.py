@@ -8,11 +8,26 @@ import pandas as pd
 
 _UNITS = {"um": "µm", "um2": "µm²", "um3": "µm³", "deg": "°", "pct": "%", "C": "°C", "wt_pct": "wt%", "at_pct": "at%"}
 _WITH_UNIT = re.compile(rf"(\w+?)_({'|'.join(_UNITS)}|[MG]Pa|HV|mm|nm|mrd|K|h)")
+_FAMILIES = {
+    "111_110": "{111}<110> or {110}<111>",
+    "bcc_112": "{112}<111>",
+    "pyramidal_a": "pyramidal <a>",
+    "pyramidal_ca1": "pyramidal I <c+a>",
+    "pyramidal_ca2": "pyramidal II <c+a>",
+}
 _KNOWN = {
     "diameter_area_weighted_um": "Area-weighted diameter (µm)",
     "texture_max_mrd_10deg": "Texture maximum at 10° (mrd)",
     "inverse_root_diameter": "Diameter^−½ (µm^−½)",
     "slip_transfer": "Slip transfer m′",
+    "diameter_mean_um": "Mean diameter (µm)",
+    "kam_deg": "KAM (°)",
+    "kam_mean_deg": "Mean KAM (°)",
+    "grod_deg": "GROD (°)",
+    "grod_max_deg": "Largest GROD (°)",
+    "gnd_per_m2": "GND density (1/m²)",
+    "gnd_mean_per_m2": "Mean GND density (1/m²)",
+    "basal_tilt_mean_deg": "Mean basal tilt (°)",
     "hall_petch": "Hall-Petch",
     "up_to_date": "Up to date",
     "r2": "R²",
@@ -35,6 +50,16 @@ def column_heading(name: str) -> str:
     first = words.split(" ")[0]
     # A symbol such as r or phi1 means something else in capitals.
     return words[0].upper() + words[1:] if len(first) > 2 and first.isalpha() else words
+
+
+def direction_name(direction: str) -> str:
+    """Return a test's direction with a degree sign, if it is an angle."""
+    return re.sub(r"^(-?[\d.]+)( compression)?$", r"\1°\2", direction)
+
+
+def family_name(family: str) -> str:
+    """Return the name of a slip or twinning family as papers write it."""
+    return _FAMILIES.get(family, family.replace("_", " "))
 
 
 def format_number(value: Any, digits: int = 4) -> str:

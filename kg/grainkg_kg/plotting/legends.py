@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm
 from matplotlib.patches import Circle, FancyArrow, Polygon, Rectangle
 
 from grainkg_kg.crystal.phase import Phase
@@ -62,8 +63,10 @@ def colour_bar_panel(colours: ScalarMappable, label: str) -> Panel:
     """Return a horizontal colour bar."""
 
     def draw(page: Page, x: float, y: float) -> None:
-        bar = page.colour_bar(colours, (x + 0.12, y, PANEL_WIDTH - 0.3, 0.13), label, format="{x:.4g}")
-        bar.ax.locator_params(nbins=4)
+        bar = page.colour_bar(colours, (x + 0.12, y, PANEL_WIDTH - 0.3, 0.13), label)
+        if not isinstance(colours.norm, LogNorm):
+            bar.ax.xaxis.set_major_formatter("{x:.4g}")
+            bar.ax.locator_params(nbins=5)
 
     return Panel(0.36 + LINE * len(wrap_text(label, PANEL_WIDTH, TYPE_PT)), draw)
 

@@ -20,12 +20,12 @@ from grainkg_kg.grains.textures import phase_shares
 from grainkg_kg.plotting import boundaries, legends
 from grainkg_kg.plotting.legends import PANEL_WIDTH, Panel
 from grainkg_kg.plotting.page import FULL_WIDTH, SMALL_PT, Page, axis_names
-from grainkg_kg.plotting.quantities import grain_values, size_name
+from grainkg_kg.plotting.quantities import fixed_limits, grain_values, size_name
 from grainkg_kg.plotting.section import Cells, Discs, section
 from grainkg_kg.texture.ipf import ipf_colours
 
 # Points in no grain are dark among the bright IPF colours, and light where dark colours are values.
-_DARK_GAP, _LIGHT_GAP, NO_VALUE = "#3d3d3d", "#dcdcdc", "#a3a3a3"
+_DARK_GAP, LIGHT_GAP, NO_VALUE = "#3d3d3d", "#dcdcdc", "#a3a3a3"
 
 _DIRECTIONS = {"RD": 0, "ED": 0, "TD": 1, "ND": 2}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -68,18 +68,16 @@ def ipf_map(
     if (axis := _DIRECTIONS.get(direction.strip().upper())) is None:
         raise GrainKGError(f"{direction!r} is not a specimen direction. Choose from {', '.join(_DIRECTIONS)}")
     shapes, along = section(microstructure, layer), np.eye(3)[axis]
-    colours = mean_ipf_colours(microstructure, along)[shapes.row]
     shown_phase = np.where(shapes.row >= 0, microstructure.phase_numbers[shapes.row], -1)
-    note = "Colours are the grains' mean orientations."
-    if isinstance(shapes, Cells) and microstructure.grain_map and not grain_means:
-        ebsd, note = microstructure.grain_map.map, "Colours are the points' own orientations."
+    if isinstance(shapes, Cells) and not grain_means:
+        colours, note = point_ipf_colours(microstructure, shapes, along), "Colours are the points' own orientations."
         if microstructure.scan.get("filled_share"):
-            note = "Indexed points have their own colour, and filled gaps their grain's mean."
-        in_euler_axes = microstructure.frame.euler_to_specimen.T @ along
-        for number, phase in enumerate(microstructure.phases):
-            measured = (shown_phase == number) & (ebsd.phase[shapes.points] == number)
-            orientations = rotations.from_euler(ebsd.euler[shapes.points][measured])
-            colours[measured, :3] = as_bytes(ipf_colours(orientations, phase, in_euler_axes))
+            note = "Measured points have their own colour, and filled gaps their grain's mean."
+    else:
+        colours, note = (
+            mean_ipf_colours(microstructure, along)[shapes.row],
+            "Colours are the grains' mean orientations.",
+        )
     name = axis_names(microstructure.frame)[axis]
     keys = [legends.key_panel(phase, name) for n, phase in enumerate(microstructure.phases) if n in shown_phase]
     return lay_out_map(microstructure, shapes, colours, keys, [], [note], title, simulated, _DARK_GAP)
@@ -121,7 +119,7 @@ def grain_map(
     """
     shapes = section(microstructure, layer)
     numbers, label = grain_values(microstructure, values, label)
-    scale = colour_scale(numbers, diverging)
+    scale = colour_scale(numbers, diverging, fixed_limits(values) if isinstance(values, str) else None)
     colours = as_bytes(np.asarray(scale.to_rgba(numbers)))[shapes.row]
     fills = [("No value", NO_VALUE)] if np.isnan(numbers[shapes.row[shapes.row >= 0]]).any() else []
     keys = [legends.colour_bar_panel(scale, label)]
@@ -171,9 +169,21 @@ def mean_ipf_colours(microstructure: Microstructure, along: Array) -> Array:
     return as_bytes(colours)
 
 
-def colour_scale(numbers: Array, diverging: bool = False) -> ScalarMappable:
-    """Return a colour scale that spans the numbers. A `diverging` one is centred on zero."""
-    low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+def point_ipf_colours(microstructure: Microstructure, shapes: Cells | Discs, along: Array) -> Array:
+    """Return RGBA bytes for each shape: a measured point's own orientation, and elsewhere its grain's mean."""
+    colours = mean_ipf_colours(microstructure, along)[shapes.row]
+    if isinstance(shapes, Cells) and microstructure.grain_map:
+        (ebsd, _, measured), in_euler_axes = microstructure.grain_map, microstructure.frame.euler_to_specimen.T @ along
+        for number, phase in enumerate(microstructure.phases):
+            own = measured[shapes.points] & (ebsd.phase[shapes.points] == number)
+            orientations = rotations.from_euler(ebsd.euler[shapes.points][own])
+            colours[own, :3] = as_bytes(ipf_colours(orientations, phase, in_euler_axes))
+    return np.asarray(colours)
+
+
+def colour_scale(numbers: Array, diverging: bool = False, limits: tuple[float, float] | None = None) -> ScalarMappable:
+    """Return a colour scale that spans the numbers, or the `limits`. A `diverging` one is centred on zero."""
+    low, high = limits or (float(np.nanmin(numbers)), float(np.nanmax(numbers)))
     if diverging:
         high = max(-low, high) or 1.0
         low = -high
@@ -193,19 +203,22 @@ def lay_out_map(
     notes: list[str],
     title: str | None,
     simulated: bool,
-    gap: str = _LIGHT_GAP,
+    gap: str | None = LIGHT_GAP,
     marks: Sequence[boundaries.Lines] = (),
 ) -> Figure:
     """Lay out a map with its boundaries, keys, legend and scale bar. `colours` has RGBA bytes for each shape.
 
-    `fills` are the legend's names and colours, `gap` is the colour of points in no grain, and `marks` are more lines.
+    `fills` are the legend's names and colours, `gap` is any colour for points in no grain,
+    and `marks` are more lines.
     """
     lines = []
     if isinstance(shapes, Cells) and microstructure.grain_map:
         absent = microstructure.grain_map.map.phase[shapes.points] == ABSENT
-        colours[shapes.row < 0], colours[absent] = as_bytes(to_rgba_array(gap)), 0
-        if np.any((shapes.row < 0) & ~absent):
-            fills = [*fills, ("Unindexed or dropped" if microstructure.scan.get("dropped_share") else "Unindexed", gap)]
+        if gap and np.any(empty := (shapes.row < 0) & ~absent):
+            name = "Unindexed or dropped" if microstructure.scan.get("dropped_share") else "Unindexed"
+            colours[empty] = as_bytes(to_rgba_array(gap))
+            fills = [*fills, ("Not in the subset" if "subset" in microstructure.scan else name, gap)]
+        colours[absent] = 0
         lines, colours = [*boundaries.boundary_lines(microstructure, shapes), *marks], shapes.image(colours)
     panels = list(keys)
     if lines or fills:

@@ -12,13 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from grainkg_kg.ebsd.frame import Frame, as_specimen_axes, split_axes
+from grainkg_kg.ebsd.steps import describe_step
 from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.plotting.fonts import AnyScriptFigure, is_wide
 
-FULL_WIDTH = 6.8  # with its margins, two columns of a journal
+COLUMN_WIDTH, FULL_WIDTH = 3.3, 6.8  # with their margins, a journal's column of 90 mm and its page of 179 mm
 TYPE_PT, SMALL_PT = 8.0, 7.0
 LINE = 0.135
 
@@ -42,7 +43,7 @@ class Page:
         above = 0.18 * max(len(heading), 1) + 0.06 if heading or simulated else 0.0
         self._top = _MARGIN + above
         self._size = (width + 2 * _MARGIN, self._top + height + 0.1 + 0.105 * len(caption) + _MARGIN)
-        self.figure = Figure(figsize=self._size, dpi=150, facecolor="white")
+        self.figure = AnyScriptFigure(figsize=self._size, dpi=150, facecolor="white")
         self.figure.set_layout_engine("none")
         FigureCanvasAgg(self.figure)
         if heading:
@@ -91,11 +92,16 @@ def text_style(**style: Any) -> dict[str, Any]:
 def wrap_text(text: str, width: float, size_pt: float, max_lines: int | None = None) -> list[str]:
     """Wrap text into lines of about this width. Control characters, which would spoil an SVG, become spaces."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
-    broad_share = sum(letter.isupper() or letter.isdigit() or letter in "mw_" for letter in text) / max(len(text), 1)
-    letters = int(width * 72 / size_pt / (0.53 + 0.25 * broad_share))
+    letters = int(width * len(text) / (text_width(text, size_pt) or 1))
     text = re.sub(r" (?=\(\S{1,4}\))", "\N{NO-BREAK SPACE}", text)  # a unit stays with its quantity
     lines = textwrap.wrap(text, max(letters, 4), max_lines=max_lines, placeholder="…")
     return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
+
+
+def text_width(text: str, size_pt: float) -> float:
+    """Estimate the width of a line of text."""
+    broad = sum(letter.isupper() or letter.isdigit() or letter in "mw_" for letter in text)
+    return (0.53 * len(text) + 0.25 * broad + 0.5 * sum(map(is_wide, text))) * size_pt / 72
 
 
 def shorten_text(text: str, width: float) -> str:
@@ -119,6 +125,10 @@ def _caption(microstructure: Microstructure | None, notes: Sequence[str], width:
         return wrap_text(" ".join(notes), width, _CAPTION_PT)
     frame, threshold_deg = microstructure.frame, microstructure.recipe.threshold_deg
     grains = f"Grain threshold {threshold_deg:g}°." if microstructure.scan else "Threshold unknown (grain table)."
+    if microstructure.steps:
+        grains += f" The map was {'; '.join(map(describe_step, microstructure.steps))}."
+    if which := microstructure.scan.get("subset"):
+        grains += f" Only the subset “{which}”."
     right, down = split_axes(frame.map_axes)
     euler = split_axes(as_specimen_axes(frame.euler_to_specimen, axis_names(frame)))
     axes = f"Euler axes: x ∥ {euler[0]}, y ∥ {euler[1]}. Map axes: {right} right, {down} down.".replace("-", "−")

@@ -1,15 +1,13 @@
 """Plots of a study's tables: Hall-Petch, held-out parity, scores and attention."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from grainkg_kg.errors import GrainKGError, counted
+from grainkg_kg.errors import counted
 from grainkg_kg.plotting.labels import column_heading
 from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, text_style, wrap_text
 
@@ -40,34 +38,6 @@ def legend(axes: Axes, place: Any) -> None:
     )
     for text, line in zip(key.get_texts(), lines, strict=True):
         text.set(text=_short(str(line.get_gid()), 3), parse_math=False)
-
-
-def hall_petch(points: pd.DataFrame, column: str, simulated: bool) -> Figure:
-    """Draw strength against d^-1/2, from the `alloy`, `test`, `diameter_um`, `value` and `sd` of conditions."""
-    if points.empty:
-        raise GrainKGError(f"no condition has both a grain size and a value of {column}")
-    notes = ["A point is a condition. d is its maps' area-weighted mean diameter, or else the sheet's grain size."]
-    notes.append("A line is of one alloy in one test. Differences in texture are not allowed for.")
-    page, axes = plot("", column_heading(column), notes, "Hall-Petch", simulated)
-    axes.set_xlabel("$d^{-1/2}$ (µm$^{-1/2}$)", parse_math=True)
-    colours = dict(zip(points["alloy"].unique(), cycle(PALETTE)))
-    markers = dict(zip(points["test"].unique(), cycle("os^Dv<>")))
-    laws = {}
-    for (alloy, test), rows in points.groupby(["alloy", "test"], sort=False):
-        x, y, colour = rows["diameter_um"].to_numpy() ** -0.5, rows["value"].to_numpy(), colours[alloy]
-        if x.max() > 1.05 * x.min():
-            slope, start = np.polyfit(x, y, 1)
-            axes.plot(ends := np.array([x.min(), x.max()]), start + slope * ends, color=colour, lw=0.9)
-            laws[alloy] = f"{start:.3g} {'+' if slope > 0 else '−'} {abs(slope):.3g}/√d" if len(markers) == 1 else ""
-        axes.errorbar(x, y, rows["sd"].fillna(0), fmt=markers[test], color=colour, ms=3.5, mew=0, lw=0.6, alpha=0.85)
-    # The key has a line for each alloy and a marker for each test, if they are few enough to be told apart.
-    for alloy, colour in colours.items() if len(colours) <= len(PALETTE) else ():
-        axes.plot([], [], color=colour, gid=": ".join(filter(None, [alloy, laws.get(alloy)])))
-    for test, marker in markers.items() if len(markers) > 1 else ():
-        axes.plot([], [], marker, color="0.35", ms=3.5, mew=0, gid=test or "No direction")
-    axes.set_ylim(top=axes.get_ylim()[1] + 0.12 * np.ptp(axes.get_ylim()))
-    legend(axes, "upper left")
-    return page.figure
 
 
 def parity(held_out: pd.DataFrame, target: str, split: str, simulated: bool) -> Figure:

@@ -4,21 +4,15 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
-from matplotlib.ticker import MaxNLocator
 
-from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.textures import texture_of
-from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, axis_names, miller_formula, shorten_text, text_style
+from grainkg_kg.plotting.densities import density_scale, draw_density, draw_density_bar, pole_panel
+from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, axis_names, shorten_text, text_style
 from grainkg_kg.plotting.quantities import SIGNIFICANT_SHARE, significant_phases, size_name
-from grainkg_kg.texture.poles import Plane, PoleDensity, usual_planes
+from grainkg_kg.texture.poles import Plane, usual_planes
 
 _DIAMETER, _LEFT, _ABOVE, _HEADING, _BAR = 1.62, 0.38, 0.2, 0.18, 0.8
 _ACROSS, _DOWN = _LEFT + _DIAMETER, _ABOVE + _DIAMETER + 0.24
@@ -63,10 +57,7 @@ def pole_figures(
     rows = []
     for texture in textures:
         rows.append([texture.density(pole, half_width_deg) for pole in poles or usual_planes(texture.phase)])
-    highest = max(density.max_mrd for row in rows for density in row)
-    levels = np.asarray(MaxNLocator(15, steps=[1, 2, 5, 10]).tick_values(0, highest))
-    palette = ListedColormap([(1, 1, 1, 1), *colormaps["magma_r"](np.linspace(0.02, 0.85, len(levels) - 2))])
-    scale = ScalarMappable(BoundaryNorm(levels, palette.N), palette)
+    levels, scale = density_scale(max(density.max_mrd for row in rows for density in row))
 
     notes = [
         "Equal-area projection of the upper hemisphere, with ND towards the reader.",
@@ -84,29 +75,10 @@ def pole_figures(
         page.text(0, number * block, f"{name}, {count}", va="top")
         for place, density in enumerate(row):
             x, y = _LEFT + place % 3 * _ACROSS, number * block + _HEADING + place // 3 * _DOWN + _ABOVE
-            _draw(page.axes(x, y, _DIAMETER, _DIAMETER), density, levels, scale, axis_names(microstructure.frame))
+            axes, cells = page.axes(x, y, _DIAMETER, _DIAMETER), int(np.clip(1200 / half_width_deg, 100, 260))
+            draw_density(axes, panel := pole_panel(density, axis_names(microstructure.frame), cells), levels, scale)
+            axes.text(-1.2, 0.94, panel.label, **text_style(size=TYPE_PT + 1, parse_math=True))
+            axes.text(1.08, -1.1, f"max {density.max_mrd:.1f}", **text_style(size=SMALL_PT, ha="right", va="bottom"))
     box = (columns * _ACROSS + 0.22, _HEADING + _ABOVE, 0.12, _DIAMETER)
-    ticks = levels[::2] if len(levels) > 11 else levels
-    page.colour_bar(scale, box, "Pole density (mrd)", ticks=ticks, format="{x:g}").minorticks_off()
+    draw_density_bar(page, box, levels, scale, "Pole density (mrd)")
     return page.figure
-
-
-def _draw(axes: Axes, density: PoleDensity, levels: Array, scale: ScalarMappable, names: Sequence[str]) -> None:
-    # The square's corners reach into the lower hemisphere, so that contours run on to the rim and are cut there.
-    side = np.linspace(-1, 1, 2 * int(np.clip(600 / density.half_width_deg, 50, 130)) + 1)
-    right, up = np.meshgrid(side, side)
-    squared = right**2 + up**2
-    stretch = np.sqrt(np.maximum(2 - squared, 0))
-    values = np.minimum(density.at(np.stack([up * stretch, -right * stretch, 1 - squared], -1)), levels[-1])
-    rim = Circle((0, 0), 1, fill=False, edgecolor="black", linewidth=0.8, clip_on=False, zorder=3)
-    axes.add_patch(rim)
-    axes.contourf(right, up, values, levels, cmap=scale.cmap, norm=scale.norm).set_clip_path(rim)
-    if len(crossed := levels[(levels > values.min()) & (levels < values.max())]):
-        axes.contour(right, up, values, crossed, colors="black", linewidths=0.25, alpha=0.45).set_clip_path(rim)
-    axes.plot([0, 0, np.nan, -1, 1], [-1, 1, np.nan, 0, 0], color="black", linewidth=0.3, alpha=0.4)
-    axes.set(xlim=(-1, 1), ylim=(-1, 1))
-    axes.set_axis_off()
-    axes.text(0, 1.03, names[0], **text_style(ha="center", va="bottom"))
-    axes.text(-1.04, 0, names[1], **text_style(ha="right", va="center_baseline"))
-    axes.text(-1.2, 0.94, "{" + miller_formula(density.indices) + "}", **text_style(size=TYPE_PT + 1, parse_math=True))
-    axes.text(1.08, -1.1, f"max {density.max_mrd:.1f}", **text_style(size=SMALL_PT, ha="right", va="bottom"))

@@ -7,7 +7,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.textures import phase_shares
-from grainkg_kg.plotting.labels import column_heading
+from grainkg_kg.plotting.labels import column_heading, family_name
 
 SIGNIFICANT_SHARE = 0.05
 
@@ -42,9 +42,14 @@ def column_label(microstructure: Microstructure, column: str) -> str:
         "neighbours": "Number of neighbours",
     }
     if column.startswith("schmid_"):
-        family = column.removeprefix("schmid_").replace("111_110", "{111}<110> or {110}<111>").replace("_", " ")
+        family = family_name(column.removeprefix("schmid_"))
         return f"Schmid factor, {family} (load: {microstructure.recipe.load})"
     return labels.get(column, column_heading(column))
+
+
+def fixed_limits(column: str) -> tuple[float, float] | None:
+    """Return the range that a column is always shown on, if it has one."""
+    return (0, 0.5) if column.startswith("schmid_") else (0, 1) if column == "recrystallised_share" else None
 
 
 def size_name(microstructure: Microstructure) -> str:

@@ -8,6 +8,7 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.ebsd.grid import Grid
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.grains.point_values import grain_rows
 
 Extent = tuple[float, float, float, float]  # left, right, bottom, top, in µm; y runs downwards
 
@@ -125,13 +126,10 @@ def section(microstructure: Microstructure, layer: int | None) -> Cells | Discs:
     if not 0 <= layer < layers:
         raise GrainKGError(f"there is no slice {layer}: the map's slices run from 0 to {layers - 1}")
     points = slice(layer * area, (layer + 1) * area)
-    grain, numbers = microstructure.grain_map.grain[points], microstructure.grains["grain"].to_numpy()
-    rows = np.full(max(grain.max(), numbers.max()) + 1, -1, np.int32)
-    rows[numbers] = np.arange(len(numbers))
     note = f"Step {grid.step_um[0]:g} µm, {'hexagonal' if grid.hexagonal else 'square'} grid."
     if layers > 1:
         note += f" Slice {layer} of 0–{layers - 1}, at z = {grid.origin_um[2] + layer * grid.step_um[2]:g} µm."
-    return Cells(grid, points, rows[grain], note)
+    return Cells(grid, points, grain_rows(microstructure)[1][points], note)
 
 
 def _centres(microstructure: Microstructure) -> Array:

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,21 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from grainkg_kg._runtime.files import digest, write_text
+from grainkg_kg.crystal.phase import Phase
+from grainkg_kg.crystal.phase_matching import closest_phase_index, distinct_phases
 from grainkg_kg.errors import GrainKGError
+from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.pooling import pooled_descriptors, single_field_descriptors
+from grainkg_kg.grains.subsets import EmptySubset, subset
+from grainkg_kg.grains.versions import ANALYSIS_VERSION
+from grainkg_kg.notices import notify
 from grainkg_kg.results import split_intervals
 from grainkg_kg.sheet.merging.descriptions import condition_properties, non_blank_cells
 from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import POOLED_FOLDER, StudyFolder
 from grainkg_kg.study.hall_petch import hall_petch_fit, is_strength
+from grainkg_kg.study.overlays import with_overlays
 from grainkg_kg.study.records import Record
 
 DIAMETER = "diameter_area_weighted_um"
@@ -27,19 +34,25 @@ LINE_KEYS = ["alloy", "property", "direction", "test"]  # the conditions on one 
 
 
 class Conditions:
-    """A study's results, by the name of each condition. Each property is computed when it is first used."""
+    """A study's results, by the name of each condition. Each property is computed when it is first used.
 
-    def __init__(self, folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet) -> None:
-        self._folder, self._records, self.sheet = folder, records, sheet
+    With a `subset`, such as "recrystallised", only those grains are pooled.
+    """
+
+    def __init__(
+        self, folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet, subset: str | None = None
+    ) -> None:
+        self._folder, self._records, self.sheet, self.subset = folder, records, sheet, subset
+        self._left_out: set[str] = set()
         self.names: list[str] = sheet.condition.unique().tolist()
         self.fields = ConditionMaps(records, sheet)
         self.alloy = sheet.alloy.replace("", None).groupby(sheet.condition).first().dropna().to_dict()
 
     @classmethod
-    def from_folder(cls, folder: StudyFolder) -> "Conditions":
+    def from_folder(cls, folder: StudyFolder, subset: str | None = None) -> "Conditions":
         """Gather the conditions of all the samples and sheets that the study holds now."""
         records = folder.records()
-        return cls(folder, records, folder.sheet(list(records)))
+        return cls(folder, records, folder.sheet(list(records)), subset)
 
     @cached_property
     def properties(self) -> dict[str, dict[str, Any]]:
@@ -47,14 +60,54 @@ class Conditions:
         return condition_properties(self.sheet)
 
     @cached_property
+    def phases(self) -> list[Phase]:
+        """Return the study's phases that have 5% of some sample or more, by their summed share of all samples."""
+        parts = [(record.phases, record.summary["phase_shares"]) for record in self._records.values()]
+        known, shares = distinct_phases(phases for phases, _ in parts), defaultdict[Phase, float](float)
+        same = cache(lambda phase: known[closest_phase_index(phase, known)])
+        for phases, of_sample in parts:
+            for phase, share in zip(phases, of_sample, strict=True):
+                if share >= min(0.05, max(of_sample)):
+                    shares[same(phase)] += share
+        return sorted(shares, key=lambda phase: -shares[phase])
+
+    @property
+    def main_phase(self) -> Phase | None:
+        """The phase whose texture is described in every condition that has it, so that they can be compared."""
+        return self.phases[0] if self.phases else None
+
+    @cached_property
     def pooled(self) -> dict[str, dict[str, Any]]:
         """Return the descriptors of the pooled grains of each condition that has maps."""
         maps = {condition: self.fields.pooled(condition) for condition in self.fields.counted}
+        if self.subset:
+            chosen = {condition: self.load_all(names) for condition, names in maps.items()}
+            return {
+                condition: pooled_descriptors(list(fields.values()), self.main_phase)
+                for condition, fields in chosen.items()
+                if fields
+            }
         in_use = {self._cache_path(names) for names in maps.values()}
         with suppress(OSError):
             for stale in set((self._folder.path / POOLED_FOLDER).glob("*.json")) - in_use:
                 stale.unlink()
         return {condition: self._pool(names) for condition, names in maps.items()}
+
+    def load_all(self, samples: list[str]) -> dict[str, Microstructure]:
+        """Load these samples by name, without their points. One with no grain in the subset is left out."""
+        loaded = {name: self.load(name) for name in samples}
+        return {name: field for name, field in loaded.items() if field}
+
+    def load(self, sample: str, with_map: bool = False) -> Microstructure | None:
+        """Load the grains of a sample that are in the subset, or return None if it has none."""
+        whole = with_overlays(self._folder, self._records[sample], self._folder.load(sample, with_map))
+        try:
+            return subset(whole, self.subset) if self.subset else whole
+        except EmptySubset:
+            if sample not in self._left_out:
+                notify(sample, f"it has no grain in the subset {self.subset!r}, and is left out")
+            self._left_out.add(sample)
+            return None
 
     @cached_property
     def results(self) -> dict[str, list[dict[str, Any]]]:
@@ -94,6 +147,11 @@ class Conditions:
                 lines.append({**line, "unit": rows["unit"].iloc[0] or None, **fit, "members": list(rows["condition"])})
         return lines
 
+    def points_on(self, line: Mapping[str, Any]) -> pd.DataFrame:
+        """Return the rows of `hall_petch_points` that one of the lines was fitted to."""
+        points = self.hall_petch_points
+        return points[(points[LINE_KEYS] == [line[key] or "" for key in LINE_KEYS]).all(axis=1)]
+
     def rows(self) -> list[dict[str, Any]]:
         """Return all that is known of each condition, as JSON values."""
         lines = defaultdict(list)
@@ -104,6 +162,7 @@ class Conditions:
         for name in self.names:
             maps = self.fields.counted.get(name, [])
             row = {"condition": name, "alloy": self.alloy.get(name), "samples": len(maps)}
+            row |= {"subset": self.subset} if self.subset else {}
             row |= {key: value for key, value in self.properties.get(name, {}).items() if key not in row}
             row |= self.pooled.get(name, {}) | {"maps": maps, "disagreeing": self.fields.disagreeing(name)}
             rows.append(row | {"measurements": self.results.get(name, []), "hall_petch": lines[name]})
@@ -145,16 +204,17 @@ class Conditions:
         return pooled.get(DIAMETER) or (in_sheet if isinstance(in_sheet, float) else None), error
 
     def _cache_path(self, names: list[str]) -> Path:
-        return self._folder.path / POOLED_FOLDER / f"{digest([self._records[name].fingerprint for name in names])}.json"
+        key = digest(ANALYSIS_VERSION, repr(self.main_phase), [self._records[name].fingerprint for name in names])
+        return self._folder.path / POOLED_FOLDER / f"{key}.json"
 
     def _pool(self, names: list[str]) -> dict[str, Any]:
         """Pool these maps' grains. That reads every grain, so the result is cached on disk."""
-        if len(names) == 1:
+        if len(names) == 1 and len(self._records[names[0]].header["phases"]) == 1:
             return single_field_descriptors(self._records[names[0]].summary)
         path = self._cache_path(names)
         with suppress(OSError, ValueError):
             return dict(json.loads(path.read_text(encoding="utf-8")))
-        descriptors = pooled_descriptors([self._folder.load(name) for name in names])
+        descriptors = pooled_descriptors([self._folder.load(name) for name in names], self.main_phase)
         with suppress(OSError, GrainKGError):  # a study that cannot be written to can still be read
             write_text(path, json.dumps(descriptors))
         return descriptors

@@ -23,10 +23,11 @@ from grainkg_kg._runtime.files import (
 )
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.ebsd.steps import region_of
 from grainkg_kg.errors import GrainKGError, errors_about
 from grainkg_kg.formats.discovery.sources import sample_key
 from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.grains.reconstruct import reconstruct
+from grainkg_kg.grains.reconstruct import cut_to_region, reconstruct
 from grainkg_kg.grains.table import GrainTable
 from grainkg_kg.progress import progress
 from grainkg_kg.sheet.merging.merge import merge_sheets
@@ -35,7 +36,7 @@ from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.sheet.tables.table import Workbook
 from grainkg_kg.study import records
 from grainkg_kg.study.records import MissingFileError, PackedSample, Record
-from grainkg_kg.study.settings import STUDY_FORMAT, Settings, read_settings, upgrade_settings, write_settings
+from grainkg_kg.study.settings import STUDY_FORMAT, Settings, change_settings, read_settings, write_settings
 from grainkg_kg.study.sheets import (
     SheetFile,
     StoredSheet,
@@ -86,6 +87,11 @@ class StudyFolder:
         settings, graph = read_settings(self.path / SETTINGS_FILE), os.environ.get("GRAINKG_GRAPH")
         with errors_about("GRAINKG_GRAPH"):
             return settings.with_changes(graph=graph) if graph else settings
+
+    def change_settings(self, **changes: Any) -> None:
+        """Write these settings to the study's file. Samples are not redone."""
+        with self.locked("settings"):
+            change_settings(self.path / SETTINGS_FILE, **changes)
 
     @contextmanager
     def locked(self, job: str = "samples", wait: bool = True) -> Iterator[None]:
@@ -157,12 +163,15 @@ class StudyFolder:
         stored = self.load(name, with_map)
         if stored.recipe == recipe:
             return stored
-        return reconstruct(self.load_as_measured(name), recipe, stored.origin.asked if stored.origin else stored.frame)
+        measured = cut_to_region(self.load_as_measured(name), region_of(stored.steps))
+        return reconstruct(measured, recipe, stored.origin.asked if stored.origin else stored.frame)
 
     def load_as_measured(self, name: str) -> Map | GrainTable:
         """Return a sample as its file gave it: its stored points, or else its table of grains."""
         stored = self.load(name, with_map=True)
-        return stored.grain_map.map if stored.grain_map else GrainTable.from_microstructure(stored)
+        if stored.grain_map is None:
+            return GrainTable.from_microstructure(stored)
+        return stored.grain_map.map.raw or stored.grain_map.map
 
     def save(self, sample: PackedSample) -> None:
         """Store a sample, in place of any of the same name."""
@@ -170,6 +179,11 @@ class StudyFolder:
         # The map goes first, under a name of its own, so that the record never points at a missing one.
         if sample.points:
             write_bytes(self._map_path(sample.record), sample.points)
+        if old := sample.same_grains_as:
+            for path in self.overlay_paths([old]).get(old.name, []):
+                if path.parent.name == "overlays":
+                    renamed = f"{path.stem.partition('_')[0]}_{digest(old.name, sample.record.fingerprint)}"
+                    write_bytes(path.with_stem(renamed), path.read_bytes())
         write_bytes(self._path("samples", sample.record.name), sample.tables)
 
     def remove(self, name: str) -> None:
@@ -237,9 +251,9 @@ class StudyFolder:
         return digest(samples, tables, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
 
     def _upgrade_format(self) -> None:
-        """Mark the study as being of today's format, before writing what format 1's readers would misread."""
+        """Mark the study as being of today's format, before writing what an earlier grainkg would misread."""
         if self.settings.format < STUDY_FORMAT:
-            upgrade_settings(self.path / SETTINGS_FILE)
+            self.change_settings()
 
     def _check_exists(self) -> None:
         """Refuse a folder that has gone. A write would make it again, and be lost to the study."""

@@ -71,3 +71,8 @@ def hall_petch_fit(points: pd.DataFrame) -> HallPetchFit | None:
 
 def _interval(value: float, half_width: float) -> list[float]:
     return [float(value - half_width), float(value + half_width)]
+
+
+def is_scatter(name: str) -> bool:
+    """Tell whether a column gives the scatter of another, as "SD, YS" does."""
+    return bool(re.search(r"(^|_)(sd|std|stdev|error)(_|$)", parse_heading(name).quantity))

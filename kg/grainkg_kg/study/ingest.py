@@ -12,19 +12,20 @@ from grainkg_kg._runtime.files import delete, file_digest
 from grainkg_kg._runtime.workers import current_workers, in_parallel
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import Frame
-from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.ebsd.regions import Region
 from grainkg_kg.errors import DiskFull, GrainKGError, counted, errors_about, listed
 from grainkg_kg.formats.discovery.sources import Source, find_sources, sample_key
-from grainkg_kg.grains.reconstruct import reconstruct
+from grainkg_kg.grains.reconstruct import cut_to_region, reconstruct
 from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
 from grainkg_kg.notices import Notice, collecting_notices
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.grain_values import add_grain_values, read_grain_sheet, remove_grain_values, stored_values
-from grainkg_kg.study.naming import match_stored_names
+from grainkg_kg.study.naming import match_stored_names, without_own_exports
 from grainkg_kg.study.notices import study_notices
 from grainkg_kg.study.records import PackedSample, Record, make_record, pack_sample
 from grainkg_kg.study.redoing import UNREAD, changed_descriptors, outdated_samples, redo
+from grainkg_kg.study.settings import Settings
 from grainkg_kg.study.sheet_intake import add_sheet, find_sheet, is_same_file, refresh_sheets
 
 
@@ -103,6 +104,7 @@ def ingest(
             log.info("Passed over, since they were removed: %s. To bring one back, ingest its file.", listed(removed))
             sources = [source for source in sources if source.name not in removed]
         stored = {sample_key(name): record for name, record in folder.records().items()}
+        sources = without_own_exports(sources, stored, paths)
         sources, report.unchanged = match_stored_names(folder, sources, stored, replace)
         names = [record.name for record in stored.values()]
         names += [source.name for source in sources if sample_key(source.name) not in stored]
@@ -123,7 +125,7 @@ def ingest(
         for source in sources:
             notices = [notice for notice in search_notices if notice.subject == str(source.path)]
             jobs.append(_ReadJob(source, frames[sample_key(source.name)], stored.get(sample_key(source.name)), notices))
-        read = partial(_read, folder.path, settings.recipe, phase.name if phase else None, _shared_digests(sources))
+        read = partial(_read, folder.path, settings, phase.name if phase else None, _shared_digests(sources))
         title = f"Reading {counted(len(jobs), 'sample')}"
         for path, old, new in in_parallel(title, read, jobs, report.failed, workers):
             if old and not new:
@@ -139,7 +141,7 @@ def ingest(
         records = folder.records()
         sheet = folder.sheet(list(records))
         if stale := outdated_samples(records, settings, sheet):
-            _redo_all(folder, [(records[name], frames[sample_key(name)]) for name in stale], settings.recipe, report)
+            _redo_all(folder, [(records[name], frames[sample_key(name)]) for name in stale], settings, report)
             records = folder.records()
         report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]
         with collecting_notices() as of_values:  # last, since they need the grains
@@ -172,7 +174,16 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         remove_grain_values(folder, [name for name in sheets if sheets[name] is None], gone)
         for sheet in set(filter(None, sheets.values())):
             delete(sheet.path)
+        if regions := [name for name in gone if folder.settings.region_of(name).steps]:
+            set_regions(folder, dict.fromkeys(regions, Region()))
         folder.tidy()
+
+
+def set_regions(folder: StudyFolder, regions: Mapping[str, Region]) -> None:
+    """Write these samples' regions to the settings. The next ingest redoes them."""
+    keys = set(map(sample_key, regions))
+    others = {name: region for name, region in folder.settings.regions.items() if sample_key(name) not in keys}
+    folder.change_settings(regions=others | {name: region for name, region in regions.items() if region.steps})
 
 
 def _save(folder: StudyFolder, sample: PackedSample, source: Path | str, saved: list[str], failed: list[str]) -> None:
@@ -186,10 +197,10 @@ def _save(folder: StudyFolder, sample: PackedSample, source: Path | str, saved: 
             failed.append(str(error))
 
 
-def _redo_all(folder: StudyFolder, jobs: list[tuple[Record, Frame]], recipe: Recipe, report: IngestReport) -> None:
+def _redo_all(folder: StudyFolder, jobs: list[tuple[Record, Frame]], settings: Settings, report: IngestReport) -> None:
     old = {record.name: record for record, _ in jobs}
     title = f"Redoing {counted(len(jobs), 'sample')}"
-    for new in in_parallel(title, partial(redo, folder.path, recipe), jobs, report.failed, current_workers.get()):
+    for new in in_parallel(title, partial(redo, folder.path, settings), jobs, report.failed, current_workers.get()):
         _save(folder, new, new.record.name, report.redone, report.failed)
         report.changes[new.record.name] = changed_descriptors(old[new.record.name], new.record)
     oldest = min((old[name].analysis for name in report.redone), default=ANALYSIS_VERSION)
@@ -213,7 +224,7 @@ def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:
 
 
 def _read(
-    study: Path, recipe: Recipe, phase: str | None, digests: Mapping[Path, str], job: _ReadJob
+    study: Path, settings: Settings, phase: str | None, digests: Mapping[Path, str], job: _ReadJob
 ) -> tuple[Path, Record | None, PackedSample | None]:
     """Return the source's path, the sample that it would replace, and the new sample if that differs."""
     source, frame, old, search_notices = job
@@ -227,7 +238,7 @@ def _read(
         errors_about(source.path),
         collecting_notices(),
     ):  # what the twins show of the frame is stored in the record's origin
-        microstructure = reconstruct(measured, recipe, frame)
+        microstructure = reconstruct(cut_to_region(measured, settings.region_of(source.name)), settings.recipe, frame)
     notices = [[notice.cause, notice.remedy] for notice in (*search_notices, *reading_notices)]
     name = old.name if old else source.name
     record = make_record(name, str(source.path.resolve()), source_digest, microstructure, notices)

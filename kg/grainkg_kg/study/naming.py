@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from grainkg_kg.formats.common.written import CLEANED
 from grainkg_kg.formats.discovery.sources import Source, is_one_map, name_with_suffix, sample_key
+from grainkg_kg.notices import notify
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.records import Record
 from grainkg_kg.study.sheet_intake import is_same_file
@@ -37,6 +39,18 @@ def match_stored_names(
         else:
             named.append(suffixed)
     return named, repeated
+
+
+def without_own_exports(sources: Sequence[Source], stored: Mapping[str, Record], named: Sequence[Path]) -> list[Source]:
+    """Pass over the cleaned copies of samples that an export left in a folder of maps. They would count twice."""
+    known, kept = {*stored, *(sample_key(source.name) for source in sources)}, []
+    for source in sources:
+        original = source.path.stem.removesuffix(CLEANED)
+        if original != source.path.stem and sample_key(original) in known and source.path not in named:
+            notify(source.path, f"taken for a cleaned copy of {original}, and passed over", "To add it, name the file")
+        else:
+            kept.append(source)
+    return kept
 
 
 def _differ_in_format(stored: Path, new: Path) -> bool:

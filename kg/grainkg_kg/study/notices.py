@@ -10,11 +10,12 @@ import numpy as np
 from grainkg_kg._runtime.files import digest, write_text
 from grainkg_kg.ebsd.frame import AUTO, specimen_matrix
 from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.formats.discovery.sources import sample_key
 from grainkg_kg.notices import Notice, sentences
 from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.study.comparability import find_doubts
 from grainkg_kg.study.fields import ConditionMaps
-from grainkg_kg.study.folder import ACCEPTED_FILE, StudyFolder
+from grainkg_kg.study.folder import ACCEPTED_FILE, SETTINGS_FILE, StudyFolder
 from grainkg_kg.study.grain_values import lapsed_values
 from grainkg_kg.study.records import Record
 
@@ -47,7 +48,9 @@ class NoticeGroup(NamedTuple):
 def study_notices(folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet) -> list[NoticeGroup]:
     """Gather the stored notices and those that follow from comparing samples. The accepted ones come last."""
     accepted, groups = _read_accepted(folder), defaultdict(list)
-    for notice in dict.fromkeys([*_all_notices(records, sheet), *lapsed_values(folder, records)]):
+    for notice in dict.fromkeys(
+        [*_all_notices(records, sheet), *lapsed_values(folder, records), *_unused_settings(folder, records, sheet)]
+    ):
         groups[_key(notice) in accepted, notice.cause, notice.remedy].append(notice)
     unsorted = [NoticeGroup(notices, is_accepted) for (is_accepted, *_), notices in groups.items()]
     return sorted(unsorted, key=lambda group: group.accepted)
@@ -78,6 +81,14 @@ def _all_notices(records: Mapping[str, Record], sheet: Sheet) -> Iterator[Notice
     yield from sheet.notices
     yield from sheet.measurements.notices
     yield from _untested(sheet)
+
+
+def _unused_settings(folder: StudyFolder, records: Mapping[str, Record], sheet: Sheet) -> Iterator[Notice]:
+    """Name the entries of the settings file that match nothing, as a misspelt one does."""
+    settings, samples = folder.settings, set(map(sample_key, records))
+    for name in settings.regions:
+        if records and sample_key(name) not in samples:
+            yield Notice(SETTINGS_FILE, f"[regions] names {name!r}, which is no sample", "Correct it, or take it out")
 
 
 def _differently_mounted(records: Mapping[str, Record]) -> Iterator[Notice]:

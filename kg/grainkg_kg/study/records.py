@@ -15,11 +15,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from grainkg_kg._runtime.files import digest
+from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import AS_MAP
 from grainkg_kg.ebsd.grid import Grid
 from grainkg_kg.ebsd.map import Map
+from grainkg_kg.ebsd.steps import apply_steps
 from grainkg_kg.errors import GrainKGError
-from grainkg_kg.grains.microstructure import Columns, GrainMap, Microstructure
+from grainkg_kg.grains.likeness import signature
+from grainkg_kg.grains.microstructure import Columns, GrainMap, Microstructure, phases_in
 from grainkg_kg.grains.summary import summarise
 from grainkg_kg.grains.traces import FrameOrigin
 
@@ -44,11 +47,17 @@ class Record:
     header: dict[str, Any]
     summary: dict[str, Any]
     notices: list[list[str]] = field(default_factory=list)  # the cause and remedy of each, from reading its files
+    signature: list[Any] = field(default_factory=list)  # the kind and the vector of a `Signature`
 
     @property
     def analysis(self) -> int:
         """The version of the analysis that made it."""
         return int(self.header.get("analysis", 1))
+
+    @property
+    def phases(self) -> tuple[Phase, ...]:
+        """The phases of its grains."""
+        return phases_in(self.header)
 
     @property
     def origin(self) -> FrameOrigin | None:
@@ -67,6 +76,7 @@ class PackedSample(NamedTuple):
     record: Record
     tables: bytes
     points: bytes | None
+    same_grains_as: Record | None = None  # the sample that it replaces, if that one's overlays still hold
 
 
 def fingerprint(microstructure: Microstructure) -> str:
@@ -77,7 +87,7 @@ def fingerprint(microstructure: Microstructure) -> str:
             content.update(name.encode())
             content.update(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
     if microstructure.grain_map:
-        ebsd = microstructure.grain_map.map
+        ebsd = microstructure.grain_map.map.raw or microstructure.grain_map.map
         content.update(repr(list(ebsd.properties)).encode())
         for values in (ebsd.phase, ebsd.euler, *ebsd.properties.values()):
             content.update(np.ascontiguousarray(values).data)
@@ -86,7 +96,9 @@ def fingerprint(microstructure: Microstructure) -> str:
 
 def make_record(name: str, source: str, source_digest: str, sample: Microstructure, notices: list[list[str]]) -> Record:
     """Make the record of a sample that has just been analysed."""
-    return Record(name, source, source_digest, fingerprint(sample), sample.header(), summarise(sample), notices)
+    summary = summarise(sample)
+    vector = list(signature(sample, summary))
+    return Record(name, source, source_digest, fingerprint(sample), sample.header(), summary, notices, vector)
 
 
 def pack_sample(record: Record, microstructure: Microstructure, study: Path | None = None) -> PackedSample:
@@ -123,23 +135,31 @@ def read_sample(path: Path) -> tuple[Record, Microstructure]:
 
 
 def _grain_map_file(grain_map: GrainMap) -> bytes:
-    ebsd = grain_map.map
-    assert ebsd.grid
-    columns = {"grain": grain_map.grain, "phase": ebsd.phase, **dict(zip(_ANGLES, ebsd.euler.T, strict=True))}
+    """Make a file of the raw points, with the grain of each that lies in the analysed part."""
+    ebsd = grain_map.map.raw or grain_map.map
+    assert ebsd.grid and grain_map.map.grid
+    grain, measured = np.zeros(ebsd.grid.shape, np.int32), np.zeros(ebsd.grid.shape, bool)
+    window, shape = ebsd.grid.window(grain_map.map.grid), grain_map.map.grid.shape
+    grain[window], measured[window] = grain_map.grain.reshape(shape), grain_map.measured.reshape(shape)
+    columns = {"grain": grain.ravel(), "grain:measured": measured.ravel(), "phase": ebsd.phase}
+    columns |= dict(zip(_ANGLES, ebsd.euler.T, strict=True))
     columns |= {_PROPERTY + name: values for name, values in ebsd.properties.items()}
     return parquet_file(pa.table(columns), asdict(ebsd.grid))
 
 
 def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
-    """Read the stored map of this microstructure."""
+    """Read the stored map of this microstructure, and take it through the same steps again."""
     table, notes = read_table(path)
     grid = Grid(tuple(notes["shape"]), tuple(notes["step_um"]), tuple(notes["origin_um"]), notes["shifted_rows"])
     columns = {name: np.array(table[name]) for name in table.column_names}
     grain, phase = columns.pop("grain"), columns.pop("phase")
+    measured = columns.pop("grain:measured", (grain > 0) & (phase >= 0))  # which earlier formats lack
     euler = np.stack([columns.pop(name) for name in _ANGLES], -1)
     properties = {name.removeprefix(_PROPERTY): values for name, values in columns.items()}
     frame = microstructure.origin.of_file if microstructure.origin else AS_MAP
-    return GrainMap(Map(grid, microstructure.phases, phase, euler, properties, frame), grain)
+    ebsd = apply_steps(Map(grid, microstructure.phases, phase, euler, properties, frame), microstructure.steps)
+    assert ebsd.grid
+    return GrainMap(ebsd, *(values.reshape(grid.shape)[grid.window(ebsd.grid)].ravel() for values in (grain, measured)))
 
 
 def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:

@@ -10,9 +10,11 @@ from grainkg_kg.crystal.phase import Phase, parse_phase
 from grainkg_kg.ebsd.frame import AS_MAP, EDAX, OXFORD, FileFrame, Frame
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
+from grainkg_kg.ebsd.steps import region_of
 from grainkg_kg.errors import GrainKGError, errors_about, listed
 from grainkg_kg.formats.discovery.sources import find_sources
-from grainkg_kg.grains.reconstruct import reconstruct
+from grainkg_kg.grains.microstructure import Microstructure, steps_in
+from grainkg_kg.grains.reconstruct import cut_to_region, reconstruct
 from grainkg_kg.grains.table import GrainTable
 from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
 from grainkg_kg.notices import collecting_notices, notify
@@ -38,7 +40,7 @@ _MIN_RELATIVE_CHANGE = 0.005
 
 
 def outdated_samples(records: Mapping[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
-    """Name the samples that an earlier analysis made, or another recipe or frame than is now set."""
+    """Name the samples that an earlier analysis made, or another recipe, frame or region than is now set."""
     frames = sheet.frames(records, settings.frame)
     return [
         name
@@ -46,6 +48,7 @@ def outdated_samples(records: Mapping[str, Record], settings: Settings, sheet: S
         if record.analysis < ANALYSIS_VERSION
         or Recipe(**record.header["recipe"]) != settings.recipe
         or record.origin is None
+        or region_of(steps_in(record.header)) != settings.region_of(name)
         or record.origin.asked != frames[name]
     ]
 
@@ -59,7 +62,7 @@ def earlier_analysis_warning(records: Mapping[str, Record]) -> str | None:
     return f"Made by an earlier grainkg: {listed(old)}. {changes} {HOW_TO_REDO}"
 
 
-def redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> PackedSample:
+def redo(study: Path, settings: Settings, sample: tuple[Record, Frame]) -> PackedSample:
     """Make a sample again from its stored points, in this frame."""
     old, frame = sample
     with errors_about(old.name):
@@ -69,11 +72,22 @@ def redo(study: Path, recipe: Recipe, sample: tuple[Record, Frame]) -> PackedSam
             if not (old.origin or reread) and isinstance(measured, Map):
                 measured = replace(measured, frame=_usual_frame(old, measured))
         with collecting_notices():  # what the twins show of the frame is stored in the record's origin
-            microstructure = reconstruct(measured, recipe, frame)
+            microstructure = reconstruct(cut_to_region(measured, settings.region_of(old.name)), settings.recipe, frame)
     notices = ([] if reread else old.notices) + [[notice.cause, notice.remedy] for notice in reading_notices]
     # A sample whose header was never seen must be read again when its file comes back.
     source_digest = old.source_digest if old.origin or reread else UNREAD + old.source_digest
-    return pack_sample(make_record(old.name, old.source, source_digest, microstructure, notices), microstructure, study)
+    packed = pack_sample(
+        make_record(old.name, old.source, source_digest, microstructure, notices), microstructure, study
+    )
+    return packed._replace(
+        same_grains_as=old if _only_adds(StudyFolder(study).load(old.name), microstructure) else None
+    )
+
+
+def _only_adds(old: Microstructure, new: Microstructure) -> bool:
+    """Tell whether the new grains and boundaries are the old ones, but for further columns and named components."""
+    kept = old.grains.columns.drop("texture_component", errors="ignore")
+    return old.grains[kept].equals(new.grains.reindex(columns=kept)) and old.boundaries.equals(new.boundaries)
 
 
 def changed_descriptors(old: Record, new: Record) -> dict[str, list[object]]:

@@ -11,10 +11,13 @@ from pydantic import Field, field_validator
 from grainkg_kg._runtime.files import write_text
 from grainkg_kg.ebsd.frame import Frame, migrate_format_1_frame
 from grainkg_kg.ebsd.recipe import Recipe, StrictSettings
+from grainkg_kg.ebsd.regions import Region
 from grainkg_kg.errors import GrainKGError, errors_about
+from grainkg_kg.formats.discovery.sources import sample_key
 from grainkg_kg.sheet.tables.roles import Role
 
-STUDY_FORMAT = 2
+STUDY_FORMAT = 3
+_WHOLE_MAP = Region()
 _SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
 
 
@@ -35,6 +38,12 @@ class Settings(StrictSettings):
     recipe: Recipe = Field(default=Recipe(), description="After a change here, the next ingest redoes every sample")
     frame: Frame = Field(default=Frame(), description="A sheet's columns map_axes and euler_axes overrule these")
     columns: dict[str, Role] = Field(default={}, description='Corrects the role of a column, as in "Ag" = "measured"')
+    regions: dict[str, Region] = Field(default={}, description="What `grainkg crop` keeps of each sample, in µm")
+
+    def region_of(self, sample: str) -> Region:
+        """Return the part of a sample's map that is analysed."""
+        found = (region for name, region in self.regions.items() if sample_key(name) == sample_key(sample))
+        return next(found, _WHOLE_MAP)
 
     @field_validator("graph")
     @classmethod
@@ -70,21 +79,23 @@ def write_settings(path: Path, settings: Settings) -> None:
     write_text(path, tomlkit.dumps(_fill_table(settings, tomlkit.document())))
 
 
-def change_setting(path: Path, name: str, value: Any) -> None:
-    """Change one setting and keep the user's comments."""
-    checked = read_settings(path).with_changes(**{name: value})
+def change_settings(path: Path, **changes: Any) -> None:
+    """Change some settings, in today's format, and keep the user's comments."""
+    checked = read_settings(path).with_changes(**changes, format=STUDY_FORMAT)
+    values = checked.model_dump(mode="json", include={*changes, "format", "frame"}, exclude_none=True)
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    document[name] = checked.model_dump(mode="json")[name]
+    _update_table(document, values)
     write_text(path, tomlkit.dumps(document))
 
 
-def upgrade_settings(path: Path) -> None:
-    """Rewrite the settings of an earlier format in today's, and keep the user's comments."""
-    settings = read_settings(path)
-    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    document["format"] = STUDY_FORMAT
-    document.setdefault("frame", {}).update(settings.frame.model_dump())
-    write_text(path, tomlkit.dumps(document))
+def _update_table(table: Any, values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        if isinstance(value, dict) and isinstance(table.get(name), dict):
+            for gone in set(table[name]) - set(value):
+                del table[name][gone]
+            _update_table(table[name], value)
+        elif table.get(name) != value:
+            table[name] = value
 
 
 def _fill_table(settings: StrictSettings, table: Any) -> Any:

@@ -18,7 +18,7 @@ def status(folder: StudyFolder) -> dict[str, Any]:
     if earlier := earlier_analysis_warning(records):
         warnings.insert(0, earlier)
     elif stale := outdated_samples(records, settings, sheet):
-        warnings.insert(0, f"Made with another recipe or frame than is now set: {listed(stale)}. {HOW_TO_REDO}")
+        warnings.insert(0, f"Made with another recipe, frame or region than is now set: {listed(stale)}. {HOW_TO_REDO}")
     rows_without_sample, samples_without_row = sheet.unmatched(records)
     return {
         "study": str(folder.path),

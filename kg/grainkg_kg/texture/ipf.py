@@ -45,9 +45,11 @@ class Key(NamedTuple):
 
     def colours(self, x: Array, y: Array) -> Array:
         """Return the RGB colours at places in the projection."""
-        squared = x * x + y * y
-        upper = np.stack([2 * x, 2 * y, np.maximum(1 - squared, 0)], -1)
-        return direction_colours(upper @ _key_axes(self.phase), self.phase)
+        return direction_colours(self.directions(x, y), self.phase)
+
+    def directions(self, x: Array, y: Array) -> Array:
+        """Return the crystal directions (..., 3) at places in the projection."""
+        return np.asarray(np.stack([2 * x, 2 * y, np.maximum(1 - x * x - y * y, 0)], -1) @ _key_axes(self.phase))
 
 
 def ipf_colours(orientations: Array, phase: Phase, direction: ArrayLike = (0, 0, 1)) -> Array:

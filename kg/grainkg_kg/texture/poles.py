@@ -79,12 +79,17 @@ class PoleDensity:
 
 
 class Texture(NamedTuple):
-    """The grains of one phase: crystal-to-specimen matrices (n, 3, 3), weights that sum to 1, and spreads."""
+    """The grains of one phase: crystal-to-specimen quaternions (n, 4), weights that sum to 1, and spreads."""
 
     phase: Phase
-    matrices: Array
+    orientations: Array
     weights: Array
     spread_deg: Array
+
+    @property
+    def matrices(self) -> Array:
+        """The orientations as matrices (n, 3, 3)."""
+        return rotations.to_matrix(self.orientations)
 
     @property
     def effective_grains(self) -> float:
@@ -100,8 +105,9 @@ class Texture(NamedTuple):
         # Bare grain means read too sharp. Normal scatter with a mean angle s has a variance of πs²/8 about each axis.
         variance = np.pi / 8 * np.radians(self.spread_deg) ** 2
         normals = _equivalent_normals(self.phase, indices)
+        matrices = self.matrices
         fine, coarse = (
-            kernels.pooled_lobes(self.matrices, normals, self.weights, variance, kappa, int(np.ceil(side)))
+            kernels.pooled_lobes(matrices, normals, self.weights, variance, kappa, int(np.ceil(side)))
             for side in (270 / half_width_deg, 110 / half_width_deg)
         )
         highest, peak = _maximum(fine, coarse, half_width_deg)

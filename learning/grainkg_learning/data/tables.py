@@ -27,6 +27,8 @@ _FROM_SUMMARY = {
     "texture_grains": "texture_grains",
 }
 
+TOO_FEW_ALLOYS = "There are too few alloys to hold one out, so the scores are for new conditions of these."
+
 
 def map_columns(summaries: Summaries, sample: pd.Series, together: pd.Series) -> pd.DataFrame:
     """Return for each row the mean grain size and texture intensity of the maps of the rows `together` with it."""
@@ -57,7 +59,7 @@ def table_dataset(sheet: Sheet, summaries: Summaries, columns: Columns, original
         group = join_groups(examples.condition, [pd.Series(examples.group)])
         if len(np.unique(group)) < 3:
             group = examples.condition
-            notes.append("There are too few alloys to hold one out, so the scores are for new conditions of these.")
+            notes.append(TOO_FEW_ALLOYS)
         examples = replace(examples, group=group)
 
     used_rows = pd.Series(sheet.cells.index.isin(examples.sheet_rows))

@@ -13,7 +13,7 @@ from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.crystal.phase_matching import is_same_phase
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.microstructure import Microstructure
-from grainkg_kg.grains.summary import summarise
+from grainkg_kg.grains.summary import grain_descriptors
 from grainkg_learning.data.inputs import Input
 from grainkg_learning.data.loaded import match_phases
 from grainkg_learning.data.rows import Rows
@@ -38,7 +38,7 @@ class Domain:
     @classmethod
     def of(cls, phases: Sequence[Phase], microstructures: Iterable[Microstructure]) -> "Domain":
         """Describe the training maps."""
-        seen = pd.DataFrame(summarise(sample) | {"dimensions": sample.dimensions} for sample in microstructures)
+        seen = pd.DataFrame(grain_descriptors(sample) | {"dimensions": sample.dimensions} for sample in microstructures)
         values = seen[_DESCRIPTORS].astype(float).dropna(axis=1, how="all")
         ranges = {str(name): [float(column.min()), float(column.max())] for name, column in values.items()}
         return cls(list(phases), sorted(set(seen["dimensions"].tolist())), ranges)
@@ -57,7 +57,7 @@ class Domain:
                 yield f"the phase {phase.name} was not in the training data"
         if microstructure.dimensions not in self.dimensions:
             yield f"it is {microstructure.dimensions}D, and the training data were not"
-        summary = summarise(microstructure)
+        summary = grain_descriptors(microstructure)
         for name, seen in self.ranges.items():
             yield from _out_of_range(name, summary[name], seen)
 

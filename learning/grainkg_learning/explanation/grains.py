@@ -10,6 +10,7 @@ import pandas as pd
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg.grains import classes
 from grainkg_kg.grains.microstructure import Microstructure
+from grainkg_kg.grains.textures import first_components
 from grainkg_learning.data.inputs import LOAD
 from grainkg_learning.data.rows import GrainRows
 from grainkg_learning.store.fitted import FittedModel
@@ -66,6 +67,7 @@ class GrainExplanation:
         """A row for each grain. `effect` is its contribution over its share of the sample, so size does not enter."""
         share = self.microstructure.size_fractions
         described = self.microstructure.grains[["grain", "phase", "diameter_um", "size_class", "orientation_class"]]
+        described = described.assign(texture_component=first_components(self.microstructure))
         return described.assign(share=share, contribution=self.contributions, effect=self.contributions / share)
 
     @property
@@ -83,9 +85,14 @@ class GrainExplanation:
         edges = [classes.orientation_class_edges(number, phases[name], recipe) for number, name in cells]
         return table.join(pd.DataFrame(edges))
 
+    @property
+    def by_component(self) -> pd.DataFrame:
+        """The contributions summed over each named texture component. A grain counts in the first that holds it."""
+        return self._sum_by(["phase", "texture_component"])
+
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Return `grains`, `by_size` and `by_orientation`, by name."""
-        return {"grains": self.grains, "by_size": self.by_size, "by_orientation": self.by_orientation}
+        """Return `grains`, `by_size`, `by_component` and `by_orientation`, by name."""
+        return {name: getattr(self, name) for name in ("grains", "by_size", "by_component", "by_orientation")}
 
     def figures(self) -> dict[str, "Figure"]:
         """Draw the `classes` that contribute most and, if the grains have positions, a `map` of their effects."""

@@ -6,7 +6,7 @@ new definition under the next version, point the models' registry at it, and lea
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,8 @@ from grainkg_kg._runtime.arrays import Array
 from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.grains.microstructure import EULER, Microstructure
-from grainkg_kg.grains.summary import summarise
+from grainkg_kg.grains.textures import texture_of
+from grainkg_kg.texture.descriptors import texture_descriptors
 from grainkg_learning.data.inputs import encode
 from grainkg_learning.data.loaded import Loaded
 from grainkg_learning.data.rows import GrainRows, Rows, TableRows
@@ -50,9 +51,8 @@ def _size_and_schmid(rows: GrainRows) -> list[pd.DataFrame]:
 
 def _descriptors(rows: GrainRows) -> list[pd.DataFrame]:
     def of_sample(microstructure: Microstructure) -> dict[str, float]:
-        return descriptors.of_texture(
-            Texture.pooled([microstructure]), summarise(microstructure)["texture_max_mrd_10deg"]
-        )
+        strongest = texture_descriptors(texture_of(microstructure))["texture_max_mrd_10deg"]
+        return descriptors.of_texture(Texture.pooled([microstructure]), cast("float", strongest))
 
     means = rows.map_cases(
         "Describing the grains", lambda loaded: loaded.weight @ pd.DataFrame(descriptors.of_grains(loaded))

@@ -110,7 +110,7 @@ def _crystals(microstructure: Microstructure, points: Array, every_indexed: bool
     unless `every_indexed` point is to stay as it is.
     """
     assert microstructure.grain_map
-    (ebsd, grain), frame, grains = microstructure.grain_map, microstructure.frame, microstructure.grain_columns
+    (ebsd, grain, _), frame, grains = microstructure.grain_map, microstructure.frame, microstructure.grain_columns
     to_map = frame.map_to_specimen.T
     means = rotations.multiply(rotations.from_matrix(to_map), microstructure.orientations)
     from_euler_axes = rotations.from_matrix(to_map @ frame.euler_to_specimen)

@@ -41,6 +41,11 @@ def laue_class(code: str) -> str | None:
     return code if code in LAUE_CLASSES else (_CODES | _POINT_GROUPS).get(code)
 
 
+def code_of(laue: str) -> str:
+    """Return the symmetry code of a Laue class."""
+    return next(code for code, named in (_CODES | _POINT_GROUPS).items() if named == laue)
+
+
 def marked_unindexed(euler: Array, properties: Mapping[str, Array]) -> Array:
     """Tell which points have a negative confidence index, angles of 4π, or nothing but zeros."""
     marked = np.abs(euler[:, 0] - 4 * np.pi) < 1e-3

@@ -19,6 +19,11 @@ def laue_class(code: str) -> str | None:
     return _CODES.get(code.strip().removesuffix(".0"))
 
 
+def code_of(laue: str) -> int:
+    """Return Oxford's code for a Laue class."""
+    return LAUE_CLASSES.index("-3m" if laue == "-31m" else laue) + 1
+
+
 def file_frame(surface_rad: Sequence[float], in_specimen: bool = False, scan_rad: float = np.nan) -> FileFrame:
     """Give the frame of a map whose surface (CS1) has these Euler angles in the specimen (CS0).
 

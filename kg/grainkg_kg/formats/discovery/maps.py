@@ -20,6 +20,7 @@ FORMATS = {
     **dict.fromkeys((".h5oina", ".oh5", ".edaxh5", ".h5", ".hdf5"), "hdf5"),
     ".osc": "osc",
     ".dream3d": "hdf5",
+    ".tesr": "tesr",
     **dict.fromkeys(TEXT_TABLES, "points"),
 }
 
