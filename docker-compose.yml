@@ -15,6 +15,7 @@ x-grainkg: &grainkg
 x-environment: &environment
   GRAINKG_GRAPH: bolt://neo4j:7687
   NEO4J_PASSWORD: ${NEO4J_PASSWORD:-}
+  GRAINKG_DEVICE: ${GRAINKG_DEVICE:-}
   TZ: ${TZ:-UTC}
 
 services:
@@ -26,8 +27,10 @@ services:
       - 127.0.0.1:7474:7474  # Neo4j Browser
     environment:
       NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?Set NEO4J_PASSWORD to 8 characters or more, with no /}
-      NEO4J_server_memory_heap_max__size: 4g
-      NEO4J_server_memory_pagecache_size: 1g
+      # The heap is a share of whatever memory Docker has, and the system's own cache does the rest.
+      JAVA_TOOL_OPTIONS: -XX:MaxRAMPercentage=40 -XX:+ExitOnOutOfMemoryError
+      NEO4J_server_memory_pagecache_size: ${NEO4J_PAGE_CACHE:-256m}
+      NEO4J_internal_dbms_cypher__ip__blocklist: 0.0.0.0/0,::/0  # no LOAD CSV from the network
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_dbms_security_allow__csv__import__from__file__urls: "false"
     volumes:

@@ -1,6 +1,7 @@
 """A saved model, as users see it."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from grainkg.workflows.arguments import AnyPath, as_names, as_paths
 from grainkg.workflows.calibrated import calibrated_materials
 from grainkg.workflows.saving import out_of_date
 from grainkg.workflows.sheets import AnySheet
+from grainkg_kg._runtime.device import using_device
 from grainkg_kg.errors import GrainKGError, counted
 from grainkg_kg.progress import log
 from grainkg_kg.results import DEFAULT_FORMATS, parse_formats, write_results
@@ -134,7 +136,8 @@ class Model:
         request = predicting.Request(as_paths(paths), as_names(samples), sheet, phase, slice_um, as_names(loads))
         endings, is_per_grain = parse_formats(formats), self.card.kind == "per-grain"
         prepared = self._prepare(request, with_maps=is_per_grain and out is not None)
-        table = predicting.predict(self._fitted, prepared)
+        with self._on_its_device():
+            table = predicting.predict(self._fitted, prepared)
         if is_per_grain and self._folder and not (paths or loads):
             per_grain.store_predictions(self._folder, self.card, table[~table["sample"].isin(list(self.card.samples))])
         if out is not None:
@@ -175,11 +178,15 @@ class Model:
         prepared = self._prepare(request, with_maps=bool(paths or samples or out))
         if prepared.failed:
             raise GrainKGError("nothing was explained, since some of the samples cannot be used")
-        return explain(self._fitted, prepared.rows, as_paths([out])[0] if out else None, formats)
+        with self._on_its_device():
+            return explain(self._fitted, prepared.rows, as_paths([out])[0] if out else None, formats)
 
     @cached_property
     def _fitted(self) -> FittedModel:
         return FittedModel.load(self.path)
+
+    def _on_its_device(self) -> AbstractContextManager[None]:
+        return using_device(None, self._folder.settings.device if self._folder else "auto")
 
     def _prepare(self, request: predicting.Request, with_maps: bool = False) -> predicting.Prepared:
         if reason := self.out_of_date:

@@ -14,6 +14,7 @@ from grainkg.versions import Versions, sync_models
 from grainkg.workflows.arguments import AnyPath, as_names, as_paths
 from grainkg.workflows.saving import save_model
 from grainkg.workflows.sheets import AnySheet
+from grainkg_kg._runtime.device import using_device
 from grainkg_kg.ebsd.frame import Frame
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.errors import GrainKGError
@@ -160,7 +161,7 @@ class Study(StudyMechanics):
         split
             A column in which `train` marks the training rows, and each other value is a test set.
         device
-            "cpu" or "cuda". By default, networks use a GPU if there is one.
+            "auto", "cpu" or "cuda", in place of the variable GRAINKG_DEVICE and the study's setting `device`.
         **settings
             Any field of `NetworkSettings`, such as `seed` or `epochs`.
         """
@@ -186,8 +187,8 @@ class Study(StudyMechanics):
         )
         if earlier_analysis_warning(self._folder.records()):
             log.warning("The samples were made by an earlier grainkg, and are redone. %s", self.ingest().analysis or "")
-        with process_group() as ranks:
-            fitted, version = train(self._folder, as_names(targets), job, device, chosen), 0
+        with using_device(device, self._folder.settings.device), process_group() as ranks:
+            fitted, version = train(self._folder, as_names(targets), job, chosen), 0
             if ranks.rank == 0:
                 version = save_model(self._folder, fitted)
                 sync_models(self.graph)
@@ -223,7 +224,8 @@ class Study(StudyMechanics):
         from grainkg.workflows.retraining import retrain
 
         sheet_path = as_paths([sheet])[0] if sheet else None
-        report = retrain(self._folder, partial(self.ingest, phase=phase), as_paths(paths), sheet_path, settle)
+        with using_device(None, self._folder.settings.device):
+            report = retrain(self._folder, partial(self.ingest, phase=phase), as_paths(paths), sheet_path, settle)
         if report.trained:
             sync_models(self.graph)
         return report

@@ -24,11 +24,12 @@ from grainkg_kg.graph import export, query
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.notices import collecting_notices
 from grainkg_kg.progress import log
-from grainkg_kg.study import ingest, notices
+from grainkg_kg.study import ingest, notices, removal
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.study.overlays import load_with_overlays
 from grainkg_kg.study.redoing import earlier_analysis_warning
+from grainkg_kg.study.repair import RepairReport, repair
 from grainkg_kg.study.status import status
 
 AnyOutline = str | ArrayLike
@@ -118,7 +119,7 @@ class StudyData:
 
     def remove(self, *names: str) -> None:
         """Take the named samples or sheets out of the study and its graph. The files that they came from stay."""
-        ingest.remove(self._folder, as_names(names))
+        removal.remove(self._folder, as_names(names))
         if not self.graph.off:
             try:
                 self.graph.sync()
@@ -128,6 +129,12 @@ class StudyData:
     def status(self) -> dict[str, Any]:
         """Return what the study holds, with the keys of `grainkg status --json`. It does not start Neo4j."""
         return status(self._folder)
+
+    def repair(self) -> RepairReport:
+        """Check every stored file, and mend those that are damaged. What cannot be used is moved to `damaged`."""
+        report = repair(self._folder)
+        self._sync_or_note(report.lost)
+        return report
 
     def notices(self) -> pd.DataFrame:
         """Return a row for each thing that was dropped, merged or assumed, with its `id`, `cause` and `remedy`."""
@@ -165,7 +172,7 @@ class StudyData:
         settings = self._folder.settings
         with errors_about(name), collecting_notices():  # a region that leaves no grain is refused before it is stored
             reconstruct(cut_to_region(self._folder.load_as_measured(name), region), settings.recipe)
-        ingest.set_regions(self._folder, {name: region})
+        removal.set_regions(self._folder, {name: region})
         self.ingest()
         return self.microstructure(name)
 

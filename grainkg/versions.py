@@ -12,6 +12,7 @@ from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.model_versions import ModelVersions, changing_versions
+from grainkg_kg.study.models import delete_models, last_number, model_folders
 
 
 class Versions:
@@ -45,7 +46,7 @@ class Versions:
         registry = ModelVersions.of(self._folder)
         current = self.get()
         in_use = dict.fromkeys([registry.resolve(None), *reversed(registry.promoted)])
-        models = [Model(registry.versions[version], self._folder) for version in in_use]
+        models = [Model(registry.versions[version], self._folder) for version in in_use if version in registry.versions]
         wanted = {registry.column_of(name): name for name in as_names(targets)}
         answers, answered = [], set[str]()
         for model in models if wanted else [model for model in models if model.card.kind == current.card.kind]:
@@ -95,6 +96,29 @@ class Versions:
             registry.pinned = None
         sync_models(self._graph)
         return self.get()
+
+    def delete(self, *versions: int, unused: bool = False) -> list[int]:
+        """Delete models from the study and its graph, and return their versions. No number is ever used again.
+
+        Parameters
+        ----------
+        *versions
+            The models to delete. The current one is refused.
+        unused
+            Whether to delete every model that is neither current nor the best for its targets.
+        """
+        with self._folder.locked("models"):
+            registry, paths = ModelVersions.of(self._folder), model_folders(self._folder)
+            current = registry.resolve(None) if unused or registry.is_damaged else registry.current
+            if unknown := [version for version in versions if not 0 < version <= last_number(self._folder)]:
+                raise GrainKGError(f"the study has no model {listed(unknown)}. It has: {listed(paths)}")
+            if current in versions:
+                raise GrainKGError(f"model {current} is current. Pin another, or roll back, and then delete it")
+            spare = set(registry.versions) - {current, *registry.champions} if unused else set()
+            chosen = sorted(paths.keys() & {*versions, *spare})
+            delete_models(self._folder, [paths[version] for version in chosen])
+        sync_models(self._graph)
+        return chosen
 
     def roll_back(self) -> Model:
         """Go back to the model that was in use before the current one, and return it."""

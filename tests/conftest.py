@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,9 @@ from tests import java, made
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.register_profile("long", derandomize=False, deadline=None, max_examples=450, database=None, print_blob=True)
 settings.load_profile("seeded")
+
+# These kill, starve and fork processes by POSIX's means.
+collect_ignore_glob = ["slow/*", "graph/test_years.py", "fuzz/*"] if sys.platform == "win32" else []
 
 # Workers take the files in this order, and then the rest, so that none is left with a long one at the end.
 # The second needs no Neo4j, so its worker does not wait while the first prepares Java.

@@ -119,25 +119,34 @@ def load_by_parts():
     load.ROWS_AT_ONCE = 200
 
 
-def kill_after_transaction(step):
+def _is_last(steps, step, counter):
+    """Count a step, in the file `counter` too if there is one."""
+    if counter:
+        os.write(counter, b".")
+    return next(steps) == step
+
+
+def kill_after_transaction(step, counter=None):
     """The process is killed as soon as its nth transaction has ended."""
     steps, end = itertools.count(), neo4j.Transaction.__exit__
+    counter = counter and os.open(counter, os.O_WRONLY)
 
     def ending(*details):
         end(*details)
-        if next(steps) == step:
+        if _is_last(steps, step, counter):
             os.kill(os.getpid(), signal.SIGKILL)
 
     neo4j.Transaction.__exit__ = ending
 
 
-def kill_at_step(folder, step, kinds):
+def kill_at_step(folder, step, kinds, counter=None):
     """The process is killed just before its nth operation of these kinds on a file in `folder`."""
-    steps = itertools.count()
+    steps, counter = itertools.count(), counter and os.open(counter, os.O_WRONLY)
 
     def count(event, details):
         reads = event == "open" and not details[2] & os.O_ACCMODE
-        if event in kinds and not reads and str(details[0]).startswith(str(folder)) and next(steps) == step:
+        is_step = event in kinds and not reads and str(details[0]).startswith(str(folder))
+        if is_step and _is_last(steps, step, counter):
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(count)

@@ -8,6 +8,7 @@ from filelock import FileLock
 import grainkg
 from grainkg_kg._runtime.files import digest
 from grainkg_kg.graph.local.distribution import fetch_neo4j, find_java
+from grainkg_kg.graph.local.keeper import STOP_ON_INPUT
 from tests import made
 
 # Optimising the code of a server that lives for seconds would take a third of its time.
@@ -24,7 +25,7 @@ def quick_start_options(cache, scratch):
     banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
     if "sharing" not in banner:  # this Java cannot use archives
         return _QUICK_COMPILER
-    archive = cache / f"{digest(str(jars), jars.stat().st_mtime_ns, banner)[:16]}.jsa"
+    archive = cache / f"{digest([(str(path), path.stat().st_mtime_ns) for path in (jars, STOP_ON_INPUT)], banner)}.jsa"
     with FileLock(cache / "lock"):
         if not archive.exists():
             _write_archive(archive, scratch)

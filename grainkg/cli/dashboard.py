@@ -1,10 +1,12 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import grainkg
-from grainkg.cli.options import StudyPath
+from grainkg.cli.options import DeviceName, StudyPath
+from grainkg_kg._runtime.device import DEVICE_VARIABLE
 
 
 def dashboard(
@@ -17,6 +19,7 @@ def dashboard(
         ),
     ] = "127.0.0.1",
     browser: Annotated[bool, typer.Option("--browser/--no-browser", help="Open it in your browser.")] = True,
+    device: DeviceName = None,
     study: StudyPath = Path(),
 ) -> None:
     """Open the study in a web browser.
@@ -25,4 +28,6 @@ def dashboard(
     """
     from grainkg_dashboard.server import serve
 
+    if device:  # each visitor has a thread, and each long job a process
+        os.environ[DEVICE_VARIABLE] = device
     serve(grainkg.Study(study).path, host, port, browser)

@@ -5,6 +5,7 @@ import typer
 
 from grainkg.cli.options import (
     AsJson,
+    DeviceName,
     Formats,
     InputSheet,
     Out,
@@ -19,7 +20,7 @@ from grainkg.cli.output import (
     SIMULATED,
     log_warnings,
     print_extrapolations,
-    print_json,
+    print_json_list,
     print_line,
     print_notes,
     print_table,
@@ -46,6 +47,7 @@ def explain(
     formats: Formats = "csv,png",
     version: Version = None,
     model_folder: ModelFolder = None,
+    device: DeviceName = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -62,7 +64,7 @@ def explain(
         _print_grain_shap(explanations, as_json, out)
         return
     if as_json:
-        print_json([(_table_document if model.is_table else _document)(explained) for explained in explanations])
+        print_json_list((_table_document if model.is_table else _document)(explained) for explained in explanations)
         return
     if model.is_table:
         for table_explanation in explanations:
@@ -100,7 +102,7 @@ def _print_grain_shap(explanations: list["GrainShap"], as_json: bool, out: Path 
     if as_json:
         tables = ({name: table.to_dict("records") for name, table in why.tables().items()} for why in explanations)
         flags = ({"outside": why.outside, "simulated": why.simulated} for why in explanations)
-        print_json([row | table | flag for row, table, flag in zip(about, tables, flags, strict=True)])
+        print_json_list(row | table | flag for row, table, flag in zip(about, tables, flags, strict=True))
         return
     print_line("The mean size of each group's SHAP value over the grains:")
     print_table([row | why.values.abs().mean().to_dict() for row, why in zip(about, explanations, strict=True)])

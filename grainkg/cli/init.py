@@ -1,4 +1,6 @@
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +22,7 @@ def init(
     if as_json:
         print_json(study.status())
     else:
+        quoted = subprocess.list2cmdline([folder]) if sys.platform == "win32" else shlex.quote(str(folder))
         print_line(f"Made the study {study.path}. Its settings are in grainkg.toml.")
-        print_line(f"Next: grainkg ingest MAPS --sheet FILE --study {shlex.quote(str(folder))}")
+        print_line(f"Next: grainkg ingest MAPS --sheet FILE --study {quoted}")
         print_line("A sheet with no maps will do too. `grainkg template FILE.csv` writes an empty one.")

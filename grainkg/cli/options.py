@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import grainkg_cypher as cypher
+from grainkg_kg._runtime.device import using_device
 from grainkg_kg.errors import GrainKGError
 
 GRAPH_HELP = "Where the graph is kept: local (grainkg runs Neo4j itself), off, or the bolt:// address of a server."
@@ -64,6 +65,23 @@ Group = Annotated[
 Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster, such as tcp://head:8786."),
+]
+
+
+def _use_device(context: typer.Context, name: str | None) -> str | None:
+    if name:
+        context.with_resource(using_device(name))
+    return name
+
+
+DeviceName = Annotated[
+    str | None,
+    typer.Option(
+        "--device",
+        metavar="auto|cpu|cuda",
+        callback=_use_device,
+        help="Where networks run. Default: the variable GRAINKG_DEVICE, or else the study's `device`.",
+    ),
 ]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The random seed of the folds and the fits.")]
 Formats = Annotated[

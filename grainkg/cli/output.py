@@ -35,6 +35,14 @@ def print_json(document: Any) -> None:
     print(json.dumps(_without_nan(document), indent=2))
 
 
+def print_json_list(documents: Iterable[Any]) -> None:
+    """Print a JSON list as its members are made, so that they need not all be in memory."""
+    print("[")
+    for number, document in enumerate(documents):
+        print(("," if number else "") + json.dumps(_without_nan(document)))
+    print("]")
+
+
 def print_table(rows: Sequence[Mapping[Any, Any]], headings: Mapping[str, str] | None = None) -> None:
     """Print rows in aligned columns that are never cut or wrapped. `headings` chooses and renames the columns."""
     headings = headings or {key: key for row in rows for key in row}

@@ -7,6 +7,7 @@ import typer
 import grainkg
 from grainkg.cli.options import (
     AsJson,
+    DeviceName,
     Formats,
     InputSheet,
     Out,
@@ -63,6 +64,7 @@ def predict(
     formats: Formats = "csv,png",
     version: Version = None,
     model_folder: ModelFolder = None,
+    device: DeviceName = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:

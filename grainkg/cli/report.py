@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, ConditionNames, Samples, StudyPath, Subset, Version
+from grainkg.cli.options import AsJson, ConditionNames, DeviceName, Samples, StudyPath, Subset, Version
 from grainkg.cli.output import print_json, print_line
 
 
@@ -14,6 +14,7 @@ def report(
     version: Version = None,
     condition: ConditionNames = None,
     subset: Subset = None,
+    device: DeviceName = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, PhaseName, Scheduler, StudyPath
+from grainkg.cli.options import AsJson, DeviceName, PhaseName, Scheduler, StudyPath
 from grainkg.cli.output import SIMULATED, print_json, print_line
 from grainkg_kg.errors import GrainKGError, listed
 
@@ -35,6 +35,7 @@ def retrain(
         str | None, typer.Option(metavar="EXPR", help="Keep running on this schedule, such as '0 2 * * *'.")
     ] = None,
     scheduler: Scheduler = None,
+    device: DeviceName = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,
 ) -> None:

@@ -4,7 +4,17 @@ from typing import Annotated
 import typer
 
 import grainkg
-from grainkg.cli.options import AsJson, Group, Parameters, Scheduler, Seed, StudyPath, parse_names, parse_parameters
+from grainkg.cli.options import (
+    AsJson,
+    DeviceName,
+    Group,
+    Parameters,
+    Scheduler,
+    Seed,
+    StudyPath,
+    parse_names,
+    parse_parameters,
+)
 from grainkg.cli.output import SIMULATED, print_json, print_line, print_table
 from grainkg_kg.errors import listed
 from grainkg_learning.models.networks.ranks import Ranks
@@ -49,7 +59,7 @@ def train(
     ] = None,
     seed: Seed = 0,
     epochs: Annotated[int, typer.Option(metavar="N", help="Stop here at the latest.")] = 300,
-    device: Annotated[str | None, typer.Option(metavar="cpu|cuda", help="Default: cuda if there is one.")] = None,
+    device: DeviceName = None,
     scheduler: Scheduler = None,
     study: StudyPath = Path(),
     as_json: AsJson = False,

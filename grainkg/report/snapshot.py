@@ -8,7 +8,7 @@ from grainkg.model import Model
 from grainkg.versions import Versions
 from grainkg_kg.study.conditions import Conditions
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.models import model_folders
+from grainkg_kg.study.model_versions import ModelVersions
 from grainkg_kg.study.status import status
 
 
@@ -38,4 +38,7 @@ class Snapshot:
     @cached_property
     def models(self) -> dict[int, Model]:
         """The saved models by version, newest first."""
-        return {version: Model(path, self.folder) for version, path in reversed(model_folders(self.folder).items())}
+        return {
+            version: Model(path, self.folder)
+            for version, path in reversed(ModelVersions.of(self.folder).versions.items())
+        }

@@ -7,7 +7,7 @@ import pandas as pd
 
 from grainkg_kg.graph import query
 from grainkg_kg.graph.parameters import resolve_query
-from grainkg_kg.graph.sync import synced_graph
+from grainkg_kg.graph.sync import read_synced
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
 
@@ -17,8 +17,7 @@ def query_table(
 ) -> pd.DataFrame:
     """Run read-only Cypher, or a query of the library by its name."""
     text, values = resolve_query(folder, cypher, parameters)
-    with synced_graph(folder) as graph:
-        result = query.run_read_only(graph, text, values, timeout, max_rows)
+    result = read_synced(folder, lambda graph: query.run_read_only(graph, text, values, timeout, max_rows))
     if result.capped:
         log.warning("The result was cut at the cap of %s rows. Set `max_rows` for more.", f"{max_rows:,}")
     # The library's queries name properties that a study may well lack.

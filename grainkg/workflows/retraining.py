@@ -11,7 +11,7 @@ import pandas as pd
 from filelock import Timeout
 
 from grainkg.workflows.predicting import Request, predict, prepare
-from grainkg.workflows.saving import out_of_date, save_model
+from grainkg.workflows.saving import out_of_date, prune_rejected, save_model
 from grainkg.workflows.training import train
 from grainkg_kg._runtime.files import append_line
 from grainkg_kg.errors import DiskFull, GrainKGError, error_message, listed
@@ -20,6 +20,7 @@ from grainkg_kg.study.arrivals import files_still_changing
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.study.model_versions import ModelVersions
+from grainkg_kg.study.places import without_folders
 from grainkg_kg.study.redoing import outdated_samples
 from grainkg_learning.evaluation.promotion import Contest, contest
 from grainkg_learning.store.card import Card
@@ -42,6 +43,8 @@ class RetrainReport:
         The samples that were added, replaced or redone.
     jobs
         For each job that was repeated: its `targets`, the new `version`, whether it was `promoted`, and the `verdict`.
+    deleted
+        The old versions that were deleted, of those that were never promoted.
     failed
         A message for each fault.
     """
@@ -51,6 +54,7 @@ class RetrainReport:
     busy: bool = False
     ingested: list[str] = field(default_factory=list)
     jobs: list[dict[str, Any]] = field(default_factory=list)
+    deleted: list[int] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
 
 
@@ -77,6 +81,9 @@ def retrain(
                     raise
                 except GrainKGError as error:
                     _fail(report, f"model {version} could not be retrained: {error}")
+            if deleted := prune_rejected(folder):
+                log.info("Deleted, as the oldest of the models that were never promoted: %s.", listed(deleted))
+                report.deleted = deleted
     except Timeout:
         report.busy = True
     except (GrainKGError, OSError) as error:
@@ -85,9 +92,11 @@ def retrain(
         report.failed.append(f"stopped by {type(error).__name__}")
         raise
     finally:
+        places = [folder.path, *paths, *filter(None, [sheet])]
         try:
             with folder.locked("log"):
-                append_line(folder.path / LOG, json.dumps({"started": started, **asdict(report)}))
+                entry = asdict(report) | {"failed": [without_folders(fault, places) for fault in report.failed]}
+                append_line(folder.path / LOG, json.dumps({"started": started, **entry}))
         except (GrainKGError, OSError) as error:
             _fail(report, error_message(error))
     return report
@@ -108,7 +117,7 @@ def _repeat(folder: StudyFolder, champion: int, report: RetrainReport) -> None:
     if Card.read(registry.versions[newest]).data == folder.data_fingerprint() and not must_go:
         return
 
-    challenger = train(folder, card.targets, card.job, None)
+    challenger = train(folder, card.targets, card.job)
     # An out-of-date model was scored on other grains, so its score says nothing of how it does on today's.
     result = None if obsolete else _contest(folder, registry.versions[champion], challenger)
     version = save_model(folder, challenger, result is None or result.won, over=champion)

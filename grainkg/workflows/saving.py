@@ -4,8 +4,8 @@ from grainkg.workflows.per_grain import store_predictions
 from grainkg_kg.grains.versions import SAME_GRAINS_SINCE
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.model_versions import changing_versions
-from grainkg_kg.study.models import new_model_folder
+from grainkg_kg.study.model_versions import ModelVersions, changing_versions
+from grainkg_kg.study.models import delete_models, new_model_folder
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel
 
@@ -18,6 +18,8 @@ def save_model(folder: StudyFolder, model: FittedModel, promote: bool = True, ov
         model.save(path)
         if promote and (over is None or (over in registry.champions and over != registry.pinned)):
             registry.promote(version, over)
+        elif over is not None:
+            registry.rejected.append(version)
     if promote and model.card.kind == "per-grain":
         store_predictions(folder, model.card, model.held_out)
     if registry.pinned and over is None:
@@ -25,6 +27,15 @@ def save_model(folder: StudyFolder, model: FittedModel, promote: bool = True, ov
             "Model %d is pinned, so it stays current. To use the new one, pin model %d.", registry.pinned, version
         )
     return version
+
+
+def prune_rejected(folder: StudyFolder) -> list[int]:
+    """Delete the oldest of the models that retraining made and never promoted, and return their versions."""
+    with folder.locked("models"):
+        registry = ModelVersions.of(folder)
+        surplus = registry.surplus(folder.settings.keep_unpromoted)
+        delete_models(folder, [registry.versions[version] for version in surplus])
+    return surplus
 
 
 def out_of_date(card: Card, folder: StudyFolder | None) -> str | None:

@@ -12,6 +12,7 @@ from grainkg_kg.progress import log
 from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.notices import unmatched_columns
 from grainkg_kg.study.records import Record
 from grainkg_kg.study.redoing import outdated_samples
 from grainkg_learning import trainer
@@ -24,9 +25,7 @@ from grainkg_learning.store.card import Job, Provenance
 from grainkg_learning.store.fitted import FittedModel
 
 
-def train(
-    folder: StudyFolder, targets: Sequence[str], job: Job, device: str | None, chosen: Selection | None = None
-) -> FittedModel:
+def train(folder: StudyFolder, targets: Sequence[str], job: Job, chosen: Selection | None = None) -> FittedModel:
     """Train the job's model. `chosen` is what its query has selected already, so that it is not run again."""
     about = provenance(folder, job)  # first, so that what arrives during training counts as a change
     fingerprints = {name: record.fingerprint for name, record in folder.records().items()}
@@ -49,7 +48,7 @@ def train(
         about = about.with_changes(
             selection={key: None if grains is None else sorted(grains) for key, grains in chosen.items()}
         )
-    return trainer.train(name, dataset, about, fingerprints, device)
+    return trainer.train(name, dataset, about, fingerprints)
 
 
 def _selection(folder: StudyFolder, job: Job, chosen: Selection | None) -> Selection | None:
@@ -107,4 +106,7 @@ def _current_data(folder: StudyFolder) -> tuple[dict[str, Record], Sheet]:
         raise GrainKGError(
             f"the settings or the analysis have changed since these were read: {listed(stale)}. Ingest to redo them"
         )
+    for name, meant in unmatched_columns(folder).items():
+        if meant and meant not in folder.settings.columns:  # a result that is left among the inputs would leak
+            raise GrainKGError(f"[columns] in grainkg.toml names {name!r}, and the sheets have {meant!r}. Correct it")
     return records, sheet

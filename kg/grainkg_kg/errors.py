@@ -26,6 +26,14 @@ class DiskFull(GrainKGError):
     """Raised when a write finds no room. The message names the disk, not the file, so it is shown only once."""
 
 
+class MissingFileError(GrainKGError):
+    """A stored file is not there. Readers take no lock, so another command may just have removed it."""
+
+
+class DamagedFileError(GrainKGError):
+    """A stored file does not hold what was written to it."""
+
+
 @contextmanager
 def errors_about(source: Path | str) -> Iterator[None]:
     """Put the name of the file or sample in front of whatever goes wrong with it."""

@@ -27,14 +27,12 @@ from grainkg_learning.store.card import Card, Provenance
 from grainkg_learning.store.fitted import FittedModel
 
 
-def train(
-    asked: str, dataset: Dataset, provenance: Provenance, fingerprints: Mapping[str, str], device: str | None = None
-) -> FittedModel:
+def train(asked: str, dataset: Dataset, provenance: Provenance, fingerprints: Mapping[str, str]) -> FittedModel:
     """Train a model of the registry, or with `auto` the one that does best. `fingerprints` are of the study's maps."""
     examples, job = dataset.examples, provenance.job
     lineup, folds, rows = line_up(asked, job.baselines, dataset, job.settings.seed)
     asked, measured, names = lineup.asked, examples.targets.to_numpy(float), list(examples.targets.columns)
-    tried = _cross_validate(lineup, Task(rows, measured, folds, job.settings, device, dataset))
+    tried = _cross_validate(lineup, Task(rows, measured, folds, job.settings, dataset))
     physics = tried.get(PHYSICS)
 
     chosen, held_out = [asked] * len(names), tried[lineup.candidates[0]].held_out

@@ -10,6 +10,7 @@ from torch_geometric.data import Batch
 
 from benchmarks import training as stock
 from grainkg import Frame, Recipe, reconstruct, to_hetero
+from grainkg_kg._runtime.device import using_device
 from grainkg_kg.crystal.phase import parse_phase
 from grainkg_kg.grains.table import GrainTable
 from grainkg_learning.data.inputs import Input
@@ -35,7 +36,8 @@ CUDA = pytest.param("cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch
 @pytest.fixture(params=["cpu", CUDA])
 def device(request):
     torch.manual_seed(0)
-    return torch.device(request.param)
+    with using_device(request.param):
+        yield torch.device(request.param)
 
 
 def plain_layer(layer, member, h, graph):
@@ -167,9 +169,7 @@ def test_each_member_memorises_its_own_rows_despite_missing_labels(device, name)
     trained_on = np.array([[True] * 5 + [False], [True] * 6])
     model, settings = untrained(name, rows, 2, 2), NetworkSettings(epochs=150, patience=150)
     member_labels = Labels(labels, trained_on, trained_on, robust=name == "hggat-sym")
-    network = fitting.fit(
-        lambda members: model.build(rows, members), model.loader(rows), member_labels, settings, device.type
-    )
+    network = fitting.fit(lambda members: model.build(rows, members), model.loader(rows), member_labels, settings)
     error = np.nan_to_num(np.abs(fitting.predict(network, model.loader(rows), device) - labels))
     assert error[trained_on].max() < 0.25
     assert error[0, 5].max() > 1

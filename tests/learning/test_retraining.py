@@ -10,7 +10,10 @@ import pytest
 from filelock import FileLock
 
 from grainkg import GrainKGError
+from grainkg.workflows.saving import save_model
+from grainkg_kg.study.folder import StudyFolder
 from grainkg_learning.evaluation.promotion import contest
+from grainkg_learning.store.fitted import FittedModel
 from tests import made
 
 
@@ -170,3 +173,15 @@ def test_a_change_of_recipe_makes_the_model_out_of_date_and_retraining_replaces_
     assert not study.models.table()["up_to_date"].any()
     assert study.retrain().promoted and study.model().card["recipe"]["threshold_deg"] == 55
     assert study.model().out_of_date is None and not study.retrain().trained
+
+
+def test_old_rejected_models_are_pruned_and_no_number_is_used_twice(trained_study, cli):
+    study, folder = trained_study, StudyFolder(trained_study.path)
+    folder.change_settings(keep_unpromoted=2)
+    for _ in range(4):
+        save_model(folder, FittedModel.load(study.model(1).path), promote=False, over=1)
+    assert study.retrain().deleted == [2, 3]
+    assert "current" in cli("models", "delete", "1", "--study", study.path).err
+    assert cli("models", "delete", "4-5", "--study", study.path).code == 0
+    assert study.train("yield_MPa", model="mean", baselines="none").version == 6
+    assert study.models.delete(unused=True) == [1] and study.models.table()["version"].tolist() == [6]

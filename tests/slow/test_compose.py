@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 import grainkg
+from grainkg_kg.graph.local import keeper
 from tests.faults import free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -80,3 +81,14 @@ def test_the_services_take_in_maps_retrain_and_ask_for_the_password(study, lab, 
     run = json.loads(log.read_text().splitlines()[0])
     assert (status, len(run["ingested"]), run["trained"], run["failed"]) == (401, 3, True, [])
     assert grainkg.Study(study.path).graph.off
+
+
+def test_its_neo4j_fixes_no_heap_and_has_the_local_servers_guards():
+    given = {
+        name.removeprefix("NEO4J_").replace("_", ".").replace("..", "_"): str(value)
+        for name, value in SERVICES["neo4j"]["environment"].items()
+    }
+    local = dict(line.split("=") for line in keeper._CONFIGURATION.splitlines())
+    guards = [name for name in local if "blocklist" in name or "csv" in name]
+    assert len(guards) == 2 and all(given[name] == local[name] for name in guards)
+    assert not [name for name in given if "heap" in name]

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import grainkg
-from tests import faults, made
+from tests import faults, kills, made
 from tests.faults import Command, GraphObserver, in_folder, in_graph, kill_inside, leftovers, run, wait_until
 
 
@@ -184,3 +184,9 @@ def test_what_is_acknowledged_has_been_flushed_with_its_name(tmp_path, lab, monk
     assert not at_risk()
     study.remove("c0_0", "tests.csv")
     assert not at_risk()
+
+
+@pytest.mark.neo4j
+def test_every_command_that_writes_can_be_killed_and_run_again(tmp_path, address):
+    killed = kills.kill_all(len(kills.commands(tmp_path)), tmp_path, address)
+    assert killed.total() >= len(killed) - 2

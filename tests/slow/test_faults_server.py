@@ -14,8 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 import grainkg
-from grainkg_kg.graph.local.distribution import cache_folder
-from grainkg_kg.graph.local.home import Home
+from grainkg_kg._runtime.files import cache_folder
+from grainkg_kg.graph.local.distribution import find_java
+from grainkg_kg.graph.local.home import Home, process_tree
 from tests import faults
 from tests.faults import KILLS, Command, GraphObserver, in_folder, in_graph, is_alive, kill_inside, run, wait_until
 
@@ -185,3 +186,17 @@ def test_a_damaged_note_of_the_server_means_that_none_is_running(tmp_path, state
         state = state.replace(b"PORT", b"%d" % stranger.getsockname()[1]).replace(b"HOME", bytes(home(study).path))
         home(study).state_file.write_bytes(state)
         assert (study.graph.status()["running"], study.graph.stop()) == (False, False)
+
+
+def test_a_java_that_is_a_launcher_is_served_stopped_in_order_and_leaves_nothing(tmp_path, local_neo4j, monkeypatch):
+    (launcher := tmp_path / "java").write_text(f'#!/bin/sh\n"{find_java()}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setenv("GRAINKG_JAVA", str(launcher))
+    study = grainkg.Study.create(tmp_path / "study")
+    try:
+        assert study.query("RETURN 1").iloc[0, 0] == 1
+        tree = process_tree(home(study).process("java"))
+    finally:
+        study.graph.stop()
+    assert len(tree) == 2 and not any(map(is_alive, tree))
+    assert "Stopped." in home(study).log.read_text() and home(study).seal.exists()

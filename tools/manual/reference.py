@@ -21,6 +21,7 @@ from grainkg.workflows.retraining import RetrainReport
 from grainkg.workflows.simulating_study import StudySimulation
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.study.ingest import IngestReport
+from grainkg_kg.study.repair import RepairReport
 from grainkg_kg.study.robustness import Robustness
 from grainkg_kg.texture.odf import ODF
 from grainkg_kg.texture.poles import PoleDensity
@@ -49,6 +50,7 @@ RETURNED = (
         ODF,
         Robustness,
         IngestReport,
+        RepairReport,
         StudyGraph,
         Versions,
         RetrainReport,

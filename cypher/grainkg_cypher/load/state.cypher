@@ -5,4 +5,8 @@ RETURN
     MATCH (s:Sample) WHERE s.grainkg_id STARTS WITH $study + '/'
     RETURN [s.name, s.fingerprint, s.grains + s.pairs, s.overlay_fingerprint]
   } AS samples,
+  COLLECT {
+    MATCH (m:Model) WHERE m.grainkg_id STARTS WITH $study + '/'
+    RETURN [m.version, elementId(m), m.grainkg_fingerprint, m.current]
+  } AS models,
   EXISTS { MATCH (:StagedGrain {study: $study}) } AS staged

@@ -8,3 +8,4 @@ CREATE CONSTRAINT grainkg_size_class IF NOT EXISTS FOR (n:SizeClass) REQUIRE n.g
 CREATE CONSTRAINT grainkg_orientation_class IF NOT EXISTS FOR (n:OrientationClass) REQUIRE n.grainkg_id IS UNIQUE;
 CREATE CONSTRAINT grainkg_model IF NOT EXISTS FOR (n:Model) REQUIRE n.grainkg_id IS UNIQUE;
 CREATE CONSTRAINT grainkg_texture_component IF NOT EXISTS FOR (n:TextureComponent) REQUIRE n.grainkg_id IS UNIQUE;
+CREATE CONSTRAINT grainkg_hall_petch IF NOT EXISTS FOR (n:HallPetch) REQUIRE n.grainkg_id IS UNIQUE;

@@ -4,20 +4,52 @@ import errno
 import hashlib
 import json
 import os
+import random
+import sys
 import tempfile
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
+
+from platformdirs import user_cache_path
 
 from grainkg_kg.errors import DiskFull
 
-SCRATCH_PATTERN = ".*.partial"
+SCRATCH_PATTERN = f".{'[0-9a-f]' * 32}.partial"
+
+# Windows refuses to replace, move or delete a file while a reader, a virus scanner or a cloud drive has it open.
+PATIENCE_SECONDS = 10.0 if sys.platform == "win32" else 0.0
+
+_Result = TypeVar("_Result")
+
+
+def cache_folder() -> Path:
+    """Return the folder of what this user's studies share, such as Neo4j and Java."""
+    return Path(os.environ.get("GRAINKG_CACHE") or user_cache_path("grainkg")).resolve()
+
+
+def when_closed(operation: Callable[[], _Result]) -> _Result:
+    """Do something to a file, and try again for a while if another program has it open."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return operation()
+        time.sleep(random.uniform(0.005, 0.03))  # at random, so as not to keep step with a reader that polls
+    return operation()
+
+
+def move(path: Path, to: Path) -> None:
+    """Rename a file or folder at once, in place of any file of the new name."""
+    when_closed(lambda: path.replace(to))
+    flush_folder(to.parent)
 
 
 def scratch_path(folder: Path) -> Path:
     """Return a new path in the folder for an unfinished write. It matches the pattern `SCRATCH_PATTERN`."""
-    return folder / SCRATCH_PATTERN.replace("*", uuid.uuid4().hex)
+    return folder / f".{uuid.uuid4().hex}.partial"
 
 
 @contextmanager
@@ -30,10 +62,9 @@ def _replacing(path: Path) -> Iterator[Path]:
             yield scratch
             with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
-            scratch.replace(path)
+            move(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
-        flush_folder(path.parent)
 
 
 def make_folder(path: Path) -> None:
@@ -52,8 +83,8 @@ def write_marker(path: Path) -> None:
 
 
 def delete(path: Path) -> None:
-    """Delete a file, so that a power cut cannot bring it back."""
-    path.unlink()
+    """Delete a file if it is there, so that a power cut cannot bring it back."""
+    when_closed(lambda: path.unlink(missing_ok=True))
     flush_folder(path.parent)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.grains.microstructure import Columns, Microstructure
-from grainkg_kg.graph.connection import Graph
+from grainkg_kg.graph.connection import Graph, connect
 from grainkg_kg.graph.selection import Selection, select_from_graph
-from grainkg_kg.graph.sync import synced_graph
+from grainkg_kg.graph.sync import read_synced, sync
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.overlays import with_overlays
 
@@ -24,8 +24,10 @@ _HEADER = ("phases", "frame", "recipe", "scan", "origin", "analysis", "steps")
 def microstructures(folder: StudyFolder, chosen: Selection | None) -> Iterator[Iterator[tuple[str, Microstructure]]]:
     """Yield the chosen samples and grains, or all, while the study is locked. They come from Neo4j unless it is off."""
     with ExitStack() as stack:
-        graph = None if folder.settings.graph == "off" else stack.enter_context(synced_graph(folder))
+        graph = None if folder.settings.graph == "off" else stack.enter_context(connect(folder))
         stack.enter_context(folder.locked())
+        if graph:
+            sync(graph, folder)
         records = folder.records()
         grains_of: Selection = dict.fromkeys(records) if chosen is None else chosen
         if gone := [name for name in grains_of if name not in records]:
@@ -46,8 +48,7 @@ def run_selection_query(
     """Return the samples and grains that a query selects, or None if there is no query."""
     if not query:
         return None
-    with synced_graph(folder) as graph:
-        return select_from_graph(graph, folder, query, parameters)
+    return read_synced(folder, lambda graph: select_from_graph(graph, folder, query, parameters))
 
 
 def export(graph: Graph, sizes: Mapping[str, int]) -> Iterator[tuple[str, Microstructure]]:

@@ -1,30 +1,49 @@
-"""A sheet as the parameters of `load/sheet`: alloys, conditions, measurements, their means and their lines."""
+"""A sheet as the rows of `load/sheet`: alloys, conditions, measurements, their means and their lines."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from grainkg_kg._runtime.files import digest
 from grainkg_kg.formats.tables.headings import parse_heading
 from grainkg_kg.graph.connection import Graph
 from grainkg_kg.sheet.merging.descriptions import non_blank_cells, row_labels
 from grainkg_kg.sheet.merging.sheet import Sheet
-from grainkg_kg.study.conditions import Conditions
+from grainkg_kg.study.conditions import LINE_KEYS, Conditions
 
 Row = dict[Any, Any]
 
 CURVE = "stress-strain curve"
+HASH = "grainkg_fingerprint"  # the property by which a node that has not changed is told
 
 
-def sheet_rows(graph: Graph, conditions: Conditions, in_graph: Mapping[str, list[str] | None]) -> dict[str, Any]:
+class SheetRows(NamedTuple):
+    """The rows of the sheets' nodes, and the `grainkg_id` of all the nodes that are to be kept."""
+
+    alloys: list[Row]
+    conditions: list[Row]
+    lines: list[Row]
+    kept: set[str]
+
+
+def condition_key(name: str) -> str:
+    """Return what follows the study's id in a condition's `grainkg_id`."""
+    return f"condition/{name}"
+
+
+def sheet_rows(graph: Graph, conditions: Conditions, in_graph: Mapping[str, list[str] | None]) -> SheetRows:
     """Return the parameters. `in_graph` has each condition's fingerprints there, so only what is new is written."""
     sheet, fields = conditions.sheet, conditions.fields
     labels = row_labels(sheet, conditions.properties)
     alloys, alloys_of = _alloys(graph, sheet)
     measured = _measurements(sheet, labels)
     maps: dict[str, dict[str, Row]] = defaultdict(dict)
-    for row, (condition, sample) in enumerate(zip(sheet.condition.tolist(), sheet.sample.tolist(), strict=True)):
-        if sample:
+    unmapped: dict[str, set[str]] = defaultdict(set)
+    names = zip(sheet.condition.tolist(), sheet.sample.tolist(), sheet.specimen.tolist(), strict=True)
+    for row, (condition, sample, specimen) in enumerate(names):
+        if not sample:
+            unmapped[condition].add(specimen)
+        else:
             link = maps[condition].setdefault(sample, {})
             link.update(counted=sample not in fields.left_out, copy_of=fields.original_of.get(sample))
             if not sheet.has_result[row]:  # then the row's labels describe the map, and not a test
@@ -39,31 +58,36 @@ def sheet_rows(graph: Graph, conditions: Conditions, in_graph: Mapping[str, list
         properties = conditions.properties.get(name, {}) | conditions.pooled.get(name, {})
         properties |= {"name": name, "samples": len(fields.counted.get(name, []))}
         properties["fingerprints"] = [*measurements, *means]
-        node, disagreeing = graph.node_properties(f"condition/{name}", properties), fields.disagreeing(name)
+        node, disagreeing = graph.node_properties(condition_key(name), properties), fields.disagreeing(name)
         loaded = in_graph.get(node["grainkg_id"]) or []
         links = [
             {"id": graph.node_id(sample), "link": link | {"disagrees": disagreeing.get(sample)}}
             for sample, link in maps[name].items()
         ]
+        specimens = [condition_key(name), *sorted(unmapped[name])]
+        node["grainkg_specimens"] = digest(specimens)
+        node[HASH] = digest(node, sorted(alloys_of[name]), links)
         rows.append(
             {
                 "properties": node,
+                "specimens": specimens,
                 "alloys": sorted(alloys_of[name]),
                 "samples": links,
                 "measurements": _new_rows(graph, measurements, loaded),
                 "results": _new_rows(graph, means, loaded),
             }
         )
-    lines = [
-        {
-            "properties": {key: value for key, value in line.items() if key != "members"} | {"study": graph.study},
-            "conditions": [graph.node_id(f"condition/{name}") for name in line["members"]],
-        }
-        for line in conditions.hall_petch_lines
-    ]
-    kept = [node["properties"]["grainkg_id"] for node in (*alloys, *rows)]
-    kept += sorted({part["element"]["grainkg_id"] for alloy in alloys for part in alloy["contains"]})
-    return {"alloys": alloys, "conditions": rows, "lines": lines, "kept": kept}
+    lines = [_line(graph, line) for line in conditions.hall_petch_lines]
+    kept = {node["properties"]["grainkg_id"] for node in (*alloys, *rows, *lines)}
+    kept |= {part["element"]["grainkg_id"] for alloy in alloys for part in alloy["contains"]}
+    return SheetRows(alloys, rows, lines, kept)
+
+
+def _line(graph: Graph, line: Row) -> Row:
+    fit = {key: value for key, value in line.items() if key != "members"}
+    node = graph.node_properties(f"line/{digest([line[key] for key in LINE_KEYS], line['members'])}", fit)
+    members = [graph.node_id(condition_key(name)) for name in line["members"]]
+    return {"properties": node | {HASH: digest(node)}, "conditions": members}
 
 
 def _new_rows(graph: Graph, parts: Mapping[str, list[Row]], loaded: list[str]) -> list[Row]:
@@ -131,6 +155,6 @@ def _alloys(graph: Graph, sheet: Sheet) -> tuple[list[Row], dict[str, set[str]]]
             }
             for symbol, amount in present.items()
         ]
-        alloys[node["grainkg_id"]] = {"properties": node, "contains": contains}
+        alloys[node["grainkg_id"]] = {"properties": node | {HASH: digest(node, contains)}, "contains": contains}
         of_condition[condition].add(node["grainkg_id"])
     return list(alloys.values()), of_condition

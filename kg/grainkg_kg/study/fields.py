@@ -116,15 +116,18 @@ def _originals(records: Mapping[str, Record]) -> dict[str, str]:
     """Find copies by their content, or if they were saved in another format, by all their descriptors."""
     originals: dict[str, str] = {}
     by_content: dict[str, str] = {}
-    by_counts: dict[tuple[int, int, int | None], list[str]] = defaultdict(list)
+    by_counts: dict[tuple[object, ...], list[str]] = defaultdict(list)
     for name in sorted(records, key=lambda name: ("copy" in name.lower(), len(name), name)):
         summary = records[name].summary
-        alike = by_counts[summary["grains"], summary["pairs"], summary.get("points")]
+        # Only maps of the same counts and of nearly the same size are compared, or the work would be quadratic.
+        counts = summary["grains"], summary["pairs"], summary.get("points")
+        size = round(1000 * math.log(summary.get("diameter_area_weighted_um") or 1))
+        alike = [other for near in (size - 1, size, size + 1) for other in by_counts.get((counts, near), ())]
         first = by_content.setdefault(records[name].fingerprint, name)
         if first == name and summary["pairs"] >= 10:
             first = next((other for other in alike if _same_descriptors(summary, records[other].summary)), name)
         if first == name:
-            alike.append(name)
+            by_counts[counts, size].append(name)
         else:
             originals[name] = originals.get(first, first)
     return originals

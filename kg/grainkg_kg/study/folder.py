@@ -1,10 +1,8 @@
 """A study on disk. The graph is only a copy of it."""
 
 import os
-import re
 import uuid
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +15,8 @@ from grainkg_kg._runtime.files import (
     delete,
     digest,
     file_digest,
+    make_folder,
+    move,
     reporting_full_disk,
     write_bytes,
     write_marker,
@@ -24,8 +24,7 @@ from grainkg_kg._runtime.files import (
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.recipe import Recipe
 from grainkg_kg.ebsd.steps import region_of
-from grainkg_kg.errors import GrainKGError, errors_about
-from grainkg_kg.formats.discovery.sources import sample_key
+from grainkg_kg.errors import DamagedFileError, DiskFull, GrainKGError, MissingFileError, errors_about
 from grainkg_kg.grains.microstructure import Microstructure
 from grainkg_kg.grains.reconstruct import cut_to_region, reconstruct
 from grainkg_kg.grains.table import GrainTable
@@ -34,33 +33,33 @@ from grainkg_kg.sheet.merging.merge import merge_sheets
 from grainkg_kg.sheet.merging.sheet import Sheet
 from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.sheet.tables.table import Workbook
-from grainkg_kg.study import records
-from grainkg_kg.study.records import MissingFileError, PackedSample, Record
+from grainkg_kg.study import records, scrap
+from grainkg_kg.study.places import parts_of
+from grainkg_kg.study.records import PackedSample, Record
 from grainkg_kg.study.settings import STUDY_FORMAT, Settings, change_settings, read_settings, write_settings
 from grainkg_kg.study.sheets import (
     SheetFile,
     StoredSheet,
-    parts_of,
     read_stored,
     short_names,
+    spare_of,
     table_contents,
     write_stored,
 )
+from grainkg_kg.study.stored_files import GRAIN_VALUES, StoredFiles, file_name
 
 SETTINGS_FILE = "grainkg.toml"
 ACCEPTED_FILE = "accepted_notices.json"
 POOLED_FOLDER = ".pooled"
-GRAIN_VALUES = "grain_values"
-
 _REMOVED = ".removed"
 _Content = TypeVar("_Content")
 
 
-class StudyFolder:
+class StudyFolder(StoredFiles):
     """Reads and writes a study's settings, samples and sheets. A writer must hold `locked`."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().resolve()
+        super().__init__(path.expanduser().resolve())
         if not (self.path / SETTINGS_FILE).is_file():
             raise GrainKGError(f"{self.path} is not a study. Make one there first, or name a study's folder")
         self._locks: dict[str, FileLock] = {}
@@ -111,14 +110,6 @@ class StudyFolder:
         finally:
             lock.release()
 
-    def records(self) -> dict[str, Record]:
-        """Return the record of each sample, in order of name."""
-        stored = []
-        for path in self._stored("samples"):
-            with suppress(MissingFileError):
-                stored.append(records.read_record(path))
-        return {record.name: record for record in sorted(stored, key=lambda record: record.name)}
-
     def record(self, name: str) -> Record:
         """Return one sample's record."""
         return self._read_sample(name, records.read_record)
@@ -126,26 +117,6 @@ class StudyFolder:
     def stored_name(self, name: str) -> str:
         """Return a sample's name as the study spells it."""
         return self.record(name).name
-
-    def overlay_path(self, record: Record, kind: str) -> Path:
-        """Return the file of a sample's overlay. Its name has the sample's content, so it lapses with that."""
-        return self.path / "overlays" / f"{digest(kind)[:12]}_{digest(record.name, record.fingerprint)}.parquet"
-
-    def grain_values_path(self, record: Record) -> Path:
-        """Return the file of the values that a user gave to a sample's grains, as those are numbered now."""
-        counts = [record.summary.get(key) for key in ("grains", "pairs", "points", "indexed")]
-        return self.path / GRAIN_VALUES / f"{digest(record.name, counts)}.parquet"
-
-    def overlay_paths(self, samples: Collection[Record]) -> dict[str, list[Path]]:
-        """Return the overlays' files of those of these samples that have any."""
-        names, paths = {digest(record.name, record.fingerprint): record.name for record in samples}, defaultdict(list)
-        for path in sorted(self._stored("overlays")):
-            if name := names.get(path.stem.partition("_")[2]):
-                paths[name].append(path)
-        for record in samples if (self.path / GRAIN_VALUES).is_dir() else ():
-            if (path := self.grain_values_path(record)).exists():
-                paths[record.name].append(path)
-        return dict(paths)
 
     def load(self, name: str, with_map: bool = False) -> Microstructure:
         """Read a sample's grains and boundaries, and with `with_map` its points too."""
@@ -155,8 +126,8 @@ class StudyFolder:
                 return microstructure
             # The sample may be replaced between the two reads. The lock is not taken, since a caller may hold it.
             with suppress(MissingFileError):
-                return replace(microstructure, grain_map=records.read_grain_map(self._map_path(record), microstructure))
-        raise GrainKGError(f"the map of {name!r} is missing. Remove the sample, and ingest its source again")
+                return replace(microstructure, grain_map=records.read_grain_map(self.map_path(record), microstructure))
+        raise GrainKGError(f"the map of {name!r} is missing. Run `repair` to mend the study")
 
     def load_with_recipe(self, name: str, recipe: Recipe, with_map: bool = False) -> Microstructure:
         """Return a sample as this recipe makes it. If it has to be redone, it comes with its map."""
@@ -176,47 +147,59 @@ class StudyFolder:
     def save(self, sample: PackedSample) -> None:
         """Store a sample, in place of any of the same name."""
         self._upgrade_format()
+        path = self.sample_path(sample.record.name)
+        self._mark_as_scrap(path)
+        scrap.mark(self.path, sample.record)
         # The map goes first, under a name of its own, so that the record never points at a missing one.
         if sample.points:
-            write_bytes(self._map_path(sample.record), sample.points)
-        if old := sample.same_grains_as:
-            for path in self.overlay_paths([old]).get(old.name, []):
-                if path.parent.name == "overlays":
-                    renamed = f"{path.stem.partition('_')[0]}_{digest(old.name, sample.record.fingerprint)}"
-                    write_bytes(path.with_stem(renamed), path.read_bytes())
-        write_bytes(self._path("samples", sample.record.name), sample.tables)
+            write_bytes(self.map_path(sample.record), sample.points)
+        for overlay in self.overlay_paths(sample.same_grains_as) if sample.same_grains_as else ():
+            if overlay.parent.name == "overlays":
+                renamed = f"{overlay.stem.partition('_')[0]}_{sample.record.overlay_key}"
+                write_bytes(overlay.with_stem(renamed), overlay.read_bytes())
+        write_bytes(path, sample.tables)
+        if (marker := path.with_suffix(_REMOVED)).exists():
+            delete(marker)
 
     def remove(self, name: str) -> None:
-        """Delete a sample, and leave a mark so that an inbox does not bring it back."""
-        path = self._path("samples", name)
-        write_marker(path.with_suffix(_REMOVED))
-        delete(path)
+        """Delete a sample. Its points and overlays go at the next `tidy`."""
+        self.mark_removed(name)
+        with suppress(DiskFull):  # they are then left behind, which is better than no way of making room
+            self._mark_as_scrap(self.sample_path(name))
+        delete(self.sample_path(name))
+
+    def mark_removed(self, name: str) -> None:
+        """Note that a name was removed, so that an inbox does not bring it back and the removal can be repeated."""
+        make_folder(self.path / "samples")
+        write_marker(self.sample_path(name).with_suffix(_REMOVED))
 
     def was_removed(self, name: str) -> bool:
-        """Return whether a sample was removed and has not been ingested since."""
-        path = self._path("samples", name)
+        """Return whether a name was removed, and no sample has had it since."""
+        path = self.sample_path(name)
         return path.with_suffix(_REMOVED).exists() and not path.exists()
 
     def tidy(self) -> None:
-        """Delete the maps and overlays of replaced samples, and what a killed command left."""
+        """Delete the maps and overlays of the samples that were replaced here, and what a killed command left."""
         stored = self.records().values()
-        used = {self._map_path(record) for record in stored}.union(*self.overlay_paths(stored).values())
-        stale = [path for path in self._stored("points") if re.fullmatch(r"[0-9a-f]{24}", path.stem)]
-        stale += [path for path in self._stored("overlays") if re.fullmatch(r"[0-9a-f]{12}_[0-9a-f]{24}", path.stem)]
+        if not self.sample_faults():  # a damaged record may need any of them
+            scrap.delete_marked(self.path, stored)
         for kind in ("samples", "points", "overlays", GRAIN_VALUES, "sheets", POOLED_FOLDER):
-            stale += (self.path / kind).glob(SCRATCH_PATTERN)
-        for path in set(stale) - used:
-            delete(path)
+            for path in (self.path / kind).glob(SCRATCH_PATTERN):
+                delete(path)
 
     def sheets(self, roles: Mapping[str, Role] | None = None) -> list[StoredSheet]:
         """Return the stored sheets, oldest first, parsed with these column roles or else with the study's."""
         roles = self.settings.columns if roles is None else roles
         sheets: dict[object, StoredSheet] = {}
-        for path in self._stored("sheets"):
-            with suppress(MissingFileError, FileNotFoundError):
+        for path in self.stored_files("sheets"):
+            try:
                 stat = path.stat()
                 key = (path, stat.st_mtime_ns, stat.st_size, stat.st_ino, tuple(roles.items()))
                 sheets[key] = self._sheets.get(key) or read_stored(path, roles)
+            except DamagedFileError as fault:
+                self.warn_of({path: fault})
+            except (MissingFileError, FileNotFoundError):
+                continue
         self._sheets = sheets
         return sorted(sheets.values(), key=lambda sheet: sheet.order)
 
@@ -226,8 +209,17 @@ class StudyFolder:
         """Store a sheet, by default as the newest. One rename puts it in the place of the `old` one."""
         self._upgrade_format()
         order = order or 1 + max((sheet.order for sheet in self.sheets()), default=0)
-        path = old.path if old else self._path("sheets", f"{parts_of(source)[-1]} {order}")
+        path = self.path / "sheets" / file_name(f"{parts_of(source)[-1]} {order}")
+        if old and not (spare_of(old.path).exists() or path.exists()):
+            move(old.path, path)  # format 1 named the file after the whole path of its source
+        elif old:
+            path = old.path
         write_stored(path, source, order, file, workbook, self.settings.columns)
+
+    def remove_sheet(self, sheet: StoredSheet) -> None:
+        """Delete a stored sheet and its spare."""
+        delete(spare_of(sheet.path))
+        delete(sheet.path)
 
     def sheet(self, samples: list[str], roles: Mapping[str, Role] | None = None) -> Sheet:
         """Return all the sheets merged into one, and joined to these samples."""
@@ -247,7 +239,7 @@ class StudyFolder:
         """Return a hash of everything that a model learns from."""
         samples = {name: record.fingerprint for name, record in self.records().items()}
         tables: list[Any] = [table for sheet in self.sheets() for table in table_contents(sheet.workbook)]
-        tables += [file_digest(path) for path in sorted(self._stored(GRAIN_VALUES))]
+        tables += [file_digest(path) for path in self.stored_files(GRAIN_VALUES)]
         return digest(samples, tables, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
 
     def _upgrade_format(self) -> None:
@@ -262,17 +254,10 @@ class StudyFolder:
 
     def _read_sample(self, name: str, read: Callable[[Path], _Content]) -> _Content:
         try:
-            return read(self._path("samples", name))
+            return read(self.sample_path(name))
         except MissingFileError:
             raise GrainKGError(f"the study has no sample {name!r}") from None
 
-    def _stored(self, kind: str) -> list[Path]:
-        # Ours end in a hash, which tells them from a user's files in a folder of the same name.
-        return [path for path in (self.path / kind).glob("[!.]*.parquet") if re.search(r"[0-9a-f]{12}$", path.stem)]
-
-    def _path(self, kind: str, name: str) -> Path:
-        readable = re.sub(r"[^a-z0-9]+", "-", sample_key(name))[-40:].strip("-")
-        return self.path / kind / f"{readable}_{digest(sample_key(name))[:12]}.parquet"
-
-    def _map_path(self, record: Record) -> Path:
-        return self.path / "points" / f"{record.fingerprint}.parquet"
+    def _mark_as_scrap(self, path: Path) -> None:
+        with suppress(MissingFileError, DamagedFileError):
+            scrap.mark(self.path, records.read_record(path))

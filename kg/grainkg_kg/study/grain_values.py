@@ -20,10 +20,10 @@ from grainkg_kg.grains.extra_columns import is_reserved_for_grains
 from grainkg_kg.notices import Notice, notify
 from grainkg_kg.sheet.vocabulary.loads import parse_direction
 from grainkg_kg.sheet.vocabulary.names import name_key
-from grainkg_kg.study import records
-from grainkg_kg.study.folder import GRAIN_VALUES, StudyFolder
+from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.overlays import Overlay, read_overlay, write_overlay
 from grainkg_kg.study.records import Record
+from grainkg_kg.study.stored_files import GRAIN_VALUES
 
 _SAMPLE, _GRAIN = ("sample", "map", "file"), ("grain", "grain_id", "grain_no", "grain_number")
 _OF_LOAD, _PLACE = ("direction", "mode"), ["x_um", "y_um"]  # a place only checks the grain's number
@@ -155,8 +155,7 @@ def load_property(column: str) -> str:
 
 def stored_values(folder: StudyFolder) -> Iterator[tuple[Path, str, list[str]]]:
     """Yield each file of grains' values, with its sample and its columns."""
-    for path in sorted((folder.path / GRAIN_VALUES).glob("[!.]*.parquet")):
-        notes = records.read_table(path, [])[1]
+    for path, notes in folder.overlay_notes(GRAIN_VALUES).sound.items():
         yield path, notes["sample"], notes["grain_columns"]
 
 

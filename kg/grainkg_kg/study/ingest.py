@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from grainkg_kg._runtime.files import delete, file_digest
+from grainkg_kg._runtime.files import file_digest
 from grainkg_kg._runtime.workers import current_workers, in_parallel
 from grainkg_kg.crystal.phase import Phase
 from grainkg_kg.ebsd.frame import Frame
-from grainkg_kg.ebsd.regions import Region
 from grainkg_kg.errors import DiskFull, GrainKGError, counted, errors_about, listed
 from grainkg_kg.formats.discovery.sources import Source, find_sources, sample_key
 from grainkg_kg.grains.reconstruct import cut_to_region, reconstruct
@@ -20,13 +19,14 @@ from grainkg_kg.grains.versions import ANALYSIS_VERSION, changes_since
 from grainkg_kg.notices import Notice, collecting_notices
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.grain_values import add_grain_values, read_grain_sheet, remove_grain_values, stored_values
+from grainkg_kg.study.grain_values import add_grain_values, read_grain_sheet
 from grainkg_kg.study.naming import match_stored_names, without_own_exports
 from grainkg_kg.study.notices import study_notices
-from grainkg_kg.study.records import PackedSample, Record, make_record, pack_sample
+from grainkg_kg.study.places import remember
+from grainkg_kg.study.records import PackedSample, Record, make_record, pack_sample, read_table
 from grainkg_kg.study.redoing import UNREAD, changed_descriptors, outdated_samples, redo
 from grainkg_kg.study.settings import Settings
-from grainkg_kg.study.sheet_intake import add_sheet, find_sheet, is_same_file, refresh_sheets
+from grainkg_kg.study.sheet_intake import add_sheet, is_same_file, refresh_sheets
 
 
 class _ReadJob(NamedTuple):
@@ -99,6 +99,8 @@ def ingest(
     if skip:
         sources = [source for source in sources if not any(file.resolve() in skip for file in source.files)]
 
+    for place in {path.resolve().parent for path in (*sheets, *(source.path for source in sources))}:
+        remember(place)
     with folder.locked():
         if inbox and (removed := [source.name for source in sources if folder.was_removed(source.name)]):
             log.info("Passed over, since they were removed: %s. To bring one back, ingest its file.", listed(removed))
@@ -140,7 +142,9 @@ def ingest(
 
         records = folder.records()
         sheet = folder.sheet(list(records))
-        if stale := outdated_samples(records, settings, sheet):
+        # A sheet that cannot be read may have said how the maps lie.
+        has_all_sheets = len(folder.sheets()) == len(folder.stored_files("sheets"))
+        if stale := outdated_samples(records, settings, sheet) if has_all_sheets else []:
             _redo_all(folder, [(records[name], frames[sample_key(name)]) for name in stale], settings, report)
             records = folder.records()
         report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]
@@ -156,34 +160,6 @@ def ingest(
     report.columns = dict(sheet.roles)
     report.rows_without_sample, report.samples_without_row = sheet.unmatched(records)
     return report
-
-
-def remove(folder: StudyFolder, names: Sequence[str]) -> None:
-    """Take out samples, sheets by name or path, or columns given to grains. An unknown name removes nothing."""
-    with folder.locked():
-        records = folder.records()
-        samples = {sample_key(name + Path(record.source).suffix): name for name, record in records.items()}
-        samples |= {sample_key(name): name for name in records}
-        sheets = {name: find_sheet(folder, name) for name in names if sample_key(name) not in samples}
-        columns = {column for _, _, given in stored_values(folder) for column in given}
-        if unknown := [name for name, sheet in sheets.items() if sheet is None and name not in columns]:
-            raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
-        gone = sorted({samples[sample_key(name)] for name in names if name not in sheets})
-        for name in gone:
-            folder.remove(name)
-        remove_grain_values(folder, [name for name in sheets if sheets[name] is None], gone)
-        for sheet in set(filter(None, sheets.values())):
-            delete(sheet.path)
-        if regions := [name for name in gone if folder.settings.region_of(name).steps]:
-            set_regions(folder, dict.fromkeys(regions, Region()))
-        folder.tidy()
-
-
-def set_regions(folder: StudyFolder, regions: Mapping[str, Region]) -> None:
-    """Write these samples' regions to the settings. The next ingest redoes them."""
-    keys = set(map(sample_key, regions))
-    others = {name: region for name, region in folder.settings.regions.items() if sample_key(name) not in keys}
-    folder.change_settings(regions=others | {name: region for name, region in regions.items() if region.steps})
 
 
 def _save(folder: StudyFolder, sample: PackedSample, source: Path | str, saved: list[str], failed: list[str]) -> None:
@@ -213,6 +189,12 @@ def _has_moved(old: Record, new: Record) -> bool:
     return old.source_digest.removeprefix(UNREAD) == new.source_digest
 
 
+def _has_its_points(study: Path, record: Record) -> bool:
+    with suppress(GrainKGError):
+        return not record.has_map or bool(read_table(study / "points" / f"{record.fingerprint}.parquet", [])[1])
+    return False
+
+
 def _shared_digests(sources: Sequence[Source]) -> dict[Path, str]:
     """Hash, once, each table or HDF5 file that holds several samples."""
     digests: dict[Path, str] = {}
@@ -230,7 +212,13 @@ def _read(
     source, frame, old, search_notices = job
     with errors_about(source.path):
         source_digest = source.digest(phase, digests)
-    if old and old.source_digest == source_digest and (old.origin or old.source == str(source.path.resolve())):
+    is_whole = old and _has_its_points(study, old)
+    if (
+        old
+        and is_whole
+        and old.source_digest == source_digest
+        and (old.origin or is_same_file(old.source, source.path))
+    ):
         return source.path, old, None
     with collecting_notices() as reading_notices:
         measured = source.read()
@@ -242,6 +230,6 @@ def _read(
     notices = [[notice.cause, notice.remedy] for notice in (*search_notices, *reading_notices)]
     name = old.name if old else source.name
     record = make_record(name, str(source.path.resolve()), source_digest, microstructure, notices)
-    if old and (old.fingerprint, old.notices) == (record.fingerprint, notices):
+    if old and is_whole and (old.fingerprint, old.notices) == (record.fingerprint, notices):
         return source.path, old, None
     return source.path, old, pack_sample(record, microstructure, study)

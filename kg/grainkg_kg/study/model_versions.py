@@ -1,18 +1,19 @@
 """Which of a study's models are in use."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from grainkg_kg._runtime.files import write_text
-from grainkg_kg.errors import GrainKGError, listed
+from grainkg_kg.errors import DamagedFileError, GrainKGError, listed
+from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.models import model_folders, read_card
-
-_FILE = "models/registry.json"
+from grainkg_kg.study.models import CARD, card_summary, damaged_card, model_folders
 
 
 @dataclass
@@ -23,29 +24,50 @@ class ModelVersions:
     """
 
     folder: StudyFolder
-    versions: dict[int, Path]
+    versions: dict[int, Path]  # those whose cards can be read
+    summaries: dict[int, dict[str, Any]]
+    unreadable: dict[int, GrainKGError]
     promoted: list[int] = field(default_factory=list)
+    rejected: list[int] = field(default_factory=list)  # those that retraining made and never promoted
     pinned: int | None = None
+    is_damaged: bool = False
 
     @classmethod
     def of(cls, folder: StudyFolder) -> "ModelVersions":
-        versions = model_folders(folder)
-        if not (path := folder.path / _FILE).exists():
-            return cls(folder, versions, list(versions))
+        """Read the study's models and its registry of them."""
+        paths = model_folders(folder)
+        cards = folder.index("cards", card_summary).of(path / CARD for path in paths.values())
+        summaries = {int(card.parent.name): summary for card, summary in cards.sound.items()}
+        unreadable = {
+            version: cards.faults.get(path / CARD) or damaged_card(path)
+            for version, path in paths.items()
+            if version not in summaries and path.exists()
+        }
+        folder.warn_of({paths[version]: fault for version, fault in unreadable.items()})
+        registry = cls(folder, {version: paths[version] for version in summaries}, summaries, unreadable, [*summaries])
         try:
-            stored = json.loads(path.read_text(encoding="utf-8"))
-            promoted, pinned = [n for n in stored["promoted"] if n in versions], stored["pinned"]
-            return cls(folder, versions, promoted or list(versions), pinned if pinned in versions else None)
-        except (ValueError, KeyError, TypeError) as error:
-            raise GrainKGError(f"{path} is damaged. Delete it, and the newest model will be current") from error
+            stored = json.loads(registry.path.read_text(encoding="utf-8"))
+            registry.promoted = [version for version in stored["promoted"] if version in paths] or registry.promoted
+            registry.rejected = [version for version in stored.get("rejected", []) if version in paths]
+            registry.pinned = stored["pinned"] if stored["pinned"] in paths else None
+        except FileNotFoundError:
+            pass
+        except (ValueError, KeyError, TypeError):
+            registry.is_damaged = True
+        return registry
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path / "models" / "registry.json"
 
     @cached_property
     def jobs(self) -> dict[int, frozenset[str]]:
         """The sheet's columns that each version predicts, however they were spelled when it was trained."""
-        targets = {version: read_card(path)["targets"] for version, path in self.versions.items()}
+        targets = {version: summary["targets"] for version, summary in self.summaries.items()}
         if len({name for names in targets.values() for name in names}) == 1:  # which spares reading the sheet
             return {version: frozenset(names) for version, names in targets.items()}
-        return {version: frozenset(map(self.column_of, names)) for version, names in targets.items()}
+        column_of = cache(self.column_of)
+        return {version: frozenset(map(column_of, names)) for version, names in targets.items()}
 
     def column_of(self, target: str) -> str:
         """Return what all the spellings of a target share. Its column may have left the study, or be a grain's."""
@@ -58,15 +80,13 @@ class ModelVersions:
     @property
     def champions(self) -> list[int]:
         in_use = [*self.promoted, self.pinned] if self.pinned else self.promoted
-        return list({self.jobs[version]: version for version in in_use}.values())
+        return list({self.jobs[version]: version for version in in_use if version in self.jobs}.values())
 
     @property
     def calibrated(self) -> int | None:
         """The pinned or else the newest model in use that has calibrated strengths."""
-        in_use = [version for version in [self.pinned, *reversed(self.promoted)] if version in self.champions]
-        return next(
-            (version for version in in_use if version and read_card(self.versions[version]).get("calibration")), None
-        )
+        calibrated = {version for version in self.champions if self.summaries[version]["calibrated"]}
+        return next((version for version in [self.pinned, *reversed(self.promoted)] if version in calibrated), None)
 
     def status(self, version: int) -> str:
         """Say in a word or two what a version is to the study."""
@@ -78,6 +98,10 @@ class ModelVersions:
 
     def resolve(self, version: int | None) -> int:
         """Check that the version exists and return it, or for None the current one."""
+        if self.is_damaged and version is None:
+            raise DamagedFileError(f"{self.path} is damaged. Run `repair` to mend the study")
+        if fault := self.unreadable.get(version or self.current or 0):
+            raise fault
         if self.current is None:
             raise GrainKGError("the study has no model yet. Train one first")
         if version is not None and version not in self.versions:
@@ -89,6 +113,14 @@ class ModelVersions:
         others = [other for other in self.promoted if other != version]
         place = others.index(over) + 1 if over in others else len(others)
         self.promoted = [*others[:place], version, *others[place:]]
+        self.rejected = [other for other in self.rejected if other != version]
+
+    def surplus(self, kept: int) -> list[int]:
+        """List the rejected versions but for the newest `kept` of each job."""
+        by_job = defaultdict(list)
+        for version in sorted(n for n in self.rejected if n in self.jobs and n != self.pinned):
+            by_job[self.jobs[version]].append(version)
+        return [version for versions in by_job.values() for version in versions[:-kept]]
 
     def roll_back(self) -> None:
         """Retire the current model for the one before it, of the same targets if there is one."""
@@ -98,7 +130,7 @@ class ModelVersions:
         if len(self.promoted) < 2:
             raise GrainKGError(f"model {current} is the first that was in use, so there is nothing to go back to")
         self.promoted.pop()
-        for earlier in [other for other in self.promoted if self.jobs[other] == self.jobs[current]][-1:]:
+        for earlier in [other for other in self.promoted if self.jobs.get(other) == self.jobs[current]][-1:]:
             self.promote(earlier)
 
 
@@ -106,5 +138,11 @@ class ModelVersions:
 def changing_versions(folder: StudyFolder) -> Iterator[ModelVersions]:
     """Yield the registry under its lock, and save it afterwards."""
     with folder.locked("models"):
-        yield (registry := ModelVersions.of(folder))
-        write_text(folder.path / _FILE, json.dumps({"promoted": registry.promoted, "pinned": registry.pinned}))
+        if (registry := ModelVersions.of(folder)).is_damaged:
+            log.warning("%s was damaged, so the newest model is current and none is pinned.", registry.path)
+            folder.set_aside(registry.path)
+            registry.is_damaged = False
+        yield registry
+        write_text(
+            registry.path, json.dumps({key: getattr(registry, key) for key in ("promoted", "rejected", "pinned")})
+        )

@@ -2,37 +2,65 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grainkg_kg._runtime.files import SCRATCH_PATTERN, flush_folder, make_folder, reporting_full_disk, scratch_path
+from grainkg_kg._runtime.files import (
+    SCRATCH_PATTERN,
+    delete,
+    make_folder,
+    move,
+    reporting_full_disk,
+    scratch_path,
+    when_closed,
+    write_marker,
+)
 from grainkg_kg.ebsd.frame import migrate_format_1_frame
-from grainkg_kg.errors import GrainKGError, errors_about
+from grainkg_kg.errors import DamagedFileError, errors_about
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.settings import check_format
 
 MODEL_FORMAT = 2
 CARD = "model.json"
-HELD_OUT = "held_out.parquet"
+HELD_OUT, WEIGHTS, STRUCTURE = MODEL_FILES = "held_out.parquet", "weights.safetensors", "structure.json"
+
+_NUMBER = "[0-9][0-9][0-9][0-9]"
 
 
 def model_folders(folder: StudyFolder) -> dict[int, Path]:
-    """Return the folders by version, oldest first."""
-    folders = {int(card.parent.name): card.parent for card in folder.path.glob(f"models/[0-9][0-9][0-9][0-9]/{CARD}")}
-    return dict(sorted(folders.items()))
+    """Return the folders by version, oldest first, whether or not they can be read."""
+    return {int(path.name): path for path in sorted(folder.path.glob(f"models/{_NUMBER}")) if path.is_dir()}
+
+
+def card_summary(card_file: Path) -> dict[str, Any]:
+    """Return the little of a card that every command needs."""
+    card = read_card(card_file.parent)
+    try:
+        summary = {key: card[key] for key in ("name", "kind", "targets", "trained_at", "simulated")}
+    except KeyError as error:
+        raise damaged_card(card_file.parent) from error
+    return summary | {"calibrated": bool(card.get("calibration"))}
+
+
+def damaged_card(model: Path) -> DamagedFileError:
+    """Return the error for a model whose card is lost."""
+    return DamagedFileError(f"{model / CARD} cannot be read as a model's card. Run `repair` to mend the study")
 
 
 def read_card(model: Path) -> dict[str, Any]:
     """Read a model's card as JSON values, in today's layout whatever its `format`."""
     try:
         card = dict(json.loads((model / CARD).read_text(encoding="utf-8")))
+        if not isinstance(card["format"], int):
+            raise damaged_card(model)
         with errors_about(model):
             check_format("model", card.get("format"), MODEL_FORMAT)
         return _upgrade_format_1(card) if card["format"] == 1 else card
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
-        raise GrainKGError(f"{model / CARD} cannot be read as a model's card ({error})") from error
+        raise damaged_card(model) from error
 
 
 def format_1_features(kind: str) -> dict[str, str]:
@@ -88,13 +116,36 @@ def new_model_folder(folder: StudyFolder) -> Iterator[tuple[int, Path]]:
     """Yield the next version, and a scratch folder that becomes it only once it is whole."""
     scratch = scratch_path(models := folder.path / "models")
     with folder.locked("models"), reporting_full_disk(models):
-        for stale in models.glob(SCRATCH_PATTERN):
-            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
-        version = 1 + max((int(path.name) for path in models.glob("[0-9][0-9][0-9][0-9]")), default=0)
+        _delete_scratch(models)
+        version = 1 + last_number(folder)
         make_folder(scratch)
         try:
             yield version, scratch
-            scratch.rename(models / f"{version:04}")
+            move(scratch, models / f"{version:04}")
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        flush_folder(models)
+
+
+def last_number(folder: StudyFolder) -> int:
+    """Return the highest number that a model has ever had."""
+    paths = [*folder.path.glob(f"models/{_NUMBER}"), *folder.path.glob(f"models/{_NUMBER}.removed")]
+    return max((int(path.stem) for path in paths), default=0)
+
+
+def keep_number(model: Path) -> None:
+    """Keep a model's number from being given to another, since reports and papers name models by it."""
+    if model == max(model.parent.glob(_NUMBER)):
+        write_marker(model.with_suffix(".removed"))
+
+
+def delete_models(folder: StudyFolder, paths: Iterable[Path]) -> None:
+    """Delete these models, each all at once. The caller holds the lock of the models."""
+    for path in paths:
+        keep_number(path)
+        move(path, scratch_path(path.parent))
+    _delete_scratch(folder.path / "models")
+
+
+def _delete_scratch(models: Path) -> None:
+    for stale in models.glob(SCRATCH_PATTERN):
+        when_closed(partial(shutil.rmtree, stale)) if stale.is_dir() else delete(stale)

@@ -3,6 +3,8 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.discovery.sources import sample_key
 from grainkg_kg.notices import Notice, sentences
 from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.sheet.tables.roles import chosen_roles
 from grainkg_kg.study.comparability import find_doubts
 from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import ACCEPTED_FILE, SETTINGS_FILE, StudyFolder
@@ -89,6 +92,20 @@ def _unused_settings(folder: StudyFolder, records: Mapping[str, Record], sheet: 
     for name in settings.regions:
         if records and sample_key(name) not in samples:
             yield Notice(SETTINGS_FILE, f"[regions] names {name!r}, which is no sample", "Correct it, or take it out")
+    for name, meant in unmatched_columns(folder).items():
+        remedy = f"Write {meant!r} if that is meant" if meant else "Correct it, or take it out"
+        yield Notice(SETTINGS_FILE, f"[columns] names {name!r}, which is no column of the sheets", remedy)
+
+
+def unmatched_columns(folder: StudyFolder) -> dict[str, str | None]:
+    """Return the names under `[columns]` that match no heading, each with the heading that is most like it."""
+    roles = folder.settings.columns
+    tables = [table for sheet in folder.sheets() for table in sheet.workbook.tables] if roles else []
+    headings = {column.heading.casefold(): column.heading for table in tables for column in table.columns}
+    unmatched = [name for name in roles if tables and not chosen_roles(headings.values(), {name: roles[name]})]
+    return {
+        name: headings.get(next(iter(get_close_matches(name.casefold(), headings, 1, 0.8)), "")) for name in unmatched
+    }
 
 
 def _differently_mounted(records: Mapping[str, Record]) -> Iterator[Notice]:
@@ -96,8 +113,9 @@ def _differently_mounted(records: Mapping[str, Record]) -> Iterator[Notice]:
 
     Oxford's software shows RD across the map and EDAX's up it, so specimens that lay alike get different RDs.
     """
+    rd_axis = cache(lambda map_axes: "xyz"[int(np.abs(specimen_matrix(map_axes)[0]).argmax())])
     rd_axes = {
-        name: "xyz"[int(np.abs(specimen_matrix(record.header["frame"]["map_axes"])[0]).argmax())]
+        name: rd_axis(record.header["frame"]["map_axes"])
         for name, record in records.items()
         if record.has_map and record.origin and record.origin.asked.map_axes == AUTO
     }

@@ -4,7 +4,6 @@ Each is a file beside the sample, so adding one changes neither the sample nor t
 belongs to the grains that it was made for, and lapses when the sample is redone.
 """
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from grainkg_kg._runtime.files import digest, write_bytes
+from grainkg_kg.errors import DamagedFileError, MissingFileError
 from grainkg_kg.grains.microstructure import Columns, Microstructure
 from grainkg_kg.study import records
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.records import MissingFileError, Record
+from grainkg_kg.study.records import Record
 
 
 class Overlay(NamedTuple):
@@ -53,19 +53,21 @@ def write_overlay(path: Path, overlay: Overlay, sample: str) -> None:
 
 def overlay_fingerprints(folder: StudyFolder, stored: dict[str, Record]) -> dict[str, str]:
     """Return a hash of the overlays of each sample that has any."""
-    fingerprints = {}
-    for name, paths in folder.overlay_paths(stored.values()).items():
-        fingerprints[name] = digest([records.read_table(path, [])[1]["fingerprint"] for path in paths])
-    return fingerprints
+    overlays = folder.overlays(stored.values())
+    return {name: digest([notes["fingerprint"] for notes in files.values()]) for name, files in overlays.items()}
 
 
 def read_overlays(folder: StudyFolder, record: Record) -> Overlay:
     """Return all of a sample's overlays as one."""
     merged = Overlay({}, {}, {})
-    for path in folder.overlay_paths([record]).get(record.name, []):
-        with suppress(MissingFileError):
+    for path in folder.overlay_paths(record):
+        try:
             for whole, part in zip(merged, read_overlay(path), strict=True):
                 whole.update(part)
+        except DamagedFileError as fault:
+            folder.warn_of({path: fault})
+        except MissingFileError:
+            continue
     return merged
 
 

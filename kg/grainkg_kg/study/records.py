@@ -5,8 +5,9 @@ import io
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,20 +21,18 @@ from grainkg_kg.ebsd.frame import AS_MAP
 from grainkg_kg.ebsd.grid import Grid
 from grainkg_kg.ebsd.map import Map
 from grainkg_kg.ebsd.steps import apply_steps
-from grainkg_kg.errors import GrainKGError
+from grainkg_kg.errors import DamagedFileError, GrainKGError, MissingFileError
 from grainkg_kg.grains.likeness import signature
 from grainkg_kg.grains.microstructure import Columns, GrainMap, Microstructure, phases_in
 from grainkg_kg.grains.summary import summarise
 from grainkg_kg.grains.traces import FrameOrigin
+from grainkg_kg.study import places
 
 _NOTES = b"grainkg"
-_LOCATION = b"grainkg_place"
+_PATHS = b"grainkg_place"  # where formats 1 and 2 kept the study's path and the way from there to the source
 _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
+_MEASURED = "grain:measured"
 _PROPERTY = "property:"  # before its name, which may be that of another column. Format 1 has bare names
-
-
-class MissingFileError(GrainKGError):
-    """A file is not there. Readers take no lock, so another command may just have removed it."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,24 @@ class Record:
     """What a sample's file says of itself, without its tables being read."""
 
     name: str
-    source: str  # the path that it was read from
+    source: str  # the path that it was read from, or on another computer the last two names of that
     source_digest: str  # of its files, and the options that they were read with
     fingerprint: str  # of its content
     header: dict[str, Any]
     summary: dict[str, Any]
     notices: list[list[str]] = field(default_factory=list)  # the cause and remedy of each, from reading its files
     signature: list[Any] = field(default_factory=list)  # the kind and the vector of a `Signature`
+
+    @classmethod
+    def from_notes(cls, notes: dict[str, Any], study: Path) -> "Record":
+        """Make the record from the notes of a file in this study."""
+        values = {key: value for key, value in notes.items() if key in cls.__dataclass_fields__}
+        return cls(**values | {"source": places.located(notes, study)[0]})
+
+    @cached_property
+    def overlay_key(self) -> str:
+        """The end of its overlays' file names. It has the sample's content, so they lapse with that."""
+        return digest(self.name, self.fingerprint)
 
     @property
     def analysis(self) -> int:
@@ -59,7 +69,7 @@ class Record:
         """The phases of its grains."""
         return phases_in(self.header)
 
-    @property
+    @cached_property
     def origin(self) -> FrameOrigin | None:
         """How the sample came by its frame, or None if it is of the first analysis, which did not record that."""
         return FrameOrigin.from_json(self.header["origin"]) if self.header.get("origin") else None
@@ -103,7 +113,7 @@ def make_record(name: str, source: str, source_digest: str, sample: Microstructu
 
 def pack_sample(record: Record, microstructure: Microstructure, study: Path | None = None) -> PackedSample:
     """Make the bytes of a sample's files, for the study in the folder `study`."""
-    points = _grain_map_file(microstructure.grain_map) if microstructure.grain_map else None
+    points = _grain_map_file(microstructure.grain_map, record, study) if microstructure.grain_map else None
     return PackedSample(record, _sample_file(record, microstructure, study), points)
 
 
@@ -120,8 +130,12 @@ def _sample_file(record: Record, microstructure: Microstructure, study: Path | N
 
 def read_record(path: Path) -> Record:
     """Read a sample's record without its tables."""
-    with _reading(path):
-        return Record(**_parse_notes(path, pq.read_metadata(path).metadata))
+    return Record.from_notes(read_table(path, [])[1], path.parents[1])
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    """Return a file's notes, after checking all of it against its checksums."""
+    return read_table(path)[1]
 
 
 def read_sample(path: Path) -> tuple[Record, Microstructure]:
@@ -131,72 +145,71 @@ def read_sample(path: Path) -> tuple[Record, Microstructure]:
         {column.name: np.array(rows.field(column.name)) for column in rows.type}
         for rows in (table[name].combine_chunks().values for name in ("grains", "boundaries"))
     )
-    return Record(**notes), Microstructure.from_header(notes["header"], grains, boundaries)
+    return Record.from_notes(notes, path.parents[1]), Microstructure.from_header(notes["header"], grains, boundaries)
 
 
-def _grain_map_file(grain_map: GrainMap) -> bytes:
-    """Make a file of the raw points, with the grain of each that lies in the analysed part."""
+def _grain_map_file(grain_map: GrainMap, record: Record, study: Path | None) -> bytes:
+    """Make a file of the raw points, with the grain of each. Its notes have enough to make the record again."""
     ebsd = grain_map.map.raw or grain_map.map
     assert ebsd.grid and grain_map.map.grid
     grain, measured = np.zeros(ebsd.grid.shape, np.int32), np.zeros(ebsd.grid.shape, bool)
     window, shape = ebsd.grid.window(grain_map.map.grid), grain_map.map.grid.shape
     grain[window], measured[window] = grain_map.grain.reshape(shape), grain_map.measured.reshape(shape)
-    columns = {"grain": grain.ravel(), "grain:measured": measured.ravel(), "phase": ebsd.phase}
+    columns = {"grain": grain.ravel(), _MEASURED: measured.ravel(), "phase": ebsd.phase}
     columns |= dict(zip(_ANGLES, ebsd.euler.T, strict=True))
     columns |= {_PROPERTY + name: values for name, values in ebsd.properties.items()}
-    return parquet_file(pa.table(columns), asdict(ebsd.grid))
+    return parquet_file(pa.table(columns), asdict(ebsd.grid) | asdict(replace(record, summary={}, signature=[])), study)
 
 
 def read_grain_map(path: Path, microstructure: Microstructure) -> GrainMap:
     """Read the stored map of this microstructure, and take it through the same steps again."""
     table, notes = read_table(path)
+    raw = _raw_map(table, notes, microstructure.phases, microstructure.origin)
+    grain = np.array(table["grain"])
+    # Earlier formats do not say which points were measured.
+    measured = np.array(table[_MEASURED]) if _MEASURED in table.column_names else (grain > 0) & (raw.phase >= 0)
+    ebsd = apply_steps(raw, microstructure.steps)
+    assert raw.grid and ebsd.grid
+    shape, window = raw.grid.shape, raw.grid.window(ebsd.grid)
+    return GrainMap(ebsd, *(values.reshape(shape)[window].ravel() for values in (grain, measured)))
+
+
+def read_points(path: Path) -> tuple[Record, Map]:
+    """Read the raw map of a sample whose own file is lost, with its record but for the descriptors."""
+    table, notes = read_table(path)
+    record = Record.from_notes(notes, path.parents[1])
+    return record, _raw_map(table, notes, record.phases, record.origin)
+
+
+def _raw_map(table: Any, notes: dict[str, Any], phases: tuple[Phase, ...], origin: FrameOrigin | None) -> Map:
     grid = Grid(tuple(notes["shape"]), tuple(notes["step_um"]), tuple(notes["origin_um"]), notes["shifted_rows"])
-    columns = {name: np.array(table[name]) for name in table.column_names}
-    grain, phase = columns.pop("grain"), columns.pop("phase")
-    measured = columns.pop("grain:measured", (grain > 0) & (phase >= 0))  # which earlier formats lack
-    euler = np.stack([columns.pop(name) for name in _ANGLES], -1)
+    columns = {name: np.array(table[name]) for name in table.column_names if name not in ("grain", _MEASURED)}
+    phase, euler = columns.pop("phase"), np.stack([columns.pop(name) for name in _ANGLES], -1)
     properties = {name.removeprefix(_PROPERTY): values for name, values in columns.items()}
-    frame = microstructure.origin.of_file if microstructure.origin else AS_MAP
-    ebsd = apply_steps(Map(grid, microstructure.phases, phase, euler, properties, frame), microstructure.steps)
-    assert ebsd.grid
-    return GrainMap(ebsd, *(values.reshape(grid.shape)[grid.window(ebsd.grid)].ravel() for values in (grain, measured)))
+    return Map(grid, phases, phase, euler, properties, origin.of_file if origin else AS_MAP)
 
 
 def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:
-    """Make a Parquet file with notes. With `study`, their source is found again after both have been moved."""
-    place = _source_location(study, notes["source"]) if study else {}
-    annotated, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)} | place), io.BytesIO()
-    pq.write_table(annotated, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
+    """Make a Parquet file with notes. With `study`, the path of their `source` is concealed."""
+    notes = notes | places.concealed(notes["source"], study) if study else notes
+    annotated, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)}), io.BytesIO()
+    pq.write_table(
+        annotated, file, compression="zstd", use_dictionary=False, write_statistics=False, write_page_checksum=True
+    )
     return file.getvalue()
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[str, Any]]:
     """Read the Arrow table and the notes of a file that `parquet_file` made."""
     with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(columns, use_threads=False), _parse_notes(path, file.metadata.metadata)
+        return file.read(columns, use_threads=False), _parse_notes(file.metadata.metadata)
 
 
-def _source_location(study: Path, source: str) -> dict[bytes, str]:
-    """Note where the study is, and the relative path from there to the source."""
-    with suppress(ValueError):  # it is on another drive
-        return {_LOCATION: json.dumps([str(study), Path(os.path.relpath(source, study)).as_posix()])}
-    return {}
-
-
-def _parse_notes(path: Path, metadata: dict[bytes, bytes]) -> dict[str, Any]:
-    """Return a file's notes. A source that has been moved together with the study is given where it is now.
-
-    If the study was only copied, a sheet's notes say under `beside` where the copy of its source would be.
-    """
+def _parse_notes(metadata: dict[bytes, bytes]) -> dict[str, Any]:
     notes: dict[str, Any] = json.loads(metadata[_NOTES])
-    written_in, relative = json.loads(metadata.get(_LOCATION, "[null, null]"))
-    if relative and written_in != str(study := path.parents[1]):
-        with suppress(OSError):
-            beside = (study / relative).resolve()
-            if beside.exists() and not Path(notes["source"]).exists():
-                notes["source"] = str(beside)
-            elif "order" in notes:
-                notes["beside"] = beside
+    if _PATHS in metadata:
+        study, relative = json.loads(metadata[_PATHS])
+        notes["place"] = {"study": digest(study), "relative": relative}
     return notes
 
 
@@ -209,4 +222,4 @@ def _reading(path: Path) -> Iterator[None]:
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
         if isinstance(error, OSError) and error.errno:  # the system's refusal, which says nothing of the content
             raise GrainKGError(f"{path}: {os.strerror(error.errno)}") from error
-        raise GrainKGError(f"{path} is damaged ({error}). Delete it, and ingest its source again") from error
+        raise DamagedFileError(f"{path} is damaged. Run `repair` to mend the study") from error

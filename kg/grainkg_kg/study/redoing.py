@@ -42,11 +42,13 @@ _MIN_RELATIVE_CHANGE = 0.005
 def outdated_samples(records: Mapping[str, Record], settings: Settings, sheet: Sheet) -> list[str]:
     """Name the samples that an earlier analysis made, or another recipe, frame or region than is now set."""
     frames = sheet.frames(records, settings.frame)
+    recipe = settings.recipe.model_dump(mode="json")
     return [
         name
         for name, record in records.items()
         if record.analysis < ANALYSIS_VERSION
-        or Recipe(**record.header["recipe"]) != settings.recipe
+        # Plain values are quicker to compare, but those of an earlier grainkg lack the newer settings.
+        or (record.header["recipe"] != recipe and Recipe(**record.header["recipe"]) != settings.recipe)
         or record.origin is None
         or region_of(steps_in(record.header)) != settings.region_of(name)
         or record.origin.asked != frames[name]
@@ -67,7 +69,7 @@ def redo(study: Path, settings: Settings, sample: tuple[Record, Frame]) -> Packe
     old, frame = sample
     with errors_about(old.name):
         with collecting_notices() as reading_notices:
-            reread = None if old.origin else _read_again(old)
+            reread = None if old.origin else read_again(old)  # the first analysis stored nothing of its header
             measured = reread or StudyFolder(study).load_as_measured(old.name)
             if not (old.origin or reread) and isinstance(measured, Map):
                 measured = replace(measured, frame=_usual_frame(old, measured))
@@ -104,8 +106,8 @@ def changed_descriptors(old: Record, new: Record) -> dict[str, list[object]]:
     }
 
 
-def _read_again(old: Record) -> Map | GrainTable | None:
-    """Read the sample's file if it is still there, unchanged. The first analysis stored nothing of its header."""
+def read_again(old: Record) -> Map | GrainTable | None:
+    """Read the sample's file if it is still there, unchanged."""
     if not Path(old.source).exists():
         return None
     digests: dict[Path, str] = {}  # so that each file is hashed once, however many phases and samples are tried

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import tomlkit
 from pydantic import Field, field_validator
 
+from grainkg_kg._runtime.device import Device
 from grainkg_kg._runtime.files import write_text
 from grainkg_kg.ebsd.frame import Frame, migrate_format_1_frame
 from grainkg_kg.ebsd.recipe import Recipe, StrictSettings
@@ -23,7 +24,9 @@ _SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
 
 def check_format(what: str, version: object, newest: int) -> None:
     """Refuse a study, graph or model whose format is newer than this code can read."""
-    if not isinstance(version, int) or version > newest:
+    if not isinstance(version, int) or isinstance(version, bool):
+        raise GrainKGError(f"the {what}'s format must be a whole number with no quotes, not {version!r}")
+    if version > newest:
         raise GrainKGError(f"this {what} has format {version}, and this grainkg reads up to {newest}. Upgrade grainkg")
 
 
@@ -34,6 +37,8 @@ class Settings(StrictSettings):
     id: str = Field(pattern=r"^[\w-]+$", description="Marks this study's nodes in a shared database")
     graph: str = Field(default="local", description="local, off, or an address such as bolt://localhost:7687")
     idle_minutes: float = Field(default=15, gt=0, description="A local Neo4j stops after this long unused")
+    device: Device = Field(default="auto", description="Where networks run: auto (a GPU if one works), cpu or cuda")
+    keep_unpromoted: int = Field(default=10, ge=1, description="How many of a job's rejected retrained models are kept")
     simulated: bool = Field(default=False, description="If true, every result says that its data are simulated")
     recipe: Recipe = Field(default=Recipe(), description="After a change here, the next ingest redoes every sample")
     frame: Frame = Field(default=Frame(), description="A sheet's columns map_axes and euler_axes overrule these")

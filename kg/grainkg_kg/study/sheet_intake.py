@@ -12,10 +12,10 @@ from grainkg_kg.sheet.merging.revisions import Overlap, measure_overlap
 from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.sheet.tables.table import Workbook
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.places import parts_of
 from grainkg_kg.study.sheets import (
     StoredSheet,
     parse_workbook,
-    parts_of,
     read_sheet_file,
     read_stored_file,
     short_names,
@@ -25,7 +25,9 @@ from grainkg_kg.study.sheets import (
 
 def is_same_file(source: str, path: Path) -> bool:
     """Return whether a stored source is the file at `path`, by its name or through a link."""
-    return source == str(path.resolve()) or (Path(source).exists() and path.samefile(source))
+    return source == str(path.resolve()) or (
+        Path(source).is_absolute() and Path(source).exists() and path.samefile(source)
+    )
 
 
 def add_sheet(folder: StudyFolder, path: Path, samples: list[str], replace: bool) -> str:

@@ -3,20 +3,22 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
 import pyarrow as pa
 
 from grainkg_kg._runtime.files import digest, write_bytes
-from grainkg_kg.errors import errors_about
+from grainkg_kg.errors import DamagedFileError, GrainKGError, errors_about
 from grainkg_kg.formats.tables.cells import MAX_CELLS, Worksheet, read_worksheets
 from grainkg_kg.sheet.tables.reading import parse_cells, parse_worksheets
 from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.sheet.tables.table import Workbook
 from grainkg_kg.study import records
+from grainkg_kg.study.places import located, parts_of
 
 READING_VERSION = 2  # raise it whenever sheets come to be parsed differently
 
@@ -39,7 +41,7 @@ class StoredSheet:
     order: int
     workbook: Workbook
     fingerprint: str  # of its tables
-    is_current: bool  # whether the stored tables were parsed by today's code with today's roles
+    is_current: bool  # whether the stored tables were parsed and stored by today's code, with today's roles
 
 
 def read_sheet_file(path: Path) -> SheetFile:
@@ -68,7 +70,7 @@ def table_contents(workbook: Workbook) -> list[Any]:
 
 def read_stored_file(path: Path) -> SheetFile:
     """Read what the file of a stored sheet held."""
-    table, notes = records.read_table(path)
+    table, notes = _read_either(path)
     if "reading" not in notes:  # format 1
         return {"name": Path(parts_of(notes["source"])[-1]).stem, "cells": table.to_pydict()}
     file: SheetFile = json.loads(table["given"][0].as_py())
@@ -77,14 +79,15 @@ def read_stored_file(path: Path) -> SheetFile:
 
 def read_stored(path: Path, roles: Mapping[str, Role]) -> StoredSheet:
     """Read a stored sheet, and parse it again if other code or other roles parsed it before."""
-    table, notes = records.read_table(path, ["understood"])
+    table, notes = _read_either(path, ["understood"])
+    source, beside = located(notes, path.parents[1])
     if is_current := notes.get("reading") == digest(READING_VERSION, roles):
         workbook = Workbook.from_json(json.loads(table["understood"][0].as_py()))
     else:
-        with errors_about(notes["source"]):
+        with errors_about(source):
             workbook = parse_workbook(read_stored_file(path), roles)
     fingerprint = notes["fingerprint"] if is_current else digest(table_contents(workbook))
-    return StoredSheet(path, notes["source"], notes.get("beside"), notes["order"], workbook, fingerprint, is_current)
+    return StoredSheet(path, source, beside, notes["order"], workbook, fingerprint, is_current and "spare" in notes)
 
 
 def write_stored(
@@ -95,15 +98,27 @@ def write_stored(
     notes = {
         "source": source,
         "order": order,
+        "spare": True,
         "reading": digest(READING_VERSION, roles),
         "fingerprint": digest(table_contents(workbook)),
     }
-    write_bytes(path, records.parquet_file(table, notes, path.parents[1]))
+    content = records.parquet_file(table, notes, path.parents[1])
+    write_bytes(spare_of(path), content)
+    write_bytes(path, content)
 
 
-def parts_of(source: str) -> tuple[str, ...]:
-    """Split a path that may have been written on another system."""
-    return PurePosixPath(source.replace("\\", "/")).parts
+def spare_of(path: Path) -> Path:
+    """Return the second copy of a stored sheet. A sheet is small, and every result depends on it."""
+    return path.with_suffix(".spare")
+
+
+def _read_either(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[str, Any]]:
+    try:
+        return records.read_table(path, columns)
+    except DamagedFileError:
+        with suppress(GrainKGError):
+            return records.read_table(spare_of(path), columns)
+        raise
 
 
 def short_names(sources: Sequence[str]) -> list[str]:

@@ -19,6 +19,7 @@ from grainkg_learning.evaluation import verdicts
 from grainkg_learning.evaluation.scores import score
 from grainkg_learning.features.sets import row_features
 from grainkg_learning.models.registry import MODELS, STACK, RegressionSpec, find_model
+from grainkg_learning.models.regression.boosting import xgboost_regressor
 from grainkg_learning.models.regression.model import Fit, Regression
 from grainkg_learning.models.regression.searches import FORMABILITY_MODELS, Search
 
@@ -73,6 +74,15 @@ def compare(dataset: Dataset, models: Sequence[str], protocol: str, seed: int, s
     names = dict.fromkeys(["mean", *(find_model(name, "table") for name in models or [*FORMABILITY_MODELS, STACK])])
     if "hall-petch" in names:
         raise GrainKGError("hall-petch takes the grain size alone, so it cannot be compared on growing descriptors")
+    left_out = []
+    if "xgboost" in names:
+        try:
+            xgboost_regressor()
+        except GrainKGError as error:
+            if models:
+                raise
+            del names["xgboost"]
+            left_out = [f"The model xgboost is left out. {error}."]
     examples, (target,) = dataset.examples, dataset.examples.targets.columns
     y, folds = examples.targets[target].to_numpy(float), Folds.of(examples, seed)
     tests, group = [folds.fold == fold for fold in range(folds.total)], folds.group
@@ -99,7 +109,7 @@ def compare(dataset: Dataset, models: Sequence[str], protocol: str, seed: int, s
                 predictions.append(predicted)
                 advance()
 
-    notes = [*dataset.notes, _protocol_note(protocol, tests)]
+    notes = [*left_out, *dataset.notes, _protocol_note(protocol, tests)]
     if protocol != "paper":
         notes += verdicts.leaks(examples, folds)
         best = predictions[np.argmin([row["rmse"] for row in scores])]

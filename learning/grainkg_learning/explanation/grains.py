@@ -1,8 +1,8 @@
 """Why a prediction is what it is: each grain's contribution, and sums of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -48,9 +48,14 @@ class GrainExplanation:
     reference: float
     contributions: Array
     attention: dict[str, float] | None
-    microstructure: Microstructure
+    _read_sample: Callable[[], Microstructure]
     simulated: bool
     outside: str | None
+
+    @property
+    def microstructure(self) -> Microstructure:
+        """The sample's grains. Those of a large study wait on disk, and are read at each use."""
+        return self._read_sample()
 
     @property
     def sample(self) -> str:
@@ -65,9 +70,9 @@ class GrainExplanation:
     @property
     def grains(self) -> pd.DataFrame:
         """A row for each grain. `effect` is its contribution over its share of the sample, so size does not enter."""
-        share = self.microstructure.size_fractions
-        described = self.microstructure.grains[["grain", "phase", "diameter_um", "size_class", "orientation_class"]]
-        described = described.assign(texture_component=first_components(self.microstructure))
+        share = (microstructure := self.microstructure).size_fractions
+        described = microstructure.grains[["grain", "phase", "diameter_um", "size_class", "orientation_class"]]
+        described = described.assign(texture_component=first_components(microstructure))
         return described.assign(share=share, contribution=self.contributions, effect=self.contributions / share)
 
     @property
@@ -111,11 +116,8 @@ class GrainExplanation:
 
 def explain_grains(model: FittedModel, rows: GrainRows) -> Iterator[GrainExplanation]:
     """Yield an explanation for each row and target."""
-    microstructure_of = cache(rows.microstructure)  # or each explanation would hold a copy of its own
     outside = {target: model.outside(rows, target) for target in model.card.targets}
     for row, (given, attributions) in enumerate(zip(rows.records(), model.predictor.attribute(rows), strict=True)):
         for target, attribution in zip(model.card.targets, attributions, strict=True):
-            microstructure = microstructure_of(rows.sample[row])
-            yield GrainExplanation(
-                given, target, *attribution, microstructure, model.card.simulated, outside[target][row]
-            )
+            read = partial(rows.microstructures.__getitem__, given["sample"])
+            yield GrainExplanation(given, target, *attribution, read, model.card.simulated, outside[target][row])

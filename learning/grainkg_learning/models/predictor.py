@@ -42,7 +42,6 @@ class Task(NamedTuple):
     measured: Array
     folds: Folds
     settings: NetworkSettings
-    device: str | None
     dataset: Dataset
     physics: "CrossValidated | None" = None  # which a network may build on
 

@@ -1,7 +1,8 @@
 """Why each grain has its value: the exact Shapley values of the groups of features."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from math import comb
 from typing import TYPE_CHECKING
 
@@ -27,8 +28,8 @@ class GrainShap:
     values
         A row for each grain or parent, by its number, and a column for each group. A row adds up to the grain's
         prediction less the `reference`, which is the prediction for grains of the training data's mean features.
-    microstructure, of_parents
-        The grains, and whether the rows are their parents.
+    of_parents
+        Whether the rows are the grains' parents.
     outside, simulated
         Why the sample is unlike the training data, and whether those were simulated.
     """
@@ -37,10 +38,15 @@ class GrainShap:
     target: str
     reference: float
     values: pd.DataFrame
-    microstructure: Microstructure
+    _read_sample: Callable[[], Microstructure]
     of_parents: bool
     outside: str | None
     simulated: bool
+
+    @property
+    def microstructure(self) -> Microstructure:
+        """The sample's grains. Those of a large study wait on disk, and are read at each use."""
+        return self._read_sample()
 
     @property
     def given(self) -> dict[str, str]:
@@ -62,17 +68,18 @@ class GrainShap:
         from grainkg_kg.plotting import grain_map  # matplotlib is slow to import
         from grainkg_kg.plotting.section import has_positions
 
-        numbers = self.microstructure.grain_columns["parent" if self.of_parents else "grain"]
+        microstructure = self.microstructure
+        numbers = microstructure.grain_columns["parent" if self.of_parents else "grain"]
         return {
             f"shap_{str(group).lower().replace(' ', '_')}": grain_map(
-                self.microstructure,
+                microstructure,
                 values.reindex(numbers).to_numpy(),
                 f"Effect of {group} on {self.target}",
                 diverging=True,
                 title=self.sample,
                 simulated=self.simulated,
             )
-            for group, values in (self.values.items() if has_positions(self.microstructure) else ())
+            for group, values in (self.values.items() if has_positions(microstructure) else ())
         }
 
 
@@ -84,7 +91,8 @@ def explain_each_grain(model: FittedModel, rows: GrainRows) -> Iterator[GrainSha
     for row, sample in enumerate(rows.sample.tolist()):
         for name, function, nodes in zip(card.targets, predictor.functions, predictor.nodes(rows, row), strict=True):
             reference, values = _shapley_values(function, nodes)
-            about = rows.microstructure(sample), function.target.of_parents, outside[row], card.simulated
+            read = partial(rows.microstructures.__getitem__, rows.names[sample])
+            about = read, function.target.of_parents, outside[row], card.simulated
             yield GrainShap(rows.names[sample], name, reference, values, *about)
 
 

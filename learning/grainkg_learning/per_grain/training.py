@@ -26,6 +26,7 @@ from grainkg_learning.evaluation.scores import CROSS_VALIDATION, Score, score
 from grainkg_learning.features.scaling import Scaling, TargetScaling
 from grainkg_learning.features.sets import EACH_GRAIN
 from grainkg_learning.models.predictor import COVERAGE
+from grainkg_learning.models.regression.boosting import xgboost_regressor
 from grainkg_learning.models.regression.frozen import Frozen
 from grainkg_learning.models.regression.libraries import freeze
 from grainkg_learning.models.settings import NetworkSettings
@@ -208,11 +209,9 @@ def _cross_validate(
 
 
 def _trees(x: Array, y: Array, seed: int) -> Frozen:
-    from xgboost import XGBRegressor  # it is slow to import
-
     depth, leaf = (2, len(y) / 30) if x.shape[1] == 1 else (5, np.clip(len(y) / 300, 5, 50))
     options = {"max_depth": depth, "min_child_weight": leaf, "colsample_bytree": 0.4, "subsample": 0.7, "max_bin": 64}
-    trees = XGBRegressor(
+    trees = xgboost_regressor(
         n_estimators=int(np.clip(len(y) / 40, 30, 150)), learning_rate=0.06, random_state=seed, **options
     )
     return freeze(trees.fit(x, y), x, y)

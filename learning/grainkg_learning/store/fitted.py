@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg._runtime.files import write_bytes, write_text
 from grainkg_kg.errors import GrainKGError, errors_about
-from grainkg_kg.study.models import CARD, HELD_OUT, format_1_features
+from grainkg_kg.study.models import CARD, HELD_OUT, STRUCTURE, WEIGHTS, format_1_features
 from grainkg_kg.study.records import parquet_file, read_table
 from grainkg_learning.data.rows import GrainRows, Rows
 from grainkg_learning.evaluation.domain import MARGIN, KnownAlloys, KnownTextures, input_departures, widening
@@ -24,7 +24,6 @@ from grainkg_learning.models.predictor import ByTarget, Predictor
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.packing import pack, unpack, upgrade_format_1
 
-_WEIGHTS, _STRUCTURE = "weights.safetensors", "structure.json"
 _UNKNOWN_ALLOY = "its alloy is not named, or is not one that was calibrated, so it has the strengths that those share"
 
 
@@ -39,8 +38,8 @@ class FittedModel:
 
     def save(self, folder: Path) -> None:
         arrays: dict[str, Array] = {}
-        write_text(folder / _STRUCTURE, json.dumps(pack([self.predictor, self.known], arrays)))
-        write_bytes(folder / _WEIGHTS, safetensors.numpy.save(arrays))
+        write_text(folder / STRUCTURE, json.dumps(pack([self.predictor, self.known], arrays)))
+        write_bytes(folder / WEIGHTS, safetensors.numpy.save(arrays))
         write_bytes(folder / HELD_OUT, parquet_file(pa.Table.from_pandas(self.held_out, preserve_index=False), {}))
         write_text(folder / CARD, self.card.model_dump_json(indent=1))
 
@@ -52,10 +51,10 @@ class FittedModel:
             for key in card.features:
                 check_known(key)
             try:
-                structure = json.loads((folder / _STRUCTURE).read_text(encoding="utf-8"), object_hook=upgrade)
-                predictor, known = unpack(structure, safetensors.numpy.load_file(folder / _WEIGHTS))
+                structure = json.loads((folder / STRUCTURE).read_text(encoding="utf-8"), object_hook=upgrade)
+                predictor, known = unpack(structure, safetensors.numpy.load_file(folder / WEIGHTS))
             except (SafetensorError, ValueError, KeyError, TypeError) as error:
-                raise GrainKGError("its weights are damaged. Train it again") from error
+                raise GrainKGError("its weights are damaged. Run `repair`, and train it again") from error
         return cls(card, predictor, known, read_held_out(folder))
 
     def _model_of(self, target: str) -> tuple[Predictor, int]:

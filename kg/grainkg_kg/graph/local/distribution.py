@@ -10,9 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
-from grainkg_kg._runtime.files import digest, file_digest
+from grainkg_kg._runtime.files import cache_folder, digest, file_digest
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.progress import progress
 
@@ -20,14 +19,9 @@ NEO4J_VERSION = "5.26.30"
 JAVA_VERSIONS = (17, 21)
 
 
-def cache_folder() -> Path:
-    """Return the folder in which Neo4j and Java are kept for all studies."""
-    return Path(os.environ.get("GRAINKG_CACHE") or user_cache_path("grainkg")).resolve()
-
-
 def fetch_neo4j() -> Path:
     """Return the folder of Neo4j's jars, fetching any that are missing and checking them against pinned hashes."""
-    lines = files(__package__).joinpath("jars.txt").read_text().splitlines()
+    lines = files(__package__).joinpath("jars.txt").read_text(encoding="utf-8").splitlines()
     pinned = dict(line.split() for line in lines if not line.startswith("#"))
     folder = cache_folder() / f"neo4j-{NEO4J_VERSION}-{digest(pinned)[:8]}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +81,9 @@ def find_java() -> Path:
 
 def _java_version(java: str) -> int | None:
     try:
-        banner = subprocess.run([java, "-version"], capture_output=True, text=True, timeout=30, check=True).stderr
+        banner = subprocess.run(
+            [java, "-version"], capture_output=True, errors="replace", timeout=30, check=True
+        ).stderr
     except (OSError, subprocess.SubprocessError):
         return None
     match = re.search(r'version "(\d+)', banner)

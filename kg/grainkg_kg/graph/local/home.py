@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +13,7 @@ from typing import Any
 import psutil
 from filelock import FileLock, Timeout
 
-from grainkg_kg._runtime.files import digest, write_text
+from grainkg_kg._runtime.files import delete, digest, write_text
 
 
 class Home:
@@ -99,6 +101,15 @@ class Home:
         processes = {role: [process.pid, process.cmdline()] for role, process in running.items()}
         write_text(self.state_file, json.dumps({"home": str(self.path), "port": port, **processes}))
 
+    def forget_paths(self) -> None:
+        """Clear away what names this computer's folders, since a stopped study may be sent to someone."""
+        delete(self.state_file)
+        shutil.rmtree(self.database / "logs", ignore_errors=True)
+        with suppress(OSError):  # of the log, only what Neo4j said since it started is kept
+            self.log.write_bytes(
+                self.log.read_bytes().rpartition(b" Started.")[2].replace(bytes(self.path.parent), b"")
+            )
+
     def port(self) -> int | None:
         """Return the port, if the server is ready."""
         return self._state().get("port") if self.process("keeper") and self.process("java") else None
@@ -114,6 +125,26 @@ class Home:
 
     def _state(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, LookupError, TypeError):
-            if (state := json.loads(self.state_file.read_text()))["home"] == str(self.path):
+            if (state := json.loads(self.state_file.read_bytes()))["home"] == str(self.path):
                 return dict(state)
         return {}
+
+
+def process_tree(process: psutil.Process) -> list[psutil.Process]:
+    """Return a process and its descendants. A `java` may be a launcher, which starts the JVM as its child."""
+    with suppress(psutil.Error):
+        return [process, *process.children(recursive=True)]
+    return []
+
+
+def kill_tree(process: psutil.Process) -> None:
+    """Kill a process and its descendants, and wait until they have let go of their files."""
+    tree, deadline = process_tree(process), time.monotonic() + 60
+    for member in tree:
+        with suppress(psutil.Error):
+            member.kill()
+    for member in tree:
+        # Not wait(): an orphan in a container stays a zombie, with no one to collect it.
+        with suppress(psutil.Error):
+            while member.is_running() and member.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.02)

@@ -3,26 +3,26 @@
 Run as `python -m grainkg_kg.graph.local.keeper HOME JAVA JARS IDLE_SECONDS`.
 """
 
-import ctypes
 import os
 import secrets
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 from filelock import Timeout
 
 from grainkg_kg._runtime.files import write_text
 from grainkg_kg.errors import GrainKGError
-from grainkg_kg.graph.local.home import Home
+from grainkg_kg.graph.local.home import Home, kill_tree, process_tree
 
 START_SECONDS = 300
+STOP_ON_INPUT = Path(__file__).with_name("stop-on-input.jar")
 
 _CONFIGURATION = """\
 server.default_listen_address=127.0.0.1
@@ -70,7 +70,7 @@ class Keeper:
         """Run the server, on a new database if need be, until it has been idle this long or is told to stop."""
         home = self._home
         if orphan := home.process("java"):  # its keeper was killed
-            _stop(orphan)
+            kill_tree(orphan)
         home.stop_request.unlink(missing_ok=True)
         home.publish(None, keeper=psutil.Process())
         if home.is_reusable():
@@ -90,7 +90,7 @@ class Keeper:
         write_text(home.password_file, password)
         # Through a file, since any user can read a command line.
         write_text(arguments := home.database / "arguments", f"dbms set-initial-password {password}")
-        with self._run_java("-XX:TieredStopAtLevel=1", "org.neo4j.cli.AdminTool", "@arguments") as tool:
+        with self._run_java(["-XX:TieredStopAtLevel=1"], "org.neo4j.cli.AdminTool", "@arguments") as tool:
             while tool.poll() is None:
                 self._pause()
         arguments.unlink()
@@ -101,7 +101,7 @@ class Keeper:
         home = self._home
         home.seal.unlink(missing_ok=True)
         folders = [f"--home-dir={home.database}", f"--config-dir={home.database / 'conf'}"]
-        with self._run_java("org.neo4j.server.CommunityEntryPoint", *folders, "--console-mode") as server:
+        with self._run_java([], "org.neo4j.server.CommunityEntryPoint", *folders, "--console-mode") as server:
             home.publish(None, keeper=psutil.Process(), java=server)
             port = self._await_port(server)
             home.origin.write_bytes(home.identity())
@@ -119,7 +119,8 @@ class Keeper:
                 self._shut_down(server)
 
     def _shut_down(self, server: psutil.Popen) -> None:
-        server.terminate()
+        with suppress(OSError):  # it may just have ended
+            os.write(server.stdin.fileno(), b"\n")
         deadline = time.monotonic() + 60
         while server.poll() is None and time.monotonic() < deadline:
             self._pause()
@@ -127,20 +128,20 @@ class Keeper:
             self._home.seal.write_bytes(self._home.data_digest())
 
     @contextmanager
-    def _run_java(self, *arguments: str) -> Iterator[psutil.Popen]:
+    def _run_java(self, options: list[str], *arguments: str) -> Iterator[psutil.Popen]:
         """Run Java, and kill it at the end: an orderly stop would write to a path that may now be another's."""
         database = self._home.database
         write_text(database / "conf" / "neo4j.conf", _CONFIGURATION)
-        options: dict[str, Any] = {"preexec_fn": _die_with_parent} if sys.platform == "linux" else {}
-        options["env"] = os.environ | {"NEO4J_HOME": str(database), "NEO4J_CONF": str(database / "conf")}
-        with self._home.log.open("w") as log:
-            java = psutil.Popen([*self._java, *arguments], cwd=database, stdout=log, stderr=log, **options)
+        command = [*self._java, *options, "StopOnInput", *arguments]
+        variables = os.environ | {"NEO4J_HOME": str(database), "NEO4J_CONF": str(database / "conf")}
+        with self._home.log.open("wb") as log:
+            java = psutil.Popen(command, cwd=database, env=variables, stdin=subprocess.PIPE, stdout=log, stderr=log)
         try:
             yield java
         finally:
-            if java.poll() is None:
-                java.kill()
-                java.wait()
+            kill_tree(java)
+            java.stdin.close()
+            java.wait()
 
     def _pause(self) -> None:
         time.sleep(0.1)
@@ -149,7 +150,7 @@ class Keeper:
 
     def _await_port(self, server: psutil.Popen) -> int:
         home, deadline = self._home, time.monotonic() + START_SECONDS
-        while " Started." not in (log := home.log.read_text(errors="replace")):
+        while " Started." not in (log := home.log.read_text("utf-8", "replace")):
             if server.poll() is not None or time.monotonic() > deadline or home.stop_request.exists():
                 lines = log.splitlines()
                 causes = [line for line in lines if line.startswith(("Caused by", "Error")) or " ERROR " in line]
@@ -158,24 +159,11 @@ class Keeper:
                 )
             self._pause()
         # Neo4j ignores a configuration that it cannot find, so look at what it really opened.
-        sockets = [link.laddr for link in server.net_connections("tcp") if link.status == psutil.CONN_LISTEN]
+        links = [link for process in process_tree(server) for link in process.net_connections("tcp")]
+        sockets = [link.laddr for link in links if link.status == psutil.CONN_LISTEN]
         if len(sockets) != 1 or not sockets[0] or not sockets[0].ip.endswith("127.0.0.1"):
             raise GrainKGError("Neo4j did not keep to one loopback port, and was stopped")
         return int(sockets[0].port)
-
-
-def _die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
-
-
-def _stop(server: psutil.Process) -> None:
-    with suppress(psutil.NoSuchProcess):
-        server.terminate()
-        deadline = time.monotonic() + 60
-        # Not wait(): an orphan in a container stays a zombie, with no one to collect it.
-        while server.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
-            time.sleep(0.1)
-        server.kill()
 
 
 def main(path: str, java: str, jars: str, idle_seconds: str) -> int:
@@ -183,13 +171,15 @@ def main(path: str, java: str, jars: str, idle_seconds: str) -> int:
     home = Home(Path(path))
     signal.signal(signal.SIGTERM, lambda *_: home.stop_request.touch())
     with suppress(Timeout, Abandoned), home.keeper_lock(1):  # on a time-out, another command's keeper came first
-        keeper = Keeper(home, [java, *_JAVA_OPTIONS, "-cp", str(Path(jars) / "*")])
+        keeper = Keeper(home, [java, *_JAVA_OPTIONS, "-cp", f"{Path(jars) / '*'}{os.pathsep}{STOP_ON_INPUT}"])
         try:
             keeper.keep(float(idle_seconds))
+            if keeper.still_holds_lock():
+                home.forget_paths()
         except (GrainKGError, OSError, psutil.Error) as error:
             if keeper.still_holds_lock():
                 with suppress(OSError):
-                    home.failure.write_text(str(error))
+                    home.failure.write_text(str(error), "utf-8")
                 return 1
     return 0
 

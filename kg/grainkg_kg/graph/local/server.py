@@ -8,12 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from grainkg_kg._runtime.files import check_room, reporting_full_disk
 from grainkg_kg.errors import DiskFull, GrainKGError, error_message
 from grainkg_kg.graph.local.distribution import fetch_neo4j, find_java
-from grainkg_kg.graph.local.home import Home
+from grainkg_kg.graph.local.home import Home, kill_tree
 from grainkg_kg.graph.local.keeper import START_SECONDS
 from grainkg_kg.progress import progress
 
@@ -47,7 +45,7 @@ class LocalServer:
                 self.home.prepare()
                 stack.enter_context(self.home.lease())
                 address = self._ready_address() or self._start()
-                password = self.home.password_file.read_text(errors="replace")
+                password = self.home.password_file.read_text("utf-8", "replace")
             yield address, password
 
     def launch(self) -> None:
@@ -69,8 +67,7 @@ class LocalServer:
                 check_room(self.home.path, _MIN_FREE_BYTES)
         except DiskFull as error:
             if java := self.home.process("java"):
-                with suppress(psutil.Error):
-                    java.kill()  # an orderly stop would wait for a checkpoint that cannot be written
+                kill_tree(java)  # an orderly stop would wait for a checkpoint that cannot be written
             raise GraphUnavailable(str(error)) from error
 
     def stop(self) -> bool:
@@ -82,7 +79,7 @@ class LocalServer:
             self.home.stop_request.touch()
             time.sleep(0.1)
         if orphan := self.home.process("java"):
-            orphan.terminate()
+            kill_tree(orphan)
         return running or bool(orphan)
 
     def _ready_address(self) -> str | None:
@@ -99,7 +96,7 @@ class LocalServer:
         if sys.platform == "win32":
             detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
         arguments = [str(value) for value in (self.home.path, java, jars, self._idle_seconds)]
-        with (self.home.path / "keeper.log").open("w") as log:
+        with (self.home.path / "keeper.log").open("wb") as log:
             command = [sys.executable, "-P", "-m", "grainkg_kg.graph.local.keeper", *arguments]
             self._keeper = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **detached)
 
@@ -113,7 +110,9 @@ class LocalServer:
                 if self._keeper and self._keeper.poll():
                     check_room(self.home.path, _MIN_FREE_BYTES)
                     failure = self.home.failure
-                    raise GrainKGError(failure.read_text() if failure.exists() else f"see the logs in {self.home.path}")
+                    raise GrainKGError(
+                        failure.read_text("utf-8") if failure.exists() else f"see the logs in {self.home.path}"
+                    )
                 if time.monotonic() > deadline:
                     raise GrainKGError(f"another process holds {self.home.path}, but no server answers")
                 if not (self._keeper and self._keeper.poll() is None) and not self.home.has_keeper():

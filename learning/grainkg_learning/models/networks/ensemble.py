@@ -12,6 +12,7 @@ from grainkg_learning.data.rows import GrainRows
 from grainkg_learning.features.scaling import Scaling
 from grainkg_learning.features.sets import row_graphs
 from grainkg_learning.models.networks import fitting
+from grainkg_learning.models.networks.devices import choose_device
 from grainkg_learning.models.networks.epochs import Labels
 from grainkg_learning.models.networks.model import NetworkModel, base_features, network_inputs
 from grainkg_learning.models.physics.model import PhysicsModel
@@ -27,10 +28,10 @@ _TREES_WIN = 0.9  # of the ridge's error
 
 def cross_validate(design: Design, task: Task) -> CrossValidated:
     """Train some members without each fold. Each learns the errors of its own base."""
-    rows, measured, folds, settings, device, _, physics = task
+    rows, measured, folds, settings, _, physics = task
     assert isinstance(rows, GrainRows)
     workers, is_sym = current_workers.get(), design.encoder == "sym"
-    local_device = fitting.choose_device("cpu" if workers.remote else device)
+    local_device = choose_device("cpu" if workers.remote else None)
     grain_scaling, hidden, decay, per_fold = None, 64, 0.0, 1
     if is_sym:
         graphs, graph = row_graphs(design.features, rows)
@@ -81,7 +82,7 @@ def cross_validate(design: Design, task: Task) -> CrossValidated:
         design, settings.model_dump(), grain_scaling, input_scaling, bases, error_scale, {}, calibrated
     )
     labels = Labels(errors / error_scale[:, None], training, stopping, robust=is_sym)
-    network = fitting.fit(lambda members: model.build(rows, members), model.loader(rows), labels, settings, device)
+    network = fitting.fit(lambda members: model.build(rows, members), model.loader(rows), labels, settings)
     model = replace(model, weights={name: values.numpy() for name, values in network.state_dict().items()})
 
     predicted = model.by_member(rows, local_device, x)

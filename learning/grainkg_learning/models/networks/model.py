@@ -16,6 +16,7 @@ from grainkg_learning.features.scaling import Scaling
 from grainkg_learning.features.sets import row_graphs
 from grainkg_learning.models.networks import fitting
 from grainkg_learning.models.networks.batch import PlainBatch
+from grainkg_learning.models.networks.devices import choose_device
 from grainkg_learning.models.networks.ggat import GGAT
 from grainkg_learning.models.networks.hggat import HGGAT
 from grainkg_learning.models.networks.loader import Loader
@@ -40,7 +41,7 @@ class NetworkModel:
 
     def predict(self, rows: Rows) -> Array:
         assert isinstance(rows, GrainRows)
-        return np.asarray(self.by_member(rows, fitting.choose_device()).mean(axis=0))
+        return np.asarray(self.by_member(rows, choose_device()).mean(axis=0))
 
     def _base_features(self, rows: GrainRows) -> Array:
         return base_features(self.design, rows, self.physics.predict(rows) if self.physics else None)

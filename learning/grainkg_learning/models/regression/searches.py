@@ -17,6 +17,7 @@ from sklearn.svm import SVR
 from grainkg_kg._runtime.arrays import Array
 from grainkg_learning.data.folds import inner_folds
 from grainkg_learning.models.regression import fits
+from grainkg_learning.models.regression.boosting import xgboost_regressor
 from grainkg_learning.models.regression.frozen import Frozen
 from grainkg_learning.models.regression.libraries import freeze
 
@@ -57,9 +58,7 @@ def _bagged_neighbours(x: Array, seed: int, count: int) -> Any:
 
 
 def _xgboost(x: Array, seed: int, **point: Any) -> Any:
-    from xgboost import XGBRegressor
-
-    return XGBRegressor(n_estimators=200, learning_rate=0.06, subsample=0.8, n_jobs=1, random_state=seed, **point)
+    return xgboost_regressor(n_estimators=200, learning_rate=0.06, subsample=0.8, n_jobs=1, random_state=seed, **point)
 
 
 def _catboost(x: Array, seed: int, **point: Any) -> Any:

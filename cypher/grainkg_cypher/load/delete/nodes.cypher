@@ -1,0 +1,3 @@
+UNWIND $rows AS node
+MATCH (n) WHERE elementId(n) = node
+DETACH DELETE n

@@ -1,0 +1,2 @@
+MATCH (f:SlipFamily {study: $study})
+RETURN elementId(f) AS node

@@ -1,0 +1,3 @@
+UNWIND $rows AS row
+MERGE (m:Model {grainkg_id: row.grainkg_id})
+SET m += row
