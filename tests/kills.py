@@ -105,7 +105,9 @@ class Trial:
         if not (self.name in ADD_ONCE_MORE and left == self.after):
             again = faults.run(study, *self._arguments)
             assert again.code == 0, again.err
-        assert self._outcome(study) == self.after and not study.status()["damaged"]
+        outcome = self._outcome(study)
+        assert outcome == self.after, [key for key in outcome | self.after if outcome.get(key) != self.after.get(key)]
+        assert not study.status()["damaged"]
         return was_killed
 
     def _hook(self, study, step, counter=None):

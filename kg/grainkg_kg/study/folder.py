@@ -149,7 +149,8 @@ class StudyFolder(StoredFiles):
         self._upgrade_format()
         path = self.sample_path(sample.record.name)
         self._mark_as_scrap(path)
-        scrap.mark(self.path, sample.record)
+        if not self.map_path(sample.record).exists():  # points that were there already are not our scrap
+            scrap.mark(self.path, sample.record)
         # The map goes first, under a name of its own, so that the record never points at a missing one.
         if sample.points:
             write_bytes(self.map_path(sample.record), sample.points)

@@ -64,7 +64,7 @@ def repair(folder: StudyFolder) -> RepairReport:
 
 def _record(folder: StudyFolder, damage: Damage) -> str:
     points = lost_samples(folder).get(damage.path)
-    folder.set_aside(damage.path)
+    folder.set_aside(damage.path, keep=points is not None)
     if points is None:
         raise _Lost("Ingest its file again")
     old, ebsd = records.read_points(points)
