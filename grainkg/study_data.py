@@ -24,6 +24,7 @@ from grainkg_kg.graph import export, query
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.notices import collecting_notices
 from grainkg_kg.progress import log
+from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.study import ingest, notices, removal
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
@@ -176,9 +177,31 @@ class StudyData:
         self.ingest()
         return self.microstructure(name)
 
-    def configure(self, recipe: Recipe | None = None, frame: Frame | None = None) -> IngestReport:
-        """Change the study's recipe or frame, and redo its samples from their stored points."""
-        changes = {"recipe": recipe, "frame": frame}
+    def configure(
+        self,
+        recipe: Recipe | None = None,
+        frame: Frame | None = None,
+        *,
+        columns: Mapping[str, Role] | None = None,
+        maps: Mapping[str, str] | None = None,
+    ) -> IngestReport:
+        """Change some of the study's settings, and redo from their stored points the samples that this affects.
+
+        Parameters
+        ----------
+        recipe, frame
+            How its maps are made into grains, and how their axes lie.
+        columns
+            The role of each column that was misunderstood, in place of all the earlier corrections.
+        maps
+            The sample that is meant by each name in the sheets which fits none, likewise.
+        """
+        if columns is not None:  # roles with which the sheets cannot be read are refused before they are stored
+            samples = list(self._folder.records())
+            self._folder.sheet(samples, self._folder.settings.with_changes(columns=columns).columns).frames(
+                samples, Frame()
+            )
+        changes = {"recipe": recipe, "frame": frame, "columns": columns, "maps": maps}
         self._folder.change_settings(**{name: value for name, value in changes.items() if value is not None})
         return self.ingest()
 

@@ -59,17 +59,38 @@ def settle(page):
 
 
 def go(page, name):
-    page.get_by_test_id("stSidebarNav").get_by_text(name, exact=True).click()
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
     page.get_by_role("heading", name=name, level=1).wait_for()
     settle(page)
 
 
 def press(page, name, role="button"):
-    page.get_by_role(role, name=name).first.click()
+    """Click the control of this role, or with none this text."""
+    main = page.get_by_test_id("stMain") if name != "Sign in" else page
+    (main.get_by_role(role, name=name) if role else main.get_by_text(name, exact=True)).first.click()
+    settle(page)
+
+
+def type_in(page, label, text, role="textbox"):
+    (field := page.get_by_role(role, name=label, exact=True)).fill(text)
+    field.blur()
+    settle(page)
+
+
+def drop(page, uploader, paths):
+    page.get_by_test_id("stFileUploader").nth(uploader).locator("input").set_input_files(paths)
+    settle(page)
+    page.wait_for_function("!document.querySelector('[data-testid=stFileChip], [data-testid=stFileUploaderFile]')")
+    settle(page)
+
+
+def finish(page):
+    """Wait for the job that the page shows to end."""
+    page.get_by_role("button", name="Stop", exact=True).wait_for(state="hidden")
     settle(page)
 
 
 def pick(page, label, option):
-    page.get_by_role("combobox", name=label).fill(option)
+    page.get_by_role("combobox", name=label).first.fill(option)
     page.get_by_role("option", name=option).first.click()
     settle(page)

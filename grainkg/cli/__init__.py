@@ -94,7 +94,7 @@ def _grainkg(
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. A user's mistake gives one message and exit code 1, with no traceback."""
     gc.set_threshold(100_000)  # imports make many objects and no garbage, and looking for it slows the start
-    log, handler = logging.getLogger("grainkg"), StderrHandler()
+    log, handler = logging.getLogger("grainkg"), StderrHandler(logging.INFO)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from grainkg.model import Model
+from grainkg_kg.errors import counted
 
 _SCORES = ["r2", "mae", "rmse", "mape_pct", "coverage_pct"]
 
@@ -13,6 +14,20 @@ def model_for_each_target(model: Model) -> str:
     if len(set(card.chosen)) == 1:
         return f"{card.name} for {', '.join(card.targets)}"
     return ", ".join(f"{name} for {target}" for name, target in zip(card.chosen, card.targets, strict=True))
+
+
+def learned_from(model: Model, conditions_in_study: int) -> str:
+    """Say how much the model learned from, and why that is not the study's own number of conditions."""
+    card, grouping = model.card, model.card.job.group
+    samples = f"{counted(len(card.samples), 'sample')} in " if card.samples and not model.is_table else ""
+    words = f"It learned from {samples}{counted(card.conditions, 'independent condition')}."
+    if card.conditions == conditions_in_study or not conditions_in_study:
+        return words
+    alike = f"the same {grouping}" if grouping else "the same composition" if model.is_table else "the same map"
+    return (
+        f"{words} That is not the study's {counted(conditions_in_study, 'condition')}: only those count that it was "
+        f"given and that have the result, and rows with {alike} count as one."
+    )
 
 
 def test_sets(model: Model) -> list[tuple[str, str]]:
@@ -31,7 +46,7 @@ def ranked(model: Model, target: str, split: str) -> pd.DataFrame:
 def worst(model: Model, target: str, split: str, count: int = 10) -> pd.DataFrame:
     """Return the held-out predictions that are furthest off."""
     rows = _of_test(model.held_out, target, split)
-    table = rows.filter(["sample", "grain", "measured"]).assign(
+    table = rows.filter(["sample", "grain", *model.card.tests, "measured"]).assign(
         predicted=rows["value"], error=rows["value"] - rows["measured"]
     )
     return table.loc[table["error"].abs().nlargest(count).index]

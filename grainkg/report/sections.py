@@ -75,7 +75,7 @@ def microstructure(paper: PaperData, samples: list[str]) -> Iterator[Block]:
 def validation(snapshot: Snapshot, model: Model) -> Iterator[Block]:
     """Yield the held-out scores of a model beside those of its baselines, and the table of versions."""
     card = model.card
-    yield Block("text", f"{model!r}.")
+    yield Block("text", f"{model!r}. {scores.learned_from(model, snapshot.status['conditions'])}")
     if model.stale:
         yield Block("note", f"The model is stale: {model.stale}. Retrain to replace it.")
     yield from (Block("note", note) for note in card.notes)

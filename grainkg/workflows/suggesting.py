@@ -74,12 +74,12 @@ def suggest(
         goal,
         asked,
         count,
-        Amounts(table.basis, of_alloy, _written_unit(sheet)),
+        Amounts(table.basis, of_alloy, written_unit(sheet)),
         pool,
     )
 
 
-def _written_unit(sheet: Sheet) -> str:
+def written_unit(sheet: Sheet) -> str:
     """Return the unit that the sheet gives its amounts in: that of its element columns, or else of its formulas."""
     if sheet.composition_unit == "at_pct" or any(map(parse_element_heading, sheet.columns("composition"))):
         return "at_pct" if "at_pct" in (sheet.composition_unit, sheet.written_unit) else "wt_pct"
@@ -95,9 +95,9 @@ def _bound(name: str, given: Any, sheet: Sheet, table: Dataset) -> tuple[str, An
     """Return the input that is meant, and the bounds in its unit."""
     roles, unit = table.examples.roles, ""
     if (element := parse_element_heading(name)) and element[0] in table.basis.elements:
-        if element[1] not in ("", "pct", _written_unit(sheet)):
+        if element[1] not in ("", "pct", written_unit(sheet)):
             raise GrainKGError(
-                f"give the bounds of {element[0]} in {display_unit(_written_unit(sheet))}, as the sheet has them"
+                f"give the bounds of {element[0]} in {display_unit(written_unit(sheet))}, as the sheet has them"
             )
         name = element[0]
     elif name not in (*roles, GRAIN_SIZE, TEXTURE) and not element:

@@ -1,5 +1,6 @@
 """Who can reach the dashboard, and where uploads can go. Every server here listens on loopback."""
 
+import shutil
 import socket
 from http.client import HTTPConnection
 from types import SimpleNamespace
@@ -32,6 +33,12 @@ def fetch(address, path, method="GET", body=None, **headers):
 
 def upload(name, content):
     return SimpleNamespace(name=name, size=len(content), getvalue=lambda: content)
+
+
+def ingest(study, maps, sheets=(), replace=False):
+    (folder := study.path / "waiting").mkdir(exist_ok=True)
+    uploads.write_uploads(maps, sheets, folder)
+    return uploads.ingest_waiting(study, folder, "", replace)
 
 
 def test_another_address_needs_a_good_password_and_a_busy_port_is_named(cli, study, monkeypatch):
@@ -67,11 +74,14 @@ def test_with_a_password_nothing_is_served_without_it(study):
         assert fetch(address, "/", Cookie=cookie).status == 200
         assert fetch(address, "/", Cookie=cookie[:-1]).status == 401
         assert fetch(address, "/_stcore/stream", Cookie=cookie, Origin=address, **SOCKET).status == 101
+        for wanted, led_to in {"/cypher?a=1": "/cypher?a=1", "//x.example": "/", "/\\x.example": "/"}.items():
+            form = urlencode({"password": SECRET, "next": wanted})
+            assert fetch(address, "/sign-in", "POST", form).headers["location"] == led_to
 
 
 def test_on_loopback_other_sites_are_turned_away(study):
     with serving(study.path) as address:
-        assert "frame-ancestors 'none'" in fetch(address, "/").headers["content-security-policy"]
+        assert "frame-ancestors 'self'" in fetch(address, "/").headers["content-security-policy"]
         assert fetch(address, "/_stcore/stream", Origin=address, **SOCKET).status == 101
         for headers in (
             {"Host": "rebound.example", "Origin": "http://rebound.example"},
@@ -88,19 +98,21 @@ def test_on_loopback_other_sites_are_turned_away(study):
 def test_an_uploads_name_cannot_lead_out_of_the_study(study, tmp_path):
     settings = (study.path / "grainkg.toml").read_bytes()
     for name in ("../../../../out.ctf", "..\\..\\out.ctf", str(tmp_path / "out.ctf"), "../grainkg.toml"):
-        with uploads.saved_uploads(study, [upload(name, b"x")], upload(name, b"x")) as (paths, sheet):
-            assert all(study.path / ".uploads" in path.resolve().parents for path in (*paths, sheet))
+        (folder := study.path / "waiting").mkdir(exist_ok=True)
+        maps, sheets = uploads.write_uploads([upload(name, b"x")], [upload(name, b"x")], folder)
+        assert all(folder in path.resolve().parents for path in (*maps, *sheets))
+        shutil.rmtree(folder)
     assert not list(tmp_path.rglob("out.ctf")) and (study.path / "grainkg.toml").read_bytes() == settings
     for name in ("..", "maps/", "a\0.ctf", "NUL.ctf", "x" * 300):
         with pytest.raises(grainkg.GrainKGError, match="cannot be a file's name"):
-            uploads.ingest(study, [upload(name, b"x")], None, "", False)
+            ingest(study, [upload(name, b"x")])
 
 
 def test_uploads_have_a_limit_and_replace_a_sample_only_if_asked(study, tmp_path):
     with pytest.raises(grainkg.GrainKGError, match="limit of 500 MB"):
-        uploads.ingest(study, [SimpleNamespace(name="big.ctf", size=501 * 2**20)], None, "", False)
+        ingest(study, [SimpleNamespace(name="big.ctf", size=501 * 2**20)])
     one, other = (upload("a.ctf", made.map_file(tmp_path / "a.ctf", seed).read_bytes()) for seed in (1, 2))
-    assert uploads.ingest(study, [one], upload("t.csv", b"sample,yield_MPa\na,100\n"), "", False).added == ["a"]
-    assert uploads.ingest(study, [other], None, "", False).failed
-    assert uploads.ingest(study, [other], upload("t.csv", b"sample,yield_MPa\na,120\n"), "", True).replaced == ["a"]
+    assert ingest(study, [one], [upload("t.csv", b"sample,yield_MPa\na,100\n")]).added == ["a"]
+    assert ingest(study, [other]).failed
+    assert ingest(study, [other], [upload("t.csv", b"sample,yield_MPa\na,120\n")], True).replaced == ["a"]
     assert len(study.status()["sheets"]) == 1

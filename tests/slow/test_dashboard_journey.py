@@ -9,16 +9,11 @@ from playwright.sync_api import expect
 import grainkg
 from grainkg_dashboard.server import PASSWORD_VARIABLE
 from tests import made
-from tests.browser import CHROMIUM, browsing, go, pick, press, serving, settle
+from tests.browser import CHROMIUM, browsing, drop, finish, go, pick, press, serving
 
 pytestmark = pytest.mark.neo4j
 
 MARKUP = "<b>x</b> **x** [x](y) :red[x] :smile: $x$ www.x.example -> x"
-
-
-def drop(page, uploader, paths):
-    page.get_by_test_id("stFileUploader").nth(uploader).locator("input").set_input_files(paths)
-    settle(page)
 
 
 def test_upload_query_train_predict_explain(tmp_path, address, lab, unavailable):
@@ -33,15 +28,19 @@ def test_upload_query_train_predict_explain(tmp_path, address, lab, unavailable)
     with serving(study.path, **{PASSWORD_VARIABLE: "a long password"}) as home, browsing() as page:
         requested, main = [], page.get_by_test_id("stMain")
         page.on("request", lambda request: requested.append(request.url))
-        page.goto(home)
+        page.goto(f"{home}/models")
         page.get_by_label("Password").fill("a long password")
         press(page, "Sign in")
 
+        expect(main.get_by_role("heading", level=1)).to_have_text("Models")
+
+        go(page, "Study")
         expect(main).to_contain_text("This study is empty")
         drop(page, 0, sorted(lab.maps.iterdir()))
         drop(page, 1, lab.sheet)
         press(page, "Add to the study")
-        expect(main).to_contain_text("Added (6): =1+1, __x__, ")
+        finish(page)
+        expect(main).to_contain_text("Added: 6 maps")
         expect(main.get_by_text("__x__", exact=True)).to_be_visible()
 
         go(page, "Microstructure")
@@ -53,6 +52,9 @@ def test_upload_query_train_predict_explain(tmp_path, address, lab, unavailable)
         page.mouse.click(spot["x"] + spot["width"] / 2, spot["y"] + spot["height"] / 2, delay=100)
         grains = study.microstructure("__x__").grains.set_index("grain")
         expect(page.get_by_role("spinbutton", name="Grain")).to_have_value(str(grains["area_um2"].idxmax()))
+
+        go(page, "Conditions")
+        expect(main.get_by_alt_text("IPF maps")).to_be_visible()
 
         go(page, "Cypher")
         pick(page, "Question", "Samples")
@@ -77,13 +79,20 @@ def test_upload_query_train_predict_explain(tmp_path, address, lab, unavailable)
         value = f"{study.model().predict(new)['value'][0]:.4g}"
         expect(main.get_by_test_id("stMetricValue")).to_have_text(value)
 
-        press(page, "Explain this prediction", "link")
+        press(page, "Explain this prediction")
         expect(main.get_by_alt_text("grain attribution")).to_be_visible()
         expect(main.get_by_test_id("stMetricValue").last).to_have_text(value)
 
         go(page, "Report")
+        press(page, "HTML report", "tab")
         press(page, "Write the report")
+        finish(page)
         with page.expect_download() as download:
             press(page, "Download the report")
         assert "Methods" in Path(download.value.path()).read_text(encoding="utf-8")
         assert [url for url in requested if not url.startswith((home, "data:", "blob:"))] == []
+
+        cookies = {"Cookie": "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in page.context.cookies())}
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("Password")).to_be_visible()
+        assert page.request.get(home, headers=cookies).status == 401

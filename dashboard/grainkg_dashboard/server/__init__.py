@@ -15,12 +15,15 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from grainkg_dashboard.server.guard import Guard, is_loopback
+from grainkg_dashboard.server.warming import warm_up
 from grainkg_dashboard.services.uploads import MAX_UPLOAD_MB
 from grainkg_kg.errors import GrainKGError
 
 APP = Path(__file__).parents[1] / "app.py"
 STUDY_VARIABLE, PASSWORD_VARIABLE = "GRAINKG_DASHBOARD_STUDY", "GRAINKG_DASHBOARD_PASSWORD"  # environment variables
 MIN_PASSWORD_LENGTH = 12
+
+_SIGN_IN_VARIABLE = "GRAINKG_DASHBOARD_SIGN_IN"
 
 # These overrule any Streamlit settings of the user's own.
 SETTINGS: dict[str, Any] = {
@@ -51,6 +54,11 @@ SETTINGS: dict[str, Any] = {
 }
 
 
+def has_password() -> bool:
+    """Return whether visitors have to sign in."""
+    return _SIGN_IN_VARIABLE in os.environ
+
+
 def serve(study: Path, host: str, port: int, browser: bool) -> None:
     """Serve a study's dashboard until Ctrl+C, and open it in a browser if asked."""
     password = os.environ.pop(PASSWORD_VARIABLE, "") or None  # so that no child process inherits it
@@ -76,11 +84,15 @@ def serve(study: Path, host: str, port: int, browser: bool) -> None:
         log.info("The dashboard is at %s. Stop it with Ctrl+C.", address)
         if not is_loopback(host):
             log.warning("Plain HTTP shows the password and the data to the network. Use a VPN or an HTTPS proxy.")
+        threading.Thread(target=warm_up, args=[study], daemon=True).start()
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         yield
 
     os.environ[STUDY_VARIABLE], sys.argv = str(study), [str(APP)]
+    if password:
+        os.environ[_SIGN_IN_VARIABLE] = "1"
+    log.setLevel(logging.DEBUG)  # for the progress bars
     app = st.App(APP, lifespan=announce, middleware=[Middleware(Guard, password=password, port=port)])
     with suppress(KeyboardInterrupt):
         app.run(config=SETTINGS | {"server.address": host, "server.port": port})

@@ -1,20 +1,26 @@
-"""What the graph can be asked about, and a query's answer in each of the forms that the dashboard shows."""
+"""A query's answer in each of the forms that the dashboard shows."""
 
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from grainkg.report.snapshot import Snapshot
-from grainkg.report.tables import DESCRIPTORS
-from grainkg_dashboard.services import query_results
+from grainkg_dashboard.services import listening, query_results, schema
 from grainkg_kg.graph import query
+from grainkg_kg.graph.connection import Graph
 from grainkg_kg.graph.parameters import resolve_query
 from grainkg_kg.graph.selection import Selection, selection_from_records
-from grainkg_kg.graph.sync import synced_graph
-from grainkg_kg.notices import collecting_notices
+from grainkg_kg.graph.sync import read_synced
 from grainkg_kg.study.folder import StudyFolder
+
+MOST_NEIGHBOURS = 40
+
+_NEIGHBOURS = """MATCH (n {study: $study})-[r]-(other {study: $study}) WHERE elementId(n) = $node
+WITH n, type(r) AS kind, startNode(r) = n AS outgoing, collect([r, other]) AS links
+UNWIND range(0, size(links) - 1) AS place
+RETURN n, links[place] ORDER BY place"""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Answer:
     network: query_results.Network
     selection: Selection  # what training on this answer uses
     remarks: list[str]
+    why_empty: list[str]
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
     def grains(self) -> dict[str, set[int]]:
@@ -47,38 +55,25 @@ class Answer:
 
 def ask(folder: StudyFolder, cypher: str, parameters: Mapping[str, Any]) -> Answer:
     """Run read-only Cypher, or a named query, within the same limits as `Study.query`."""
-    with collecting_notices() as notices:
-        text, values = resolve_query(folder, cypher, parameters)
-    with synced_graph(folder) as graph:
+
+    def read(graph: Graph) -> tuple[query.QueryResult, Selection, list[str]]:
         result = query.run_read_only(graph, text, values, query.TIMEOUT_SECONDS, query.MAX_ROWS)
-        selection = selection_from_records(result.records, folder)
-    remarks = [str(notice) for notice in notices]
-    if text == cypher:  # a named query may well mention properties that this study lacks
-        remarks += [f"Neo4j: {remark}." for remark in result.remarks]
+        reasons = [] if result.records else schema.why_empty(graph, folder, text, values)
+        return result, selection_from_records(result.records, folder), reasons
+
+    with listening.listen() as remarks:
+        text, values = resolve_query(folder, cypher, parameters)
+        result, selection, reasons = read_synced(folder, read)
+    # A named query may well mention properties that this study lacks.
+    unknown = [f"Neo4j: {remark}." for remark in result.remarks] if text == cypher else []
+    if not (result.records or reasons or unknown):
+        reasons = ["Every name in the query exists, so it is its conditions and limits that nothing meets."]
     table, network = query_results.flat_table(result), query_results.to_network(result)
-    return Answer(cypher, dict(parameters), table, result.capped, network, selection, remarks)
+    return Answer(cypher, dict(parameters), table, result.capped, network, selection, remarks + unknown, reasons)
 
 
-def graph_properties(snapshot: Snapshot) -> dict[str, list[str]]:
-    """Return the chief properties of each kind of node and relationship in the study's graph."""
-    sheet = snapshot.sheet
-    sheet_columns = sheet.columns("processing", "microstructure", "label")
-    properties = {
-        "Condition": ["name", "samples", *DESCRIPTORS, *map(sheet.input_name, sheet_columns)],
-        "Measurement": ["property", "value", "unit", "direction", "mode", "test", "replicate", "excluded", "comment"],
-        "Result": ["property", "direction", "test", "mean", "sd", "n"],
-        "HallPetch": ["alloy", "property", "direction", "test", "sigma0", "k"],
-        "CONTAINS": [sheet.composition_unit or "wt_pct"],
-        "PREDICTED": ["target", "value", "low", "high", "measured"],
-    }
-    if not snapshot.records:
-        return properties
-    record = next(iter(snapshot.records.values()))
-    microstructure = snapshot.folder.load(record.name)
-    boundary_columns = [name for name in microstructure.boundary_columns if not name.startswith("grain_")]
-    return {
-        "Grain": ["sample", *microstructure.grain_columns],
-        "STRONGLY_CONNECTS, WEAKLY_CONNECTS": ["share", *boundary_columns],
-        **properties,
-        "Sample": ["name", *(key for key, value in record.summary.items() if value is not None)],
-    }
+def neighbours(folder: StudyFolder, node: str) -> tuple[query_results.Network, bool]:
+    """Return some of a node's relationships, of every type, and whether it has more."""
+    limits = query.TIMEOUT_SECONDS, MOST_NEIGHBOURS
+    result = read_synced(folder, lambda graph: query.run_read_only(graph, _NEIGHBOURS, {"node": node}, *limits))
+    return query_results.to_network(result), result.capped

@@ -7,10 +7,21 @@ import pandas as pd
 from neo4j.graph import Node, Path, Relationship
 
 from grainkg_kg.graph.query import QueryResult, nodes_in, to_json_value
+from grainkg_kg.plotting.labels import column_heading, format_number
 
 # Bookkeeping, and what a sample stores as JSON in order to be exported.
-_INTERNAL = {"grainkg_id", "study", "fingerprint", "fingerprints", "spellings", "phases", "frame", "recipe", "scan"}
-_INTERNAL |= {"grain_columns", "boundary_columns", "column_types"}
+INTERNAL = {
+    "grainkg_id",
+    "grainkg_fingerprint",
+    "grainkg_specimens",
+    "study",
+    "fingerprint",
+    "fingerprints",
+    "spellings",
+}
+INTERNAL |= {"phases", "frame", "recipe", "scan", "origin", "steps", "signature", "signature_kind", "column_types"}
+INTERNAL |= {"grain_columns", "boundary_columns", "revision", "sheet_fingerprint", "strengths_fingerprint", "unplaced"}
+INTERNAL |= {f"overlay_{part}" for part in ("fingerprint", "grains", "boundaries", "properties")}
 _FIRST = ("name", "sample", "grain")  # these properties come before the rest
 
 
@@ -19,23 +30,33 @@ class NodeCaption(NamedTuple):
 
     label: str
     name: str
-    sample: str = ""
+    sample: str
+    properties: dict[str, str]
 
     @classmethod
     def of(cls, node: Node) -> "NodeCaption":
-        keys = ("grain", "symbol", "name", "property", "number")
+        keys = ("grain", "parent", "symbol", "name", "property", "number")
         name = next((str(node[key]) for key in keys if key in node), "")
-        return cls(min(node.labels, default="Node"), name, str(node.get("sample", "")))
+        return cls(min(node.labels, default="Node"), name, str(node.get("sample", "")), _in_words(node))
 
     def __str__(self) -> str:
         return f"{self.label} {self.name}".strip() + (f" of {self.sample}" if self.sample else "")
 
 
+class Edge(NamedTuple):
+    """A relationship, from and to the nodes of these element ids."""
+
+    start: str
+    end: str
+    type: str
+    properties: dict[str, str]
+
+
 class Network(NamedTuple):
-    """Nodes by their element id, and the relationships between them."""
+    """Nodes and the relationships between them, each by its element id."""
 
     nodes: dict[str, NodeCaption]
-    edges: list[tuple[str, str, str]]  # the keys of two nodes, and the relationship's type
+    edges: dict[str, Edge]
 
 
 def flat_table(result: QueryResult) -> pd.DataFrame:
@@ -45,10 +66,10 @@ def flat_table(result: QueryResult) -> pd.DataFrame:
         row: dict[str, Any] = {}
         for column, value in record.items():
             if isinstance(value, Node | Relationship | dict):
-                cells = {f"{column}.{key}": _cell(entry) for key, entry in _properties(value).items()}
-                row |= cells or {column: _cell(value)}
+                cells = {f"{column}.{key}": cell_text(entry) for key, entry in _properties(value).items()}
+                row |= cells or {column: cell_text(value)}
             elif value is not None:
-                row[column] = _cell(value)
+                row[column] = cell_text(value)
         rows.append(row)
     filled = list(dict.fromkeys(name for row in rows for name in row))
     names = []
@@ -60,13 +81,19 @@ def flat_table(result: QueryResult) -> pd.DataFrame:
 def to_network(result: QueryResult) -> Network:
     """Return the nodes and relationships that appear anywhere in a result."""
     values = [list(record.values()) for record in result.records]
-    nodes, edges = list(nodes_in(values)), []
+    nodes, edges = list(nodes_in(values)), {}
     for relationship in _relationships(values):
         start, end = relationship.start_node, relationship.end_node
         nodes += [node for node in (start, end) if node is not None]
         if start is not None and end is not None:
-            edges.append((start.element_id, end.element_id, relationship.type))
-    return Network({node.element_id: NodeCaption.of(node) for node in nodes}, list(dict.fromkeys(edges)))
+            edge = Edge(start.element_id, end.element_id, relationship.type, _in_words(relationship))
+            edges[relationship.element_id] = edge
+    distinct = {node.element_id: node for node in nodes}
+    return Network({key: NodeCaption.of(node) for key, node in distinct.items()}, edges)
+
+
+def _in_words(element: Node | Relationship) -> dict[str, str]:
+    return {column_heading(key): format_number(cell_text(value)) for key, value in _properties(element).items()}
 
 
 def _with_common_type(cells: list[Any]) -> pd.Series:
@@ -79,20 +106,23 @@ def _with_common_type(cells: list[Any]) -> pd.Series:
 
 def _properties(value: Node | Relationship | dict[str, Any]) -> dict[str, Any]:
     keys = sorted(value.keys(), key=lambda key: (_FIRST.index(key) if key in _FIRST else len(_FIRST), key))
-    return {key: value[key] for key in keys if key not in _INTERNAL}
+    return {key: value[key] for key in keys if key not in INTERNAL}
 
 
-def _cell(value: Any) -> Any:
+def cell_text(value: Any) -> Any:
+    """Return a value as a table can hold it: a number or text as it is, and anything else in words."""
     if isinstance(value, Node):
         return str(NodeCaption.of(value))
     if isinstance(value, Relationship):
         return value.type
     if isinstance(value, Path):
-        return " → ".join(map(_cell, value.nodes))
+        return " → ".join(map(cell_text, value.nodes))
     if isinstance(value, dict):
-        return "; ".join(f"{key}: {_cell(entry)}" for key, entry in _properties(value).items())
+        return "; ".join(f"{key}: {cell_text(entry)}" for key, entry in _properties(value).items())
     if isinstance(value, list):
-        return ", ".join(f"{entry:.6g}" if isinstance(entry, float) else str(_cell(entry)) for entry in value)
+        return ", ".join(
+            format_number(entry, 6) if isinstance(entry, float) else str(cell_text(entry)) for entry in value
+        )
     return to_json_value(value)
 
 

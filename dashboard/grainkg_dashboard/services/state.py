@@ -1,18 +1,17 @@
 """The study as the pages see it, from one change of its folder to the next."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from grainkg.report.snapshot import Snapshot
 from grainkg.study import Study
 from grainkg_kg._runtime.files import digest
-from grainkg_kg.sheet.tables.roles import Role
-from grainkg_kg.study.folder import SETTINGS_FILE, StudyFolder
-from grainkg_kg.study.models import CARD
-from grainkg_kg.study.settings import change_setting
-from grainkg_kg.study.sheet_intake import refresh_sheets
+from grainkg_kg.study.folder import ACCEPTED_FILE, SETTINGS_FILE, StudyFolder
+from grainkg_kg.study.overlays import overlay_fingerprints
 
 _Value = TypeVar("_Value")
 
@@ -32,23 +31,25 @@ class StudyState(Snapshot):
             self._derived[derive] = derive(self)
         return cast(_Value, self._derived[derive])
 
+    def key_of(self, sample: str) -> tuple[str, str, str | None, bool]:
+        """Return all that a figure of one sample depends on."""
+        return sample, self.records[sample].fingerprint, self._overlays.get(sample), self.simulated
+
+    @cached_property
+    def _overlays(self) -> dict[str, str]:
+        return overlay_fingerprints(self.folder, self.records)
+
 
 def change_stamp(study: Path) -> str:
     """Return a hash that changes whenever the study does, without reading any file."""
+    paths = [study / SETTINGS_FILE, study / ACCEPTED_FILE, *study.glob("models/[!.]*/*")]
+    entries: list[Path | os.DirEntry[str]] = list(paths)
+    for kind in ("samples", "points", "sheets", "overlays", "grain_values", "models"):
+        with suppress(FileNotFoundError):
+            entries += [entry for entry in os.scandir(study / kind) if not entry.name.startswith(".")]
     marks = []
-    for pattern in ("*.toml", "*.json", "samples/[!.]*", "sheets/[!.]*", "models/[!.]*", f"models/[!.]*/{CARD}"):
-        for path in study.glob(pattern):
-            with suppress(FileNotFoundError):
-                stat = path.stat()
-                marks.append((str(path), stat.st_mtime_ns, stat.st_ino))
+    for entry in entries:
+        with suppress(FileNotFoundError):
+            stat = entry.stat()
+            marks.append((os.fspath(entry), stat.st_mtime_ns, stat.st_size))
     return digest(sorted(marks))
-
-
-def set_role(snapshot: Snapshot, column: str, role: Role) -> None:
-    """Correct a column's role in the study's settings, unless the sheet cannot be read with it."""
-    folder, samples = snapshot.folder, list(snapshot.records)
-    with folder.locked():
-        roles = {**folder.settings.columns, column: role}
-        folder.sheet(samples, roles).frames(samples, snapshot.settings.frame)  # raises before anything is written
-        change_setting(folder.path / SETTINGS_FILE, "columns", roles)
-        refresh_sheets(folder)

@@ -1,7 +1,7 @@
-"""Files that arrive from a browser. They lie in the study only for as long as it takes to read them."""
+"""Files that arrive from a browser. They lie on disk only for as long as it takes to read them."""
 
-import os
 import re
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -11,15 +11,17 @@ from pathlib import Path
 from typing import Protocol
 
 from grainkg.study import Study
+from grainkg_kg._runtime.files import move
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.results import safe_file_name
-from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
 
 MAX_UPLOAD_MB = 500  # for each file
+WORKBOOKS = ["xlsx", "xlsm", "xls", "ods"]
 
-_FOLDER, _BATCH = ".uploads", "uploaded"
+_SHEETS, _MAPS = ".uploads", "uploaded"
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
+_OWN_FOLDERS = re.compile(r"\.jobs[/\\]\w+[/\\]files[/\\]|\.uploads[/\\]|batch-\w+[/\\](uploaded[/\\])?")
 
 
 class Upload(Protocol):
@@ -27,6 +29,7 @@ class Upload(Protocol):
 
     name: str
     size: int
+    file_id: str
 
     def getvalue(self) -> bytes: ...
 
@@ -34,54 +37,58 @@ class Upload(Protocol):
 def safe_name(name: str) -> str:
     """Return the last part of an upload's name, which cannot lead out of a folder."""
     last = re.split(r"[/\\]", name)[-1].strip()
-    if (
-        not last
-        or last.startswith(".")
-        or not last.isprintable()
-        or len(last.encode()) > 200
-        or _DEVICES.fullmatch(last)
-    ):
+    is_plain = last and not last.startswith(".") and last.isprintable() and not _DEVICES.fullmatch(last)
+    if not is_plain or len(last.encode()) > 200:
         raise GrainKGError(f"{name[:80]!r} cannot be a file's name. Rename the file")
     return safe_file_name(last) if sys.platform == "win32" else last
 
 
-@contextmanager
-def saved_uploads(
-    study: Study, files: Sequence[Upload], sheet: Upload | None
-) -> Iterator[tuple[list[Path], Path | None]]:
-    """Write uploads to disk for the length of the block, and yield the paths of the maps and of the sheet.
+def write_uploads(maps: Sequence[Upload], sheets: Sequence[Upload], folder: Path) -> tuple[list[Path], list[Path]]:
+    """Write uploads into a folder, and return the paths of the maps and of the sheets.
 
-    The maps' paths are new each time, so that none replaces a sample unasked. A sheet replaces its namesake.
+    The maps' paths are new each time, so that none replaces a sample unasked.
     """
-    for upload in [*files, *filter(None, [sheet])]:
+    batch = Path(tempfile.mkdtemp(prefix="batch-", dir=folder)) / _MAPS
+    return _write(maps, batch), _write(sheets, folder / _SHEETS)
+
+
+@contextmanager
+def saved_uploads(maps: Sequence[Upload], sheets: Sequence[Upload] = ()) -> Iterator[tuple[list[Path], list[Path]]]:
+    """Yield the paths of `write_uploads` in a folder that is deleted afterwards."""
+    with tempfile.TemporaryDirectory(prefix="batch-") as scratch:
+        yield write_uploads(maps, sheets, Path(scratch))
+
+
+def ingest_waiting(study: Study, folder: Path, phase: str, replace: bool) -> IngestReport:
+    """Add what `write_uploads` left in a folder, and delete it. A sheet is taken for an edit of its namesake."""
+    (home := study.path / _SHEETS).mkdir(exist_ok=True)
+    sheets = [home / path.name for path in sorted(folder.glob(f"{_SHEETS}/*"))]
+    try:
+        for path in sheets:
+            move(folder / _SHEETS / path.name, path)
+        maps = sorted(folder.glob(f"batch-*/{_MAPS}/*"))
+        return study.ingest(*maps, sheet=sheets, phase=phase.strip() or None, replace=replace)
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def without_folders(study: Path, message: str) -> str:
+    """Remove the upload folders from a message, so that files have the names that their owner knows."""
+    for parent in (study, Path(tempfile.gettempdir())):
+        message = re.sub(rf"{re.escape(str(parent))}[/\\](?=\.jobs|\.uploads|batch-)", "", message)
+    return _OWN_FOLDERS.sub("", message)
+
+
+def _write(files: Sequence[Upload], folder: Path) -> list[Path]:
+    for upload in files:
         if upload.size > MAX_UPLOAD_MB * 2**20:
             raise GrainKGError(f"{upload.name} is over the limit of {MAX_UPLOAD_MB} MB. Add it with `grainkg ingest`")
-    names, home = [safe_name(upload.name) for upload in files], study.path / _FOLDER
+    names = [safe_name(upload.name) for upload in files]
     counts = Counter(name.casefold() for name in names)
     if repeated := [name for name in names if counts[name.casefold()] > 1]:
         raise GrainKGError(f"two of the files are called {repeated[0]}. Rename one of them")
-    sheet_path = home / safe_name(sheet.name) if sheet else None
-    home.mkdir(exist_ok=True)
-    with StudyFolder(study.path).locked("uploads"), tempfile.TemporaryDirectory(prefix="batch-", dir=home) as scratch:
-        (batch := Path(scratch) / _BATCH).mkdir()
-        try:
-            for upload, name in zip(files, names, strict=True):
-                (batch / name).write_bytes(upload.getvalue())
-            if sheet and sheet_path:
-                sheet_path.write_bytes(sheet.getvalue())
-            yield [batch / name for name in names], sheet_path
-        finally:
-            if sheet_path:
-                sheet_path.unlink(missing_ok=True)
-
-
-def ingest(study: Study, files: Sequence[Upload], sheet: Upload | None, phase: str, replace: bool) -> IngestReport:
-    """Add uploaded maps and a sheet to the study."""
-    with saved_uploads(study, files, sheet) as (paths, sheet_path):
-        return study.ingest(*paths, sheet=sheet_path, phase=phase.strip() or None, replace=replace)
-
-
-def without_folders(study: Study, message: str) -> str:
-    """Remove the upload folders from a message, so that files have the names that their owner knows."""
-    slash = re.escape(os.sep)
-    return re.sub(rf"{re.escape(str(study.path / _FOLDER))}{slash}(batch-\w+{slash}({_BATCH}{slash})?)?", "", message)
+    folder.mkdir(exist_ok=True)
+    for upload, name in zip(files, names, strict=True):
+        (folder / name).write_bytes(upload.getvalue())
+    return [folder / name for name in names]

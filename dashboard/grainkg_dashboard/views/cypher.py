@@ -7,15 +7,15 @@ import streamlit as st
 
 import grainkg_cypher as cypher
 from grainkg_dashboard import cache
-from grainkg_dashboard.charts.answers import chart, network
-from grainkg_dashboard.services.answers import Answer, ask, graph_properties
+from grainkg_dashboard.services import choices, saved_queries, schema
+from grainkg_dashboard.services.answers import ask
 from grainkg_dashboard.services.state import StudyState
-from grainkg_dashboard.widgets import show
-from grainkg_kg.errors import GrainKGError, counted
+from grainkg_dashboard.widgets import editor, kept, show
+from grainkg_dashboard.widgets.query_answer import show_answer
+from grainkg_kg.errors import GrainKGError
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.graph.query import MAX_ROWS, TIMEOUT_SECONDS
-from grainkg_kg.plotting.colourings import query_result_map
-from grainkg_kg.plotting.labels import column_heading
+from grainkg_kg.plotting.labels import column_heading, family_name
 
 EXAMPLE = """\
 // The largest grain and its neighbours
@@ -23,58 +23,79 @@ MATCH (g:Grain {study: $study})
 WITH g ORDER BY g.diameter_um DESC LIMIT 1
 MATCH (g)-[r]->(other)
 RETURN g, r, other"""
-SCHEMA = """\
-(:Alloy)-[:CONTAINS]->(:Element)
-(:Condition)-[:OF_ALLOY]->(:Alloy)
-(:Condition)-[:MEASURED]->(:Measurement)
-(:Condition)-[:HAS_RESULT]->(:Result)
-(:Condition)-[:ON_LINE]->(:HallPetch)
-(:Sample)-[:TAKEN_FROM]->(:Condition)
-(:Sample)-[:HAS_GRAIN]->(:Grain)
-(:Grain)-[:STRONGLY_CONNECTS]->(:Grain)
-(:Grain)-[:WEAKLY_CONNECTS]->(:Grain)
-(:Grain)-[:SIZE_IS]->(:SizeClass)
-(:Grain)-[:ORIENTATION_IS]->(:OrientationClass)
-(:Model)-[:PREDICTED]->(:Sample)"""
-PLOT_CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoomIn2d", "zoomOut2d", "resetScale2d"]]}
+MOST_REMEMBERED = 50
 
 Question = tuple[str, dict[str, Any]]  # Cypher or a query's name, and its parameters
 
 
-def named_query_form() -> Question | None:
+def named_query(state: StudyState) -> Question:
     queries = cypher.named_queries()
-    name = st.selectbox(
-        "Question", list(queries), list(queries).index("largest_grains"), column_heading, key="question"
-    )
+    first = list(queries).index("largest_grains" if state.records else "best_conditions")
+    name = kept.selectbox("Question", list(queries), first, column_heading, key="question")
     st.caption(show.literal(queries[name].description))
-    with st.form(f"parameters of {name}", border=False):
-        with st.container(horizontal=True):
-            values = {key: parameter_field(name, key, default) for key, default in queries[name].defaults.items()}
-        pressed = st.form_submit_button("Run", type="primary", icon=":material/play_arrow:")
+    with st.container(horizontal=True):
+        values = {key: parameter(state, name, key, default) for key, default in queries[name].defaults.items()}
     with st.expander("Its Cypher"):
         st.code(queries[name].text, "cypher", wrap_lines=True)
-    return (name, values) if pressed else None
+        st.button("Edit a copy", on_click=open_in_editor, args=(queries[name].text, values))
+    return name, values
 
 
-def parameter_field(query: str, name: str, default: Any) -> Any:
-    options: dict[str, Any] = {"value": default, "key": f"parameter {query} {name}", "width": 170}
+def own_query(state: StudyState) -> Question:
+    st.session_state.setdefault(editor.KEY, EXAMPLE)
+    hint = f"It may only read, for {TIMEOUT_SECONDS:g} s and {MAX_ROWS:,} rows. `$study` is always set."
+    text = editor.cypher_editor(hint + " Write `$sample`, `$property` or any other name to get a field for it.")
+    bare = re.sub(r"""//.*|'[^']*'|"[^"]*\"""", "", text)
+    names = [name for name in dict.fromkeys(re.findall(r"\$(\w+)", bare)) if name != "study"]
+    with st.container(horizontal=True):
+        return text, {name: parameter(state, "editor", name, None) for name in names}
+
+
+def parameter(state: StudyState, query: str, name: str, default: Any) -> Any:
+    options: dict[str, Any] = {"key": f"parameter {query} {name}"}
+    label, names = column_heading(name), state.cached(choices.parameter_choices).get(name)
+    if names:
+        if name == "property" and default:
+            default = state.sheet.match_column(default)
+        words = {"family": family_name, "by": column_heading}.get(name, str)
+        return kept.selectbox(
+            label, names, names.index(default) if default in names else 0, words, width=260, **options
+        )
+    if default is None:
+        typed = kept.text_input(f"${name}", help="A number, or else text.", width=170, **options)
+        return (
+            float(typed)
+            if re.fullmatch(r"-?\d*\.\d+", typed)
+            else int(typed)
+            if re.fullmatch(r"-?\d+", typed)
+            else typed
+        )
     if isinstance(default, str):
-        return st.text_input(column_heading(name), **options)
-    return st.number_input(column_heading(name), format="%g" if isinstance(default, float) else None, **options)
+        return kept.text_input(label, default, width=170, **options)
+    return kept.number_input(
+        label, value=default, format="%g" if isinstance(default, float) else None, width=170, **options
+    )
 
 
-def editor_form() -> Question | None:
-    with st.form("editor", border=False):
-        hint = f"It may only read. Timeout: {TIMEOUT_SECONDS:g} s. Max rows: {MAX_ROWS:,}. `$study` is always set."
-        text = st.text_area("Cypher", EXAMPLE, 220, key="cypher", help=hint, persist_state="session")
-        return (text, {}) if st.form_submit_button("Run", type="primary", icon=":material/play_arrow:") else None
+def open_in_editor(text: str, parameters: dict[str, Any] | None = None) -> None:
+    remember(st.session_state.get(editor.KEY, EXAMPLE))  # so that what was being typed is not lost
+    names = cache.state().cached(choices.parameter_choices)
+    for name, value in (parameters or {}).items():
+        st.session_state[f"parameter editor {name}"] = value if names.get(name) else str(value)
+    st.session_state.update({editor.KEY: text, "cypher tab": "Editor"})
 
 
-def run_query(state: StudyState, question: Question) -> None:
-    st.session_state.pop("answer", None)
+def remember(text: str) -> None:
+    earlier = [other for other in st.session_state.get("history", []) if other != text]
+    st.session_state["history"] = [text, *earlier][:MOST_REMEMBERED]
+
+
+def run(state: StudyState, question: Question) -> None:
+    st.session_state.pop("selection", None)  # training must not go on with an earlier query's samples
+    kept.keep_answer("cypher", (repr(question),), None)
     try:
-        with st.spinner("Asking Neo4j. The first question may have to start it", show_time=True):
-            st.session_state.update(answer=ask(state.folder, *question), answered=state.stamp)
+        with show.working("Asking Neo4j"):
+            kept.keep_answer("cypher", (repr(question),), (ask(state.folder, *question), state.stamp))
     except GraphUnavailable as error:
         st.error(f"**Neo4j is down.** The other pages work without it.\n\n{show.message(error)}")
     except GrainKGError as error:
@@ -84,58 +105,51 @@ def run_query(state: StudyState, question: Question) -> None:
             st.code(text, None)
 
 
-def chart_tab(state: StudyState, answer: Answer) -> None:
-    names, numbers = list(answer.table.columns), list(answer.table.select_dtypes("number").columns)
-    across, up, colour = st.columns(3)
-    x, y = across.selectbox("Across", names), up.selectbox("Up", numbers, answer.default_y)
-    by = colour.selectbox("Colour by", [None, *names], format_func=lambda name: name or "Nothing")
-    st.plotly_chart(chart(answer.table, x, y, by, state.simulated), config=PLOT_CONFIG)
+def save_button(state: StudyState, text: str) -> None:
+    with st.popover("Save", icon=":material/bookmark:"):
+        name = kept.text_input("Name of the query", key="query name").strip()
+        replace = name in saved_queries.read(state.folder) and st.checkbox("Replace the query of this name")
+        if st.button("Save with the study"):
+            with show.user_errors():
+                if not name:
+                    raise GrainKGError("the query needs a name")
+                saved_queries.save(state.folder, name, text, replace)
+                st.success("It is under Saved, for everyone who opens this study.")
 
 
-def map_tab(state: StudyState, grains: dict[str, set[int]]) -> None:
-    sample = st.selectbox(
-        "Sample", list(grains), format_func=lambda name: f"{name}: {counted(len(grains[name]), 'grain')}", width=320
-    )
-    microstructure = cache.microstructure(state, sample)
-    key = (state.stamp, sample, *sorted(grains[sample]))
-    with st.container(width=700):
-        show.figure(
-            key, lambda: query_result_map(microstructure, grains[sample], sample, state.simulated), "returned grains"
-        )
+def schema_help(state: StudyState) -> None:
+    st.code(schema.PATTERNS, "cypher")
 
 
-def show_answer(state: StudyState, answer: Answer) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader(counted(len(answer.table), "row") + (" of simulated data" if state.simulated else ""))
-        if answer.selection and st.button("Train on this selection", icon=":material/model_training:"):
-            st.session_state["selection"] = answer
-            st.switch_page("views/models.py")
-    if st.session_state["answered"] != state.stamp:
-        st.warning("The study has changed since this was asked. Run it again.")
-    for remark in answer.remarks:
-        st.warning(show.message(remark))
-    if answer.capped:
-        st.warning(f"The result was cut at {MAX_ROWS:,} rows.")
-    if answer.table.empty:
-        st.info("Nothing matches. Check that the names of properties are spelled as in your sheet.")
-        return
-    grains = {sample: numbers for sample, numbers in answer.grains.items() if sample in state.records}
-    tabs = ["Table"]
-    if answer.table.select_dtypes("number").size:
-        tabs.append("Chart")
-    if answer.network.nodes:
-        tabs.append("Graph")
-    if grains:
-        tabs.append("Map")
-    with show.tabs(*tabs, key="answer tab") as tab, show.user_errors():
-        if tab == "Table":
-            show.table(answer.table, "query", headings=answer.cypher in cypher.named_queries())
-        elif tab == "Chart":
-            chart_tab(state, answer)
-        elif tab == "Graph":
-            st.plotly_chart(network(answer.network, state.simulated), config=PLOT_CONFIG)
-        else:
-            map_tab(state, grains)
+def properties_help(state: StudyState) -> None:
+    kind = kept.selectbox("Properties of", [*schema.LABELS, *schema.TYPES], None, key="schema kind")
+    if kind:
+        with show.user_errors(), st.spinner("Asking Neo4j"):
+            table = cache.small(("properties", state.stamp, kind), lambda: schema.properties_of(state.folder, kind))
+            lines = [f"**{show.literal(name)}** &nbsp; {show.literal(meaning)}" for name, meaning in table.items()]
+            st.caption("  \n".join(lines) or "In this study it has none.")
+
+
+def history(state: StudyState) -> None:
+    for number, text in enumerate(texts := st.session_state.get("history", [])):
+        st.code(text, "cypher", wrap_lines=True)
+        st.button("Open", key=f"history {number}", on_click=open_in_editor, args=[text], type="tertiary")
+    if not texts:
+        st.caption("The queries that you run in the editor are listed here, until you close this tab.")
+
+
+def saved(state: StudyState) -> None:
+    for name, text in (queries := saved_queries.read(state.folder)).items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{show.literal(name)}**")
+            st.button("Open", key=f"open {name}", on_click=open_in_editor, args=[text], type="tertiary")
+            if st.button("Delete", key=f"delete {name}", type="tertiary"):
+                remember(text)
+                saved_queries.save(state.folder, name, None)
+                st.rerun()
+        st.code(text, "cypher", wrap_lines=True)
+    if not queries:
+        st.caption("Queries that are saved in the editor are kept with the study.")
 
 
 state = cache.state()
@@ -149,17 +163,20 @@ if state.study.graph.off:
         st.rerun()
     st.stop()
 
-left, right = st.columns([3, 2], gap="medium")
+left, right = st.columns([4, 3], gap="medium")
 with left, show.tabs("Named queries", "Editor", key="cypher tab") as tab:
-    question = editor_form() if tab == "Editor" else named_query_form()
-with right, show.tabs("Schema", "Properties", key="schema tab") as tab:
-    if tab == "Schema":
-        st.code(SCHEMA, "cypher")
-    else:
-        with st.container(height=290, border=False):
-            for owner, names in state.cached(graph_properties).items():
-                st.markdown(f"**{owner}** &nbsp; {show.literal(', '.join(names))}")
-if question:
-    run_query(state, question)
-if answer := st.session_state.get("answer"):
-    show_answer(state, answer)
+    question = own_query(state) if tab == "Editor" else named_query(state)
+    with st.container(horizontal=True):
+        is_asked = st.button("Run", type="primary", icon=":material/play_arrow:")
+        if tab == "Editor":
+            with show.user_errors():
+                save_button(state, question[0])
+    if is_asked and tab == "Editor":
+        remember(question[0])
+helps = {"Schema": schema_help, "Properties": properties_help, "History": history, "Saved": saved}
+with right, show.tabs(*helps, key="schema tab") as tab, st.container(height=335, border=False), show.user_errors():
+    helps[tab](state)
+if is_asked:
+    run(state, question)
+if answered := kept.answer_to("cypher", (repr(question),)):
+    show_answer(state, *answered)

@@ -1,32 +1,28 @@
-"""Upload maps and a sheet, and check what was made of them."""
+"""Add maps and sheets, and check what was made of them."""
 
 import math
 from functools import partial
-from typing import get_args
+from pathlib import Path
 
 import streamlit as st
 
 from grainkg.report import tables
 from grainkg_dashboard import cache
+from grainkg_dashboard.charts.plain import thumbnail
 from grainkg_dashboard.services import uploads
 from grainkg_dashboard.services.samples import samples_to_redo, warnings_by_sample
-from grainkg_dashboard.services.state import StudyState, set_role
-from grainkg_dashboard.widgets import choose, show
-from grainkg_kg.errors import counted, listed
-from grainkg_kg.plotting.comparisons import thumbnail
-from grainkg_kg.plotting.files import figure_bytes
-from grainkg_kg.plotting.section import has_positions
-from grainkg_kg.sheet.tables.roles import Role
-from grainkg_kg.study.ingest import IngestReport
+from grainkg_dashboard.services.state import StudyState
+from grainkg_dashboard.widgets import choose, job_panel, kept, outcomes, show
+from grainkg_kg.errors import counted
 
-MAPS_PER_ROW, MAPS_PER_PAGE = 6, 12
+MAPS_PER_ROW, MAPS_PER_PAGE = 5, 10
 FIRST_STEPS = """\
 **This study is empty. Start by adding your files below.**
 
 1. Drop in your EBSD maps. Each file becomes a sample of the same name.
 2. Drop in your workbook as you keep it: tests, compositions and a list of the maps, on one worksheet or several.
    They are joined by alloy, treatment and file name. A sheet of alloys with no maps works too.
-3. Go down the pages on the left: look at the grains, ask questions, train a model, and predict.
+3. Press **Add to the study**. Then **Conditions** has the figures for a paper, and **Models** leads to a prediction.
 """
 EXAMPLE = """\
 | sample | condition | Zn (wt%) | anneal temperature (°C) | yield (MPa) |
@@ -36,45 +32,72 @@ EXAMPLE = """\
 """
 
 
-def add_files(state: StudyState) -> None:
-    batch = st.session_state.setdefault("uploads", 0)  # a new key empties an uploader
+def add_files() -> None:
     left, right = st.columns(2)
     with left:
-        files = choose.maps(f"maps {batch}")
+        files = choose.maps("maps", st.session_state.get("whole folder", False))
+        kept.toggle("Choose a whole folder", key="whole folder")
     with right:
-        sheet = choose.sheet("Sheet of alloys and tests", f"sheet {batch}")
+        sheets = choose.sheets("Workbooks of alloys and tests, or of values for grains", "sheets")
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        phase, replace = choose.phase(), st.checkbox("Replace samples and sheets of the same name")
-    if st.button("Add to the study", type="primary", disabled=not (files or sheet)):
-        with show.user_errors(), st.spinner("Reading the files and finding the grains", show_time=True):
-            report = uploads.ingest(state.study, files, sheet, phase, replace)
-            st.session_state.update(ingested=report, uploads=batch if report.failed else batch + 1)
+        request = {
+            "phase": choose.phase("phase"),
+            "replace": kept.checkbox("Replace samples and sheets of the same name", key="replace"),
+        }
+    if st.button("Add to the study", type="primary", disabled=not (files or sheets)):
+        maps = [file for file in files if file.name.rpartition(".")[2].lower() not in uploads.WORKBOOKS]
+        sheets += [file for file in files if file not in maps]  # a folder of maps may hold the workbook too
+
+        def write(folder: Path) -> None:
+            uploads.write_uploads(maps, sheets, folder)
+
+        if job := job_panel.start("ingest", f"Adding {counted(len(maps) + len(sheets), 'file')}", request, write):
+            st.session_state["uploading"] = job.id
             st.rerun()
 
 
-def show_ingested(report: IngestReport) -> None:
-    by_outcome = {
-        "Added": report.added,
-        "Replaced": report.replaced,
-        "Redone": report.redone,
-        "Unchanged": report.unchanged,
-    }
-    done = [f"{outcome} ({len(names)}): {listed(names, 8)}." for outcome, names in by_outcome.items() if names]
-    done += [f"{uploads.safe_name(path)}: {outcome}." for path, outcome in report.sheets.items()]
-    if done or not report.failed:
-        st.success(show.message(" ".join(done) or "The study is up to date."))
-    for fault in report.failed:
-        st.error(show.message(fault))
+def follow_ingest() -> bool:
+    """Show the last ingest, and return whether the form should stay open."""
+    if not (job := job_panel.follow("ingest")):
+        return bool(st.session_state.get("maps files") or st.session_state.get("sheets files"))
+    outcomes.ingested(job)
+    assert job.outcome
+    # Files that were refused stay in the form, so that they can be tried again with a phase, or as replacements.
+    if st.session_state.get("uploading") == job.id:
+        del st.session_state["uploading"]
+        faults = " ".join(job.outcome["failed"])
+        for key in ("maps files", "sheets files"):
+            files = st.session_state.get(key, {})
+            st.session_state[key] = {name: file for name, file in files.items() if Path(name).stem in faults}
+    return bool(st.session_state.get("maps files") or st.session_state.get("sheets files"))
+
+
+def upkeep(state: StudyState) -> None:
+    if damaged := state.status["damaged"]:
+        st.error("\n".join(f"- {show.message(text)}" for text in damaged))
+        if st.button("Repair the study", type="primary") and job_panel.start("repair", "Repairing the study", {}):
+            st.rerun()
+    if (job := job_panel.follow("repair")) and job.outcome:
+        for text in job.outcome["mended"]:
+            st.success(show.message(text))
+        show.warnings(job.outcome["lost"])
+        job_panel.dismiss("repair")
+    if outdated := state.cached(samples_to_redo):
+        st.warning(
+            f"Made with other settings than are now set, or by an earlier grainkg: {counted(len(outdated), 'map')}."
+        )
+        request = {"phase": "", "replace": False}
+        if st.button("Redo them", type="primary") and job_panel.start("ingest", "Redoing the maps", request):
+            st.rerun()
 
 
 def thumbnails(state: StudyState) -> None:
     def render(name: str) -> bytes | None:
-        microstructure = state.study.microstructure(name)
-        return figure_bytes(thumbnail(microstructure), dpi=200) if has_positions(microstructure) else None
+        return thumbnail(state.folder.load(name, with_map=True))
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"{'Simulated maps' if state.simulated else 'Maps'}, coloured by the crystal direction along ND.")
-        only_warned = st.toggle("Only those with warnings")
+        only_warned = kept.toggle("Only those with notices", key="only warned")
         all_warnings = state.cached(warnings_by_sample)
         names = [name for name in state.records if all_warnings[name] or not only_warned]
         pages = math.ceil(len(names) / MAPS_PER_PAGE)
@@ -83,87 +106,60 @@ def thumbnails(state: StudyState) -> None:
         if index % MAPS_PER_ROW == 0:
             cells = st.columns(MAPS_PER_ROW, gap="xsmall")
         record, warnings = state.records[name], all_warnings[name]
-        with cells[index % MAPS_PER_ROW].container(border=True, gap="xxsmall", height="stretch"):
+        with cells[index % MAPS_PER_ROW].container(border=True, gap="xxsmall", height="stretch"), show.user_errors():
+            st.markdown(f"**{show.literal(name)}**")
             if picture := cache.small(("thumbnail", record.fingerprint), partial(render, name)):
                 st.image(picture, width="stretch", output_format="PNG", alt=f"Map of {name}")
-            st.markdown(f"**{show.literal(name)}**")
             st.caption(f"{record.summary['grains']:,} grains" + ("" if picture else ", with no positions"))
             if warnings:
                 hint = "\n\n".join(map(show.message, warnings))
-                st.badge(counted(len(warnings), "warning"), color="orange", help=hint)
+                st.badge(counted(len(warnings), "notice"), color="orange", help=hint)
 
 
 def notices(state: StudyState) -> None:
+    st.caption("What was left out, merged or assumed. One that you accept stays in the report, and is no longer shown.")
     for notice in state.status["notices"]:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(show.message(notice["text"]))
-            if st.button(
-                "Accept", key=f"accept {notice['id']}", help="It stays in the report, and is not shown here again."
-            ):
+            if st.button("Accept", key=f"accept {notice['id']}"):
                 state.study.accept(notice["id"])
                 st.rerun()
+        if len(notice["subjects"]) > 8:
+            show.whole_list("All that it is about", notice["subjects"])
+    if accepted := state.status["accepted_notices"]:
+        st.button(f"Show the {accepted} accepted again", on_click=partial(state.study.accept, "all", accepted=False))
+    elif not state.status["notices"]:
+        st.success("Nothing was left out, merged or assumed.")
 
 
 def samples(state: StudyState) -> None:
-    show.table(state.cached(tables.sample_table), "samples")
-
-
-def conditions(state: StudyState) -> None:
-    show.table(state.cached(tables.condition_table), "conditions")
-    st.subheader("Tests")
-    show.table(state.cached(tables.result_table), "results")
-
-
-def sheet_and_roles(state: StudyState) -> None:
-    if not state.sheet.roles:
-        st.info("There is no sheet yet. Add your workbook of alloys, tests and maps.")
-        return
-    unmatched = {
-        "Rows with no map": state.status["rows_without_sample"],
-        "Maps with no row": state.status["samples_without_row"],
-    }
-    if state.records and not any(unmatched.values()):
-        st.success("Every map has a row, and every row that names a map has one.")
-    for label, names in unmatched.items():
-        if names and state.records:
-            st.warning(show.literal(f"{label} ({len(names)}): {listed(names, 20)}."))
-    st.subheader("How each column is understood")
-    st.caption("`measured` columns can be predicted. Composition, processing, microstructure and test can be inputs.")
-    show.table(state.cached(tables.column_table))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        column, roles = st.selectbox("Column", list(state.sheet.roles), width=300), get_args(Role)
-        role = st.selectbox("Role", roles, roles.index(state.sheet.roles[column]), width=200)
-        correct = st.button("Correct the role", disabled=role == state.sheet.roles[column])
-    if correct:
-        with show.user_errors():
-            set_role(state, column, role)
-            st.rerun()
-    st.subheader("The rows")
-    show.table(state.sheet.cells, "sheet", headings=False)
+    show.table(state.cached(tables.sample_table))
+    show.save_table(state.study.samples().reset_index(), "samples", label="CSV, with every measure")
 
 
 def remove(state: StudyState) -> None:
-    names = st.multiselect(
+    names = kept.multiselect(
         "Samples or sheets to take out",
         [*state.records, *state.status["sheets"]],
-        format_func=lambda name: uploads.without_folders(state.study, name),
-        width=600,
+        format_func=lambda name: uploads.without_folders(state.study.path, name),
+        key="to remove",
     )
     st.caption("Your own files stay where they are, and can be added again.")
     if st.button("Remove from the study", disabled=not names):
-        with show.user_errors():
+        with show.user_errors(), show.working("Removing"):
             state.study.remove(*names)
             st.rerun()
 
 
 state = cache.state()
 show.heading("Study", "Add maps and test results, and check what was made of them.")
-if report := st.session_state.pop("ingested", None):
-    show_ingested(report)
+has_files = follow_ingest()
+state = cache.state()  # again, in case that ingest has just ended
+upkeep(state)
 if state.is_empty:
     st.info(FIRST_STEPS)
     with st.container(border=True):
-        add_files(state)
+        add_files()
     st.caption("A sheet can be as simple as this:")
     st.markdown(EXAMPLE)
     st.stop()
@@ -172,20 +168,17 @@ counts = {"Maps": "samples", "Conditions": "conditions", "Grains": "grains", "Bo
 shown = {label: key for label, key in counts.items() if state.status[key] or key == "models"}
 for cell, (label, key) in zip(st.columns(len(counts)), shown.items(), strict=False):
     cell.metric(label, f"{state.status[key]:,}", border=True)
-with st.expander("Add maps or a sheet", bool(report and report.failed), icon=":material/upload:"):
-    add_files(state)
-redo_label = "Ingest again, to redo the samples that were made with other settings or an earlier grainkg"
-if state.cached(samples_to_redo) and st.button(redo_label, type="primary"):
-    with st.spinner("Finding the grains again", show_time=True):
-        st.session_state["ingested"] = state.study.ingest()
-    st.rerun()
+with st.expander("Add maps or a sheet", has_files, icon=":material/upload:"):
+    add_files()
+if state.records and (unjoined := len(state.status["rows_without_sample"] + state.status["samples_without_row"])):
+    st.page_link(
+        "views/sheet.py", label=f"Not joined: {unjoined} of the maps and rows. Mend it", icon=":material/link:"
+    )
 if open_notices := state.status["notices"]:
-    label = f"{counted(len(open_notices), 'notice')} of what was left out, merged or assumed"
-    with st.expander(label, bool(report), icon=":material/warning:"):
-        notices(state)
+    st.caption(
+        f":orange[:material/warning:] {counted(len(open_notices), 'notice')} of what was left out, merged or assumed."
+    )
 tabs = {"Maps": thumbnails, "Samples": samples} if state.records else {}
-if state.records and state.sheet.roles:
-    tabs["Conditions"] = conditions
-tabs |= {"Sheet": sheet_and_roles, "Remove": remove}
+tabs |= {"Notices": notices, "Remove": remove}
 with show.tabs(*tabs, key="study tab") as tab:
     tabs[tab](state)

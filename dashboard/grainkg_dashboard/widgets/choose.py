@@ -7,85 +7,110 @@ import streamlit as st
 
 import grainkg
 from grainkg.report import scores
-from grainkg_dashboard.services.assessment import input_labels
-from grainkg_dashboard.services.choices import current_version
+from grainkg.report.paper.data import MOST_CONDITIONS
+from grainkg_dashboard.services import choices
 from grainkg_dashboard.services.state import StudyState
-from grainkg_dashboard.services.uploads import MAX_UPLOAD_MB, Upload
-from grainkg_dashboard.widgets import show
+from grainkg_dashboard.services.uploads import MAX_UPLOAD_MB, WORKBOOKS, Upload
+from grainkg_dashboard.widgets import kept, show
+from grainkg_kg.errors import counted
 from grainkg_kg.formats.discovery.maps import FORMATS
 from grainkg_kg.plotting.labels import column_heading
-from grainkg_learning.data.inputs import Input
-
-_ROLE_HEADINGS = {"named": "Other inputs", "microstructure": "Microstructure, if it has been measured"}
-_SHEET_TYPES = ["csv", "tsv", "txt", "xlsx", "xlsm", "xls", "ods"]
 
 
-def model(state: StudyState, of_samples: bool = False) -> grainkg.Model:
-    """Ask for a version of the model, by default the current one. `of_samples` leaves out the models of each grain."""
+def model(state: StudyState, page: str) -> grainkg.Model:
+    """Ask for a model. Each page has its own choice, which starts at the current model and then never moves unasked."""
     if not state.models:
         show.stop_and_refer("There is no model yet. Train one first.", "Models")
-    current = state.cached(current_version)
-    versions = sorted(state.models, key=lambda version: version != current)
-    versions = [version for version in versions if not (of_samples and state.models[version].card.kind == "per-grain")]
-    if not versions:
-        show.stop_and_refer("A model of each grain is used by `grainkg predict` and `grainkg explain`.", "Models")
+    registry, key = state.cached(choices.registry), f"model of {page}"
+    versions = list(state.models)
+    current = registry.current if registry.current in versions else versions[0]
+    if (held := st.session_state.get(key)) not in versions:
+        if held is not None:
+            st.warning(f"Model {held} is no longer in the study, so model {current} is shown.")
+        st.session_state[key] = current
 
     def label(version: int) -> str:
-        label = f"{version}: {scores.model_for_each_target(state.models[version])}"
-        return f"{label} (current)" if version == current else label
+        return f"{version}: {scores.model_for_each_target(state.models[version])}"
 
-    key = f"version {current} {len(versions)}"
-    chosen = state.models[st.selectbox("Model", versions, format_func=label, key=key, persist_state="session")]
-    if chosen.out_of_date:
-        st.warning(f"This model is out of date: {chosen.out_of_date}. Train it again.")
+    chosen = state.models[kept.selectbox("Model", versions, format_func=label, key=key)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"Model {chosen.version} is {registry.status(chosen.version or 0)}.", width="content")
+        if chosen.version != current:
+            st.button(f"Change to the current model, {current}", on_click=choose_model, args=(page, current))
+    if chosen.stale:
+        st.warning(f"Model {chosen.version} is stale: {chosen.stale}. Train it again to bring it up to date.")
     return chosen
+
+
+def choose_model(page: str, version: int | None) -> None:
+    """Set a page's choice of model, before its control is drawn."""
+    st.session_state[f"model of {page}"] = version
+
+
+def sample(state: StudyState, key: str = "sample", **options: Any) -> str:
+    """Ask for one of the study's samples."""
+    return str(kept.selectbox("Sample", list(state.records), key=key, width=360, **options))
 
 
 def target(names: Sequence[str], key: str) -> str:
     """Ask for a property, unless there is only one."""
-    return (
-        names[0] if len(names) == 1 else st.selectbox("Property", names, format_func=column_heading, key=key, width=320)
+    if len(names) == 1:
+        return names[0]
+    return str(kept.selectbox("Property", names, format_func=column_heading, key=key, width=320))
+
+
+def conditions(state: StudyState) -> tuple[list[str], str | None]:
+    """Ask which conditions and which of their grains to compare. The Conditions and Report pages share the choice."""
+    names = state.conditions.names or list(state.records)
+    left, right = st.columns([2, 1])
+    with left:
+        every = f"All {len(names)}" if len(names) <= MOST_CONDITIONS else f"{MOST_CONDITIONS} of the {len(names)}"
+        chosen = kept.multiselect(
+            "Conditions", names, max_selections=MOST_CONDITIONS, placeholder=every, key="conditions"
+        )
+    with right:
+        hint = "Choose a kind, or type your own, such as diameter_um > 10."
+        options = {"placeholder": "All grains", "accept_new_options": True, "help": hint, "disabled": not state.records}
+        subset = kept.selectbox("Grains", state.cached(choices.subsets), None, key="subset", **options)
+    return chosen, subset
+
+
+def maps(key: str, whole_folder: bool = False) -> list[Upload]:
+    """Ask for maps or grain tables to upload."""
+    hint = f"{', '.join(FORMATS)}. Up to {MAX_UPLOAD_MB} MB each. Give a .cpr together with its .crc."
+    return _files(
+        "EBSD maps or grain tables", key, help=hint, accept_multiple_files="directory" if whole_folder else True
     )
 
 
-def maps(key: str) -> Sequence[Upload]:
-    """Ask for maps or grain tables to upload."""
-    hint = f"{', '.join(FORMATS)}. Up to {MAX_UPLOAD_MB} MB each. Give a .cpr together with its .crc."
-    return st.file_uploader("EBSD maps or grain tables", accept_multiple_files=True, key=key, help=hint)
+def sheets(label: str, key: str, several: bool = True) -> list[Upload]:
+    """Ask for workbooks or text tables to upload."""
+    return _files(label, key, type=["csv", "tsv", "txt", *WORKBOOKS], accept_multiple_files=several)
 
 
-def sheet(label: str, key: str) -> Upload | None:
-    """Ask for a sheet to upload."""
-    return st.file_uploader(label, _SHEET_TYPES, key=key)
+def forget_files(key: str) -> None:
+    """Empty an uploader."""
+    st.session_state[f"{key} files"] = {}
 
 
-def phase() -> str:
+def phase(key: str) -> str:
     """Ask for the `phase` setting, which may be left empty."""
     hint = "A material such as Mg or Ti, or a Laue class such as m-3m."
-    return st.text_input("Phase, for files that state none", placeholder="Mg", help=hint, width=260).strip()
+    return str(kept.text_input("Phase, for files that state none", help=hint, width=260, key=key)).strip()
 
 
-def inputs(trained: grainkg.Model) -> dict[str, Any]:
-    """Ask for each of a model's inputs, grouped by role, and return those that have a value."""
-    card, labels, values = trained.card, input_labels(trained), {}
-    for role in dict.fromkeys(column.role for column in card.inputs):
-        st.caption(_ROLE_HEADINGS.get(role, role.capitalize()))
-        with st.container(horizontal=True):
-            for column in card.inputs:
-                if column.role == role:
-                    label, key = show.literal(labels[column.name]), f"input {trained.version} {column.name}"
-                    values[column.name] = _input_field(column, label, key, is_base=column.name == card.basis.base)
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _input_field(column: Input, label: str, key: str, is_base: bool) -> Any:
-    if is_base:
-        st.text_input(label, "Balance", key=key, disabled=True, width=112)
-        return "Bal."
-    if isinstance(column.usual, str):
-        return st.selectbox(label, column.levels, column.levels.index(column.usual), key=key, width=200)
-    # A microstructure's field starts empty, so that a typical value does not pass as a measured one.
-    start = None if column.role == "microstructure" else float(f"{column.usual:.4g}")
-    hint = f"{column.levels[0]:.4g} to {column.levels[-1]:.4g} in training"
-    width = 112 if column.role == "composition" else 200
-    return st.number_input(label, value=start, format="%g", key=key, help=hint, width=width)
+def _files(label: str, key: str, **options: Any) -> list[Upload]:
+    """Move each file out of the uploader as it comes, since an uploader is emptied when its page is left."""
+    files: dict[str, Upload] = st.session_state.setdefault(f"{key} files", {})
+    uploader = f"{key} {st.session_state.setdefault(f'{key} turn', 0)}"
+    if arrived := st.file_uploader(label, key=uploader, **options):
+        if not isinstance(arrived, list):
+            files.clear()
+        for file in arrived if isinstance(arrived, list) else [arrived]:
+            files[file.name] = file
+        st.session_state[f"{key} turn"] += 1
+        st.rerun()
+    if files:
+        show.whole_list(f"{counted(len(files), 'file')} chosen", list(files), with_count=False)
+        st.button("Clear", key=f"clear {key}", type="tertiary", on_click=forget_files, args=[key])
+    return list(files.values())

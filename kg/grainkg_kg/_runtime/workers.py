@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import Any, TypeVar
 
@@ -28,8 +28,10 @@ class Workers:
             yield from map(work, items)
             return
         pool = ThreadPoolExecutor(threads)
+        # Each task has a copy of the context, so that its notices reach whoever is collecting them.
+        futures = (pool.submit(copy_context().run, work, item) for item in items)
         try:
-            yield from results_in_order((pool.submit(work, item) for item in items), TASKS_AHEAD * threads)
+            yield from results_in_order(futures, TASKS_AHEAD * threads)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

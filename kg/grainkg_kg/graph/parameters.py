@@ -36,7 +36,7 @@ def resolve_query(folder: StudyFolder, text: str, parameters: Mapping[str, Any])
         "simulated_load" in read_overlays(folder, record).properties for record in folder.records().values()
     ):
         raise GrainKGError(f"{name} asks of simulated grains, and the study has none. Simulate it first")
-    values, names = named.defaults | dict(parameters), _StudyNames(folder)
+    values, names = named.defaults | dict(parameters), StudyNames(folder)
     finders: dict[str, Callable[[str], str]] = {
         "property": names.property,
         "element": names.element,
@@ -61,7 +61,7 @@ def resolve_query(folder: StudyFolder, text: str, parameters: Mapping[str, Any])
     return named.text, values
 
 
-class _StudyNames:
+class StudyNames:
     """Each method returns the study's spelling of a name, or refuses it with a list of those that there are."""
 
     def __init__(self, folder: StudyFolder) -> None:
@@ -71,16 +71,26 @@ class _StudyNames:
     def _sheet(self) -> Sheet:
         return self._folder.sheet(list(self._records))
 
+    def choices(self) -> dict[str, list[str]]:
+        """Return the names that the study has for each parameter."""
+        return {
+            "property": self._sheet.columns("measured"),
+            "element": self._elements(),
+            "sample": list(self._records),
+            "condition": self._sheet.condition.unique().tolist(),
+            "alloy": list(filter(None, self._sheet.alloy.unique())),
+            "family": self._families(),
+            "by": self._settings(),
+        }
+
     def property(self, wanted: str) -> str:
         """Match a property as `train` matches its target."""
         measured = self._sheet.columns("measured")
         return _one_of(self._sheet.match_column(wanted), measured, wanted, "measured property")
 
     def element(self, wanted: str) -> str:
-        amounts = self._sheet.composition
-        present = [symbol for symbol in amounts.columns if amounts[symbol].ne(0).any()]
         element = parse_element_heading(wanted)
-        return _one_of(element[0] if element else None, present, wanted, "element")
+        return _one_of(element[0] if element else None, self._elements(), wanted, "element")
 
     def sample(self, wanted: str) -> str:
         if not wanted or wanted in self._records:
@@ -90,15 +100,24 @@ class _StudyNames:
         return _one_of(alike[0] if len(alike) == 1 else None, self._records, wanted, "sample")
 
     def family(self, wanted: str) -> str:
-        keys = dict.fromkeys(key for record in self._records.values() for key in record.summary)
-        families = [match[1] for key in keys if (match := re.fullmatch(r"schmid_(.*)_area_weighted", key))]
-        return _one_of(parse_heading(wanted).quantity, families, wanted, "slip family")
+        return _one_of(parse_heading(wanted).quantity, self._families(), wanted, "slip family")
 
     def setting(self, wanted: str) -> str:
-        known = dict.fromkeys(name for properties in condition_properties(self._sheet).values() for name in properties)
         column = self._sheet.match_column(wanted)
         name = self._sheet.input_name(column) if column else wanted
-        return _one_of(name, [*known, "name"], wanted, "property of conditions")
+        return _one_of(name, self._settings(), wanted, "property of conditions")
+
+    def _elements(self) -> list[str]:
+        amounts = self._sheet.composition
+        return [symbol for symbol in amounts.columns if amounts[symbol].ne(0).any()]
+
+    def _families(self) -> list[str]:
+        keys = dict.fromkeys(key for record in self._records.values() for key in record.summary)
+        return [match[1] for key in keys if (match := re.fullmatch(r"schmid_(.*)_area_weighted", key))]
+
+    def _settings(self) -> list[str]:
+        known = dict.fromkeys(name for properties in condition_properties(self._sheet).values() for name in properties)
+        return [*known, "name"]
 
     def check_grain(self, sample: str, grain: int) -> None:
         for name in [sample] if sample else list(self._records)[:1]:

@@ -1,7 +1,8 @@
 """The samples and grains that a query's answer names."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from neo4j import Record
@@ -18,6 +19,9 @@ Selection = dict[str, set[int] | None]  # each sample's chosen grains, or None f
 
 SELECTION_ROWS = 5_000_000
 SELECTION_SECONDS = 300
+
+# A column has these names with or without an alias, as `grain`, `g.grain` or `collect(g.grain)`.
+_SAMPLE, _GRAIN = re.compile(r"^(\w+\.)?sample$"), re.compile(r"^(?:collect\((?=\w+\.))?(\w+\.|)grain\)?$")
 
 
 def select_from_graph(graph: Graph, folder: StudyFolder, query: str, parameters: Mapping[str, Any] | None) -> Selection:
@@ -49,7 +53,8 @@ def selection_from_records(records: Sequence[Record], folder: StudyFolder) -> Se
         if any(node.get("study") != study for node in nodes):
             continue
         grains = [node for node in nodes if "Grain" in node.labels]
-        samples = [node["name"] for node in nodes if "Sample" in node.labels] + _names(record.get("sample"))
+        samples = [node["name"] for node in nodes if "Sample" in node.labels]
+        samples += [name for heading, value in record.items() if _SAMPLE.search(heading) for name in _names(value)]
         conditions = [node["name"] for node in nodes if "Condition" in node.labels] + _names(record.get("condition"))
         if len(record) == 1 and not (samples or conditions or grains):  # one column of names, under any heading
             ((heading, value),) = record.items()
@@ -61,13 +66,26 @@ def selection_from_records(records: Sequence[Record], folder: StudyFolder) -> Se
                     samples.append(name)
         for node in grains:
             grains_of[node["sample"]].add(node["grain"])
-        if numbers := [number for number in _as_list(record.get("grain")) if isinstance(number, int)]:
-            for name in _names(record.get("sample")):
+        for heading, value in record.items():
+            numbers = (
+                [number for number in _as_list(value) if isinstance(number, int)] if _GRAIN.search(heading) else []
+            )
+            for name in _samples_of(record, heading, known) if numbers else ():
                 grains_of[name].update(numbers)
+                samples.append(name)
         if not (samples or grains):
             samples = [name for condition in conditions for name in maps_of.get(condition, ())]
         whole.update(samples)
     return {name: grains_of.get(name) for name in known if name in whole or name in grains_of}
+
+
+def _samples_of(record: Record, grain_heading: str, known: Collection[str]) -> list[str]:
+    """Return the samples that a column of grains is of: `g.sample` for `g.grain`, or else the row's one sample."""
+    if (own := _GRAIN.sub(r"\1sample", grain_heading)) in record.keys():  # noqa: SIM118
+        return _names(record[own])
+    columns = [value for heading, value in record.items() if _SAMPLE.search(heading) or heading.endswith(".name")]
+    names = {name for value in columns for name in _names(value) if name in known}
+    return list(names) if len(names) == 1 else []
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -99,7 +99,11 @@ class _Plan:
         self._models = ModelLoad(graph, folder, {version: LoadedModel(*rest) for version, *rest in state["models"]})
         stored = folder.sheets()
         names = short_names([sheet.source for sheet in stored])
-        sheets = names, [(sheet.fingerprint, [table.lines for table in sheet.workbook.tables]) for sheet in stored]
+        sheets = (
+            names,
+            settings.maps,
+            [(sheet.fingerprint, [table.lines for table in sheet.workbook.tables]) for sheet in stored],
+        )
         self._wanted = {
             "format": GRAPH_FORMAT,
             "name": folder.path.name,

@@ -37,16 +37,52 @@ _KNOWN = {
     "coverage_pct": "In the 90% interval (%)",
     "low": "90% low",
     "high": "90% high",
+    "sd": "SD",
+    "n": "Replicates",
+    "pairs": "Boundaries",
+    "map_value": "This map alone",
+    "outside": "Out of range because",
+    "auto_r2": "R² with the choosing",
+    "auto_mae": "MAE with the choosing",
+    "intercept_mean_um": "Mean intercept (µm)",
+    "astm_number_intercept": "ASTM number, by intercepts",
+    "astm_number_planimetric": "ASTM number, by area",
+    "basal_tilt_mean_rd_deg": "Mean basal tilt to RD (°)",
+    "basal_tilt_mean_td_deg": "Mean basal tilt to TD (°)",
+    "texture_max_mrd_5deg": "Texture maximum at 5° (mrd)",
+    "texture_random_max_mrd_10deg": "Maximum of a random texture at 10° (mrd)",
+    "hall_petch_MPa_root_um": "Hall-Petch slope (MPa √µm)",
+    "sigma0": "σ₀",
+    "r_value": "r-value",
+    "mean_abs_shap": "Mean size of SHAP value",
 }
+_COMPOSED = {
+    r"(.+)_ci95_low": "{}, 95% low",
+    r"(.+)_ci95_high": "{}, 95% high",
+    r"(.+)_ci95": "{}, 95% interval",
+    r"(.+)_low": "{}, 90% low",
+    r"(.+)_high": "{}, 90% high",
+    r"measured_(.+)": "{}, measured",
+}
+_CAPITALS = ("rd", "td", "nd", "kam", "gnd", "grod", "crss", "uts", "ipf", "odf")
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def column_heading(name: str) -> str:
     """Return the heading for a column, such as "Yield (MPa)" for `yield_MPa`. A name with spaces stays as it is."""
-    if name in _KNOWN or not name.isidentifier():
-        return _KNOWN.get(name, name)
+    if name in _KNOWN:
+        return _KNOWN[name]
+    for pattern, words in _COMPOSED.items():
+        if match := re.fullmatch(pattern, name):
+            return words.format(*map(column_heading, match.groups()))
+    if match := re.fullmatch(r"schmid_(\w+?)(_area_weighted)?", name):
+        return f"{'Mean ' * bool(match[2])}Schmid factor, {family_name(match[1])}"
+    if not name.isidentifier():
+        return name
     if match := _WITH_UNIT.fullmatch(name):
         name = f"{match[1]} ({_UNITS.get(match[2], match[2])})"
-    words = name.replace("_", " ")
+    words = " ".join(word.upper() if word in _CAPITALS else word for word in name.split("_"))
+    words = re.sub(rf"\b({'|'.join(_CAPITALS)}) \(", lambda match: match[0].upper(), words)
     first = words.split(" ")[0]
     # A symbol such as r or phi1 means something else in capitals.
     return words[0].upper() + words[1:] if len(first) > 2 and first.isalpha() else words
@@ -67,12 +103,16 @@ def format_number(value: Any, digits: int = 4) -> str:
     if pd.isna(value):
         return "–"
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.{digits}g}"
+        rounded = float(f"{value:.{digits}g}")
+        if np.isfinite(value) and value and not 1e-6 <= abs(rounded) < 1e9:
+            mantissa, exponent = f"{value:.2e}".split("e")
+            return f"{mantissa} × 10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+        return f"{value:,.0f}" if abs(rounded) >= 1e3 else np.format_float_positional(rounded, trim="-")
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def column_format(values: pd.Series) -> str:
-    """Return a %-format that shows three digits of a typical value, and no decimals that are zero in every row."""
+    """Return a format that shows three digits of a typical value, and no decimals that are zero in every row."""
     known = values[np.isfinite(values) & (values != 0)].abs()
     most = int(max(2 - np.floor(np.log10(known.median())), 1)) if len(known) else 0
     if most > 6 or known.max() > 1e12:

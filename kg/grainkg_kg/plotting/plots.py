@@ -1,6 +1,6 @@
 """Plots of a study's tables: Hall-Petch, held-out parity, scores and attention."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from grainkg_kg.errors import counted
-from grainkg_kg.plotting.labels import column_heading
+from grainkg_kg.plotting.labels import column_heading, format_number
 from grainkg_kg.plotting.page import SMALL_PT, TYPE_PT, Page, text_style, wrap_text
 
 # Okabe and Ito's colours.
@@ -79,7 +79,7 @@ def baseline_errors(scores: pd.DataFrame, asked: str, target: str, simulated: bo
         f"Mean absolute error: {column_heading(target)}", "", notes, "Against the baselines", simulated, 1.05
     )
     colours = [PALETTE[0] if name == asked else "0.75" for name in scores["model"]]
-    _bars(axes, dict(zip(scores["model"], scores["mae"], strict=True)), colours, "{:.3g}")
+    _bars(axes, dict(zip(scores["model"], scores["mae"], strict=True)), colours, lambda error: format_number(error, 3))
     return page.figure
 
 
@@ -87,11 +87,11 @@ def attention(shares: Mapping[str, float], simulated: bool) -> Figure:
     """Draw a network's share of attention for each relation."""
     notes = ["How the network weighs each kind of relation in this sample. Attention is not a cause."]
     page, axes = plot("Share of attention (%)", "", notes, "Attention by relation", simulated, 1.15)
-    _bars(axes, {column_heading(name): 100 * share for name, share in shares.items()}, [PALETTE[0]], "{:.0f}")
+    _bars(axes, {column_heading(name): 100 * share for name, share in shares.items()}, [PALETTE[0]], "{:.0f}".format)
     return page.figure
 
 
-def _bars(axes: Axes, values: Mapping[str, float], colours: list[str], style: str) -> None:
+def _bars(axes: Axes, values: Mapping[str, float], colours: list[str], style: Callable[[float], str]) -> None:
     bars = axes.barh(range(len(values)), list(values.values()), 0.65, color=colours)
     axes.bar_label(bars, fmt=style, padding=2, fontsize=SMALL_PT)
     axes.set_yticks(range(len(values)), list(values), parse_math=False)

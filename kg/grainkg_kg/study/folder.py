@@ -225,22 +225,25 @@ class StudyFolder(StoredFiles):
     def sheet(self, samples: list[str], roles: Mapping[str, Role] | None = None) -> Sheet:
         """Return all the sheets merged into one, and joined to these samples."""
         stored, merged = self.sheets(roles), self._merged
-        key = tuple(stored), frozenset(samples)
+        key = tuple(stored), frozenset(samples), (maps := self.settings.maps)
         if not (merged and merged[0] == key):
             names = short_names([sheet.source for sheet in stored])
             workbooks = {name: sheet.workbook for name, sheet in zip(names, stored, strict=True)}
+            if maps:
+                workbooks = {name: workbook.with_maps_renamed(maps) for name, workbook in workbooks.items()}
             merged = self._merged = key, merge_sheets(workbooks, sorted(samples))
         return merged[1]
 
     def cache_sheet(self, sheet: Sheet, samples: list[str]) -> None:
         """Cache a merged sheet that the holder of the lock has just made, for `sheet` to return."""
-        self._merged = (tuple(self.sheets()), frozenset(samples)), sheet
+        self._merged = (tuple(self.sheets()), frozenset(samples), {}), sheet
 
     def data_fingerprint(self) -> str:
         """Return a hash of everything that a model learns from."""
         samples = {name: record.fingerprint for name, record in self.records().items()}
         tables: list[Any] = [table for sheet in self.sheets() for table in table_contents(sheet.workbook)]
         tables += [file_digest(path) for path in self.stored_files(GRAIN_VALUES)]
+        tables += filter(None, [self.settings.maps])
         return digest(samples, tables, self.settings.model_dump(mode="json", include={"recipe", "frame", "columns"}))
 
     def _upgrade_format(self) -> None:

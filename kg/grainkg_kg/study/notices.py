@@ -92,6 +92,9 @@ def _unused_settings(folder: StudyFolder, records: Mapping[str, Record], sheet: 
     for name in settings.regions:
         if records and sample_key(name) not in samples:
             yield Notice(SETTINGS_FILE, f"[regions] names {name!r}, which is no sample", "Correct it, or take it out")
+    for name in settings.maps.values():
+        if records and sample_key(name) not in samples:
+            yield Notice(SETTINGS_FILE, f"[maps] points at {name!r}, which is no sample", "Correct it, or take it out")
     for name, meant in unmatched_columns(folder).items():
         remedy = f"Write {meant!r} if that is meant" if meant else "Correct it, or take it out"
         yield Notice(SETTINGS_FILE, f"[columns] names {name!r}, which is no column of the sheets", remedy)

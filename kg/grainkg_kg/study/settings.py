@@ -43,6 +43,7 @@ class Settings(StrictSettings):
     recipe: Recipe = Field(default=Recipe(), description="After a change here, the next ingest redoes every sample")
     frame: Frame = Field(default=Frame(), description="A sheet's columns map_axes and euler_axes overrule these")
     columns: dict[str, Role] = Field(default={}, description='Corrects the role of a column, as in "Ag" = "measured"')
+    maps: dict[str, str] = Field(default={}, description='Points a row at its map, as in "scan 7" = "AZ31_1"')
     regions: dict[str, Region] = Field(default={}, description="What `grainkg crop` keeps of each sample, in µm")
 
     def region_of(self, sample: str) -> Region:

@@ -34,6 +34,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.table)
 
+    def with_table(self, table: pd.DataFrame) -> "Rows":
+        """Return other rows of the same inputs."""
+        return Rows(table, self.inputs)
+
     def records(self) -> list[dict[str, Any]]:
         """Return each row's sample and inputs."""
         shown = [spec.name for spec in self.inputs] + [name for name in ABOUT_TEXTURE if name in self.table]
@@ -85,6 +89,10 @@ class GrainRows(Rows):
         load = self._stated_loads() or [recipe_loads[sample] for sample in self.sample]
         self.case, cases = pd.MultiIndex.from_arrays([self.sample, load]).factorize()
         self.cases: list[tuple[int, str]] = list(cases)
+
+    def with_table(self, table: pd.DataFrame) -> "GrainRows":
+        """Return other rows of the same inputs and samples."""
+        return GrainRows(table, self.inputs, self.microstructures, self.phases)
 
     def microstructure(self, sample: int) -> Microstructure:
         """Return the microstructure of a sample, by its number."""

@@ -147,4 +147,9 @@ def _out_of_range(name: str, value: float | None, seen: Sequence[float]) -> Iter
     if name.startswith(("diameter", "grain_size_um")):  # strength climbs steeply as grains shrink
         lowest = max(lowest, 0.75 * seen[0])
     if value is not None and not lowest <= value <= seen[-1] + margin:
-        yield f"{name} is {value:.3g}, against {seen[0]:.3g} to {seen[-1]:.3g} in training"
+        yield f"{name} is {_short(value)}, against {_short(seen[0])} to {_short(seen[-1])} in training"
+
+
+def _short(value: float) -> str:
+    """Write three significant digits, with no exponent."""
+    return np.format_float_positional(float(f"{value:.3g}"), trim="-")

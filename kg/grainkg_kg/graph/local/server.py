@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from grainkg_kg._runtime.files import check_room, reporting_full_disk
+from grainkg_kg._runtime.processes import DETACHED
 from grainkg_kg.errors import DiskFull, GrainKGError, error_message
 from grainkg_kg.graph.local.distribution import fetch_neo4j, find_java
 from grainkg_kg.graph.local.home import Home, kill_tree
@@ -91,14 +91,10 @@ class LocalServer:
         check_room(self.home.path, _MIN_FREE_BYTES)
         jars, java = fetch_neo4j(), find_java()
         self.home.failure.unlink(missing_ok=True)
-        # Detached, so that it outlives this command and holds none of its pipes open.
-        detached: dict[str, Any] = {"start_new_session": True}
-        if sys.platform == "win32":
-            detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
         arguments = [str(value) for value in (self.home.path, java, jars, self._idle_seconds)]
         with (self.home.path / "keeper.log").open("wb") as log:
             command = [sys.executable, "-P", "-m", "grainkg_kg.graph.local.keeper", *arguments]
-            self._keeper = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **detached)
+            self._keeper = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **DETACHED)
 
     def _start(self) -> str:
         self._keeper = None

@@ -1,7 +1,8 @@
 """A table as it was read. It is plain data, so that a study can store it and join hundreds at once."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -88,6 +89,24 @@ class Workbook:
 
     tables: list[Table]
     notices: list[Notice]
+
+    def with_maps_renamed(self, maps: Mapping[str, str]) -> "Workbook":
+        """Return the workbook with each of these names of maps or specimens changed to a sample's name."""
+        by_key = {name_key(given, is_sample=True): sample for given, sample in maps.items()}
+
+        def renamed(column: Column) -> Column:
+            cells = [by_key.get(name_key(text, is_sample=True), text) for text in column.cells]
+            keys = [
+                key if new == old else name_key(new, is_sample=True)
+                for key, old, new in zip(column.keys, column.cells, cells, strict=True)
+            ]
+            return replace(column, cells=cells, keys=keys)
+
+        tables = [
+            replace(table, columns=[renamed(column) if column.role == "sample" else column for column in table.columns])
+            for table in self.tables
+        ]
+        return Workbook(tables, self.notices)
 
     def as_json(self) -> dict[str, Any]:
         """Return the workbook as a study stores it."""
