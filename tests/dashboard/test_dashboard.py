@@ -42,7 +42,7 @@ def test_uploads_join_the_study_and_what_fails_is_named(open_page, study, lab):
 
 def test_a_join_is_mended_by_a_column_and_by_pointing_a_row(open_page, study, lab):
     sheet = pd.read_csv(lab.sheet).rename(columns={"sample": "remark"}).replace("c2_1", "the last one")
-    sheet.to_csv(lab.sheet, index=False)
+    sheet.replace({"C0": "fine", "C1": "middle", "C2": "coarse"}).to_csv(lab.sheet, index=False)
     study.ingest(lab.maps, sheet=lab.sheet)
     app = open_page(study, "sheet")
     assert "6 maps with no row" in text_of(app.warning) and by_label(app.selectbox, "Column of").value == "remark"

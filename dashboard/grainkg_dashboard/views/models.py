@@ -157,7 +157,8 @@ def versions(state: StudyState, model: grainkg.Model) -> None:
 
 
 show.heading("Models", "Train a model, and see how it does on conditions that it has never seen.")
-follow_training()
+with st.container():  # always there, so that the form below keeps its place and stays as it was opened
+    follow_training()
 state = cache.state()  # only now, so that a finished training's model is in it
 if not (state.measured_columns or state.records or state.models):
     show.stop_and_refer("There is nothing to learn from yet. Add maps, or a sheet of test results, first.", "Study")

@@ -114,10 +114,11 @@ def draw(grains: grainkg.Microstructure, title: str, key: tuple[Any, ...], simul
 
 
 show.heading("Recipe", "Say how your maps were cut, and how they become grains. Try it on one map, then redo them all.")
-if job := job_panel.follow("redo"):
-    outcomes.ingested(job)
+with st.container():
+    if job := job_panel.follow("redo"):
+        outcomes.ingested(job)
 state = cache.state()
-axes, typed = frame_fields(state), {}
+axes, typed = frame_fields(state), dict[str, Any]()
 for group, labels in GROUPS.items():
     with st.expander(group, group == "Grains"), st.container(horizontal=True, vertical_alignment="bottom"):
         typed |= {

@@ -30,15 +30,15 @@ def join(state: StudyState) -> None:
         st.warning(f"{counted(len(maps), 'map')} with no row, and {counted(len(rows), 'row')} with no map.")
         show.whole_list("Maps with no row", maps)
         show.whole_list("Rows with no map", rows)
-    if maps:
-        naming_column(state)
-    if rows:
+    naming_column(state)
+    named = filter(None, state.sheet.given_name.unique())
+    if rows := [row for row in dict.fromkeys([*rows, *named]) if row not in state.settings.maps.values()]:
         st.subheader("Point a row at a map")
         left, right = st.columns(2)
         with left:
             row = kept.selectbox("The row that says", rows, key="row")
         with right:
-            free_first = list(dict.fromkeys([*joins.likeliest_first(row, maps), *state.records]))
+            free_first = list(dict.fromkeys([*joins.likeliest_first(row, maps or list(state.records)), *state.records]))
             sample = kept.selectbox("Is of the map", free_first, key=f"map of {row}")
         if st.button("Join them", type="primary"):
             change(state, f"The row {row} is now of the map {sample}.", maps=state.settings.maps | {row: sample})

@@ -151,11 +151,10 @@ def remove(state: StudyState) -> None:
             st.rerun()
 
 
-state = cache.state()
 show.heading("Study", "Add maps and test results, and check what was made of them.")
-has_files = follow_ingest()
-state = cache.state()  # again, in case that ingest has just ended
-upkeep(state)
+with st.container():
+    has_files = follow_ingest()
+    upkeep(state := cache.state())  # only now, so that a finished ingest's maps are in it
 if state.is_empty:
     st.info(FIRST_STEPS)
     with st.container(border=True):

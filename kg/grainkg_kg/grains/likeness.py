@@ -52,7 +52,7 @@ def _size(microstructure: Microstructure) -> Array:
     mean = np.average(logs, weights=weights)
     scatter = np.sqrt(np.average((logs - mean) ** 2, weights=weights))
     aspect_ratio = np.nan_to_num(grains.get("aspect_ratio", np.zeros(len(grains["grain"]))), nan=1).clip(1)
-    return np.array([mean, scatter, microstructure.size_fractions @ np.log(aspect_ratio) / 2]) / float(np.log(1.5))
+    return np.asarray([mean, scatter, microstructure.size_fractions @ np.log(aspect_ratio) / 2] / np.log(1.5))
 
 
 def _boundaries(microstructure: Microstructure, summary: dict[str, Any]) -> Array:

@@ -21,10 +21,12 @@ class Contributions(Protocol):
 
     target: str
     reference: float
-    microstructure: Microstructure
     attention: dict[str, float] | None
     outside: str | None
     simulated: bool
+
+    @property
+    def microstructure(self) -> Microstructure: ...
 
     def tables(self) -> dict[str, pd.DataFrame]: ...
 

@@ -75,7 +75,7 @@ def _of_sheets(folder: StudyFolder) -> Iterator[Damage]:
 def _of_overlays(folder: StudyFolder) -> Iterator[Damage]:
     for kind in ("overlays", GRAIN_VALUES):
         faults = folder.overlay_notes(kind).faults
-        owners = {}
+        owners: dict[str, str] = {}
         for name, record in folder.records().items() if faults else ():
             owners |= {record.overlay_key: name, folder.grain_values_path(record).stem: name}
         for path, fault in faults.items():

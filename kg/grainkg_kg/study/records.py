@@ -52,7 +52,8 @@ class Record:
     def from_notes(cls, notes: dict[str, Any], study: Path) -> "Record":
         """Make the record from the notes of a file in this study."""
         values = {key: value for key, value in notes.items() if key in cls.__dataclass_fields__}
-        return cls(**values | {"source": places.located(notes, study)[0]})
+        values["source"] = places.located(notes, study)[0]
+        return cls(**values)
 
     @cached_property
     def overlay_key(self) -> str:
