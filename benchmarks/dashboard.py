@@ -12,7 +12,7 @@ from playwright.sync_api import Page
 
 import grainkg
 from benchmarks.simulated import write_map
-from tests.browser import PAUSE_SECONDS, browsing, go, press, serving, settle
+from tests.browser import PAUSE_SECONDS, browsing, go, pick, press, serving, settle
 
 WARM_ROUNDS = 3
 # For each map: the points along a side, and the grains.
@@ -39,11 +39,16 @@ def steps(page: Page, repeat: int) -> dict[str, Callable[[], None]]:
         page.keyboard.press("Enter")
         settle(page)
 
+    def another_map() -> None:
+        press(page, "Map", "tab")
+        pick(page, "Colour by", ["KAM", "Grain size", "Twins", "along RD"][repeat])
+
     return {
-        "Microstructure: map": lambda: go(page, "Microstructure"),
+        "Microstructure: the map": lambda: go(page, "Microstructure"),
         "Microstructure: another grain": pick_grain,
         "Microstructure: texture": lambda: press(page, "Texture", "tab"),
-        "Microstructure: conditions": lambda: press(page, "Conditions", "tab"),
+        "Microstructure: a colouring not yet seen": another_map,
+        "Conditions": lambda: go(page, "Conditions"),
         "Cypher": lambda: go(page, "Cypher"),
         "Cypher: run largest_grains": lambda: press(page, "Run"),
         "Models": lambda: go(page, "Models"),
@@ -79,7 +84,7 @@ def main() -> None:
             print(f"\nSimulated, {name} ({study.status()['grains']:,} grains found); {load}")
         print(f"Each time includes up to {2 * PAUSE_SECONDS} s of waiting to see that the page has settled.")
         for step, (first, *warm) in times.items():
-            print(f"{step:32} first {first:5.1f} s   warm {statistics.median(warm):4.1f} s", flush=True)
+            print(f"{step:42} first {first:5.1f} s   warm {statistics.median(warm):4.1f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time and peak memory at the HGGAT paper's size and at ten times that, on simulated maps.
+"""Time and peak memory at the HGGAT paper's size and at ten times that, and then `years`, on simulated maps.
 
 Run as `python -m benchmarks.scale WORK`. It needs Linux, and 10 GB of disk there. Each stage has a process of its own.
 """
@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import grainkg
+from benchmarks import years
 from benchmarks.simulated import PAPER_MAPS, write_map, write_paper_maps
 from grainkg_kg._runtime.spill import SpillDict
 from grainkg_kg.graph.connection import local_server
@@ -125,6 +126,7 @@ def main():
     in_one = measure(options.work, "one map", [single_map], stages[:4])
     table = {"1x": small, f"{options.times}x": large, "ratio": large / small, "1x in one map": in_one}
     print(pd.concat(table, axis=1).round(2).to_string())
+    years.compare(options.work / "years")
 
 
 if __name__ == "__main__":

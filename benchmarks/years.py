@@ -65,7 +65,10 @@ def measure(work, samples, versions):
     _, spare, _ = write_lab(work / "maps", samples)
     if not (path := work / f"study{samples}").exists():
         # In a process of its own, since a child starts with the peak memory of its parent.
-        subprocess.run([sys.executable, "-m", __spec__.name, work, "--grow", str(samples), str(versions)], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.years", work, "--grow", str(samples), str(versions)], check=True
+        )
+    shutil.rmtree(path / ".graph", ignore_errors=True)
     costs = {"first sync": run(path, "graph", "sync")}
     try:
         costs["add a map"] = min(run(path, "ingest", new) for new in spare)
@@ -78,6 +81,13 @@ def measure(work, samples, versions):
     return pd.DataFrame(costs, ["seconds", "MB"]).T
 
 
+def compare(work):
+    os.environ["JAVA_TOOL_OPTIONS"] = "-Xmx512m"
+    small, large = measure(work, 300, 1), measure(work, 3000, 365)
+    table = {"300 samples, 1 version": small, "3,000 samples, 365 versions": large, "ratio": large / small}
+    print(pd.concat(table, axis=1).round(2).to_string())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
@@ -88,10 +98,7 @@ def main():
         maps, _, sheet = write_lab(options.work / "maps", samples)
         grow(options.work / f"study{samples}", maps, sheet, versions)
         return
-    os.environ["JAVA_TOOL_OPTIONS"] = "-Xmx512m"
-    small, large = measure(options.work, 300, 1), measure(options.work, 3000, 365)
-    table = {"300 samples, 1 version": small, "3,000 samples, 365 versions": large, "ratio": large / small}
-    print(pd.concat(table, axis=1).round(2).to_string())
+    compare(options.work)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from grainkg_cypher import statement
 from grainkg_dashboard.services import listening, query_results, schema
 from grainkg_kg.graph import query
 from grainkg_kg.graph.connection import Graph
@@ -16,11 +17,6 @@ from grainkg_kg.graph.sync import read_synced
 from grainkg_kg.study.folder import StudyFolder
 
 MOST_NEIGHBOURS = 40
-
-_NEIGHBOURS = """MATCH (n {study: $study})-[r]-(other {study: $study}) WHERE elementId(n) = $node
-WITH n, type(r) AS kind, startNode(r) = n AS outgoing, collect([r, other]) AS links
-UNWIND range(0, size(links) - 1) AS place
-RETURN n, links[place] ORDER BY place"""
 
 
 @dataclass(frozen=True)
@@ -74,6 +70,7 @@ def ask(folder: StudyFolder, cypher: str, parameters: Mapping[str, Any]) -> Answ
 
 def neighbours(folder: StudyFolder, node: str) -> tuple[query_results.Network, bool]:
     """Return some of a node's relationships, of every type, and whether it has more."""
+    text = statement("browse/neighbours")
     limits = query.TIMEOUT_SECONDS, MOST_NEIGHBOURS
-    result = read_synced(folder, lambda graph: query.run_read_only(graph, _NEIGHBOURS, {"node": node}, *limits))
+    result = read_synced(folder, lambda graph: query.run_read_only(graph, text, {"node": node}, *limits))
     return query_results.to_network(result), result.capped

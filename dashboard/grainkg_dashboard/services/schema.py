@@ -33,8 +33,6 @@ _WHY_NONE = {
     "PREDICTED": "no model of whole samples has been trained",
     "SlipFamily": "no model has calibrated strengths. Train one of the kind physics",
 }
-_NAMES = "MATCH (n:Sample|Condition|Alloy|Element|Result|TextureComponent|SlipFamily {study: $study}) "
-_NAMES += "RETURN DISTINCT coalesce(n.name, n.symbol, n.property) AS name, labels(n)[0] AS label"
 _NAMED = re.compile(r"\b(?:name|sample|symbol|property)\s*[:=]\s*(?:'([^']*)'|\"([^\"]*)\"|\$(\w+))")
 _HOP = re.compile(r"(?=\(\w*:(\w+)[^()]*\)(<?)-\[\w*:(\w+)[^\]]*\]-(>?)\(\w*:(\w+))")
 
@@ -86,8 +84,7 @@ def _absent_kinds(graph: Graph, text: str) -> Iterator[str]:
 
 def _unknown_names(graph: Graph, text: str, parameters: Mapping[str, Any]) -> Iterator[str]:
     wanted = {single or double or parameters.get(key) for single, double, key in _NAMED.findall(text)}
-    with graph.transaction() as transaction:
-        known = dict(map(tuple, transaction.run(_NAMES, study=graph.study)))
+    known = {row["name"]: row["label"] for row in graph.read("browse/names")}
     spellings = {str(name).casefold(): name for name in known}
     for name in sorted(name for name in wanted if name and isinstance(name, str) and name not in known):
         nearest = [spellings[key] for key in get_close_matches(name.casefold(), spellings, 3, 0.5)]
