@@ -26,6 +26,7 @@ from grainkg_kg.notices import collecting_notices
 from grainkg_kg.progress import log
 from grainkg_kg.sheet.tables.roles import Role
 from grainkg_kg.study import ingest, notices, removal
+from grainkg_kg.study.damage import warn_of_missing_samples
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.study.overlays import load_with_overlays
@@ -58,7 +59,8 @@ class StudyData:
 
     @cached_property
     def _to_read(self) -> StudyFolder:
-        """The folder, after one warning if an earlier analysis made its samples."""
+        """The folder, after one warning if it lacks a sample, or if an earlier analysis made them."""
+        warn_of_missing_samples(self._folder)
         if earlier := earlier_analysis_warning(self._folder.records()):
             log.warning("%s", earlier)
         return self._folder

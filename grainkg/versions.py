@@ -11,8 +11,7 @@ from grainkg.workflows.arguments import as_names
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.graph.local.server import GraphUnavailable
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.model_versions import ModelVersions, changing_versions
-from grainkg_kg.study.models import delete_models, last_number, model_folders
+from grainkg_kg.study.model_versions import ModelVersions, changing_versions, delete_versions
 
 
 class Versions:
@@ -44,12 +43,13 @@ class Versions:
         the current one's kind.
         """
         registry = ModelVersions.of(self._folder)
-        current = self.get()
-        in_use = dict.fromkeys([registry.resolve(None), *reversed(registry.promoted)])
+        # A target that is named may have a model of its own, whatever has become of the current one.
+        current = registry.current if targets and registry.current in registry.unreadable else registry.resolve(None)
+        in_use = dict.fromkeys([current or 0, *reversed(registry.promoted)])
         models = [Model(registry.versions[version], self._folder) for version in in_use if version in registry.versions]
         wanted = {registry.column_of(name): name for name in as_names(targets)}
         answers, answered = [], set[str]()
-        for model in models if wanted else [model for model in models if model.card.kind == current.card.kind]:
+        for model in models if wanted else [model for model in models if model.card.kind == models[0].card.kind]:
             columns = {registry.column_of(name): name for name in model.card.targets}
             if new := [column for column in columns if column not in answered and (column in wanted or not wanted)]:
                 answers.append((model, [columns[column] for column in new]))
@@ -108,15 +108,16 @@ class Versions:
             Whether to delete every model that is neither current nor the best for its targets.
         """
         with self._folder.locked("models"):
-            registry, paths = ModelVersions.of(self._folder), model_folders(self._folder)
+            registry = ModelVersions.of(self._folder)
+            known = sorted({*registry.versions, *registry.unreadable})
             current = registry.resolve(None) if unused or registry.is_damaged else registry.current
-            if unknown := [version for version in versions if not 0 < version <= last_number(self._folder)]:
-                raise GrainKGError(f"the study has no model {listed(unknown)}. It has: {listed(paths)}")
-            if current in versions:
+            if unknown := [version for version in versions if not 0 < version < registry.next_version]:
+                raise GrainKGError(f"the study has no model {listed(unknown)}. It has: {listed(known)}")
+            if current in versions and registry.is_whole(current):
                 raise GrainKGError(f"model {current} is current. Pin another, or roll back, and then delete it")
             spare = set(registry.versions) - {current, *registry.champions} if unused else set()
-            chosen = sorted(paths.keys() & {*versions, *spare})
-            delete_models(self._folder, [paths[version] for version in chosen])
+            chosen = sorted({*versions, *spare}.intersection(known))
+            delete_versions(self._folder, chosen)
         sync_models(self._graph)
         return chosen
 

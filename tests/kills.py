@@ -159,6 +159,7 @@ if __name__ == "__main__":
     logging.getLogger("grainkg").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         host = grainkg.Study.create(Path(folder) / "host")
+        StudyFolder(host.path).change_settings(idle_minutes=600)
         host.graph.sync()
         try:
             status = host.graph.status()

@@ -101,7 +101,7 @@ def _write_map(path: Path, condition: Condition, step: float, rng: np.random.Gen
         }
     )
     text = table.to_csv(sep="\t", header=False, index=False, float_format="%.3f", lineterminator="\n")
-    path.write_text(CTF_HEADER.format(columns=COLUMNS, rows=ROWS, step=step) + text, newline="")
+    path.write_text(CTF_HEADER.format(columns=COLUMNS, rows=ROWS, step=step) + text, newline="", encoding="utf-8")
 
     areas = np.bincount(grain)
     diameters = 2 * step * np.sqrt(areas[areas >= 5] / np.pi)

@@ -38,14 +38,18 @@ def write_ctf(path: Path, grain: Array, euler_deg: Array, step: float) -> None:
     oxford = (euler_deg + np.array([0, 0, 30])) % 360  # x ∥ a*
     angles = ["\t".join(f"{angle:.3f}" for angle in euler) for euler in oxford]
     lines = (f"1\t{x}\t{y}\t8\t0\t{angles[label]}\t0.3\t160\t200\n" for x, y, label in _points(grain, step))
-    path.write_text(CTF_HEADER.format(rows=len(grain), columns=len(grain[0]), step=step) + "".join(lines))
+    path.write_text(
+        CTF_HEADER.format(rows=len(grain), columns=len(grain[0]), step=step) + "".join(lines), encoding="utf-8"
+    )
 
 
 def write_ang(path: Path, grain: Array, euler_deg: Array, step: float) -> None:
     """Write an EDAX map. `grain` has the shape (rows, columns), and `step` is in µm."""
     angles = [" ".join(f"{angle:.5f}" for angle in euler) for euler in np.radians(euler_deg)]
     lines = (f"{angles[label]} {x} {y} 160.0 0.9 1\n" for x, y, label in _points(grain, step))
-    path.write_text(_ANG_HEADER.format(rows=len(grain), columns=len(grain[0]), step=step) + "".join(lines))
+    path.write_text(
+        _ANG_HEADER.format(rows=len(grain), columns=len(grain[0]), step=step) + "".join(lines), encoding="utf-8"
+    )
 
 
 def _points(grain: Array, step: float) -> list[tuple[str, str, int]]:

@@ -17,6 +17,7 @@ from grainkg_kg._runtime.files import append_line
 from grainkg_kg.errors import DiskFull, GrainKGError, error_message, listed
 from grainkg_kg.progress import log
 from grainkg_kg.study.arrivals import files_still_changing
+from grainkg_kg.study.damage import incomplete
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.ingest import IngestReport
 from grainkg_kg.study.model_versions import ModelVersions
@@ -73,7 +74,10 @@ def retrain(
                 taken = ingest(*paths, sheet=settled_sheet, skip=growing, inbox=True)
                 report.ingested, report.failed = taken.added + taken.replaced + taken.redone, taken.failed
             registry = ModelVersions.of(folder)
-            registry.resolve(None)  # a study with no model is refused
+            if registry.current not in registry.unreadable:
+                registry.resolve(None)  # a study with no model is refused
+            if lacking := incomplete(folder):
+                raise GrainKGError(f"nothing was retrained, since the study lacks {listed(lacking)}. Run `repair`")
             for version in registry.champions:
                 try:
                     _repeat(folder, version, report)

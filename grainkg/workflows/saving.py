@@ -1,11 +1,14 @@
 """Keeping a trained model in its study."""
 
+from contextlib import suppress
+
 from grainkg.workflows.per_grain import store_predictions
+from grainkg_kg.errors import DiskFull
 from grainkg_kg.grains.versions import SAME_GRAINS_SINCE
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.model_versions import ModelVersions, changing_versions
-from grainkg_kg.study.models import delete_models, new_model_folder
+from grainkg_kg.study.model_versions import ModelVersions, changing_versions, delete_versions
+from grainkg_kg.study.models import new_model_folder
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel
 
@@ -14,12 +17,17 @@ def save_model(folder: StudyFolder, model: FittedModel, promote: bool = True, ov
     """Save the model as the next version, and return that. It becomes current, or takes the place of `over`."""
     # The registry is written first, and passes over a version that is not there. So the renaming of the model's
     # folder saves it and promotes it at once, and a kill cannot come between the two.
-    with new_model_folder(folder) as (version, path), changing_versions(folder) as registry:
-        model.save(path)
-        if promote and (over is None or (over in registry.champions and over != registry.pinned)):
-            registry.promote(version, over)
-        elif over is not None:
-            registry.rejected.append(version)
+    with folder.locked("models"):
+        version = ModelVersions.of(folder).next_version
+        with new_model_folder(folder, version) as path, changing_versions(folder) as registry:
+            model.save(path)
+            registry.saving = version
+            if promote and (over is None or (over in registry.champions and over != registry.pinned)):
+                registry.promote(version, over)
+            elif over is not None:
+                registry.rejected.append(version)
+        with suppress(DiskFull), changing_versions(folder):  # which notes that it is no longer being saved
+            pass
     if promote and model.card.kind == "per-grain":
         store_predictions(folder, model.card, model.held_out)
     if registry.pinned and over is None:
@@ -32,9 +40,8 @@ def save_model(folder: StudyFolder, model: FittedModel, promote: bool = True, ov
 def prune_rejected(folder: StudyFolder) -> list[int]:
     """Delete the oldest of the models that retraining made and never promoted, and return their versions."""
     with folder.locked("models"):
-        registry = ModelVersions.of(folder)
-        surplus = registry.surplus(folder.settings.keep_unpromoted)
-        delete_models(folder, [registry.versions[version] for version in surplus])
+        if surplus := ModelVersions.of(folder).surplus(folder.settings.keep_unpromoted):
+            delete_versions(folder, surplus)
     return surplus
 
 

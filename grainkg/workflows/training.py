@@ -10,6 +10,7 @@ from grainkg_kg.graph import export
 from grainkg_kg.graph.selection import Selection
 from grainkg_kg.progress import log
 from grainkg_kg.sheet.merging.sheet import Sheet
+from grainkg_kg.study.damage import warn_of_missing_samples
 from grainkg_kg.study.fields import ConditionMaps
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.notices import unmatched_columns
@@ -100,6 +101,7 @@ def study_grains(folder: StudyFolder, columns: Columns, chosen: Selection | None
 
 
 def _current_data(folder: StudyFolder) -> tuple[dict[str, Record], Sheet]:
+    warn_of_missing_samples(folder)
     records = folder.records()
     sheet = folder.sheet(list(records))
     if stale := outdated_samples(records, folder.settings, sheet):

@@ -95,9 +95,50 @@ def test_a_damaged_model_stops_only_its_own_use(trained_study, cli, file):
 
 
 def test_a_damaged_registry_stops_no_command_that_needs_no_model(trained_study, cli):
-    (trained_study.path / "models/registry.json").write_text("{")
+    for path in trained_study.path.glob("models/registry.*"):
+        path.write_text("{")
     assert [cli(command, "--study", trained_study.path).code for command in ("status", "predict")] == [0, 1]
     assert trained_study.repair().lost and trained_study.model().version == 1
+
+
+def test_a_missing_sheet_or_choice_of_models_is_taken_from_its_spare(trained_study):
+    study = trained_study
+    study.train("yield_MPa", model="mean", baselines="none")
+    study.models.pin(1)
+    expected = study.test_results()
+    for path in (*study.path.glob("sheets/*.parquet"), study.path / "models/registry.json"):
+        path.unlink()
+    study = grainkg.Study(study.path)
+    assert study.test_results().equals(expected) and study.model().version == 1 and len(study.status()["damaged"]) == 2
+    assert len(study.repair().mended) == 2 and not study.status()["damaged"]
+
+
+def test_a_sheet_that_is_lost_whole_holds_up_retraining_until_it_comes_again(trained_study):
+    study = trained_study
+    for path in study.path.glob("sheets/*"):
+        cut(path)
+    assert study.repair().lost and study.status()["damaged"] and "nothing was retrained" in study.retrain().failed[0]
+    study.ingest(sheet=study.path.parent / "tests.csv")
+    assert not study.status()["damaged"] and study.status()["conditions"] == 3
+
+
+def test_a_model_that_is_late_keeps_its_pin_and_its_number(trained_study, tmp_path):
+    study = trained_study
+    study.models.pin(1)
+    late = (study.path / "models/0001").rename(tmp_path / "late")
+    assert "Wait for it" in study.repair().lost[0]
+    assert study.train("yield_MPa", model="mean", baselines="none").version == 2
+    late.rename(study.path / "models/0001")
+    assert study.models.table()["status"].tolist() == ["pinned", "replaced"]
+
+
+def test_a_changed_number_in_a_record_or_in_the_weights_is_noticed(trained_study):
+    record, weights = record_file(trained_study, "c0_0"), trained_study.path / "models/0001/weights.safetensors"
+    record.write_bytes(record.read_bytes().replace(b'"step_um": 0.6', b'"step_um": 0.7'))
+    weights.write_bytes(weights.read_bytes()[:-1] + b"\x01")
+    assert [text.split(":")[0] for text in trained_study.status()["damaged"]] == ["c0_0", "Model 1"]
+    trained_study.remove("c0_0")
+    assert len(list(trained_study.path.glob("points/*"))) == 5
 
 
 def test_a_study_holds_no_path_of_its_sender(tmp_path, local_neo4j, monkeypatch):

@@ -104,12 +104,12 @@ def test_a_moved_study_is_redone_by_a_new_recipe_without_its_source_files(study,
     assert moved.microstructures()["c1_0"] == expected
 
 
-def test_a_file_that_isread_again_is_hashed_once_whatever_phases_are_tried(study, tmp_path, monkeypatch):
+def test_a_file_that_is_read_again_is_hashed_once_whatever_phases_are_tried(study, tmp_path, monkeypatch):
     study.ingest(path := made.map_file(tmp_path / "a.ctf"), phase="Mg")
     hashed = []
     for module in (redoing, sources):
         monkeypatch.setattr(module, "file_digest", lambda file: hashed.append(file) or file_digest(file))
-    assert redoing._read_again(folder.StudyFolder(study.path).records()["a"]) is not None
+    assert redoing.read_again(folder.StudyFolder(study.path).records()["a"]) is not None
     assert hashed == [path]
 
 

@@ -1,6 +1,7 @@
 """Writing a study's models to the graph. A version's predictions are written once, when it is new."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,7 +35,11 @@ class ModelLoad:
     def __init__(self, graph: Graph, folder: StudyFolder, in_graph: Mapping[int, LoadedModel]) -> None:
         self._graph, self._folder, self._in_graph = graph, folder, in_graph
         self._registry = registry = ModelVersions.of(folder)
-        self._fingerprints = {version: digest(summary) for version, summary in registry.summaries.items()}
+        # With the size of its predictions, so that a version is loaded again when a late or cut file is whole.
+        sizes = {version: _size_of(path / HELD_OUT) for version, path in registry.versions.items()}
+        self._fingerprints = {
+            version: digest(summary, sizes[version]) for version, summary in registry.summaries.items()
+        }
         self.are_loaded = self._wanted() == {version: model[1:] for version, model in in_graph.items()}
         self.strengths_fingerprint = self._fingerprints.get(registry.calibrated or 0)
 
@@ -87,10 +92,9 @@ class ModelLoad:
             delete_in_batches(graph, "load/delete/predictions", [old.node])
         try:
             write_in_batches(graph, "load/models/predictions", self._predictions(version), id=self._id(version))
-        except (DamagedFileError, MissingFileError) as fault:  # it keeps no hash, and so is tried again
+        except (DamagedFileError, MissingFileError) as fault:
             self._folder.warn_of({self._registry.versions[version]: fault})
-        else:
-            graph.write("load/models/nodes", rows=[node])
+        graph.write("load/models/nodes", rows=[node])
 
     def _knowing(self, names: Collection[str], versions: Collection[int]) -> list[int]:
         """List those of the versions that have a prediction for any of these names."""
@@ -130,6 +134,12 @@ class ModelLoad:
     def _condition_of(self) -> dict[str, str]:
         sheet = self._folder.sheet(list(self._folder.records()))
         return dict(zip(sheet.specimen.tolist(), sheet.condition.tolist(), strict=True))
+
+
+def _size_of(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return path.stat().st_size
+    return 0
 
 
 def _predicted_names(held_out: Path) -> str:

@@ -100,7 +100,8 @@ class Conditions:
 
     def load(self, sample: str, with_map: bool = False) -> Microstructure | None:
         """Load the grains of a sample that are in the subset, or return None if it has none."""
-        whole = with_overlays(self._folder, self._records[sample], self._folder.load(sample, with_map))
+        load = self._folder.load_for_figures if with_map else self._folder.load
+        whole = with_overlays(self._folder, self._records[sample], load(sample))
         try:
             return subset(whole, self.subset) if self.subset else whole
         except EmptySubset:

@@ -8,15 +8,17 @@ from typing import Literal, NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
-from grainkg_kg.errors import DamagedFileError, GrainKGError
+from grainkg_kg.errors import DamagedFileError, GrainKGError, MissingFileError
 from grainkg_kg.study import records, scrap
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.model_versions import ModelVersions
-from grainkg_kg.study.models import CARD, MODEL_FILES
+from grainkg_kg.study.models import CARD, MODEL_FILES, check_model_file
 from grainkg_kg.study.sheets import spare_of
 from grainkg_kg.study.stored_files import GRAIN_VALUES
 
 Kind = Literal["record", "points", "sheet", "overlay", "model", "registry", "copy"]
+
+MISSING = "is missing, or has not arrived yet"
 
 _HAS_OUR_HASH = re.compile(r"[0-9a-f]{12}")
 
@@ -35,41 +37,69 @@ class Damage(NamedTuple):
 
 def find_damage(folder: StudyFolder) -> list[Damage]:
     """Check every stored file that has changed since it was last found sound."""
-    return [*_of_samples(folder), *_of_sheets(folder), *_of_overlays(folder), *_of_models(folder), *_copies(folder)]
+    return [
+        damage
+        for find in (_of_records, _of_points, _of_sheets, _of_overlays, _of_models, _copies)
+        for damage in find(folder)
+    ]
 
 
-def lost_samples(folder: StudyFolder) -> dict[Path, Path]:
-    """Return, for each record that is damaged or missing, the newest points from which it can be made again."""
-    stored = folder.records()
+def lost_samples(folder: StudyFolder) -> dict[str, Path]:
+    """Return, for each sample whose record is damaged or missing, the newest points from which it can be made again."""
+    stored, faults, lost = folder.records(), folder.sample_faults(), {}
     in_use = {record.fingerprint for record in stored.values()} | scrap.marked_points(folder.path)
-    sound, lost = folder.index("points", records.read_notes).of(folder.stored_files("points")).sound, {}
-    for path in sorted((path for path in sound if path.stem not in in_use), key=lambda path: path.stat().st_mtime):
-        if (name := sound[path].get("name")) and name not in stored and not folder.was_removed(name):
-            lost[folder.sample_path(name)] = path
-    return {path: points for path, points in lost.items() if not path.exists() or path in folder.sample_faults()}
+    unused = (path for path in folder.stored_files("points") if path.stem not in in_use)
+    notes = folder.index("unused points", records.read_notes).of(unused).sound
+    for path in sorted(notes, key=lambda path: path.stat().st_mtime if path.exists() else 0):
+        if (name := notes[path].get("name")) and not folder.was_removed(name):
+            record = folder.sample_path(name)
+            lost |= {name: path} if record in faults or not record.exists() else {}
+    return lost
 
 
-def _of_samples(folder: StudyFolder) -> Iterator[Damage]:
-    points = folder.index("points", records.read_notes).of(folder.stored_files("points"))
-    names = {path: points.sound[source]["name"] for path, source in lost_samples(folder).items()}
+def warn_of_missing_samples(folder: StudyFolder) -> None:
+    """Warn of each sample whose record has gone, as of one that is damaged."""
+    message = "the record of {} is missing, or has not arrived yet. Run `repair` to mend the study"
+    folder.warn_of({folder.sample_path(name): MissingFileError(message.format(name)) for name in lost_samples(folder)})
+
+
+def incomplete(folder: StudyFolder) -> list[str]:
+    """Name the samples and sheets that the study should have and cannot read."""
+    of_records = (damage.item for damage in _of_records(folder))
+    return [*of_records, *(_readable(path) for path in folder.lost_sheets())]
+
+
+def _of_records(folder: StudyFolder) -> Iterator[Damage]:
+    names = {folder.sample_path(name): name for name in lost_samples(folder)}
     for path, fault in folder.sample_faults().items():
-        yield Damage("record", path, names.pop(path, path.stem.rpartition("_")[0]), _cause(fault))
+        yield Damage("record", path, names.pop(path, _readable(path)), _cause(fault))
     for path, name in names.items():
-        yield Damage("record", path, name, "is missing, or has not arrived yet")
+        yield Damage("record", path, name, MISSING)
+
+
+def _of_points(folder: StudyFolder) -> Iterator[Damage]:
+    points = folder.index("points", _check_points).of(folder.stored_files("points"))
     for name, record in folder.records().items():
         if record.has_map and (path := folder.map_path(record)) not in points.sound:
             yield Damage("points", path, name, _cause(points.faults.get(path)))
 
 
+def _check_points(path: Path) -> None:
+    records.read_table(path)
+
+
 def _of_sheets(folder: StudyFolder) -> Iterator[Damage]:
-    for path in folder.stored_files("sheets"):
+    for path in folder.sheet_files():
         for file in (path, spare_of(path)):
             try:
                 records.read_notes(file)
-            except DamagedFileError as fault:
-                yield Damage("sheet", file, path.stem.rpartition("_")[0], _cause(fault))
-            except GrainKGError:  # an earlier grainkg kept no spare
-                continue
+            except GrainKGError as fault:
+                if file == path or file.exists():  # an earlier grainkg kept no spare
+                    yield Damage("sheet", file, _readable(path), _cause(fault))
+
+
+def _readable(path: Path) -> str:
+    return path.stem.rpartition("_")[0]
 
 
 def _of_overlays(folder: StudyFolder) -> Iterator[Damage]:
@@ -84,11 +114,12 @@ def _of_overlays(folder: StudyFolder) -> Iterator[Damage]:
 
 def _of_models(folder: StudyFolder) -> Iterator[Damage]:
     registry = ModelVersions.of(folder)
-    if registry.is_damaged:
-        yield Damage("registry", registry.path, "The choice of models", "is damaged")
+    if registry.is_damaged or registry.is_from_spare:
+        cause = "is damaged" if registry.path.exists() else MISSING
+        yield Damage("registry", registry.path, "The choice of models", cause)
     for version, fault in registry.unreadable.items():
-        if isinstance(fault, DamagedFileError):  # and not the card of a later grainkg
-            yield Damage("model", folder.path / f"models/{version:04}" / CARD, f"Model {version}", "is damaged")
+        if isinstance(fault, DamagedFileError | MissingFileError):  # and not the card of a later grainkg
+            yield Damage("model", folder.path / f"models/{version:04}" / CARD, f"Model {version}", _cause(fault))
     files = {version: [path / name for name in MODEL_FILES] for version, path in registry.versions.items()}
     checked = folder.index("models", _check_model_file).of(path for paths in files.values() for path in paths)
     for version, paths in files.items():
@@ -97,6 +128,7 @@ def _of_models(folder: StudyFolder) -> Iterator[Damage]:
 
 
 def _check_model_file(path: Path) -> None:
+    check_model_file(path)
     try:
         if path.suffix == ".json":
             json.loads(path.read_bytes())
@@ -119,6 +151,6 @@ def _copies(folder: StudyFolder) -> Iterator[Damage]:
 
 
 def _cause(fault: GrainKGError | None) -> str:
-    if fault is None:
-        return "is missing, or has not arrived yet"
+    if fault is None or isinstance(fault, MissingFileError):
+        return MISSING
     return "is damaged" if isinstance(fault, DamagedFileError) else f"cannot be read ({str(fault).rpartition(': ')[2]})"

@@ -127,11 +127,20 @@ class StudyFolder(StoredFiles):
             # The sample may be replaced between the two reads. The lock is not taken, since a caller may hold it.
             with suppress(MissingFileError):
                 return replace(microstructure, grain_map=records.read_grain_map(self.map_path(record), microstructure))
-        raise GrainKGError(f"the map of {name!r} is missing. Run `repair` to mend the study")
+        raise DamagedFileError(f"the map of {name!r} is missing. Run `repair` to mend the study")
+
+    def load_for_figures(self, name: str) -> Microstructure:
+        """Read a sample with its map, or with a warning and no map if only its points are lost."""
+        try:
+            return self.load(name, with_map=True)
+        except DamagedFileError as fault:
+            sample = self.load(name)
+            self.warn_of({self.map_path(self.record(name)): fault})
+            return sample
 
     def load_with_recipe(self, name: str, recipe: Recipe, with_map: bool = False) -> Microstructure:
         """Return a sample as this recipe makes it. If it has to be redone, it comes with its map."""
-        stored = self.load(name, with_map)
+        stored = self.load_for_figures(name) if with_map else self.load(name)
         if stored.recipe == recipe:
             return stored
         measured = cut_to_region(self.load_as_measured(name), region_of(stored.steps))
@@ -188,14 +197,27 @@ class StudyFolder(StoredFiles):
             for path in (self.path / kind).glob(SCRATCH_PATTERN):
                 delete(path)
 
+    def sheet_files(self) -> list[Path]:
+        """List the files of the stored sheets, also where only the spare is there."""
+        spares = self.stored_files("sheets", ".spare")
+        return sorted({*self.stored_files("sheets"), *(path.with_suffix(".parquet") for path in spares)})
+
+    def lost_sheets(self, name: str | None = None) -> list[Path]:
+        """List the sheets of which neither copy can be read, or those of them that came from a file of this name."""
+        lost = sorted(set(self.sheet_files()) - {sheet.path for sheet in self.sheets()})
+        readable = file_name(parts_of(name)[-1]).rpartition("_")[0] if name else None
+        return [
+            path for path in lost if readable in (None, stem := path.stem.rpartition("_")[0], stem.rpartition("-")[0])
+        ]
+
     def sheets(self, roles: Mapping[str, Role] | None = None) -> list[StoredSheet]:
         """Return the stored sheets, oldest first, parsed with these column roles or else with the study's."""
         roles = self.settings.columns if roles is None else roles
         sheets: dict[object, StoredSheet] = {}
-        for path in self.stored_files("sheets"):
+        for path in self.sheet_files():
             try:
-                stat = path.stat()
-                key = (path, stat.st_mtime_ns, stat.st_size, stat.st_ino, tuple(roles.items()))
+                stats = [file.stat() for file in (path, spare_of(path)) if file.exists()]
+                key = (path, *((stat.st_mtime_ns, stat.st_size, stat.st_ino) for stat in stats), tuple(roles.items()))
                 sheets[key] = self._sheets.get(key) or read_stored(path, roles)
             except DamagedFileError as fault:
                 self.warn_of({path: fault})
@@ -215,6 +237,9 @@ class StudyFolder(StoredFiles):
             move(old.path, path)  # format 1 named the file after the whole path of its source
         elif old:
             path = old.path
+        lost = [] if old else self.lost_sheets(source)
+        for damaged in [*map(spare_of, lost), *lost]:
+            self.set_aside(damaged)
         write_stored(path, source, order, file, workbook, self.settings.columns)
 
     def remove_sheet(self, sheet: StoredSheet) -> None:

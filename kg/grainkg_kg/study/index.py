@@ -58,5 +58,5 @@ class FileIndex:
 
     def _stored(self) -> dict[str, list[Any]]:
         with suppress(OSError, ValueError, TypeError):
-            return dict(json.loads(self._file.read_bytes()))
+            return {key: [stamp, value] for key, (stamp, value) in dict(json.loads(self._file.read_bytes())).items()}
         return {}

@@ -143,8 +143,7 @@ def ingest(
         records = folder.records()
         sheet = folder.sheet(list(records))
         # A sheet that cannot be read may have said how the maps lie.
-        has_all_sheets = len(folder.sheets()) == len(folder.stored_files("sheets"))
-        if stale := outdated_samples(records, settings, sheet) if has_all_sheets else []:
+        if stale := [] if folder.lost_sheets() else outdated_samples(records, settings, sheet):
             _redo_all(folder, [(records[name], frames[sample_key(name)]) for name in stale], settings, report)
             records = folder.records()
         report.unchanged = [name for name in dict.fromkeys(report.unchanged) if name not in stale]

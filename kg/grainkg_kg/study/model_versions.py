@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from grainkg_kg._runtime.files import write_text
-from grainkg_kg.errors import DamagedFileError, GrainKGError, listed
+from grainkg_kg.errors import DamagedFileError, GrainKGError, MissingFileError, listed
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
-from grainkg_kg.study.models import CARD, card_summary, damaged_card, model_folders
+from grainkg_kg.study.models import CARD, MODEL_FILES, card_summary, delete_models, last_number, model_folders
 
 
 @dataclass
@@ -30,7 +30,9 @@ class ModelVersions:
     promoted: list[int] = field(default_factory=list)
     rejected: list[int] = field(default_factory=list)  # those that retraining made and never promoted
     pinned: int | None = None
+    saving: int | None = None  # the version whose folder is about to appear
     is_damaged: bool = False
+    is_from_spare: bool = False
 
     @classmethod
     def of(cls, folder: StudyFolder) -> "ModelVersions":
@@ -38,23 +40,52 @@ class ModelVersions:
         paths = model_folders(folder)
         cards = folder.index("cards", card_summary).of(path / CARD for path in paths.values())
         summaries = {int(card.parent.name): summary for card, summary in cards.sound.items()}
-        unreadable = {
-            version: cards.faults.get(path / CARD) or damaged_card(path)
-            for version, path in paths.items()
-            if version not in summaries and path.exists()
-        }
-        folder.warn_of({paths[version]: fault for version, fault in unreadable.items()})
-        registry = cls(folder, {version: paths[version] for version in summaries}, summaries, unreadable, [*summaries])
-        try:
-            stored = json.loads(registry.path.read_text(encoding="utf-8"))
-            registry.promoted = [version for version in stored["promoted"] if version in paths] or registry.promoted
-            registry.rejected = [version for version in stored.get("rejected", []) if version in paths]
-            registry.pinned = stored["pinned"] if stored["pinned"] in paths else None
-        except FileNotFoundError:
-            pass
-        except (ValueError, KeyError, TypeError):
-            registry.is_damaged = True
+        registry = cls(folder, {version: paths[version] for version in summaries}, summaries, {}, [*summaries])
+        registry._read_choices(set(paths))
+        for version in sorted({*paths, *registry.promoted, *filter(None, [registry.pinned])} - summaries.keys()):
+            path = folder.path / "models" / f"{version:04}"
+            missing = (
+                f"model {version} is missing, or has not arrived yet. Wait for it, or run `models delete {version}`"
+            )
+            registry.unreadable[version] = cards.faults.get(path / CARD) or MissingFileError(missing)
+            folder.warn_of({path: registry.unreadable[version]})
         return registry
+
+    def _read_choices(self, present: set[int]) -> None:
+        for path in (self.path, self.spare):
+            try:
+                stored = json.loads(path.read_bytes())
+                lists = [int(n) for n in stored["promoted"]], [int(n) for n in stored.get("rejected", [])]
+                pinned = stored["pinned"] and int(stored["pinned"])
+            except FileNotFoundError:
+                continue
+            except (ValueError, KeyError, TypeError):
+                self.is_damaged = True
+                continue
+            # A version with no folder may be on its way, unless its saving was cut short. Format 2 does not say.
+            never_saved = ({stored["saving"]} if "saving" in stored else {*lists[0], pinned}) - present
+            promoted, self.rejected = ([n for n in versions if n not in never_saved] for versions in lists)
+            self.promoted, self.pinned = promoted or self.promoted, None if pinned in never_saved else pinned
+            self.is_damaged, self.is_from_spare = False, path == self.spare
+            return
+
+    @property
+    def spare(self) -> Path:
+        return self.path.with_suffix(".spare")
+
+    @property
+    def next_version(self) -> int:
+        return 1 + max([last_number(self.folder), *self.promoted, *self.rejected])
+
+    def is_whole(self, version: int | None) -> bool:
+        """Tell whether a version's card can be read, and all its files are there."""
+        path = self.versions.get(version or 0)
+        return path is not None and all((path / name).exists() for name in MODEL_FILES)
+
+    def forget(self, versions: Collection[int]) -> None:
+        """Strike out versions that are about to be deleted."""
+        self.promoted, self.rejected = ([n for n in of if n not in versions] for of in (self.promoted, self.rejected))
+        self.pinned = None if self.pinned in versions else self.pinned
 
     @property
     def path(self) -> Path:
@@ -124,13 +155,13 @@ class ModelVersions:
 
     def roll_back(self) -> None:
         """Retire the current model for the one before it, of the same targets if there is one."""
-        current = self.resolve(None)
+        current = self.current if self.current in self.unreadable else self.resolve(None)
         if self.pinned:
             raise GrainKGError(f"model {current} is pinned. Unpin it first")
         if len(self.promoted) < 2:
             raise GrainKGError(f"model {current} is the first that was in use, so there is nothing to go back to")
         self.promoted.pop()
-        for earlier in [other for other in self.promoted if self.jobs.get(other) == self.jobs[current]][-1:]:
+        for earlier in [other for other in self.promoted if self.jobs.get(other) == self.jobs.get(current or 0)][-1:]:
             self.promote(earlier)
 
 
@@ -143,6 +174,14 @@ def changing_versions(folder: StudyFolder) -> Iterator[ModelVersions]:
             folder.set_aside(registry.path)
             registry.is_damaged = False
         yield registry
-        write_text(
-            registry.path, json.dumps({key: getattr(registry, key) for key in ("promoted", "rejected", "pinned")})
-        )
+        choices = {key: getattr(registry, key) for key in ("promoted", "rejected", "pinned", "saving")}
+        for path in (registry.path, registry.spare):
+            write_text(path, json.dumps(choices))
+
+
+def delete_versions(folder: StudyFolder, versions: Collection[int]) -> None:
+    """Delete these models from the registry, and then from the disk."""
+    with folder.locked("models"):
+        with changing_versions(folder) as registry:
+            registry.forget(versions)
+        delete_models(folder, [path for version, path in model_folders(folder).items() if version in versions])

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ from typing import Any
 from grainkg_kg._runtime.files import (
     SCRATCH_PATTERN,
     delete,
+    file_digest,
     make_folder,
     move,
     reporting_full_disk,
     scratch_path,
     when_closed,
     write_marker,
+    write_text,
 )
 from grainkg_kg.ebsd.frame import migrate_format_1_frame
 from grainkg_kg.errors import DamagedFileError, errors_about
@@ -27,6 +29,7 @@ MODEL_FORMAT = 2
 CARD = "model.json"
 HELD_OUT, WEIGHTS, STRUCTURE = MODEL_FILES = "held_out.parquet", "weights.safetensors", "structure.json"
 
+_CHECKSUMS = "checksums.json"
 _NUMBER = "[0-9][0-9][0-9][0-9]"
 
 
@@ -43,6 +46,13 @@ def card_summary(card_file: Path) -> dict[str, Any]:
     except KeyError as error:
         raise damaged_card(card_file.parent) from error
     return summary | {"calibrated": bool(card.get("calibration"))}
+
+
+def check_model_file(path: Path) -> None:
+    """Refuse a model's file that is not as it was written. An earlier grainkg's models have no checksums."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        if json.loads(path.with_name(_CHECKSUMS).read_bytes())[path.name] != file_digest(path):
+            raise DamagedFileError(f"{path} is damaged. Run `repair` to mend the study")
 
 
 def damaged_card(model: Path) -> DamagedFileError:
@@ -112,15 +122,15 @@ def _upgrade_format_1(card: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def new_model_folder(folder: StudyFolder) -> Iterator[tuple[int, Path]]:
-    """Yield the next version, and a scratch folder that becomes it only once it is whole."""
+def new_model_folder(folder: StudyFolder, version: int) -> Iterator[Path]:
+    """Yield a scratch folder that becomes this version only once it is whole."""
     scratch = scratch_path(models := folder.path / "models")
     with folder.locked("models"), reporting_full_disk(models):
         _delete_scratch(models)
-        version = 1 + last_number(folder)
         make_folder(scratch)
         try:
-            yield version, scratch
+            yield scratch
+            write_text(scratch / _CHECKSUMS, json.dumps({name: file_digest(scratch / name) for name in MODEL_FILES}))
             move(scratch, models / f"{version:04}")
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

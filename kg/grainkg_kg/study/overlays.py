@@ -94,6 +94,6 @@ def with_overlays(folder: StudyFolder, record: Record, whole: Microstructure) ->
 
 def load_with_overlays(folder: StudyFolder, name: str) -> Microstructure:
     """Return a sample with its map and the columns of its overlays."""
-    record, sample = folder.record(name), folder.load(name, with_map=True)
+    record, sample = folder.record(name), folder.load_for_figures(name)
     # If it was replaced between the two reads, the overlays are of other grains.
     return with_overlays(folder, record, sample) if folder.record(name).fingerprint == record.fingerprint else sample

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -29,6 +30,7 @@ from grainkg_kg.grains.traces import FrameOrigin
 from grainkg_kg.study import places
 
 _NOTES = b"grainkg"
+_CHECKSUM = b"grainkg_crc32"  # of the notes, which the checksums of Parquet's pages do not cover
 _PATHS = b"grainkg_place"  # where formats 1 and 2 kept the study's path and the way from there to the source
 _ANGLES = ("phi1_rad", "Phi_rad", "phi2_rad")
 _MEASURED = "grain:measured"
@@ -193,7 +195,8 @@ def _raw_map(table: Any, notes: dict[str, Any], phases: tuple[Phase, ...], origi
 def parquet_file(table: Any, notes: dict[str, Any], study: Path | None = None) -> bytes:
     """Make a Parquet file with notes. With `study`, the path of their `source` is concealed."""
     notes = notes | places.concealed(notes["source"], study) if study else notes
-    annotated, file = table.replace_schema_metadata({_NOTES: json.dumps(notes)}), io.BytesIO()
+    text = json.dumps(notes).encode()
+    annotated, file = table.replace_schema_metadata({_NOTES: text, _CHECKSUM: str(zlib.crc32(text))}), io.BytesIO()
     pq.write_table(
         annotated, file, compression="zstd", use_dictionary=False, write_statistics=False, write_page_checksum=True
     )
@@ -207,6 +210,8 @@ def read_table(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[
 
 
 def _parse_notes(metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    if _CHECKSUM in metadata and int(metadata[_CHECKSUM]) != zlib.crc32(metadata[_NOTES]):
+        raise ValueError("the notes do not match their checksum")
     notes: dict[str, Any] = json.loads(metadata[_NOTES])
     if _PATHS in metadata:
         study, relative = json.loads(metadata[_PATHS])

@@ -3,14 +3,19 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from grainkg_kg._runtime.files import delete
 from grainkg_kg.ebsd.regions import Region
 from grainkg_kg.errors import GrainKGError, listed
 from grainkg_kg.formats.discovery.sources import sample_key
 from grainkg_kg.progress import log
+from grainkg_kg.study import scrap
+from grainkg_kg.study.damage import lost_samples
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.grain_values import remove_grain_values, stored_values
 from grainkg_kg.study.places import parts_of
+from grainkg_kg.study.records import read_record
 from grainkg_kg.study.sheet_intake import find_sheet
+from grainkg_kg.study.sheets import spare_of
 
 
 def remove(folder: StudyFolder, names: Sequence[str]) -> None:
@@ -22,10 +27,14 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
         records = folder.records()
         samples = {sample_key(name + Path(record.source).suffix): name for name, record in records.items()}
         samples |= {sample_key(name): name for name in records}
-        samples |= {sample_key(name): name for name in names if folder.sample_path(name) in folder.sample_faults()}
+        lost = lost_samples(folder)
+        samples |= {sample_key(name): name for name in lost}
+        unreadable = {path.stem.rpartition("_")[0]: path for path in folder.sample_faults()}
+        samples |= {sample_key(name): name for name in names if folder.sample_path(name) in unreadable.values()}
+        damaged = {name: [unreadable[name]] if name in unreadable else folder.lost_sheets(name) for name in names}
         sheets = {name: find_sheet(folder, name) for name in names if sample_key(name) not in samples}
         columns = {column for _, _, given in stored_values(folder) for column in given}
-        absent = [name for name, sheet in sheets.items() if sheet is None and name not in columns]
+        absent = [name for name, sheet in sheets.items() if not (sheet or name in columns or damaged[name])]
         if unknown := [name for name in absent if not folder.was_removed(_last_name(name))]:
             raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
         if absent:
@@ -34,7 +43,12 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
             folder.mark_removed(_last_name(name))
         gone = sorted({samples[sample_key(name)] for name in names if name not in sheets})
         for name in gone:
+            if name in lost:
+                scrap.mark(folder.path, read_record(lost[name]))
             folder.remove(name)
+        for path in (path for name in sheets for path in damaged[name]):
+            delete(spare_of(path))
+            delete(path)
         for sheet in set(filter(None, sheets.values())):
             folder.remove_sheet(sheet)
         given_to = {sample for _, sample, _ in stored_values(folder)}
@@ -48,7 +62,7 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
 
 def _last_name(name: str) -> str:
     """Shorten a sheet's path, which must not be written into the study."""
-    return parts_of(name)[-1] if Path(name).is_absolute() else name
+    return parts_of(name)[-1] if Path(name).is_absolute() or ".." in parts_of(name) else name
 
 
 def set_regions(folder: StudyFolder, regions: Mapping[str, Region]) -> None:

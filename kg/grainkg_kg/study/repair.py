@@ -14,7 +14,7 @@ from grainkg_kg.grains.reconstruct import cut_to_region, reconstruct
 from grainkg_kg.grains.table import GrainTable
 from grainkg_kg.notices import collecting_notices
 from grainkg_kg.study import records
-from grainkg_kg.study.damage import Damage, find_damage, lost_samples
+from grainkg_kg.study.damage import MISSING, Damage, find_damage, lost_samples
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.model_versions import ModelVersions, changing_versions
 from grainkg_kg.study.models import keep_number
@@ -63,10 +63,9 @@ def repair(folder: StudyFolder) -> RepairReport:
 
 
 def _record(folder: StudyFolder, damage: Damage) -> str:
-    points = lost_samples(folder).get(damage.path)
-    folder.set_aside(damage.path, keep=points is not None)
-    if points is None:
-        raise _Lost("Ingest its file again")
+    if (points := lost_samples(folder).get(damage.item)) is None:
+        raise _Lost("Ingest its file again, or remove it")
+    folder.set_aside(damage.path, keep=True)
     old, ebsd = records.read_points(points)
     _store_again(folder, old, ebsd)
     return "It was made again from its stored points"
@@ -98,8 +97,7 @@ def _sheet(folder: StudyFolder, damage: Damage) -> str:
     try:
         records.read_notes(other)
     except GrainKGError:
-        folder.set_aside(damage.path)
-        raise _Lost("Ingest the sheet again") from None
+        raise _Lost("Ingest the sheet again, or remove it") from None
     folder.set_aside(damage.path, keep=True)
     write_bytes(damage.path, other.read_bytes())
     return "It was restored from its other copy"
@@ -114,8 +112,12 @@ def _overlay(folder: StudyFolder, damage: Damage) -> str:
 
 
 def _model(folder: StudyFolder, damage: Damage) -> str:
+    version = int(damage.path.parent.name)
+    if damage.cause == MISSING:
+        raise _Lost(f"Wait for it, or run `models delete {version}`")
     with changing_versions(folder) as registry:
-        was_current = registry.current == int(damage.path.parent.name)
+        was_current = registry.current == version
+        registry.forget([version])
         keep_number(damage.path.parent)
         folder.set_aside(damage.path.parent)
     now = ModelVersions.of(folder).current
@@ -125,9 +127,12 @@ def _model(folder: StudyFolder, damage: Damage) -> str:
 
 
 def _registry(folder: StudyFolder, damage: Damage) -> str:
-    with changing_versions(folder) as registry:  # which sets the damaged file aside
-        newest = registry.current
-    raise _Lost(f"The newest model, {newest}, is current. Pin another if you want it")
+    with changing_versions(folder) as registry:  # which writes it again
+        if registry.is_from_spare:
+            return "It was restored from its other copy"
+    raise _Lost(
+        f"Each target's newest model now answers for it, and {registry.current} is current. Pin another if need be"
+    )
 
 
 def _copy(folder: StudyFolder, damage: Damage) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from grainkg_kg._runtime.files import digest, write_bytes
-from grainkg_kg.errors import DamagedFileError, GrainKGError, errors_about
+from grainkg_kg.errors import DamagedFileError, GrainKGError, MissingFileError, errors_about
 from grainkg_kg.formats.tables.cells import MAX_CELLS, Worksheet, read_worksheets
 from grainkg_kg.sheet.tables.reading import parse_cells, parse_worksheets
 from grainkg_kg.sheet.tables.roles import Role
@@ -87,7 +87,8 @@ def read_stored(path: Path, roles: Mapping[str, Role]) -> StoredSheet:
         with errors_about(source):
             workbook = parse_workbook(read_stored_file(path), roles)
     fingerprint = notes["fingerprint"] if is_current else digest(table_contents(workbook))
-    return StoredSheet(path, source, beside, notes["order"], workbook, fingerprint, is_current and "spare" in notes)
+    is_whole = path.exists() and spare_of(path).exists()
+    return StoredSheet(path, source, beside, notes["order"], workbook, fingerprint, is_current and is_whole)
 
 
 def write_stored(
@@ -98,13 +99,13 @@ def write_stored(
     notes = {
         "source": source,
         "order": order,
-        "spare": True,
         "reading": digest(READING_VERSION, roles),
         "fingerprint": digest(table_contents(workbook)),
     }
     content = records.parquet_file(table, notes, path.parents[1])
-    write_bytes(spare_of(path), content)
-    write_bytes(path, content)
+    # The spare is never the older of the two, and never there before the sheet is.
+    for copy in (spare_of(path), path) if path.exists() else (path, spare_of(path)):
+        write_bytes(copy, content)
 
 
 def spare_of(path: Path) -> Path:
@@ -115,7 +116,7 @@ def spare_of(path: Path) -> Path:
 def _read_either(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[str, Any]]:
     try:
         return records.read_table(path, columns)
-    except DamagedFileError:
+    except (DamagedFileError, MissingFileError):
         with suppress(GrainKGError):
             return records.read_table(spare_of(path), columns)
         raise

@@ -26,7 +26,7 @@ GRAIN_VALUES = "grain_values"
 
 DAMAGED_FOLDER = "damaged"
 
-_OWN_NAME = re.compile(r"([a-z0-9-]*_)?[0-9a-f]{12}([0-9a-f]{12})?\.parquet")
+_OWN_NAME = re.compile(r"([a-z0-9-]*_)?[0-9a-f]{12}([0-9a-f]{12})?\.[a-z]+")
 
 
 class StoredFiles:
@@ -48,11 +48,11 @@ class StoredFiles:
         for path in (self.path / CACHE_FOLDER).glob("*.json"):
             delete(path)
 
-    def stored_files(self, kind: str) -> list[Path]:
+    def stored_files(self, kind: str, suffix: str = ".parquet") -> list[Path]:
         """List our files in a folder. Their names tell them from a user's files and from a cloud drive's copies."""
         folder = self.path / kind
         names = [entry.name for entry in os.scandir(folder)] if folder.is_dir() else []
-        return [folder / name for name in sorted(filter(_OWN_NAME.fullmatch, names))]
+        return [folder / name for name in sorted(names) if name.endswith(suffix) and _OWN_NAME.fullmatch(name)]
 
     def records(self) -> dict[str, Record]:
         """Return the record of each sound sample, in order of name."""

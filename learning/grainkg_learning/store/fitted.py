@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from grainkg_kg._runtime.arrays import Array
 from grainkg_kg._runtime.files import write_bytes, write_text
 from grainkg_kg.errors import GrainKGError, errors_about
-from grainkg_kg.study.models import CARD, HELD_OUT, STRUCTURE, WEIGHTS, format_1_features
+from grainkg_kg.study.models import CARD, HELD_OUT, STRUCTURE, WEIGHTS, check_model_file, format_1_features
 from grainkg_kg.study.records import parquet_file, read_table
 from grainkg_learning.data.rows import GrainRows, Rows
 from grainkg_learning.evaluation.domain import MARGIN, KnownAlloys, KnownTextures, input_departures, widening
@@ -47,6 +47,8 @@ class FittedModel:
     def load(cls, folder: Path) -> "FittedModel":
         card = Card.read(folder)
         upgrade = partial(upgrade_format_1, features=format_1_features(card.kind)) if card.format == 1 else None
+        for name in (STRUCTURE, WEIGHTS):
+            check_model_file(folder / name)
         with errors_about(folder):
             for key in card.features:
                 check_known(key)

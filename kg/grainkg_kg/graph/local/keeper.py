@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 from filelock import Timeout
 
-from grainkg_kg._runtime.files import write_text
+from grainkg_kg._runtime.files import when_closed, write_text
 from grainkg_kg.errors import GrainKGError
 from grainkg_kg.graph.local.home import Home, kill_tree, process_tree
 
@@ -86,7 +86,8 @@ class Keeper:
         """Make an empty database with a new password, since the old one may have travelled with a copy."""
         home, password = self._home, secrets.token_hex(16)
         home.origin.unlink(missing_ok=True)
-        shutil.rmtree(home.database, ignore_errors=True)
+        if home.database.exists():
+            when_closed(lambda: shutil.rmtree(home.database))
         write_text(home.password_file, password)
         # Through a file, since any user can read a command line.
         write_text(arguments := home.database / "arguments", f"dbms set-initial-password {password}")

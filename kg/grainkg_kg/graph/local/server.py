@@ -94,7 +94,10 @@ class LocalServer:
         arguments = [str(value) for value in (self.home.path, java, jars, self._idle_seconds)]
         with (self.home.path / "keeper.log").open("wb") as log:
             command = [sys.executable, "-P", "-m", "grainkg_kg.graph.local.keeper", *arguments]
-            self._keeper = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **DETACHED)
+            # Not in the user's working folder, which Windows would then not let be renamed.
+            self._keeper = subprocess.Popen(
+                command, cwd=jars, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **DETACHED
+            )
 
     def _start(self) -> str:
         self._keeper = None
