@@ -224,8 +224,7 @@ class Study(StudyMechanics):
         from grainkg.workflows.retraining import retrain
 
         sheet_path = as_paths([sheet])[0] if sheet else None
-        with using_device(None, self._folder.settings.device):
-            report = retrain(self._folder, partial(self.ingest, phase=phase), as_paths(paths), sheet_path, settle)
+        report = retrain(self._folder, partial(self.ingest, phase=phase), as_paths(paths), sheet_path, settle)
         if report.trained:
             sync_models(self.graph)
         return report

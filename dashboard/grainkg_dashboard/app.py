@@ -6,7 +6,7 @@ import streamlit as st
 
 from grainkg_dashboard import cache
 from grainkg_dashboard.server import has_password
-from grainkg_dashboard.widgets import job_panel, show
+from grainkg_dashboard.widgets import job_panel, outcomes, show
 
 PAGES = {
     "Bring data in": {"Study": "folder_open", "Sheet": "table", "Recipe": "tune"},
@@ -56,6 +56,7 @@ try:
             about.badge("Simulated data", color="red", icon=":material/science:")
         with about:
             job_panel.running_now()
+        outcomes.maps_to_redo(cache.state())
         page.run()
 except Exception:
     logging.getLogger(__name__).exception("The page %s failed", page.title)

@@ -40,7 +40,8 @@ def ranked(model: Model, target: str, split: str) -> pd.DataFrame:
     scores = _of_test(model.scores, target, split)
     if len(set(model.card.chosen)) > 1:  # the joined name repeats the row of this target's model
         scores = scores[scores["model"] != model.card.name]
-    return scores[["model", *_SCORES]].astype(dict.fromkeys(_SCORES, float)).sort_values("mae", ignore_index=True)
+    shown = ["auc", *_SCORES] if scores["auc"].notna().any() else _SCORES
+    return scores[["model", *shown]].astype(dict.fromkeys(shown, float)).sort_values("mae", ignore_index=True)
 
 
 def worst(model: Model, target: str, split: str, count: int = 10) -> pd.DataFrame:

@@ -13,8 +13,9 @@ from filelock import Timeout
 from grainkg.workflows.predicting import Request, predict, prepare
 from grainkg.workflows.saving import out_of_date, prune_rejected, save_model
 from grainkg.workflows.training import train
+from grainkg_kg._runtime.device import using_device
 from grainkg_kg._runtime.files import append_line
-from grainkg_kg.errors import DiskFull, GrainKGError, error_message, listed
+from grainkg_kg.errors import DamagedFileError, DiskFull, GrainKGError, MissingFileError, error_message, listed
 from grainkg_kg.progress import log
 from grainkg_kg.study.arrivals import files_still_changing
 from grainkg_kg.study.damage import incomplete
@@ -74,13 +75,14 @@ def retrain(
                 taken = ingest(*paths, sheet=settled_sheet, skip=growing, inbox=True)
                 report.ingested, report.failed = taken.added + taken.replaced + taken.redone, taken.failed
             registry = ModelVersions.of(folder)
-            if registry.current not in registry.unreadable:
+            if not isinstance(registry.unreadable.get(registry.current or 0), DamagedFileError | MissingFileError):
                 registry.resolve(None)  # a study with no model is refused
             if lacking := incomplete(folder):
                 raise GrainKGError(f"nothing was retrained, since the study lacks {listed(lacking)}. Run `repair`")
             for version in registry.champions:
                 try:
-                    _repeat(folder, version, report)
+                    with using_device(None, folder.settings.device):
+                        _repeat(folder, version, report)
                 except DiskFull:
                     raise
                 except GrainKGError as error:

@@ -8,7 +8,7 @@ from grainkg_kg.grains.versions import SAME_GRAINS_SINCE
 from grainkg_kg.progress import log
 from grainkg_kg.study.folder import StudyFolder
 from grainkg_kg.study.model_versions import ModelVersions, changing_versions, delete_versions
-from grainkg_kg.study.models import new_model_folder
+from grainkg_kg.study.models import delete_scratch, new_model_folder
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel
 
@@ -42,12 +42,13 @@ def prune_rejected(folder: StudyFolder) -> list[int]:
     with folder.locked("models"):
         if surplus := ModelVersions.of(folder).surplus(folder.settings.keep_unpromoted):
             delete_versions(folder, surplus)
+        delete_scratch(folder)
     return surplus
 
 
 def out_of_date(card: Card, folder: StudyFolder | None) -> str | None:
     """Say why the model's samples are not what would be made of the same maps today, or None if they are."""
-    if not card.samples:
+    if not any(card.samples.values()):  # it learned from no map
         return None
     if card.analysis < SAME_GRAINS_SINCE:
         return "it was trained on an earlier analysis of the maps"

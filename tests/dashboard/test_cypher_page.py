@@ -7,6 +7,7 @@ from importlib.resources import files
 import pandas as pd
 import pytest
 
+import grainkg
 from grainkg_dashboard.services import answers, saved_queries, schema
 from grainkg_kg.study.folder import StudyFolder
 from tests.dashboard.pages import by_label, go_to, press, rerun, text_of
@@ -81,3 +82,10 @@ def test_the_schema_help_has_all_that_is_loaded(graph_study):
     assert set(map(tuple, found.to_numpy())) <= set(schema.RELATIONS)
     properties = schema.properties_of(StudyFolder(graph_study.path), "Condition")
     assert properties["anneal_temperature_C"] == "Anneal temperature (°C)" and "grainkg_id" not in properties
+
+
+def test_a_selection_of_grains_is_dropped_when_they_are_numbered_anew(open_page, graph_study):
+    app = open_page(graph_study, "cypher")
+    assert "10 grains" in press(press(app, "Run"), "Train on this").checkbox[0].label
+    graph_study.configure(grainkg.Recipe(min_points=30))
+    assert "selection is dropped" in text_of(go_to(app, "models").warning)

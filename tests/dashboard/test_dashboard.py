@@ -49,7 +49,7 @@ def test_a_join_is_mended_by_a_column_and_by_pointing_a_row(open_page, study, la
     assert "1 map with no row, and 1 row with no map" in text_of(press(app, "Use this column").warning)
     assert "Every map has a row" in text_of(press(app, "Join them").success)
     assert study.conditions()["maps"].tolist()[2] == ["c2_0", "c2_1"]
-    assert press(app, "Undo").warning
+    assert press(app, "Undo that").warning
 
     by_label(go_to(app, "sheet", sheet="Columns").selectbox, "Column").select("elongation_pct")
     by_label(rerun(app).selectbox, "Role").select("label")
@@ -67,6 +67,17 @@ def test_the_preview_of_a_recipe_is_what_redoing_gives(open_page, study, lab):
     run_job(app, study, "Use these settings", "redo")
     redone = study.samples().iloc[0]
     assert [format_number(redone["kearns_td"], 3), str(redone["grains"])] == list(shown.iloc[[-1, 0], 1])
+
+
+def test_maps_that_wait_to_be_redone_are_named_on_every_page(open_page, study, lab):
+    study.ingest(lab.maps / "c0_0.ctf")
+    app = open_page(study, "recipe")
+    for threshold in (7.0, 10.0):  # and a field follows the stored value back
+        by_label(app.number_input, "Threshold").set_value(threshold)
+        StudyFolder(study.path).change_settings(recipe=grainkg.Recipe(threshold_deg=threshold))
+        assert by_label(rerun(app).number_input, "Threshold").value == threshold
+    StudyFolder(study.path).change_settings(recipe=grainkg.Recipe(min_points=9))
+    assert all("may mix the two" in text_of(go_to(app, page).warning) for page in ("conditions", "simulate"))
 
 
 def test_a_map_takes_every_colouring_and_shows_its_measures(open_page, trained):
@@ -101,11 +112,11 @@ def test_conditions_give_figures_rankings_and_the_paper_set(open_page, study, la
     app = open_page(study, "conditions")
     assert app.image and "Inverse pole figure maps" in text_of(app.caption)
     app.multiselect[0].set_value(["C2", "C0"])
-    assert set(go_to(app, "conditions", conditions="Tables").dataframe[0].value["condition"]) == {"C0", "C2"}
+    assert set(go_to(app, "conditions", conditions="Tables").table[0].value["Condition"]) == {"C0", "C2"}
     run_job(go_to(app, "conditions", conditions="What holds"), study, "Test the rankings", "robustness")
     assert "C2" in app.table[0].value.to_csv() and app.image
     run_job(go_to(app, "report"), study, "Make the paper set", "export")
-    assert text_of(app.subheader) == "Paper set of 2 conditions"
+    assert text_of(app.subheader) == "Paper set, with the figures of 2 conditions"
     assert "tables.xlsx" in zipfile.ZipFile(jobs.files_of(study.path, "export") / jobs.ARCHIVE).namelist()
 
 
@@ -134,4 +145,4 @@ def test_headings_and_numbers_are_for_a_reader():
 def test_a_message_shows_a_settings_name_as_code_and_all_else_as_text(study, monkeypatch):
     monkeypatch.setenv(STUDY_VARIABLE, str(study.path))
     assert show.message("the **x** needs `slice_um` set") == r"The \*\*x\*\* needs `slice_um` set\."
-    assert show.message("`[x](y)` a`b`") == r"\`\[x\]\(y\)\` a\`b\`\."
+    assert show.message("`[x](y)` a`b`") == r"\`\[x\](y)\` a\`b\`\."

@@ -116,3 +116,9 @@ def test_uploads_have_a_limit_and_replace_a_sample_only_if_asked(study, tmp_path
     assert ingest(study, [other]).failed
     assert ingest(study, [other], [upload("t.csv", b"sample,yield_MPa\na,120\n")], True).replaced == ["a"]
     assert len(study.status()["sheets"]) == 1
+
+
+def test_a_folder_goes_in_as_it_would_on_the_command_line(study, tmp_path):
+    files = [made.map_file(tmp_path / "maps" / part / "map1.ctf", seed) for seed, part in enumerate("AB")]
+    report = ingest(study, [upload(path.relative_to(tmp_path).as_posix(), path.read_bytes()) for path in files])
+    assert report.added == grainkg.Study.create(tmp_path / "other", "off").ingest(tmp_path / "maps").added != []

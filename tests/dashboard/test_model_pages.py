@@ -82,17 +82,18 @@ def test_suggestions_keep_to_their_bounds_and_their_route(open_page, tmp_path):
     by_label(app.multiselect, "Bounds").set_value(["anneal_time_h", "route"])
     rerun(app).number_input("at most anneal_time_h").set_value(0.4)
     app.multiselect("one of route").select("rolled")
-    suggested = run_job(rerun(app), study, "Suggest", "suggest").dataframe[0].value
-    assert len(suggested) > 1 and np.all(suggested["anneal_time_h"] <= 0.4) and set(suggested["route"]) == {"rolled"}
+    suggested = run_job(rerun(app), study, "Suggest", "suggest").table[0].value
+    hours = suggested["Anneal time (h)"].str.replace("\\", "").astype(float)
+    assert len(suggested) > 1 and np.all(hours <= 0.4) and set(suggested["Route"]) == {"rolled"}
     app.number_input("at most anneal_time_h").set_value(0.5)
-    assert not rerun(app).dataframe and "other choices" in text_of(app.caption)
+    assert not rerun(app).table and "other choices" in text_of(app.caption)
 
 
 def test_simulated_grains_are_shown_learned_predicted_and_explained(open_page, study, lab):
     study.ingest(*lab.maps.glob("*.ctf"))
     app = open_page(study, "simulate")
     by_label(app.number_input, "Strain").set_value(0.5)
-    assert len(run_job(rerun(app), study, "Simulate", "simulate").dataframe[-1].value) == 3
+    assert len(run_job(rerun(app), study, "Simulate", "simulate").table[-1].value) == 3
     assert "Simulated strain" in by_label(go_to(app, "microstructure").selectbox, "Colour by").options
     by_label(go_to(app, "models").multiselect, "Properties").set_value(["simulated_strain"])
     by_label(app.selectbox, "Kind of model").select("trees")

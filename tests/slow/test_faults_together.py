@@ -51,18 +51,17 @@ def test_two_ingests_a_retrain_the_dashboard_and_queries_at_once(tmp_path, addre
 
 @pytest.mark.neo4j
 def test_a_query_never_sees_half_of_a_sample_that_is_being_replaced(tmp_path, address):
-    """Neo4j lets a running query see what others commit."""
+    """Neo4j lets a running query see what others commit, so such a query is made again."""
     study = grainkg.Study.create(tmp_path / "study", address)
     study.ingest(path := made.map_file(tmp_path / "a.ctf", grains=30))
     slow = """MATCH (:Sample {study: $study})-[:HAS_GRAIN]->(g)
         WHERE reduce(sum = 0, n IN range(g.grain, 1000000) | (sum + n) % 7) >= 0 RETURN count(g.diameter_um) AS n"""
     running = "SHOW TRANSACTIONS YIELD currentQuery AS text WHERE text STARTS WITH 'MATCH (:Sample' RETURN text"
-    whole = in_folder(study)["a"][0]
     with GraphObserver(study) as observer, ThreadPoolExecutor(1) as pool:
         answer = pool.submit(grainkg.Study(study.path).query, slow, timeout=faults.PATIENCE)
         assert faults.wait_until(lambda: (observer.query(running) and "seen") or answer.done(), pause=0.001) == "seen"
         assert study.ingest(made.map_file(path, seed=1, grains=5)).replaced == ["a"]
-        assert answer.result()["n"].tolist() == [whole]
+        assert answer.result()["n"].tolist() == [in_folder(study)["a"][0]]
 
 
 def test_two_trainings_at_once_both_keep_their_model(study, lab):
@@ -99,7 +98,7 @@ def meanwhile(monkeypatch):
 def test_a_reader_passes_over_what_is_removed_under_it(study, lab, meanwhile, read):
     study.ingest(lab.maps, sheet=lab.sheet)
     meanwhile("samples", lambda: grainkg.Study(study.path).remove("c0_0", "c2_1"))
-    assert read(study)["samples"] == 4
+    assert read(grainkg.Study(study.path))["samples"] == 4
     meanwhile("sheets", lambda: grainkg.Study(study.path).remove("tests.csv"))
     assert read(grainkg.Study(study.path))["conditions"] == 0
 
@@ -113,11 +112,12 @@ def test_a_reader_whose_map_is_tidied_away_gets_the_new_sample_or_is_told_that_i
         study.microstructure("a")
 
 
-def test_a_map_that_is_really_lost_is_named(study, lab):
+def test_a_map_that_is_really_lost_is_named(study, lab, caplog):
     study.ingest(lab.maps / "c0_0.ctf")
     shutil.rmtree(study.path / "points")
-    with pytest.raises(grainkg.GrainKGError, match=r"is missing.*Remove the sample"):
-        study.microstructure("c0_0")
+    assert study.microstructure("c0_0").grain_map is None and "is missing. Run `repair`" in caplog.text
+    with pytest.raises(grainkg.GrainKGError, match="is missing"):
+        study.crop("c0_0", (0, 0, 9, 9))
 
 
 def test_a_folder_can_be_sent_to_a_worker_while_it_is_locked(study, lab):

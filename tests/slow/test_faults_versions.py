@@ -32,8 +32,9 @@ def test_a_newer_model_is_refused_by_name_whatever_its_card_holds(trained_study,
     study = trained_study
     (study.train("yield_MPa", model="mean").path / "model.json").write_text(json.dumps({"format": 99}))
     before = contents(study)
-    for command in (["predict"], ["models"], ["retrain"]):
+    for command in (["predict"], ["retrain"]):
         assert refused(cli(*command, "--study", study.path), "0002", "model has format 99", "Upgrade"), command
+    assert "format 99" in cli("models", "--study", study.path).err
     assert contents(study) == before
     assert len(study.model(1).predict()) == 6
 

@@ -15,6 +15,7 @@ from grainkg_kg.graph.parameters import resolve_query
 from grainkg_kg.graph.selection import Selection, selection_from_records
 from grainkg_kg.graph.sync import read_synced
 from grainkg_kg.study.folder import StudyFolder
+from grainkg_kg.study.records import Record
 
 MOST_NEIGHBOURS = 40
 
@@ -29,6 +30,7 @@ class Answer:
     capped: bool
     network: query_results.Network
     selection: Selection  # what training on this answer uses
+    fingerprints: dict[str, str]  # of those samples. Another recipe numbers their grains anew
     remarks: list[str]
     why_empty: list[str]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -38,6 +40,10 @@ class Answer:
         """The grains that the answer names, by sample. The samples with the most come first."""
         named = {sample: grains for sample, grains in self.selection.items() if grains}
         return dict(sorted(named.items(), key=lambda pair: -len(pair[1])))
+
+    def still_holds(self, records: Mapping[str, Record]) -> bool:
+        """Tell whether the samples that it selects are as they were."""
+        return all(name in records and records[name].fingerprint == was for name, was in self.fingerprints.items())
 
     @property
     def default_y(self) -> int:
@@ -52,20 +58,23 @@ class Answer:
 def ask(folder: StudyFolder, cypher: str, parameters: Mapping[str, Any]) -> Answer:
     """Run read-only Cypher, or a named query, within the same limits as `Study.query`."""
 
-    def read(graph: Graph) -> tuple[query.QueryResult, Selection, list[str]]:
+    def read(graph: Graph) -> tuple[query.QueryResult, Selection, dict[str, str], list[str]]:
         result = query.run_read_only(graph, text, values, query.TIMEOUT_SECONDS, query.MAX_ROWS)
         reasons = [] if result.records else schema.why_empty(graph, folder, text, values)
-        return result, selection_from_records(result.records, folder), reasons
+        selection, records = selection_from_records(result.records, folder), folder.records()
+        return result, selection, {name: records[name].fingerprint for name in selection if name in records}, reasons
 
     with listening.listen() as remarks:
         text, values = resolve_query(folder, cypher, parameters)
-        result, selection, reasons = read_synced(folder, read)
+        result, selection, prints, reasons = read_synced(folder, read)
     # A named query may well mention properties that this study lacks.
     unknown = [f"Neo4j: {remark}." for remark in result.remarks] if text == cypher else []
     if not (result.records or reasons or unknown):
         reasons = ["Every name in the query exists, so it is its conditions and limits that nothing meets."]
     table, network = query_results.flat_table(result), query_results.to_network(result)
-    return Answer(cypher, dict(parameters), table, result.capped, network, selection, remarks + unknown, reasons)
+    return Answer(
+        cypher, dict(parameters), table, result.capped, network, selection, prints, remarks + unknown, reasons
+    )
 
 
 def neighbours(folder: StudyFolder, node: str) -> tuple[query_results.Network, bool]:

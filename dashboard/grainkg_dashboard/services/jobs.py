@@ -50,6 +50,11 @@ class Job:
         return self.outcome is None and self.error is None
 
 
+def stamp_for(study: Path, kind: str) -> str:
+    """Return a hash of what a job's outcome depends on. A simulation writes overlays, and depends on none."""
+    return change_stamp(study, with_overlays=kind != "simulate")
+
+
 def files_of(study: Path, kind: str) -> Path:
     """Return the folder of the files that a job reads and writes."""
     return study / _FOLDER / kind / "files"
@@ -130,13 +135,16 @@ def carry_out(study: Path, kind: str, task: Callable[..., dict[str, Any]]) -> No
                 _write(home, job)
 
     log.setLevel(logging.DEBUG)
+    stamp = stamp_for(study, kind)
     with listening.listen() as warnings, listening.follow(note):
         try:
             outcome, error = task(**job.request), None
         except (GrainKGError, OSError) as fault:
             outcome, error = None, error_message(fault)
     with writing, StudyFolder(study).locked("jobs"):
-        job.outcome, job.error, job.warnings, job.stamp = outcome, error, warnings, change_stamp(study)
+        job.outcome, job.error, job.warnings, job.stamp = outcome, error, warnings, stamp
+        if kind in ("ingest", "redo"):  # its outcome is of the study that it leaves
+            job.stamp = stamp_for(study, kind)
         _write(home, job)
 
 

@@ -40,11 +40,11 @@ class StudyState(Snapshot):
         return overlay_fingerprints(self.folder, self.records)
 
 
-def change_stamp(study: Path) -> str:
+def change_stamp(study: Path, with_overlays: bool = True) -> str:
     """Return a hash that changes whenever the study does, without reading any file."""
     paths = [study / SETTINGS_FILE, study / ACCEPTED_FILE, *study.glob("models/[!.]*/*")]
     entries: list[Path | os.DirEntry[str]] = list(paths)
-    for kind in ("samples", "points", "sheets", "overlays", "grain_values", "models"):
+    for kind in ("samples", "points", "sheets", "grain_values", "models", *["overlays"] * with_overlays):
         with suppress(FileNotFoundError):
             entries += [entry for entry in os.scandir(study / kind) if not entry.name.startswith(".")]
     marks = []

@@ -19,6 +19,7 @@ from grainkg_kg.study.ingest import IngestReport
 MAX_UPLOAD_MB = 500  # for each file
 WORKBOOKS = ["xlsx", "xlsm", "xls", "ods"]
 
+_MOST_LEVELS = 4  # of an uploaded folder
 _SHEETS, _MAPS = ".uploads", "uploaded"
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 _OWN_FOLDERS = re.compile(r"\.jobs[/\\]\w+[/\\]files[/\\]|\.uploads[/\\]|batch-\w+[/\\](uploaded[/\\])?")
@@ -49,7 +50,7 @@ def write_uploads(maps: Sequence[Upload], sheets: Sequence[Upload], folder: Path
     The maps' paths are new each time, so that none replaces a sample unasked.
     """
     batch = Path(tempfile.mkdtemp(prefix="batch-", dir=folder)) / _MAPS
-    return _write(maps, batch), _write(sheets, folder / _SHEETS)
+    return _write(maps, batch, _MOST_LEVELS), _write(sheets, folder / _SHEETS, 1)
 
 
 @contextmanager
@@ -80,15 +81,21 @@ def without_folders(study: Path, message: str) -> str:
     return _OWN_FOLDERS.sub("", message)
 
 
-def _write(files: Sequence[Upload], folder: Path) -> list[Path]:
+def _write(files: Sequence[Upload], folder: Path, levels: int) -> list[Path]:
     for upload in files:
         if upload.size > MAX_UPLOAD_MB * 2**20:
             raise GrainKGError(f"{upload.name} is over the limit of {MAX_UPLOAD_MB} MB. Add it with `grainkg ingest`")
-    names = [safe_name(upload.name) for upload in files]
-    counts = Counter(name.casefold() for name in names)
-    if repeated := [name for name in names if counts[name.casefold()] > 1]:
+    paths = [folder.joinpath(*_safe_parts(upload.name)[-levels:]) for upload in files]
+    counts = Counter(str(path).casefold() for path in paths)
+    if repeated := [path.name for path in paths if counts[str(path).casefold()] > 1]:
         raise GrainKGError(f"two of the files are called {repeated[0]}. Rename one of them")
-    folder.mkdir(exist_ok=True)
-    for upload, name in zip(files, names, strict=True):
-        (folder / name).write_bytes(upload.getvalue())
-    return [folder / name for name in names]
+    for upload, path in zip(files, paths, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(upload.getvalue())
+    return paths
+
+
+def _safe_parts(name: str) -> list[str]:
+    """Split the name of a file that came in a folder. No part of it can lead out of ours."""
+    folders = [part for part in re.split(r"[/\\]", name)[:-1] if part.strip(". ") and ":" not in part]
+    return [*map(safe_name, folders), safe_name(name)]

@@ -15,12 +15,20 @@ from grainkg_kg.plotting.labels import column_heading
 from grainkg_kg.results import split_intervals
 
 
+def figure_name(stem: str) -> str:
+    kinds = {"hall_petch_": "Hall-Petch: ", "anisotropy_": "Anisotropy: ", "parity_": "Parity: ", "schmid_": "Schmid "}
+    for start, words in kinds.items():
+        if stem.startswith(start):
+            return words + stem.removeprefix(start).replace("_", " ")
+    return column_heading(stem)
+
+
 def figures(state: StudyState, paper: PaperData, key: tuple[str | None, ...]) -> None:
     makers = cache.small(("plates", *key), partial(plates, paper))
     if not makers:
         st.info("There is nothing to draw yet. Add maps, or test results.")
         return
-    name = kept.selectbox("Figure", list(makers), format_func=column_heading, key="paper figure", width=520)
+    name = kept.selectbox("Figure", list(makers), format_func=figure_name, key="paper figure", width=520)
 
     def render() -> tuple[bytes, pd.DataFrame, str]:
         plate = makers[name]()
@@ -29,7 +37,7 @@ def figures(state: StudyState, paper: PaperData, key: tuple[str | None, ...]) ->
     with show.user_errors():
         with st.spinner("Drawing"):
             png, table, caption = cache.small(("plate", name, *key), render)
-        show.picture(png, column_heading(name))
+        show.picture(png, figure_name(name))
         st.caption(show.literal(caption))
         file = " ".join(filter(None, [name, paper.subset]))
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -45,7 +53,7 @@ def numbers(state: StudyState, paper: PaperData, key: tuple[str | None, ...]) ->
     about = {"subset": paper.subset} if paper.subset else None
     if state.records and state.sheet.roles:
         st.subheader("Microstructure" + (f" of the subset {show.literal(paper.subset)}" if paper.subset else ""))
-        show.table(of_chosen(tables.condition_table(paper.conditions)))
+        show.wide_table(of_chosen(tables.condition_table(paper.conditions)))
         every = of_chosen(paper.conditions.tables()["conditions"])
         show.save_table(every, "conditions", about, "CSV, with every measure and its interval")
     if state.measured_columns:
@@ -60,8 +68,10 @@ def numbers(state: StudyState, paper: PaperData, key: tuple[str | None, ...]) ->
 
 
 def robustness(state: StudyState, paper: PaperData, key: tuple[str | None, ...]) -> None:
-    st.caption("Every condition is redone under other thresholds and cleaning. The study itself is not changed.")
-    title = "Which rankings hold" + (f", for the subset {paper.subset}" if paper.subset else "")
+    st.caption(
+        "Every condition, chosen above or not, is redone under other thresholds and cleaning. The study itself is not changed."
+    )
+    title = "Which rankings of all the conditions hold" + (f", for the subset {paper.subset}" if paper.subset else "")
     if not (job := job_panel.ask(state, "robustness", "Test the rankings", title, {"subset": paper.subset})):
         return
     if (rankings := job_panel.table(job, "rankings")) is not None:
@@ -70,9 +80,10 @@ def robustness(state: StudyState, paper: PaperData, key: tuple[str | None, ...])
         show.text_table(shown.rename(columns=str.capitalize))
     job_panel.figure(job, "values")
     with st.container(horizontal=True):
-        for name in ("rankings", "pairs", "values", "hall_petch"):
+        labels = {"rankings": "Rankings", "pairs": "Pairs", "values": "Values", "hall_petch": "Hall-Petch lines"}
+        for name, label in labels.items():
             if (table := job_panel.table(job, name)) is not None:
-                show.save_table(table, f"robustness {name}", job.request, f"{column_heading(name)} (CSV)")
+                show.save_table(table, f"robustness {name}", job.request, f"{label} (CSV)")
     job_panel.notes(job)
 
 

@@ -1,6 +1,7 @@
 """Ask the graph a named question, or write one."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
@@ -63,13 +64,10 @@ def parameter(state: StudyState, query: str, name: str, default: Any) -> Any:
         )
     if default is None:
         typed = kept.text_input(f"${name}", help="A number, or else text.", width=170, **options)
-        return (
-            float(typed)
-            if re.fullmatch(r"-?\d*\.\d+", typed)
-            else int(typed)
-            if re.fullmatch(r"-?\d+", typed)
-            else typed
-        )
+        for number in (int, float):
+            with suppress(ValueError):
+                return number(typed) if re.fullmatch(r"[-+.\deE ]+", typed) else typed
+        return typed
     if isinstance(default, str):
         return kept.text_input(label, default, width=170, **options)
     return kept.number_input(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 import grainkg
@@ -20,10 +21,15 @@ OF_SAMPLES, OF_GRAINS = "A test result", "A value of each grain"
 GRAIN_MODELS = ["auto", "hggat-sym", "trees", "trees-no-edges", "schmid", "mean"]
 
 
-def selection() -> dict[str, Any]:
+def selection(state: StudyState) -> dict[str, Any]:
     """Offer the samples that a query showed. They are used as they were shown, and the query is not run again."""
     if not (answer := st.session_state.get("selection")):
         return {}
+    if not answer.still_holds(state.records):
+        del st.session_state["selection"]
+        st.warning("The maps have changed since your query, so its selection is dropped. Run it again to train on it.")
+        st.button("Go on with all the samples")
+        st.stop()
     what = f"{sum(map(len, answer.grains.values())):,} grains in " if answer.grains else ""
     if not kept.checkbox(f"Train only on {what}{counted(len(answer.selection), 'sample')}", True, key=answer.key):
         return {}
@@ -48,7 +54,7 @@ def validation_fields(state: StudyState) -> dict[str, Any]:
 
 
 def training_form(state: StudyState) -> None:
-    options = selection()
+    options = selection(state)
     kinds = [OF_SAMPLES] * bool(state.measured_columns) + [OF_GRAINS] * bool(state.records)
     of_grains = kept.radio("What to learn", kinds, horizontal=True, key="to learn") == OF_GRAINS
     names = state.cached(choices.grain_targets if of_grains else choices.strengths_first)
@@ -99,6 +105,9 @@ def judgement(state: StudyState, model: grainkg.Model) -> None:
         f"Mean absolute error: {column_heading(target)}": score["mae"],
         "In the 90% interval (%)": score["coverage_pct"],
     }
+    is_yes_or_no = pd.notna(score.get("auc"))
+    if is_yes_or_no:
+        facts = {"Area under the ROC curve, held out (0.5 is chance)": score["auc"]}
     for cell, (label, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
         cell.metric(show.literal(label), format_number(value, 3), border=True)
     st.caption(show.literal(scores.learned_from(model, state.status["conditions"])))
@@ -108,8 +117,9 @@ def judgement(state: StudyState, model: grainkg.Model) -> None:
     with left:
         of_target = f"{of_model} {target}"
         show.figure(key, lambda: plots.baseline_errors(ranking, reported, target, card.simulated), "scores", of_target)
-    with right:
-        show.figure(key, lambda: plots.parity(model.held_out, target, split, card.simulated), "parity", of_target)
+    if not is_yes_or_no:
+        with right:
+            show.figure(key, lambda: plots.parity(model.held_out, target, split, card.simulated), "parity", of_target)
     st.subheader(f"League table of {of_model}")
     show.table(ranking, f"{of_target} scores", about)
     st.subheader("Where it is most wrong")

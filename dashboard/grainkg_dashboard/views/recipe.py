@@ -50,6 +50,13 @@ EULER_AXES = {
 }
 
 
+def field_key(name: str, stored: Any) -> str:
+    """Return a new key whenever the stored value changes, so that the field then starts from that."""
+    seen, turn = st.session_state.get(f"stored {name}", (stored, 0))
+    st.session_state[f"stored {name}"] = stored, (turn := turn + (seen != stored))
+    return f"{name} {turn}"
+
+
 def frame_fields(state: StudyState) -> dict[str, str]:
     values, now = {}, state.settings.frame
     fields = {"map_axes": ("Section plane", PLANES), "euler_axes": ("Axes of the Euler angles", EULER_AXES)}
@@ -61,7 +68,7 @@ def frame_fields(state: StudyState) -> dict[str, str]:
                 options,
                 options.index(stored),
                 lambda axes, words=words: words.get(axes, axes),
-                key=f"{name} {stored}",
+                key=field_key(name, stored),
                 accept_new_options=True,
                 help=f"{grainkg.Frame.model_fields[name].description}. You can type others.",
             )
@@ -69,8 +76,7 @@ def frame_fields(state: StudyState) -> dict[str, str]:
 
 
 def recipe_field(name: str, label: str, stored: Any) -> Any:
-    # The stored value is in the key, so that the field follows a change that was made elsewhere.
-    options = {"key": f"{name} {stored}", "help": grainkg.Recipe.model_fields[name].description}
+    options = {"key": field_key(name, stored), "help": grainkg.Recipe.model_fields[name].description}
     if isinstance(stored, bool):
         return kept.checkbox(label, stored, **options)
     if name == "edge_grains":

@@ -21,13 +21,14 @@ def offer(state: StudyState, kind: str, file: str, label: str, name: str) -> Non
 
 def paper_set(state: StudyState, scope: dict[str, Any], words: str) -> None:
     st.caption("Each figure as PDF and PNG with its CSV, the captions, the methods, and the tables as one workbook.")
+    st.caption("The tables always have every condition.")
     with_samples = bool(state.records) and kept.checkbox("Each map's own tables and figures too", key="with samples")
     formats = ["csv", "png"]
     if with_samples:
         formats += kept.multiselect(
             "And the cleaned maps as", list(MAP_FILES), format_func=MAP_FILES.get, key="map files"
         )
-    title = f"Paper set of {words}" + (", with each map's files" if with_samples else "")
+    title = f"Paper set, with {words}" + (", and each map's files" if with_samples else "")
     if job_panel.ask(
         state, "export", "Make the paper set", title, scope | {"with_samples": with_samples, "formats": formats}
     ):
@@ -38,12 +39,18 @@ def report(state: StudyState, scope: dict[str, Any], words: str) -> None:
     st.caption("One HTML file to send or print. It opens in any browser, with no network.")
     version = choose.model(state, "report").version if state.models else None
     samples = detailed_samples(state)
+    if scope["conditions"]:
+        samples = [maps[0] for name in scope["conditions"] if (maps := state.conditions.fields.counted.get(name))]
     if state.records:
         label = "Samples to show in detail"
         samples = kept.multiselect(
-            label, list(state.records), samples, max_selections=MAX_DETAILED_SAMPLES, key="detailed"
+            label,
+            list(state.records),
+            samples,
+            max_selections=MAX_DETAILED_SAMPLES,
+            key=f"detailed {scope['conditions']}",
         )
-    title = f"Report of {words}" + (f", with model {version}" if version else "")
+    title = f"Report, with {words}" + (f", and model {version}" if version else "")
     if job_panel.ask(state, "report", "Write the report", title, scope | {"version": version, "samples": samples}):
         offer(state, "report", jobs.REPORT, "Download the report", f"{state.study.path.name} {title}")
 
@@ -53,7 +60,9 @@ show.heading("Report", "Take the results away: all the files for a paper, or one
 if state.is_empty:
     show.stop_and_refer("There is nothing to report yet. Add maps or a sheet first.", "Study")
 names, subset = choose.conditions(state)
-words = (counted(len(names), "condition") if names else "all conditions") + (f", subset {subset}" if subset else "")
+words = (f"the figures of {counted(len(names), 'condition')}" if names else "all conditions") + (
+    f", subset {subset}" if subset else ""
+)
 tabs = {"Paper set": paper_set, "HTML report": report}
 with show.tabs(*tabs, key="report tab") as tab:
     tabs[tab](state, {"conditions": names, "subset": subset}, words)

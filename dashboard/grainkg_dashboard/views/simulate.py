@@ -5,7 +5,7 @@ import streamlit as st
 from grainkg_dashboard import cache
 from grainkg_dashboard.services import choices
 from grainkg_dashboard.widgets import job_panel, kept, show
-from grainkg_kg.errors import counted
+from grainkg_kg.errors import counted, listed
 from grainkg_mechanics.materials.toml_files import LIBRARY
 
 LOADS = ["RD", "45", "TD", "RD compression", "TD compression", "ND compression", "biaxial"]
@@ -29,9 +29,10 @@ with st.container(horizontal=True):
     locus = kept.checkbox("Yield locus", key="locus")
 if not calibrated:
     st.caption("To fit the strengths to your own tests, train a model of the kind `physics` first.")
-maps = counted(len(samples or state.records), "map")
+maps = listed(samples, 3) if samples else f"all {counted(len(state.records), 'map')}"
 strengths = material or (f"model {calibrated}" if calibrated else "the library")
 title = f"Simulated {load} to {strain_pct:g}% of {maps}, with {strengths}"
+title += f", coarsened by {coarsen}" * (coarsen > 1) + ", by angle" * angles + ", with the locus" * locus
 request = {"material": material, "load": load, "samples": samples, "strain": strain_pct / 100, "coarsen": coarsen}
 if job := job_panel.ask(state, "simulate", "Simulate", title, request | {"angles": angles, "locus": locus}):
     for figure in ("curve", "by_angle", "locus"):
@@ -39,6 +40,8 @@ if job := job_panel.ask(state, "simulate", "Simulate", title, request | {"angles
     for name, heading in {"conditions": "Each condition, as bulk", "samples": "Each map, as a section"}.items():
         if (table := job_panel.table(job, name)) is not None:
             st.subheader(heading)
-            show.table(table, f"{title} {name}", {"question": title, "simulated": True})
+            asked = ["specimen", "load", "last_strain", "rate", "periodic", "coarsen", "notes"]  # as in the title
+            show.wide_table(table.drop(columns=asked, errors="ignore"))
+            show.save_table(table, f"{title} {name}", {"question": title, "simulated": True})
     job_panel.notes(job)
     st.page_link("views/microstructure.py", label="Colour a map by its simulated strain", icon=":material/grain:")

@@ -9,8 +9,8 @@ import streamlit as st
 from grainkg.report import tables
 from grainkg_dashboard import cache
 from grainkg_dashboard.charts.plain import thumbnail
-from grainkg_dashboard.services import uploads
-from grainkg_dashboard.services.samples import samples_to_redo, warnings_by_sample
+from grainkg_dashboard.services import jobs, uploads
+from grainkg_dashboard.services.samples import warnings_by_sample
 from grainkg_dashboard.services.state import StudyState
 from grainkg_dashboard.widgets import choose, job_panel, kept, outcomes, show
 from grainkg_kg.errors import counted
@@ -36,7 +36,9 @@ def add_files() -> None:
     left, right = st.columns(2)
     with left:
         files = choose.maps("maps", st.session_state.get("whole folder", False))
-        kept.toggle("Choose a whole folder", key="whole folder")
+        kept.toggle(
+            "Choose a whole folder", key="whole folder", help="A sheet that is a CSV file goes in the box on the right."
+        )
     with right:
         sheets = choose.sheets("Workbooks of alloys and tests, or of values for grains", "sheets")
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -65,10 +67,10 @@ def follow_ingest() -> bool:
     # Files that were refused stay in the form, so that they can be tried again with a phase, or as replacements.
     if st.session_state.get("uploading") == job.id:
         del st.session_state["uploading"]
-        faults = " ".join(job.outcome["failed"])
+        refused = {Path(fault.partition(": ")[0]).stem for fault in job.outcome["failed"]}
         for key in ("maps files", "sheets files"):
             files = st.session_state.get(key, {})
-            st.session_state[key] = {name: file for name, file in files.items() if Path(name).stem in faults}
+            st.session_state[key] = {name: file for name, file in files.items() if Path(name).stem in refused}
     return bool(st.session_state.get("maps files") or st.session_state.get("sheets files"))
 
 
@@ -82,13 +84,6 @@ def upkeep(state: StudyState) -> None:
             st.success(show.message(text))
         show.warnings(job.outcome["lost"])
         job_panel.dismiss("repair")
-    if outdated := state.cached(samples_to_redo):
-        st.warning(
-            f"Made with other settings than are now set, or by an earlier grainkg: {counted(len(outdated), 'map')}."
-        )
-        request = {"phase": "", "replace": False}
-        if st.button("Redo them", type="primary") and job_panel.start("ingest", "Redoing the maps", request):
-            st.rerun()
 
 
 def thumbnails(state: StudyState) -> None:
@@ -148,6 +143,7 @@ def remove(state: StudyState) -> None:
     if st.button("Remove from the study", disabled=not names):
         with show.user_errors(), show.working("Removing"):
             state.study.remove(*names)
+            jobs.dismiss(state.study.path, "ingest")
             st.rerun()
 
 

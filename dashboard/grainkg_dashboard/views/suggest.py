@@ -53,11 +53,13 @@ with left:
     limits, of_limits = ranges(state, "Limits on other properties", others)
 with right:
     bounds, of_bounds = ranges(state, "Bounds on elements and treatment", state.cached(choices.adjustable_inputs))
+st.caption("It takes a dozen alloys or more. With fewer, nothing may predict better than their mean.")
 title = ", ".join([f"Alloys to {aim.lower()} {column_heading(target)}", *of_limits, *of_bounds])
 request = {"target": target, "lower": aim == "Lower", "limits": limits, "bounds": bounds, "count": count}
 if job := job_panel.ask(state, "suggest", "Suggest", title, request):
     job_panel.figure(job, "suggestions")
     if (alloys := job_panel.table(job, "suggestions")) is not None:
-        show.table(alloys.drop(columns=state.sheet.composition.columns, errors="ignore"))  # its name gives those
+        needless = [*state.sheet.composition.columns, "unit", *([] if limits else ["chance_within_limits"])]
+        show.wide_table(alloys.drop(columns=needless, errors="ignore"))  # an alloy's name gives its amounts
         show.save_table(alloys, title, {"question": title})
     job_panel.notes(job)

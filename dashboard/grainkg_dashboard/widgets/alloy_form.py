@@ -42,14 +42,21 @@ def _composition(model: grainkg.Model, usual: dict[str, Any], start: str | None)
     unit = basis.unit
     if basis.whole and unit == "wt_pct":  # only a whole alloy can be converted
         unit = kept.radio("Composition in", ["wt_pct", "at_pct"], format_func=display_unit, horizontal=True, key="unit")
-    amounts = Amounts(basis, list(specs), unit)
-    first = amounts.as_written(pd.DataFrame([{symbol: usual[symbol] for symbol in specs}])).iloc[0]
-    typed = {}
+    symbols = [symbol for symbol in specs if symbol != basis.base]
+    amounts = Amounts(basis, symbols, unit)
+    # What was last typed is kept in the model's unit, so that it is converted when the unit changes.
+    memory, keys = f"alloy {start} {symbols}", {symbol: f"input {start} {symbols} {symbol}" for symbol in symbols}
+    last_unit, last = st.session_state.get(memory, (None, pd.DataFrame([usual])[symbols]))
+    if unit != last_unit:
+        for symbol, amount in amounts.as_written(last).iloc[0].items():
+            st.session_state[keys[str(symbol)]] = float(f"{amount:.4g}")
     with st.container(horizontal=True):
-        for symbol in (symbol for symbol in specs if symbol != basis.base):
-            options = {"format": "%g", "key": f"input {start} {unit} {symbol}", "width": 112}
-            label = f"{symbol} ({amounts.unit})"
-            typed[label] = kept.number_input(label, 0.0, 100.0, float(f"{first[symbol]:.4g}"), **options)
+        fields = {
+            symbol: kept.number_input(f"{symbol} ({amounts.unit})", 0.0, 100.0, format="%g", key=key, width=112)
+            for symbol, key in keys.items()
+        }
+    st.session_state[memory] = unit, amounts.for_model(pd.DataFrame([fields]))
+    typed: dict[str, Any] = {f"{symbol} ({amounts.unit})": amount for symbol, amount in fields.items()}
     total = sum(typed.values())
     words = f"Total: {format_number(total)} {amounts.unit}."
     if total > 100.5:

@@ -37,7 +37,7 @@ def model(state: StudyState, page: str) -> grainkg.Model:
         st.caption(f"Model {chosen.version} is {registry.status(chosen.version or 0)}.", width="content")
         if chosen.version != current:
             st.button(f"Change to the current model, {current}", on_click=choose_model, args=(page, current))
-    if chosen.stale:
+    if chosen.stale and not (chosen.out_of_date and page == "explain"):  # explaining gives that warning itself
         st.warning(f"Model {chosen.version} is stale: {chosen.stale}. Train it again to bring it up to date.")
     return chosen
 
@@ -64,7 +64,11 @@ def conditions(state: StudyState) -> tuple[list[str], str | None]:
     names = state.conditions.names or list(state.records)
     left, right = st.columns([2, 1])
     with left:
-        every = f"All {len(names)}" if len(names) <= MOST_CONDITIONS else f"{MOST_CONDITIONS} of the {len(names)}"
+        every = (
+            f"All {len(names)}"
+            if len(names) <= MOST_CONDITIONS
+            else f"Figures of {MOST_CONDITIONS} of the {len(names)}"
+        )
         chosen = kept.multiselect(
             "Conditions", names, max_selections=MOST_CONDITIONS, placeholder=every, key="conditions"
         )
@@ -107,7 +111,8 @@ def _files(label: str, key: str, **options: Any) -> list[Upload]:
         if not isinstance(arrived, list):
             files.clear()
         for file in arrived if isinstance(arrived, list) else [arrived]:
-            files[file.name] = file
+            if not any(part.startswith(".") for part in file.name.split("/")):  # the system's own, such as .DS_Store
+                files[file.name] = file
         st.session_state[f"{key} turn"] += 1
         st.rerun()
     if files:

@@ -54,13 +54,14 @@ def ask(state: StudyState, kind: str, button: str, title: str, request: dict[str
     """Offer to start a job, and return the finished one only if it answers this very request."""
     if st.button(button, type="primary", key=f"start {kind}") and start(kind, title, request):
         st.rerun()
-    if not (job := follow(kind)):
+    last = jobs.latest(state.study.path, kind)
+    if last and not last.running and last.request != json.loads(json.dumps(request)):
+        st.caption(f"The last run was for other choices: {show.literal(last.title)}.")
         return None
-    if job.request != json.loads(json.dumps(request)):
-        st.caption(f"The last result was for other choices: {show.literal(job.title)}.")
+    if not (job := follow(kind)) or job.request != json.loads(json.dumps(request)):
         return None
     st.subheader(show.literal(job.title))
-    if job.stamp != cache.state().stamp:
+    if job.stamp != jobs.stamp_for(state.study.path, kind):
         st.warning("The study has changed since this was made.")
     show.warnings(job.warnings)
     return job
@@ -83,8 +84,9 @@ def figure(job: Job, name: str) -> None:
 
 def notes(job: Job) -> None:
     """Show what a job says of its own result."""
-    if job.outcome and job.outcome["notes"]:
-        st.info("\n".join(f"- {show.message(note)}" for note in job.outcome["notes"]))
+    warned = " ".join(job.warnings)
+    if unsaid := [note for note in (job.outcome or {})["notes"] if note.rstrip(".") not in warned]:
+        st.info("\n".join(f"- {show.message(note)}" for note in unsaid))
 
 
 def _file(job: Job, name: str) -> Path:

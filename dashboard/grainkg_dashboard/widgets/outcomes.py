@@ -1,13 +1,32 @@
-"""What an ingest did, in full."""
+"""What an ingest did, in full, and what it has left to do."""
 
 from typing import Any
 
 import streamlit as st
 
+from grainkg_dashboard import cache
+from grainkg_dashboard.services import jobs
 from grainkg_dashboard.services.jobs import Job
+from grainkg_dashboard.services.samples import samples_to_redo
+from grainkg_dashboard.services.state import StudyState
 from grainkg_dashboard.widgets import job_panel, show
 from grainkg_kg.errors import counted
 from grainkg_kg.study.places import parts_of
+
+
+def maps_to_redo(state: StudyState) -> None:
+    """Warn that some maps were not made with the study's settings, so that any page may mix two analyses."""
+    place, outdated = st.container(), state.cached(samples_to_redo)
+    if outdated and not any(job.kind in ("ingest", "redo") for job in jobs.under_way(state.study.path)):
+        with place.container(horizontal=True, vertical_alignment="center"):
+            st.warning(
+                f"{len(outdated)} of the {len(state.records)} maps were made with other settings than are now set, or "
+                "by an earlier grainkg. Until they are redone, results may mix the two."
+            )
+            request = {"phase": "", "replace": False}
+            if st.button("Redo them", type="primary") and job_panel.start("ingest", "Redoing the maps", request):
+                jobs.dismiss(state.study.path, "redo")
+                st.switch_page("views/study.py")
 
 
 def ingested(job: Job) -> None:
@@ -21,6 +40,7 @@ def ingested(job: Job) -> None:
     heard = [text for text in job.warnings if text not in of_study and text not in report["failed"]]
     notices = [*new, *(text for text in heard if "`notices` show" not in text)]
     unjoined = {"Rows with no map": report["rows_without_sample"], "Maps with no row": report["samples_without_row"]}
+    unjoined = unjoined if cache.state().records else {}  # with no maps there is no join to mend
 
     words = [f"{kind}: {counted(len(names), 'map')}." for kind, names in done.items()]
     words += [f"{parts_of(path)[-1]}: {outcome}." for path, outcome in report["sheets"].items()]
@@ -29,7 +49,9 @@ def ingested(job: Job) -> None:
     is_clean = not (report["failed"] or notices or any(unjoined.values()))
     with st.container(border=True):
         banner = st.success if is_clean else st.warning
-        banner(f"**{show.literal(job.title)}.** {show.message(' '.join(words) or 'Nothing had to be changed.')}")
+        banner(f"**{show.literal(job.title)}.** {show.message(' '.join(words) or 'No map had to be redone.')}")
+        if job.stamp != cache.state().stamp:
+            st.caption("The study has changed since.")
         for fault in report["failed"]:
             st.error(show.message(fault))
         if notices:

@@ -26,11 +26,11 @@ def describe(answer: Answer) -> str:
 
 def show_answer(state: StudyState, answer: Answer, stamp: str) -> None:
     """Show an answer that was given when the study had this `stamp`."""
-    is_named = answer.cypher in cypher.named_queries()
+    is_named, holds = answer.cypher in cypher.named_queries(), answer.still_holds(state.records)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(counted(len(answer.table), "row") + (" of simulated data" if state.simulated else ""))
         hint = "The result was cut, so it is not the whole selection." if answer.capped else None
-        if answer.selection and st.button("Train on this selection", disabled=answer.capped, help=hint):
+        if answer.selection and holds and st.button("Train on this selection", disabled=answer.capped, help=hint):
             st.session_state["selection"] = answer
             st.switch_page("views/models.py")
     st.caption(show.literal(f"Answer to: {describe(answer)}" if is_named else "Answer to the query in the editor"))
@@ -44,8 +44,7 @@ def show_answer(state: StudyState, answer: Answer, stamp: str) -> None:
         return
     grains = {sample: numbers for sample, numbers in answer.grains.items() if sample in state.records}
     applies = {"Table": True, "Chart": answer.table.select_dtypes("number").size, "Graph": answer.network.nodes}
-    # After a change the grains may be numbered anew, and the map would light the wrong ones.
-    applies["Map"] = grains and stamp == state.stamp
+    applies["Map"] = grains and holds
     with show.tabs(*filter(applies.get, applies), key="answer tab") as tab, show.user_errors():
         if tab == "Table":
             show.table(answer.table, answer.cypher if is_named else "query", {"query": describe(answer)}, is_named)

@@ -45,7 +45,7 @@ def message(text: object) -> str:
 
 def _escape(text: str) -> str:
     broken_up = _LIVE.sub("\\g<0>\N{WORD JOINER}", text)
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", broken_up)
+    return re.sub(r"[!-$&'*+\-./:-@\[-`{-~]", r"\\\g<0>", broken_up)
 
 
 @contextmanager
@@ -144,10 +144,20 @@ def table(
         if pattern and pattern.endswith("g"):  # it would be written as 3.68e+13
             rows, pattern = rows.assign(**{str(name): values.map(format_number)}), None
         columns[name] = st.column_config.NumberColumn(label, format=pattern) if pattern else label
-    height: Any = "content" if len(rows) <= _MOST_ROWS else 35 * _MOST_ROWS
+    height: Any = "content" if len(rows) <= _MOST_ROWS else 35 * _MOST_ROWS + 18
     st.dataframe(rows, hide_index=True, column_config=columns, placeholder="–", height=height)
+    if len(rows) > _MOST_ROWS:
+        st.caption(f"{len(rows):,} rows. Scroll inside the table for the rest.")
     if download:
         save_table(whole, download, about)
+
+
+def wide_table(rows: pd.DataFrame) -> None:
+    """Show a table of many columns. If it has few rows its headings are wrapped, so that all of it fits the page."""
+    if len(rows) > 2 * _MOST_ROWS:
+        table(rows)
+    else:
+        text_table(rows.astype(object).map(lambda value: format_number(value, 3)).rename(columns=column_heading))
 
 
 def text_table(rows: pd.DataFrame, with_header: bool = True) -> None:

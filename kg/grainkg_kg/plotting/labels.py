@@ -10,6 +10,7 @@ _UNITS = {"um": "µm", "um2": "µm²", "um3": "µm³", "deg": "°", "pct": "%", 
 _WITH_UNIT = re.compile(rf"(\w+?)_({'|'.join(_UNITS)}|[MG]Pa|HV|mm|nm|mrd|K|h)")
 _FAMILIES = {
     "111_110": "{111}<110> or {110}<111>",
+    "twin_1012": "{10-12} twinning",
     "bcc_112": "{112}<111>",
     "pyramidal_a": "pyramidal <a>",
     "pyramidal_ca1": "pyramidal I <c+a>",
@@ -31,6 +32,7 @@ _KNOWN = {
     "hall_petch": "Hall-Petch",
     "up_to_date": "Up to date",
     "r2": "R²",
+    "auc": "AUC",
     "mae": "MAE",
     "rmse": "RMSE",
     "mape_pct": "MAPE (%)",
@@ -77,6 +79,8 @@ def column_heading(name: str) -> str:
             return words.format(*map(column_heading, match.groups()))
     if match := re.fullmatch(r"schmid_(\w+?)(_area_weighted)?", name):
         return f"{'Mean ' * bool(match[2])}Schmid factor, {family_name(match[1])}"
+    if name.startswith("share_") and name != "share_pct":
+        return f"Share of {family_name(name.removeprefix('share_'))}"
     if not name.isidentifier():
         return name
     if match := _WITH_UNIT.fullmatch(name):

@@ -126,7 +126,7 @@ def new_model_folder(folder: StudyFolder, version: int) -> Iterator[Path]:
     """Yield a scratch folder that becomes this version only once it is whole."""
     scratch = scratch_path(models := folder.path / "models")
     with folder.locked("models"), reporting_full_disk(models):
-        _delete_scratch(models)
+        delete_scratch(folder)
         make_folder(scratch)
         try:
             yield scratch
@@ -153,9 +153,10 @@ def delete_models(folder: StudyFolder, paths: Iterable[Path]) -> None:
     for path in paths:
         keep_number(path)
         move(path, scratch_path(path.parent))
-    _delete_scratch(folder.path / "models")
+    delete_scratch(folder)
 
 
-def _delete_scratch(models: Path) -> None:
-    for stale in models.glob(SCRATCH_PATTERN):
+def delete_scratch(folder: StudyFolder) -> None:
+    """Delete what killed commands have left among the models. The caller holds their lock."""
+    for stale in (folder.path / "models").glob(SCRATCH_PATTERN):
         when_closed(partial(shutil.rmtree, stale)) if stale.is_dir() else delete(stale)
