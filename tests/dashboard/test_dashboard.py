@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 
+import grainkg
 from grainkg_dashboard.server import APP, STUDY_VARIABLE
 from grainkg_dashboard.services import jobs
 from grainkg_dashboard.widgets import show

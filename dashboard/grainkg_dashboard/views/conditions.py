@@ -69,7 +69,7 @@ def numbers(state: StudyState, paper: PaperData, key: tuple[str | None, ...]) ->
 
 def robustness(state: StudyState, paper: PaperData, key: tuple[str | None, ...]) -> None:
     st.caption(
-        "Every condition, chosen above or not, is redone under other thresholds and cleaning. The study itself is not changed."
+        "Every condition, chosen above or not, is redone under other thresholds and cleaning. Nothing is stored."
     )
     title = "Which rankings of all the conditions hold" + (f", for the subset {paper.subset}" if paper.subset else "")
     if not (job := job_panel.ask(state, "robustness", "Test the rankings", title, {"subset": paper.subset})):

@@ -152,8 +152,7 @@ def strengths(state: StudyState, model: grainkg.Model) -> None:
 def versions(state: StudyState, model: grainkg.Model) -> None:
     registry, chosen = state.cached(choices.registry), model.version or 0
     with st.container(horizontal=True), show.user_errors():
-        hint = "A pinned model is the current one, whatever is trained later."
-        if st.button(f"{'Unpin' if chosen == registry.pinned else 'Pin'} model {chosen}", help=hint):
+        if st.button(f"{'Unpin' if chosen == registry.pinned else 'Pin'} model {chosen}"):
             state.study.models.unpin() if chosen == registry.pinned else state.study.models.pin(chosen)
             st.rerun()
         with st.popover(f"Delete model {chosen}", disabled=chosen == registry.current):
@@ -161,8 +160,9 @@ def versions(state: StudyState, model: grainkg.Model) -> None:
                 state.study.models.delete(chosen)
                 del st.session_state["model of models"]
                 st.rerun()
+    st.caption("A pinned model is the current one, whatever is trained later. The current one cannot be deleted.")
     history = state.cached(version_table)
-    show.table(history.drop(columns=["auto_r2", "auto_mae", "split", "conditions"]))
+    show.wide_table(history.drop(columns=["auto_r2", "auto_mae", "split", "conditions"]))
     show.save_table(history, "versions")
 
 

@@ -53,7 +53,7 @@ with left:
     limits, of_limits = ranges(state, "Limits on other properties", others)
 with right:
     bounds, of_bounds = ranges(state, "Bounds on elements and treatment", state.cached(choices.adjustable_inputs))
-st.caption("It takes a dozen alloys or more. With fewer, nothing may predict better than their mean.")
+st.caption("With only a few alloys, nothing may predict better than their mean, and then none is suggested.")
 title = ", ".join([f"Alloys to {aim.lower()} {column_heading(target)}", *of_limits, *of_bounds])
 request = {"target": target, "lower": aim == "Lower", "limits": limits, "bounds": bounds, "count": count}
 if job := job_panel.ask(state, "suggest", "Suggest", title, request):

@@ -46,7 +46,7 @@ def find_damage(folder: StudyFolder) -> list[Damage]:
 
 def lost_samples(folder: StudyFolder) -> dict[str, Path]:
     """Return, for each sample whose record is damaged or missing, the newest points from which it can be made again."""
-    stored, faults, lost = folder.records(), folder.sample_faults(), {}
+    stored, faults, lost = folder.records(), folder.sample_faults(), dict[str, Path]()
     in_use = {record.fingerprint for record in stored.values()} | scrap.marked_points(folder.path)
     unused = (path for path in folder.stored_files("points") if path.stem not in in_use)
     notes = folder.index("unused points", records.read_notes).of(unused).sound
