@@ -6,6 +6,8 @@ Run as `python -m benchmarks.scale WORK`. It needs Linux, and 10 GB of disk ther
 import argparse
 import re
 import shutil
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -85,6 +87,13 @@ def train(study, maps):
     return time_of(lambda: study.train("noise", model="hggat-sym", epochs=5, device="cpu"))
 
 
+def explain(study, maps):
+    """Time the explaining of every sample by a ridge model, whose training is not timed."""
+    command = [sys.executable, "-m", "grainkg", "train", "--target", "noise", "--model", "ridge", "--baselines", "none"]
+    subprocess.run([*command, "--study", study.path], check=True, capture_output=True)
+    return time_of(lambda: [why.by_size for why in study.model().explain()])
+
+
 def peak_mb(process):
     """Read the peak from /proc, since getrusage passes a parent's peak on to its children."""
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) // 1024
@@ -121,7 +130,7 @@ def main():
     if not single_map.exists():
         write_map(single_map, 2650, 79_750)
     grainkg.reconstruct(grainkg.read_map(maps[0]))  # compiles, if this is the first use
-    stages = [ingest, sync, export, query, epoch, train]
+    stages = [ingest, sync, export, query, epoch, train, explain]
     small, large = measure(options.work, "1x", maps[:PAPER_MAPS], stages), measure(options.work, "larger", maps, stages)
     in_one = measure(options.work, "one map", [single_map], stages[:4])
     table = {"1x": small, f"{options.times}x": large, "ratio": large / small, "1x in one map": in_one}

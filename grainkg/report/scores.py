@@ -40,7 +40,7 @@ def ranked(model: Model, target: str, split: str) -> pd.DataFrame:
     scores = _of_test(model.scores, target, split)
     if len(set(model.card.chosen)) > 1:  # the joined name repeats the row of this target's model
         scores = scores[scores["model"] != model.card.name]
-    shown = ["auc", *_SCORES] if scores["auc"].notna().any() else _SCORES
+    shown = ["auc", *_SCORES] if "auc" in scores and scores["auc"].notna().any() else _SCORES
     return scores[["model", *shown]].astype(dict.fromkeys(shown, float)).sort_values("mae", ignore_index=True)
 
 

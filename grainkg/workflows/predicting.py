@@ -29,6 +29,8 @@ from grainkg_learning.data.tables import map_columns, sheet_rows
 from grainkg_learning.store.card import Card
 from grainkg_learning.store.fitted import FittedModel
 
+_RESIDENT_BYTES = 16 << 20  # of samples. Each is needed only a few times, so the rest can wait on disk
+
 
 class Request(NamedTuple):
     """What to predict for. The names are those of the arguments of `Model.predict`."""
@@ -136,9 +138,9 @@ def _microstructures(
         return name, microstructure if with_maps else microstructure.without_map()
 
     if request.paths:
-        microstructures = SpillDict(in_parallel("Reconstructing grains", from_file, sources, failed))
+        microstructures = SpillDict(in_parallel("Reconstructing grains", from_file, sources, failed), _RESIDENT_BYTES)
     else:
-        microstructures = SpillDict(in_parallel("Reading the study", from_study, names, failed))
+        microstructures = SpillDict(in_parallel("Reading the study", from_study, names, failed), _RESIDENT_BYTES)
     if not microstructures:
         raise GrainKGError("\n".join(failed) or "the study has no samples. Name the maps to predict for")
     for fault in failed:

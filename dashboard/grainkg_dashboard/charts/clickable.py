@@ -58,7 +58,8 @@ def map_picture(figure: Figure, microstructure: Microstructure, layer: int | Non
             positions[here, :2], positions[here, 2] = axes.transData.transform(points_um[here]) / figure.dpi, strip
         return positions
 
-    (width, height), address = figure.get_size_inches(), data_url(figure_bytes(figure, dpi=_DPI))
+    # It is sent as a JPEG, so compressing the PNG would only take time.
+    (width, height), address = figure.get_size_inches(), data_url(figure_bytes(figure, dpi=_DPI, compress=False))
     spots = to_inches(np.concatenate([centres[largest], points[extra]]))
     return MapPicture(address, (width, height), to_inches(centres), spots, np.concatenate([largest, row[extra]]))
 

@@ -47,9 +47,10 @@ def save(figure: Figure, path: str | Path, dpi: int = 400) -> Path:
     return path
 
 
-def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400) -> bytes:
-    """Return the content of a "png", "svg" or "pdf" file of the figure."""
+def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400, compress: bool = True) -> bytes:
+    """Return the content of a "png", "svg" or "pdf" file of the figure. Only a PNG can do without `compress`."""
     content = io.BytesIO()
+    options: dict[str, Any] = {} if compress else {"pil_kwargs": {"compress_level": 0}}
     # matplotlib takes these only as global settings, so they are set for one save at a time and put back.
     with _saving:
         before = {name: matplotlib.rcParams[name] for name in _EDITABLE_TEXT}
@@ -57,7 +58,7 @@ def figure_bytes(figure: Figure, kind: str = "png", dpi: int = 400) -> bytes:
         if kind == "pdf" and east_asian_texts(figure):  # their font is not TrueType, so it cannot be embedded as that
             matplotlib.rcParams["pdf.fonttype"] = 3
         try:
-            figure.savefig(content, format=kind, dpi=dpi, metadata=_METADATA[kind])
+            figure.savefig(content, format=kind, dpi=dpi, metadata=_METADATA[kind], **options)
         finally:
             matplotlib.rcParams.update(before)
     return content.getvalue()
