@@ -85,7 +85,7 @@ class Versions:
     def pin(self, version: int | None = None) -> Model:
         """Make a version current, by default the current one, and keep it so whatever is trained later."""
         with changing_versions(self._folder) as registry:
-            registry.pinned = registry.resolve(version)
+            registry.pin(version)
         sync_models(self._graph)
         return self.get()
 

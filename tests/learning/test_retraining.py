@@ -180,8 +180,11 @@ def test_old_rejected_models_are_pruned_and_no_number_is_used_twice(trained_stud
     folder.change_settings(keep_unpromoted=2)
     for _ in range(4):
         save_model(folder, FittedModel.load(study.model(1).path), promote=False, over=1)
-    assert study.retrain().deleted == [2, 3]
+    study.models.pin(2)
+    study.models.pin(1)
+    study.models.unpin()
+    assert study.retrain().deleted == [3]
     assert "current" in cli("models", "delete", "1", "--study", study.path).err
     assert cli("models", "delete", "4-5", "--study", study.path).code == 0
     assert study.train("yield_MPa", model="mean", baselines="none").version == 6
-    assert study.models.delete(unused=True) == [1] and study.models.table()["version"].tolist() == [6]
+    assert study.models.delete(unused=True) == [1, 2] and study.models.table()["version"].tolist() == [6]

@@ -242,11 +242,6 @@ class StudyFolder(StoredFiles):
             self.set_aside(damaged)
         write_stored(path, source, order, file, workbook, self.settings.columns)
 
-    def remove_sheet(self, sheet: StoredSheet) -> None:
-        """Delete a stored sheet and its spare."""
-        delete(spare_of(sheet.path))
-        delete(sheet.path)
-
     def sheet(self, samples: list[str], roles: Mapping[str, Role] | None = None) -> Sheet:
         """Return all the sheets merged into one, and joined to these samples."""
         stored, merged = self.sheets(roles), self._merged

@@ -44,6 +44,8 @@ class ModelVersions:
         registry._read_choices(set(paths))
         for version in sorted({*paths, *registry.promoted, *filter(None, [registry.pinned])} - summaries.keys()):
             path = folder.path / "models" / f"{version:04}"
+            if version not in paths and path.exists():  # another command has saved it since the folders were listed
+                return cls.of(folder)
             missing = (
                 f"model {version} is missing, or has not arrived yet. Wait for it, or run `models delete {version}`"
             )
@@ -139,6 +141,11 @@ class ModelVersions:
             raise GrainKGError(f"the study has no model {version}. It has: {listed(self.versions)}")
         return version or self.current
 
+    def pin(self, version: int | None) -> None:
+        """Make a version current whatever is trained later. Having been in use, it is never pruned."""
+        self.pinned = self.resolve(version)
+        self.rejected = [other for other in self.rejected if other != self.pinned]
+
     def promote(self, version: int, over: int | None = None) -> None:
         """Make it current; or put it in the place of `over`, which leaves another job's model current."""
         others = [other for other in self.promoted if other != version]
@@ -149,7 +156,7 @@ class ModelVersions:
     def surplus(self, kept: int) -> list[int]:
         """List the rejected versions but for the newest `kept` of each job."""
         by_job = defaultdict(list)
-        for version in sorted(n for n in self.rejected if n in self.jobs and n != self.pinned):
+        for version in sorted(n for n in self.rejected if n in self.jobs):
             by_job[self.jobs[version]].append(version)
         return [version for versions in by_job.values() for version in versions[:-kept]]
 

@@ -1,7 +1,8 @@
 """Taking samples, sheets and columns out of a study, and parts out of a map."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from grainkg_kg._runtime.files import delete
 from grainkg_kg.ebsd.regions import Region
@@ -24,40 +25,53 @@ def remove(folder: StudyFolder, names: Sequence[str]) -> None:
     A name that has been removed already is passed over, so that a removal which was cut short can be run again.
     """
     with folder.locked():
-        records = folder.records()
-        samples = {sample_key(name + Path(record.source).suffix): name for name, record in records.items()}
-        samples |= {sample_key(name): name for name in records}
         lost = lost_samples(folder)
-        samples |= {sample_key(name): name for name in lost}
-        unreadable = {path.stem.rpartition("_")[0]: path for path in folder.sample_faults()}
-        samples |= {sample_key(name): name for name in names if folder.sample_path(name) in unreadable.values()}
-        damaged = {name: [unreadable[name]] if name in unreadable else folder.lost_sheets(name) for name in names}
-        sheets = {name: find_sheet(folder, name) for name in names if sample_key(name) not in samples}
-        columns = {column for _, _, given in stored_values(folder) for column in given}
-        absent = [name for name, sheet in sheets.items() if not (sheet or name in columns or damaged[name])]
-        if unknown := [name for name in absent if not folder.was_removed(_last_name(name))]:
-            raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
-        if absent:
-            log.info("Removed already: %s.", listed(absent))
+        found = _find(folder, names, lost)
         for name in names:
             folder.mark_removed(_last_name(name))
-        gone = sorted({samples[sample_key(name)] for name in names if name not in sheets})
-        for name in gone:
+        for name in sorted(found.samples):
             if name in lost:
                 scrap.mark(folder.path, read_record(lost[name]))
             folder.remove(name)
-        for path in (path for name in sheets for path in damaged[name]):
+        for path in found.files:
             delete(spare_of(path))
             delete(path)
-        for sheet in set(filter(None, sheets.values())):
-            folder.remove_sheet(sheet)
         given_to = {sample for _, sample, _ in stored_values(folder)}
-        remove_grain_values(
-            folder, [name for name in sheets if sheets[name] is None], [*filter(folder.was_removed, given_to)]
-        )
+        remove_grain_values(folder, sorted(found.columns), [*filter(folder.was_removed, given_to)])
         if regions := [*filter(folder.was_removed, folder.settings.regions)]:
             set_regions(folder, dict.fromkeys(regions, Region()))
         folder.tidy()
+
+
+class _Found(NamedTuple):
+    samples: set[str]
+    files: set[Path]  # of sheets, and of damaged records whose sample's name is not known
+    columns: set[str]
+
+
+def _find(folder: StudyFolder, names: Sequence[str], lost: Collection[str]) -> _Found:
+    """Say what each name means. `lost` has the samples of which only the points are left."""
+    records, faults = folder.records(), folder.sample_faults()
+    samples = {sample_key(name + Path(record.source).suffix): name for name, record in records.items()}
+    samples |= {sample_key(name): name for name in (*records, *lost)}
+    columns = {column for _, _, given in stored_values(folder) for column in given}
+    found, unknown = _Found(set(), set(), set()), []
+    for name in names:
+        if sample_key(name) in samples or folder.sample_path(name) in faults:
+            found.samples.add(samples.get(sample_key(name), name))
+        elif sheet := find_sheet(folder, name):
+            found.files.add(sheet.path)
+        elif name in columns:
+            found.columns.add(name)
+        elif damaged := folder.lost_sheets(name) or [path for path in faults if path.stem.rpartition("_")[0] == name]:
+            found.files.update(damaged)
+        elif folder.was_removed(_last_name(name)):
+            log.info("%s was removed already.", name)
+        else:
+            unknown.append(name)
+    if unknown:
+        raise GrainKGError(f"the study has no sample or sheet {listed(unknown)}")
+    return found
 
 
 def _last_name(name: str) -> str:
